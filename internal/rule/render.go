@@ -165,14 +165,6 @@ func (r *Rule) defines(name string) bool {
 	return slices.ContainsFunc(r.Spec.Variables, func(v admissionv1.Variable) bool { return v.Name == name })
 }
 
-// providedVariables returns images, unless the author has a variable of that name.
-func (r *Rule) providedVariables() []admissionv1.Variable {
-	if !r.Spec.Match.Workloads || r.defines(images.Name) {
-		return nil
-	}
-	return []admissionv1.Variable{images}
-}
-
 // ownVariables returns images, the variables that the rule's author wrote, and keys.
 func (r *Rule) ownVariables(keys string) []admissionv1.Variable {
 	variables := r.providedVariables()

@@ -73,8 +73,3 @@ func (r *Rule) templateVariables() []admissionv1.Variable {
 	})
 	return []admissionv1.Variable{{Name: "podSpec", Expression: podSpec}, {Name: "podMetadata", Expression: podMetadata}}
 }
-
-// images leaves out a blank image, which a template may have until a trigger fills it in. No Pod can run with one.
-var images = admissionv1.Variable{Name: "images", Expression: `((variables.podSpec.?initContainers.orValue([]) + variables.podSpec.?containers.orValue([]) +
-  variables.podSpec.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) +
-  variables.podSpec.?volumes.orValue([]).map(v, v.?image.?reference.orValue(''))).filter(image, image.trim() != '')`}
