@@ -1,5 +1,9 @@
 package v1alpha1
 
+// OriginsAnnotation, on a Secret, lists the origins that its values may go to, parted by commas. Whoever edits a
+// mirror chooses its addresses, so the Secret's owner must agree to them.
+const OriginsAnnotation = "vapmirror.io/origins"
+
 // Auth names an inventory's credentials.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.registry) || !(has(self.secretRef) || has(self.basic) || has(self.oauth2) || has(self.headers) && self.headers.exists(h, h.name.matches('^(?i)authorization$')))",message="registry sets the Authorization header itself; put a user name and password in registry.basic"
@@ -135,7 +139,8 @@ type Proxy struct {
 	Basic *BasicAuth `json:"basic,omitempty"`
 }
 
-// SecretKeyRef names one value of a Secret in the controller's own namespace.
+// SecretKeyRef names one value of a Secret in the controller's own namespace. The value goes only to the origins
+// that the Secret lists in its annotation vapmirror.io/origins.
 type SecretKeyRef struct {
 	// name is the name of the Secret.
 	// +kubebuilder:validation:MaxLength=253

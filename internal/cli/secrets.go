@@ -16,7 +16,7 @@ const secretsHelp = `A Secret that the mirror names is read from the environment
 upper case with - and . as _, or else from the file <NAME>/<KEY> under --secrets-dir. No flag takes a
 credential, since flags show in process lists and in build logs.`
 
-// localSecrets stands in for a cluster's Secrets.
+// localSecrets stands in for a cluster's Secrets. They name no origins, since whoever gives them also chooses the mirror's file.
 type localSecrets struct {
 	directory string
 }
@@ -27,7 +27,7 @@ func addSecretFlags(command *cobra.Command) *localSecrets {
 	return secrets
 }
 
-func (s *localSecrets) Value(_ context.Context, ref v1alpha1.SecretKeyRef) ([]byte, error) {
+func (s *localSecrets) Value(_ context.Context, ref v1alpha1.SecretKeyRef, _ []string) ([]byte, error) {
 	variable := strings.NewReplacer("-", "_", ".", "_").Replace(strings.ToUpper("VAPMIRROR_SECRET_" + ref.Name + "_" + ref.Key))
 	if value, set := os.LookupEnv(variable); set {
 		return []byte(value), nil

@@ -35,41 +35,67 @@ type credentials struct {
 // secretLoader keeps the first error, so that loading reads as a list of fields.
 type secretLoader struct {
 	credentials
+	source  *v1alpha1.Source
 	secrets Secrets
 	err     error
 }
 
+// loadCredentials asks for each value with the origins that will get it, before any request is made.
 func loadCredentials(ctx context.Context, source *v1alpha1.Source, secrets Secrets) (*credentials, error) {
-	l := secretLoader{credentials: credentials{header: http.Header{}}, secrets: secrets}
+	l := secretLoader{credentials: credentials{header: http.Header{}}, source: source, secrets: secrets}
 	if source.Auth != nil {
 		l.loadAuth(ctx, source.Auth)
 	}
 	l.loadTLS(ctx, source.TLS)
 	if proxy := source.Proxy; proxy != nil && proxy.Basic != nil {
-		l.proxyUser = url.UserPassword(proxy.Basic.Username, l.line(ctx, "proxy.basic.passwordRef", proxy.Basic.PasswordRef))
+		password := l.line(ctx, "proxy.basic.passwordRef", proxy.Basic.PasswordRef, l.recipients(proxy.URL))
+		l.proxyUser = url.UserPassword(proxy.Basic.Username, password)
 	}
 	return &l.credentials, l.err
 }
 
+// recipients returns the origins that can read a credential which is sent to the addresses. An empty address is skipped.
+//
+// The source's proxy is among them if it carries plain HTTP. It also is under a CA of the source's choosing, with
+// whose key it could pose as the inventory. A proxy in the environment is the administrator's, and is trusted.
+func (l *secretLoader) recipients(addresses ...string) (origins []string) {
+	proxyCanRead := l.source.TLS.CARef != nil
+	for _, text := range addresses {
+		if text != "" {
+			address, _ := url.Parse(text) // validate has parsed it.
+			origins = append(origins, origin(address))
+			proxyCanRead = proxyCanRead || address.Scheme == "http"
+		}
+	}
+	if l.source.Proxy != nil && proxyCanRead {
+		proxy, _ := url.Parse(l.source.Proxy.URL)
+		origins = append(origins, origin(proxy))
+	}
+	return origins
+}
+
 func (l *secretLoader) loadAuth(ctx context.Context, auth *v1alpha1.Auth) {
+	inventory := l.recipients(l.source.URL)
 	if auth.SecretRef != nil {
-		l.header.Set("Authorization", "Bearer "+l.line(ctx, "auth.secretRef", *auth.SecretRef))
+		l.header.Set("Authorization", "Bearer "+l.line(ctx, "auth.secretRef", *auth.SecretRef, inventory))
 	}
 	for i, header := range auth.Headers {
-		value := l.line(ctx, fmt.Sprintf("auth.headers[%d].secretRef", i), header.SecretRef)
+		value := l.line(ctx, fmt.Sprintf("auth.headers[%d].secretRef", i), header.SecretRef, inventory)
 		l.header.Set(string(header.Name), strings.TrimSpace(header.Scheme+" "+value))
 	}
 	if basic := auth.Basic; basic != nil {
-		pair := base64.StdEncoding.EncodeToString([]byte(basic.Username + ":" + l.line(ctx, "auth.basic.passwordRef", basic.PasswordRef)))
+		password := l.line(ctx, "auth.basic.passwordRef", basic.PasswordRef, inventory)
+		pair := base64.StdEncoding.EncodeToString([]byte(basic.Username + ":" + password))
 		l.header.Set("Authorization", "Basic "+pair)
 		l.values = append(l.values, pair)
 	}
-	if auth.OAuth2 != nil {
-		l.clientSecret = l.line(ctx, "auth.oauth2.clientSecretRef", auth.OAuth2.ClientSecretRef)
+	// A token is as good as the secret that it was given for, so these two must also name the inventory, which gets the token.
+	if grant := auth.OAuth2; grant != nil {
+		l.clientSecret = l.line(ctx, "auth.oauth2.clientSecretRef", grant.ClientSecretRef, l.recipients(grant.TokenURL, l.source.URL))
 	}
-	if auth.Registry != nil && auth.Registry.Basic != nil {
-		basic := auth.Registry.Basic
-		l.registry = registryauth.Credential{Username: basic.Username, Password: l.line(ctx, "auth.registry.basic.passwordRef", basic.PasswordRef)}
+	if registry := auth.Registry; registry != nil && registry.Basic != nil {
+		password := l.line(ctx, "auth.registry.basic.passwordRef", registry.Basic.PasswordRef, l.recipients(registry.TokenURL, l.source.URL))
+		l.registry = registryauth.Credential{Username: registry.Basic.Username, Password: password}
 	}
 }
 
@@ -79,13 +105,17 @@ func (l *secretLoader) loadTLS(ctx context.Context, settings v1alpha1.TLS) {
 		if l.roots, err = x509.SystemCertPool(); err != nil {
 			l.roots = x509.NewCertPool()
 		}
-		if !l.roots.AppendCertsFromPEM([]byte(l.text(ctx, "tls.caRef", *settings.CARef))) {
+		authorities := l.text(ctx, "tls.caRef", *settings.CARef, nil) // They are sent to nobody.
+		if !l.roots.AppendCertsFromPEM([]byte(authorities)) {
 			l.fail("tls.caRef", "the value holds no PEM certificate")
 		}
 	}
 	if pair := settings.ClientCertificate; pair != nil {
-		chain := l.text(ctx, "tls.clientCertificate.certificateRef", pair.CertificateRef)
-		key := l.text(ctx, "tls.clientCertificate.keyRef", pair.KeyRef)
+		// The key never leaves the controller, so a proxy gets nothing that it could use.
+		address, _ := url.Parse(l.source.URL)
+		inventory := []string{origin(address)}
+		chain := l.text(ctx, "tls.clientCertificate.certificateRef", pair.CertificateRef, inventory)
+		key := l.text(ctx, "tls.clientCertificate.keyRef", pair.KeyRef, inventory)
 		certificate, err := tls.X509KeyPair([]byte(chain), []byte(key))
 		if err != nil {
 			l.fail("tls.clientCertificate", "the values are not a PEM certificate and its key")
@@ -94,8 +124,8 @@ func (l *secretLoader) loadTLS(ctx context.Context, settings v1alpha1.TLS) {
 	}
 }
 
-func (l *secretLoader) text(ctx context.Context, field string, ref v1alpha1.SecretKeyRef) string {
-	value, err := l.secrets.Value(ctx, ref)
+func (l *secretLoader) text(ctx context.Context, field string, ref v1alpha1.SecretKeyRef, origins []string) string {
+	value, err := l.secrets.Value(ctx, ref, origins)
 	if err != nil {
 		l.fail(field, err.Error())
 	}
@@ -104,8 +134,8 @@ func (l *secretLoader) text(ctx context.Context, field string, ref v1alpha1.Secr
 	return text
 }
 
-func (l *secretLoader) line(ctx context.Context, field string, ref v1alpha1.SecretKeyRef) string {
-	text := l.text(ctx, field, ref)
+func (l *secretLoader) line(ctx context.Context, field string, ref v1alpha1.SecretKeyRef, origins []string) string {
+	text := l.text(ctx, field, ref, origins)
 	if text == "" || !httpguts.ValidHeaderFieldValue(text) {
 		l.fail(field, "the value is empty or is not one line of text")
 	}

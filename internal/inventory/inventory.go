@@ -22,7 +22,8 @@ import (
 
 // Secrets resolves the references in a mirror's source.
 type Secrets interface {
-	Value(ctx context.Context, ref v1alpha1.SecretKeyRef) ([]byte, error)
+	// Value returns a value that the origins are about to get. It fails if one of them may not have it.
+	Value(ctx context.Context, ref v1alpha1.SecretKeyRef, origins []string) ([]byte, error)
 }
 
 // Reader polls one inventory. It is not safe for concurrent use.

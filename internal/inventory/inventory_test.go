@@ -25,7 +25,7 @@ type spec = v1alpha1.InventoryMirrorSpec
 
 type secrets map[string]string
 
-func (s secrets) Value(_ context.Context, ref v1alpha1.SecretKeyRef) ([]byte, error) {
+func (s secrets) Value(_ context.Context, ref v1alpha1.SecretKeyRef, _ []string) ([]byte, error) {
 	value, found := s[ref.Name]
 	if !found {
 		return nil, errors.New("no Secret " + ref.Name)

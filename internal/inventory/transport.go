@@ -1,12 +1,10 @@
 package inventory
 
 import (
-	"cmp"
 	"crypto/tls"
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/go-cleanhttp"
@@ -97,12 +95,4 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 		return failf(ReasonBadStatus, "the inventory answered with more than %d redirects", MaxRedirects)
 	}
 	return nil
-}
-
-func origin(address *url.URL) string {
-	defaultPort := "443"
-	if address.Scheme == "http" {
-		defaultPort = "80"
-	}
-	return address.Scheme + "://" + net.JoinHostPort(strings.ToLower(address.Hostname()), cmp.Or(address.Port(), defaultPort))
 }

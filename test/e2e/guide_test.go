@@ -34,6 +34,7 @@ func TestGuide(t *testing.T) {
 		"HOME=" + t.TempDir(), "KUBECONFIG=" + c.Kubeconfig, "VAPMIRROR_SECRET_INVENTORY_TOKEN=" + harness.InventoryToken,
 	}
 	guide := strings.ReplaceAll(readFile(t, filepath.Join(harness.Root(), "docs", "guide.md")), "url: https://inventory.example.com", "allowPlainHTTP: true\n    url: "+inventory.URL)
+	guide = strings.ReplaceAll(guide, "origins=https://inventory.example.com", "origins="+inventory.URL)
 	blocks := fencedBlock.FindAllStringSubmatch(guide, -1)
 	require.NotEmpty(t, blocks)
 	for i, block := range blocks {

@@ -114,10 +114,11 @@ func SampleMirror(url string, interval, maxStaleness time.Duration) (*v1alpha1.I
 	return m, nil
 }
 
-// TokenSecret returns the Secret that the sample's mirror names.
+// TokenSecret returns the Secret that the sample's mirror names. It may go to any server on loopback.
 func TokenSecret() *corev1.Secret {
+	origins := map[string]string{v1alpha1.OriginsAnnotation: "http://127.0.0.1:*,https://127.0.0.1:*"}
 	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: OperatorNamespace, Name: "inventory"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: OperatorNamespace, Name: "inventory", Annotations: origins},
 		StringData: map[string]string{"token": InventoryToken},
 	}
 }

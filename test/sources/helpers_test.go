@@ -21,7 +21,7 @@ import (
 // secrets holds values by their key, whatever the Secret's name.
 type secrets map[string]string
 
-func (s secrets) Value(_ context.Context, ref v1alpha1.SecretKeyRef) ([]byte, error) {
+func (s secrets) Value(_ context.Context, ref v1alpha1.SecretKeyRef, _ []string) ([]byte, error) {
 	value, found := s[ref.Key]
 	if !found {
 		return nil, errors.New("no key " + ref.Key)

@@ -82,7 +82,9 @@ func (s *story) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(s.Cluster.Create(ctx, harness.TokenSecret()), s.Cluster.Create(ctx, mirror)); err != nil {
+	secret := harness.TokenSecret()
+	secret.Annotations[v1alpha1.OriginsAnnotation] = s.InventoryURL
+	if err := errors.Join(s.Cluster.Create(ctx, secret), s.Cluster.Create(ctx, mirror)); err != nil {
 		return err
 	}
 	if err := s.StartController(); err != nil {

@@ -66,7 +66,7 @@ func (c *calledMirrors) Secret(ctx context.Context, name string) ([]byte, error)
 	if m.Spec.Receiver == nil {
 		return nil, fmt.Errorf("the mirror %s has no spec.receiver", name)
 	}
-	return c.secrets.Value(ctx, m.Spec.Receiver.SecretRef)
+	return c.secrets.Value(ctx, m.Spec.Receiver.SecretRef, nil) // It only checks a call, and is sent to nobody.
 }
 
 func (c *calledMirrors) RequestPoll(ctx context.Context, name string) error {

@@ -9,21 +9,26 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory"
 )
 
-// secrets reads from one namespace only, so that editing a mirror gives no way to other teams' Secrets.
+// secrets reads from one namespace only, and gives a value only to the origins that its Secret names. So editing a
+// mirror is no way to get hold of a Secret.
 type secrets struct {
 	reader    client.Reader
 	namespace string
 }
 
-func (s *secrets) Value(ctx context.Context, ref v1alpha1.SecretKeyRef) ([]byte, error) {
+func (s *secrets) Value(ctx context.Context, ref v1alpha1.SecretKeyRef, origins []string) ([]byte, error) {
 	var secret corev1.Secret
 	err := s.reader.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: ref.Name}, &secret)
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("there is no Secret %q in the namespace %q", ref.Name, s.namespace)
 	}
 	if err != nil {
+		return nil, err
+	}
+	if err := inventory.CheckOrigins(&secret, origins); err != nil {
 		return nil, err
 	}
 	value, found := secret.Data[ref.Key]
