@@ -17,6 +17,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/check/references"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/input/render"
 	"github.com/vapmirror/vapmirror/internal/input/schemas"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
@@ -60,7 +61,7 @@ type item struct {
 
 // Run checks every document, and reports them in their order.
 func Run(ctx context.Context, evaluator *preflight.Evaluator, input *manifest.Input, options Options) (*report.Report, error) {
-	return run(ctx, evaluator, input, applied{over: evaluator, checked: input.Documents}, options)
+	return RunRendered(ctx, evaluator, &render.Output{Input: *input}, options)
 }
 
 func run(ctx context.Context, evaluator *preflight.Evaluator, input *manifest.Input, applied applied, options Options) (*report.Report, error) {

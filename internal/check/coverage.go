@@ -25,9 +25,6 @@ func recordCoverage(result *report.Report, evaluator *preflight.Evaluator, input
 		}
 	}
 	result.Record(unseenImages(evaluator, items, options)...)
-	if !evaluator.HasRules() {
-		result.Record(preflight.NoPolicies)
-	}
 	if options.ServerOnly {
 		result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, Stage: report.StageReference, What: "workloads' Pods, and references", Reason: "only the server's answer was asked for"})
 	} else if options.References == "" {

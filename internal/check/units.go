@@ -21,28 +21,24 @@ import (
 // repository's CRDs, and the Namespaces, classes and entries of a list among the plain manifests.
 func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *render.Output, options Options) (*report.Report, error) {
 	evaluator = withParsed(ctx, evaluator, borrowedDefinitions(evaluator, output))
-	result, err := Run(ctx, evaluator, &output.Input, options)
+	result, err := run(ctx, evaluator, &output.Input, applied{over: evaluator, checked: output.Documents}, options)
 	if err != nil {
 		return nil, err
 	}
-	base := evaluator
+	result.Record(notApplied(ctx, evaluator, output.Documents, "it is only part of the input, so it was not applied to the rest; give it with -p")...)
+	var shared cache.Changes
 	if len(output.Clusters) > 0 {
-		evaluator = withParsed(ctx, evaluator, slices.DeleteFunc(slices.Clone(output.Documents), func(d *manifest.Document) bool {
+		shared = parsed(ctx, evaluator, slices.DeleteFunc(slices.Clone(output.Documents), func(d *manifest.Document) bool {
 			return phaseOf(d) > 0 || d.Kind == kinds.CRDs.Kind
 		}))
 	}
 	parts, err := parallel.Try(output.Clusters, func(c render.Cluster) (*report.Report, error) {
-		options := options
-		if c.Incomplete && options.References == report.SeverityDeny { // The target may be in what wasn't rendered.
-			options.References = report.SeverityWarn
-		}
-		created := createdNamespaces(ctx, evaluator.Cache(), c)
-		applied := applied{over: base, checked: slices.Concat(output.Documents, c.Documents), unchecked: created}
-		return run(ctx, withParsed(ctx, evaluator, created), &manifest.Input{Documents: c.Documents}, applied, options)
+		return runCluster(ctx, evaluator, c, output.Documents, shared, options)
 	})
 	if err != nil {
 		return nil, err
 	}
+	recordPolicies(result, evaluator, parts)
 	notices := output.Notices
 	for _, part := range parts {
 		result.Results, result.Objects, notices = append(result.Results, part.Results...), result.Objects+part.Objects, append(notices, part.Notices...)
@@ -58,13 +54,40 @@ func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *re
 	return result, nil
 }
 
+// runCluster checks one cluster's objects, under the policies that are deployed with them. shared is what the
+// plain manifests provide.
+func runCluster(ctx context.Context, base *preflight.Evaluator, c render.Cluster, plain []*manifest.Document, shared cache.Changes, options Options) (*report.Report, error) {
+	if c.Incomplete && options.References == report.SeverityDeny { // The target may be in what wasn't rendered.
+		options.References = report.SeverityWarn
+	}
+	deployed := slices.DeleteFunc(slices.Clone(c.Documents), func(d *manifest.Document) bool { return isNamed(d, options.Skip) })
+	base, err := base.WithDeployed(ctx, deployed)
+	if err != nil {
+		return nil, err
+	}
+	evaluator := base.With(shared)
+	created := createdNamespaces(ctx, evaluator.Cache(), c)
+	applied := applied{over: base, checked: slices.Concat(plain, c.Documents), unchecked: created}
+	result, err := run(ctx, withParsed(ctx, evaluator, created), &manifest.Input{Documents: c.Documents}, applied, options)
+	if err != nil {
+		return nil, err
+	}
+	unrun := slices.DeleteFunc(slices.Clone(c.Documents), func(d *manifest.Document) bool { return preflight.IsAdmissionPolicy(d) && !isNamed(d, options.Skip) })
+	result.Record(notApplied(ctx, base, unrun, "it was not applied, since --skip names its kind")...)
+	return result, nil
+}
+
 // withParsed takes the valid ones of some documents to be stored. The others are reported where they are checked.
 func withParsed(ctx context.Context, evaluator *preflight.Evaluator, documents []*manifest.Document) *preflight.Evaluator {
+	return evaluator.With(parsed(ctx, evaluator, documents))
+}
+
+func parsed(ctx context.Context, evaluator *preflight.Evaluator, documents []*manifest.Document) cache.Changes {
 	objects := parallel.Map(documents, func(document *manifest.Document) cache.Object {
 		object, _ := evaluator.Parse(ctx, document)
 		return object
 	})
-	return evaluator.With(cache.Changes{Add: slices.DeleteFunc(objects, func(object cache.Object) bool { return object == nil })})
+	return cache.Changes{Add: slices.DeleteFunc(objects, func(object cache.Object) bool { return object == nil })}
 }
 
 // borrowedDefinitions returns a CRD for each kind that a cluster uses, and that neither it nor the state defines.

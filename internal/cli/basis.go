@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -22,10 +24,13 @@ import (
 type basisFlags struct {
 	policies, state, mirrors []string
 	version                  versionFlag
+	maxAge                   time.Duration
 	half                     *choice
 	rendering                rule.Options
 	secrets                  *localSecrets
 	kube                     *kubeFlags
+	// usedDefault says that policies holds the default folder, since -p was not given.
+	usedDefault bool
 	// given are the documents of --state and -p, once they are read.
 	given []*manifest.Document
 	// policyDocuments and fetched are kept for a run that builds several evaluators, since stdin can be read only once
@@ -40,6 +45,7 @@ func addBasisFlags(command *cobra.Command) *basisFlags {
 	flags.StringArrayVarP(&f.policies, "policy", "p", nil, "a file or folder of rules, policies, bindings, params and waivers that are not installed yet, or bundle:NAME; repeatable")
 	flags.StringArrayVar(&f.state, "state", nil, "a file or folder of what the cluster holds: a snapshot, or manifests such as the output of kubectl get -o yaml; repeatable")
 	flags.StringArrayVar(&f.mirrors, "mirror", nil, "an InventoryMirror whose inventory is asked now, in place of its list; repeatable")
+	addMaxAge(command, &f.maxAge)
 	addVersion(command, &f.version)
 	addOperatorNamespace(command, &f.rendering.OperatorNamespace)
 	return f
@@ -68,9 +74,12 @@ func loadState(loader *manifest.Loader, paths []string) (cluster.State, []*manif
 
 // evaluator completes the options with the candidates, and the inventories that were to be asked.
 func (f *basisFlags) evaluator(ctx context.Context, loader *manifest.Loader, options preflight.Options) (*preflight.Evaluator, error) {
-	options.Version, options.Half = f.version.Minor, v1alpha1.Half(f.half.value)
+	options.Version, options.Half, options.MaxAge = f.version.Minor, v1alpha1.Half(f.half.value), f.maxAge
 	documents, err := f.candidates(loader)
 	if err != nil {
+		return nil, err
+	}
+	if options.Unread, err = f.policyPrograms(); err != nil {
 		return nil, err
 	}
 	version, err := preflight.ChooseVersion(options.Version, options.State)
@@ -106,6 +115,29 @@ func (f *basisFlags) candidates(loader *manifest.Loader) (documents []*manifest.
 		f.given = append(f.given, f.policyDocuments...)
 	}
 	return f.policyDocuments, err
+}
+
+// policyPrograms returns a gap for each policy in Rego or WebAssembly that lies in the folders of -p.
+func (f *basisFlags) policyPrograms() (gaps []report.Gap, err error) {
+	grade := report.NotChecked
+	if f.usedDefault { // That folder is also conftest's, and nobody asked us to run what it keeps there.
+		grade = report.LeftOut
+	}
+	folders := slices.DeleteFunc(slices.Clone(f.policies), func(source string) bool {
+		info, err := os.Stat(source)
+		return err != nil || !info.IsDir()
+	})
+	// With every file ignored, the loader only names them.
+	found, err := (&manifest.Loader{}).LoadExcept(func(string) bool { return true }, folders...)
+	if err != nil {
+		return nil, err
+	}
+	for _, skipped := range found.Skipped {
+		if slices.Contains([]string{".rego", ".wasm"}, strings.ToLower(filepath.Ext(skipped.File))) {
+			gaps = append(gaps, report.Gap{Grade: grade, About: report.AboutPolicy, What: skipped.File, Reason: preflight.OtherEngine})
+		}
+	}
+	return gaps, nil
 }
 
 // addMirrors asks each inventory that has a URL. Those inside the cluster are left to the evaluator, which reads the state.

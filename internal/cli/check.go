@@ -40,7 +40,7 @@ type checkFlags struct {
 	repository             repositoryFlags
 	references, apply      *choice
 	live, strict, summary  bool
-	user                   string
+	user, clusterName      string
 	groups, ignorePatterns []string
 	schemaLocations        []string
 }
@@ -80,6 +80,7 @@ With --mirror it asks an inventory now. ` + secretsHelp,
 	flags.StringSliceVar(&f.options.Reject, "reject", nil, "kinds to reject, as Kind or group/version/Kind")
 	flags.StringArrayVar(&f.ignorePatterns, "ignore-filename-pattern", nil, "a regular expression for paths to skip; repeatable")
 	f.repository.add(command)
+	addClusterName(command, &f.clusterName)
 	f.basisFlags, f.output = addBasisFlags(command), addOutput(command)
 	f.output.kube, f.config = f.kube, addConfig(command)
 	return command
@@ -101,14 +102,14 @@ func (f *checkFlags) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	options := preflight.Options{Namespace: f.kube.namespace(), AwaitsInput: true}
-	usedDefault, err := f.useDefaultPolicies()
-	if err != nil {
+	if f.usedDefault, err = f.useDefaultPolicies(); err != nil {
 		return err
 	}
 	switch {
 	case f.live && len(f.state) > 0:
 		return errors.New("give either --cluster or --state")
 	case f.live:
+		f.clusterName = cmp.Or(f.clusterName, f.kube.contextName())
 		if options.State, err = f.kube.connect(ctx); err == nil {
 			options.Namespace, _, err = f.kube.loader().Namespace()
 		}
@@ -138,7 +139,9 @@ func (f *checkFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if f.output.text.HideSummary = !f.summary; usedDefault {
+	evaluator.NameCluster(ctx, result, f.clusterName)
+	f.output.text.HideSummary = !f.summary
+	if f.usedDefault {
 		result.Notices = append(result.Notices, "the policies in "+f.policies[0]+"/ were used, since -p was not given")
 	}
 	f.config.explain(result)
@@ -193,7 +196,8 @@ func (f *checkFlags) useDefaultPolicies() (bool, error) {
 		return false, fmt.Errorf("the default folder of policies: %w", err)
 	}
 	isPolicy := func(d *manifest.Document) bool {
-		return d.Err != nil || rule.Is(d) || waiver.Is(d) || d.Kind == kinds.Policies.Kind || d.Kind == kinds.Bindings.Kind || isCutShort(d, kinds.Policies.Group, kinds.Mirrors.Group)
+		return d.Err != nil || rule.Is(d) || waiver.Is(d) || d.Kind == kinds.Policies.Kind || d.Kind == kinds.Bindings.Kind ||
+			preflight.IsAdmissionPolicy(d) || preflight.IsForeignPolicy(d) || isCutShort(d, kinds.Policies.Group, kinds.Mirrors.Group)
 	}
 	isEmpty := func(file manifest.Skipped) bool { return file.Reason == manifest.SkipEmpty }
 	if len(input.Documents)+len(input.Skipped) == 0 || slices.ContainsFunc(input.Documents, isPolicy) || slices.ContainsFunc(input.Skipped, isEmpty) {

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -53,6 +55,44 @@ func (n *number) Set(text string) (err error) {
 		return fmt.Errorf("must be a whole number from %d to %d", n.least, n.most)
 	}
 	return nil
+}
+
+const day = 24 * time.Hour
+
+// ageFlag is a duration that can also be given in days.
+type ageFlag time.Duration
+
+func addMaxAge(command *cobra.Command, age *time.Duration) {
+	*age = 7 * day
+	command.Flags().Var((*ageFlag)(age), "max-age", "the age, such as 7d or 12h, past which a snapshot counts as not checked; 0 means no limit")
+}
+
+func (*ageFlag) Type() string { return "age" }
+
+func (a *ageFlag) String() string {
+	if age := time.Duration(*a); age%day != 0 {
+		return age.String()
+	}
+	return fmt.Sprintf("%dd", time.Duration(*a)/day)
+}
+
+func (a *ageFlag) Set(text string) error {
+	age, err := parseSpan(text)
+	if err != nil || age < 0 {
+		return errors.New("must be a span such as 7d or 12h, or 0 for no limit")
+	}
+	*a = ageFlag(age)
+	return nil
+}
+
+// parseSpan reads a duration, or a whole number of days.
+func parseSpan(text string) (time.Duration, error) {
+	count, inDays := strings.CutSuffix(text, "d")
+	if !inDays {
+		return time.ParseDuration(text)
+	}
+	days, err := strconv.ParseUint(count, 10, 16)
+	return time.Duration(days) * day, err //nolint:gosec // It has 16 bits.
 }
 
 type shardFlag struct {

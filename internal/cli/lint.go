@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
 	"github.com/vapmirror/vapmirror/internal/rule/lint/lintreport"
@@ -23,9 +25,13 @@ type lintFlags struct {
 	output   *output
 	kube     *kubeFlags
 	version  versionFlag
+	maxAge   time.Duration
+	cluster  string
 	live     bool
 	disabled []string
 	waivers  []*waiver.File
+	// foreign are the files' policies for other engines.
+	foreign []*manifest.Document
 }
 
 func newLint() *cobra.Command {
@@ -42,6 +48,8 @@ creator a lookup doesn't exempt.`,
 	}
 	command.Flags().BoolVar(&f.live, "cluster", false, "check what is installed, which is the default with no path")
 	command.Flags().StringSliceVar(&f.disabled, "disable", nil, fmt.Sprint("checks to leave out, of ", lint.Checks))
+	addMaxAge(command, &f.maxAge)
+	addClusterName(command, &f.cluster)
 	addVersion(command, &f.version)
 	addOperatorNamespace(command, &f.options.OperatorNamespace)
 	f.kube, f.output = addKubeFlags(command), addOutput(command)
@@ -74,14 +82,19 @@ func (f *lintFlags) run(command *cobra.Command, paths []string) error {
 	if result.Objects == 0 && !options.State.About().Complete() {
 		return errors.New("there is no policy, binding or rule in those files")
 	}
+	for _, document := range f.foreign {
+		result.Record(preflight.PolicyGap(report.LeftOut, document, preflight.OtherEngine))
+	}
+	evaluator.NameCluster(command.Context(), result, f.cluster)
 	return f.output.write(command, result, loader)
 }
 
 // read makes plain policies the state, since one that a server would refuse is a finding here and not an error.
 func (f *lintFlags) read(command *cobra.Command, loader *manifest.Loader, paths []string) (options preflight.Options, err error) {
 	options.Version, options.Rendering = f.version.Minor, rule.Options{OperatorNamespace: f.options.OperatorNamespace, Pipeline: true}
-	options.ValidatesState = true
+	options.ValidatesState, options.MaxAge = true, f.maxAge
 	if len(paths) == 0 {
+		f.cluster = cmp.Or(f.cluster, f.kube.contextName())
 		options.State, err = f.kube.connect(command.Context())
 		return options, err
 	}
@@ -95,6 +108,7 @@ func (f *lintFlags) read(command *cobra.Command, loader *manifest.Loader, paths 
 	if f.waivers, documents, err = waiver.Extract(documents); err != nil {
 		return options, err
 	}
+	f.foreign = slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return !preflight.IsForeignPolicy(d) })
 	isRule := func(d *manifest.Document) bool { return rule.Is(d) || rule.IsTest(d) }
 	if options.State, err = cluster.FromDocuments(slices.DeleteFunc(slices.Clone(documents), isRule), time.Now()); err != nil {
 		return options, err

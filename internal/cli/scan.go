@@ -162,6 +162,7 @@ func (f *scanFlags) scan(ctx context.Context, evaluator *preflight.Evaluator, op
 	case err != nil:
 		return nil, err
 	case evaluator.HasRules():
+	case len(f.policies) > 0 && len(result.Coverage().NotChecked) > 0: // The report names the policies that couldn't be run.
 	case len(f.policies) > 0:
 		return nil, errors.New("--policy: there is no policy or binding among those files")
 	case !evaluator.Cache().Complete():

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,10 +38,7 @@ const maxDays = 3660
 
 func (d *dateFlag) Set(text string) (err error) {
 	now := time.Now().UTC().Truncate(time.Second)
-	count, inDays := strings.CutSuffix(text, "d")
-	if days, err := strconv.Atoi(count); inDays && err == nil && days <= maxDays {
-		d.Time = now.AddDate(0, 0, max(days, 0))
-	} else if span, err := time.ParseDuration(text); err == nil {
+	if span, err := parseSpan(text); err == nil && span <= maxDays*day {
 		d.Time = now.Add(span).Truncate(time.Second)
 	} else if d.Time, err = waiver.ParseTime(text); err != nil {
 		return errors.New("must be a span such as 30d or 12h, a date such as 2027-03-01, or a time such as 2027-03-01T12:00:00Z")

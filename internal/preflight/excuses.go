@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
-	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/inventory/packed"
 	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
 	"github.com/vapmirror/vapmirror/internal/report"
@@ -53,12 +51,6 @@ func (b *builder) showExcuses(p *policy.Policy) {
 	})}
 	for _, row := range waiver.RowsOf(d) {
 		e.waivedIn[row.Namespace] = true
-		if c := b.Cache(); c.Origin == cluster.OriginSnapshot && row.Until.After(c.Time) && row.Until.Before(time.Now()) {
-			b.gaps = append(b.gaps, report.Gap{
-				Grade: report.LeftOut, About: report.AboutState, What: "the end of waivers of " + d.Name,
-				Reason: "they have ended since the snapshot was taken, and still count, since a snapshot is judged at its own time",
-			})
-		}
 	}
 	if p.Annotate = e.find; waiver.AreIn(d) {
 		p.Original = e.strict()

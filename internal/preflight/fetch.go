@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -37,7 +38,9 @@ func FetchInCluster(ctx context.Context, m *v1alpha1.InventoryMirror, state clus
 	if _, err := b.addCandidates(ctx); err != nil {
 		return nil, err
 	}
-	return fetchFrom(ctx, m, b.Cache())
+	// What a snapshot holds was confirmed when it was taken, and no later.
+	c := b.Cache()
+	return fetch(ctx, m, nil, cachedObjects{c, &m.Spec}, cmp.Or(c.TakenAt, c.Time))
 }
 
 func fetchFrom(ctx context.Context, m *v1alpha1.InventoryMirror, c *cache.Cache) (*v1alpha1.AllowlistSpec, error) {

@@ -20,6 +20,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
 func isOwn(resource kinds.Resource) bool { return resource.Group == v1alpha1.GroupVersion.Group }
@@ -84,7 +85,10 @@ func Typed[T any](object cache.Object) (*T, error) {
 		return nil, err
 	}
 	typed := new(T)
-	return typed, json.Unmarshal(text, typed)
+	if err := jsonerr.Unmarshal(text, typed); err != nil {
+		return nil, fmt.Errorf("%s %s: %w", object.GetObjectKind().GroupVersionKind().Kind, object.GetName(), err)
+	}
+	return typed, nil
 }
 
 // Untyped is the reverse of Typed.

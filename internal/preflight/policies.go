@@ -25,12 +25,22 @@ type (
 	binding    = admissionv1.ValidatingAdmissionPolicyBinding
 )
 
-// loadPolicies pairs policies with their bindings.
 func (b *builder) loadPolicies(ctx context.Context, candidates []cache.Object) error {
 	definitions, bindings, err := b.policiesInScope(ctx, candidates)
 	if err != nil {
 		return err
 	}
+	b.pair(ctx, definitions, bindings, candidates)
+	for _, bound := range cache.As[*binding](candidates) {
+		if !slices.ContainsFunc(definitions, func(d *definition) bool { return d.Name == bound.Spec.PolicyName }) {
+			return fmt.Errorf("the binding %s names the policy %s, which is neither given nor installed", bound.Name, bound.Spec.PolicyName)
+		}
+	}
+	return nil
+}
+
+// pair puts each policy in force under its bindings.
+func (b *builder) pair(ctx context.Context, definitions []*definition, bindings []*binding, candidates []cache.Object) {
 	candidateBindings := cache.As[*binding](candidates)
 	for _, d := range definitions {
 		if packed.IsKeepAlive(d) && !slices.Contains(candidates, cache.Object(d)) {
@@ -51,12 +61,6 @@ func (b *builder) loadPolicies(ctx context.Context, candidates []cache.Object) e
 			b.gaps = append(b.gaps, b.unbound(ctx, d))
 		}
 	}
-	for _, bound := range candidateBindings {
-		if !slices.ContainsFunc(definitions, func(d *definition) bool { return d.Name == bound.Spec.PolicyName }) {
-			return fmt.Errorf("the binding %s names the policy %s, which is neither given nor installed", bound.Name, bound.Spec.PolicyName)
-		}
-	}
-	return nil
 }
 
 // unbound returns the gap of a policy without a binding. An export that is cut inside a policy also loses

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver"
@@ -28,6 +29,8 @@ import (
 // Options say what to evaluate against.
 type Options struct {
 	State cluster.State
+	// MaxAge, if set, is the age past which a snapshot counts as not checked.
+	MaxAge time.Duration
 	// Version overrides the state's Kubernetes version.
 	Version kinds.Minor
 
@@ -35,6 +38,8 @@ type Options struct {
 	Rules []*rule.Rule
 	// Documents are policies, bindings, params and their CRDs, and waivers.
 	Documents []*manifest.Document
+	// Unread are the gaps of files that lie among the candidates and hold policies in another language, such as Rego.
+	Unread []report.Gap
 	// Lists were just fetched, and also take the place of those among Documents.
 	Lists []List
 	// Mirrors have their source inside the cluster. Their lists are worked out from the state, and count as Lists do.
@@ -64,7 +69,6 @@ type Options struct {
 // Evaluator gives the API server's verdicts, and knows what was assumed and left out in building it.
 type Evaluator struct {
 	*apiserver.Evaluator
-	half    v1alpha1.Half
 	notices []string
 	gaps    []report.Gap
 	// inForce are the policies without the usage probes, and probed the names of the probes' lists.
@@ -74,13 +78,16 @@ type Evaluator struct {
 	places  []Place
 	sources []source
 	waivers *waiver.Set
+	// options, candidates and compilers are kept for the policies that an input adds later.
+	options    Options
+	candidates []cache.Object
+	compilers  *policy.Compilers
 }
 
 // builder holds an Evaluator while it is being put together.
 type builder struct {
 	Options
 	*Evaluator
-	compilers *policy.Compilers
 	workloads workload.Catalog
 	// verified spares a shard that many bindings name from being read for each.
 	verified memo.Map[*corev1.ConfigMap, struct{}]
@@ -88,7 +95,7 @@ type builder struct {
 
 // New builds an evaluator. It sets the Kubernetes version for the whole process.
 func New(ctx context.Context, options Options) (*Evaluator, error) {
-	b := &builder{Options: options, Evaluator: &Evaluator{half: options.Half}, compilers: &policy.Compilers{}}
+	b := &builder{Options: options, Evaluator: &Evaluator{options: options, compilers: &policy.Compilers{}}}
 	if err := b.openState(ctx); err != nil {
 		return nil, err
 	}
@@ -100,6 +107,8 @@ func New(ctx context.Context, options Options) (*Evaluator, error) {
 	if err := b.loadPolicies(ctx, candidates); err != nil {
 		return nil, err
 	}
+	b.candidates = candidates
+	b.recordUnrun(candidates)
 	b.notePlaces(candidates)
 	for _, list := range b.Lists {
 		objects, err := b.inEarlierShapes(ctx, list)
@@ -121,8 +130,13 @@ func New(ctx context.Context, options Options) (*Evaluator, error) {
 			return nil, err
 		}
 	}
+	return b.finish(), nil
+}
+
+// finish returns the evaluator of all that the builder has put in force.
+func (b *builder) finish() *Evaluator {
 	b.Evaluator.Evaluator = apiserver.New(b.Cache(), slices.Concat(b.inForce, b.usageProbes(), b.keyProbes()), b.Namespace).WithWorkloads(b.workloads)
-	return b.Evaluator, nil
+	return b.Evaluator
 }
 
 // openState leaves the builder with an evaluator that has no policies, for parsing the candidates.
@@ -137,6 +151,12 @@ func (b *builder) openState(ctx context.Context) error {
 		b.gaps = append(b.gaps, report.Gap{
 			Grade: report.LeftOut, About: report.AboutState, What: fmt.Sprintf("%s %s (%s)", pair.Earlier.Kind, pair.Earlier.Name, pair.Earlier.Place()),
 			Reason: "a later document of the state, in " + pair.Later.File + ", takes its place",
+		})
+	}
+	if age := about.Time.Sub(about.TakenAt); about.Origin == cluster.OriginSnapshot && b.MaxAge > 0 && age > b.MaxAge {
+		b.gaps = append(b.gaps, report.Gap{
+			Grade: report.NotChecked, About: report.AboutState, What: "what has changed since the snapshot",
+			Reason: fmt.Sprintf("it was taken at %s, and is older than --max-age; take it again with vapmirror snapshot", about.TakenAt.UTC().Format(time.RFC3339)),
 		})
 	}
 	if err := apiserver.Emulate(version); err != nil {
@@ -187,17 +207,26 @@ func (e *Evaluator) NewReport(command string) *report.Report {
 	c := e.Cache()
 	basis := report.Basis{
 		State: string(c.Origin), KubernetesVersion: c.Emulated.String(), Time: c.Time.UTC().Truncate(time.Second),
-		Policies: len(e.inForce), Half: string(e.half),
+		Policies: len(e.inForce), Half: string(e.options.Half),
 	}
 	for _, p := range e.inForce {
 		basis.PolicyNames = append(basis.PolicyNames, p.Definition.Name)
 	}
 	if c.Origin == cluster.OriginSnapshot {
-		basis.SnapshotAgeSeconds = new(int64(time.Since(c.Time).Seconds()))
+		basis.SnapshotAgeSeconds = new(int64(c.Time.Sub(c.TakenAt).Seconds()))
 	}
 	r := &report.Report{Command: command, Basis: basis, Notices: slices.Clone(e.notices)}
 	r.Record(e.gaps...)
 	return r
+}
+
+// NameCluster says in a report which cluster it is of: by the given name or else a snapshot's, and by the UID that
+// tells one cluster from another, whatever they are called.
+func (e *Evaluator) NameCluster(ctx context.Context, r *report.Report, name string) {
+	r.Basis.Cluster = cmp.Or(name, e.Cache().Name)
+	if system, _ := e.Cache().Stored(ctx, kinds.Namespaces, "", metav1.NamespaceSystem); system != nil { // No run needs the right to read it.
+		r.Basis.ClusterUID = string(system.GetUID())
+	}
 }
 
 // NoPolicies is the gap of a run that had none to evaluate.

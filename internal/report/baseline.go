@@ -19,13 +19,12 @@ func (r *Report) Identify() {
 	}
 }
 
-// Compare marks each finding as new or unchanged, and gathers those that are fixed. Where either report is a
-// fleet's, a cluster is compared only with the baseline's cluster of its name.
+// Compare marks each finding as new or unchanged, and gathers those that are fixed. A cluster is compared
+// only with what the baseline holds of that cluster.
 func (r *Report) Compare(baseline *Report) {
 	r.Compared = true
 	if r.Basis.State != StateFleet && baseline.Basis.State != StateFleet {
-		r.noteOtherCluster(r.Basis, baseline.Basis)
-		r.compare(baseline)
+		r.compare(r.ofSameCluster(r.Basis, baseline))
 		return
 	}
 	earlier := map[string]*Report{}
@@ -38,8 +37,8 @@ func (r *Report) Compare(baseline *Report) {
 			earlier[name] = &Report{}
 			r.Notices = append(r.Notices, "the baseline has no cluster named "+strconv.Quote(name)+", so all of its findings are new")
 		}
-		r.noteOtherCluster(scan.Basis, earlier[name].Basis)
-		if scan.compare(earlier[name]); scan != r {
+		scan.compare(r.ofSameCluster(scan.Basis, earlier[name]))
+		if scan != r {
 			for _, result := range scan.Fixed {
 				result.Cluster = name
 				r.Fixed = append(r.Fixed, result)
@@ -48,14 +47,20 @@ func (r *Report) Compare(baseline *Report) {
 	}
 }
 
-// noteOtherCluster doesn't refuse the baseline, since people do compare production with staging, or with a cluster that was rebuilt.
-func (r *Report) noteOtherCluster(own, baseline Basis) {
+// ofSameCluster returns the baseline, or an empty one if it is known to be of another cluster. A name alone can't
+// show two clusters to be one, since many installers give every cluster's context the same.
+func (r *Report) ofSameCluster(own Basis, baseline *Report) *Report {
 	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
-	if differ(own.Cluster, baseline.Cluster) {
-		r.Notices = append(r.Notices, "the baseline is of the cluster "+baseline.Cluster+", and this scan is of "+own.Cluster)
-	} else if differ(own.ClusterUID, baseline.ClusterUID) {
-		r.Notices = append(r.Notices, "the baseline of "+cmp.Or(own.Cluster, "this scan")+" is of another cluster, or from before it was rebuilt: the UID of kube-system differs")
+	switch other := baseline.Basis; {
+	case differ(own.Cluster, other.Cluster):
+		r.Notices = append(r.Notices, "the baseline is of the cluster "+other.Cluster+", so it excuses nothing in "+own.Cluster)
+	case differ(own.ClusterUID, other.ClusterUID):
+		r.Notices = append(r.Notices, "the baseline excuses nothing in "+cmp.Or(own.Cluster, "this cluster")+
+			": the UID of kube-system differs, so it is of another cluster, or from before this one was rebuilt")
+	default:
+		return baseline
 	}
+	return &Report{}
 }
 
 func (r *Report) compare(baseline *Report) {

@@ -79,6 +79,9 @@ type Finding struct {
 	Expression string `json:"expression,omitempty"`
 	// Waiver is set on a failure that is excused for now. Its Severity is then SeverityInfo.
 	Waiver *Waiver `json:"waiver,omitempty"`
+	// Running marks a scan's finding on something that runs with a key which isn't allowed. The server wouldn't refuse
+	// it, since a lookup exempts its creator or it has been admitted already.
+	Running bool `json:"running,omitempty"`
 	// Objects counts, by kind, the objects that have this finding: the result's own, and those it owns or would create.
 	Objects map[string]int `json:"objects,omitempty"`
 }
@@ -142,7 +145,7 @@ func Fingerprint(result Result, finding Finding) string {
 func (f Finding) Same(other Finding) bool {
 	sameCheck := f.Policy == other.Policy && f.Binding == other.Binding && ptr.Equal(f.Validation, other.Validation)
 	sameWords := f.Message == other.Message || f.Generic != "" && f.Generic == other.Generic
-	return sameCheck && sameWords && f.Severity == other.Severity && f.Subject == other.Subject
+	return sameCheck && sameWords && f.Severity == other.Severity && f.Subject == other.Subject && f.Running == other.Running
 }
 
 // AppendNew appends each finding that is not the Same as an earlier one.

@@ -9,11 +9,16 @@ const (
 	ImpactRollout Impact = "rollout"
 	// ImpactPods means that its controller's Pods would be refused now. That is the urgent one.
 	ImpactPods Impact = "pods"
+	// ImpactRunning means that no request would be refused, but that its Pods have a key which isn't allowed.
+	ImpactRunning Impact = "running"
 )
 
 // Describe returns the impact in words.
 func (i Impact) Describe() string {
-	return map[Impact]string{ImpactRollout: "its next rollout would be refused", ImpactPods: "its Pods couldn't be replaced now"}[i]
+	return map[Impact]string{
+		ImpactRollout: "its next rollout would be refused", ImpactPods: "its Pods couldn't be replaced now",
+		ImpactRunning: "its Pods run with a key that isn't allowed",
+	}[i]
 }
 
 // Novelty compares a finding with a baseline.

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
 // fields is a Report without its methods, so that decoding one doesn't call UnmarshalJSON again.
@@ -59,7 +61,7 @@ func Read(reader io.Reader) (*Report, error) {
 // UnmarshalJSON implements json.Unmarshaler.
 func (r *Report) UnmarshalJSON(data []byte) error {
 	var whole stored
-	if err := json.Unmarshal(data, &whole); err != nil {
+	if err := jsonerr.Unmarshal(data, &whole); err != nil {
 		return err
 	}
 	*r = Report(whole.fields)

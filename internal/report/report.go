@@ -104,13 +104,13 @@ func (c Check) String() string {
 
 // Basis says what the verdicts rest on.
 type Basis struct {
-	// Cluster is the name of a scan's cluster, if it has one. ClusterUID is that of its namespace kube-system, if that can be read.
+	// Cluster is the name of the cluster, if it has one. ClusterUID is that of its namespace kube-system, if that can be read.
 	Cluster    string `json:"cluster,omitempty"`
 	ClusterUID string `json:"clusterUID,omitempty"`
 	// State is "cluster", "snapshot", "manifests" or "none". For a fleet it is "fleet", and KubernetesVersion lists the versions.
 	State             string `json:"state"`
 	KubernetesVersion string `json:"kubernetesVersion"`
-	// Time is the instant that leases are compared with.
+	// Time is when the requests are taken to be made.
 	Time time.Time `json:"time"`
 	// SnapshotAgeSeconds is set when State is "snapshot".
 	SnapshotAgeSeconds *int64 `json:"snapshotAgeSeconds,omitempty"`

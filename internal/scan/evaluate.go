@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,10 +53,18 @@ func (s *scanner) evaluate(ctx context.Context, p pass, object runtime.Object) o
 		result.evaluated = p.judged || !result.running
 		note(nextPodOf(p.Resource, result.running), s.evaluator.ReplayPod(ctx, p.Resource, object.DeepCopyObject(), s.options.Creators[p.Resource.GroupKind()]))
 	}
-	if p.judged {
-		creator := s.creatorOf(metadata)
-		Rewind(object, metadata, p.Resource, s.evaluator.Cache().Time)
-		note(p.Resource.Kind, s.evaluator.Replay(ctx, p.Target, object, creator))
+	if !p.judged {
+		return result
+	}
+	creator := s.creatorOf(metadata)
+	running, gaps := s.whatRuns(ctx, p.Resource, object, creator, ofPods)
+	result.gaps = append(result.gaps, gaps...)
+	Rewind(object, metadata, p.Resource, s.evaluator.Cache().Time)
+	note(p.Resource.Kind, s.evaluator.Replay(ctx, p.Target, object, creator))
+	for _, r := range running {
+		answer := s.lookUp(ctx, p.Resource, r.object, result.object.Name)
+		answer.Findings = slices.DeleteFunc(answer.Findings, func(f report.Finding) bool { return slices.ContainsFunc(result.findings, f.Same) })
+		note(r.kind, answer)
 	}
 	return result
 }

@@ -41,8 +41,12 @@ func rollUp(shares []report.Share) (results []report.Result) {
 	slices.SortFunc(shares, func(a, b report.Share) int {
 		return cmp.Or(compareObjects(a.Holder, b.Holder), cmp.Compare(a.Namespace, b.Namespace))
 	})
+	dropRepeats(shares)
 	tops := map[kinds.Identity]*group{}
 	for _, share := range shares {
+		if len(share.Findings) == 0 {
+			continue
+		}
 		id := identify(share.Top)
 		if tops[id] == nil {
 			tops[id] = &group{object: share.Top}
@@ -83,8 +87,13 @@ func conclude(result report.Result) report.Result {
 		if finding.Severity != report.SeverityDeny && (finding.Severity != report.SeverityWarn || result.Verdict != report.Warn) {
 			continue
 		}
-		if result.Impact = cmp.Or(result.Impact, report.ImpactRollout); result.Kind != kinds.Pods.Kind && stopsPods(finding) {
+		switch {
+		case finding.Running:
+			result.Impact = cmp.Or(result.Impact, report.ImpactRunning)
+		case result.Kind != kinds.Pods.Kind && stopsPods(finding):
 			result.Impact = report.ImpactPods
+		case result.Impact != report.ImpactPods:
+			result.Impact = report.ImpactRollout
 		}
 	}
 	return result

@@ -122,14 +122,22 @@ func (o *owners) parent(ctx context.Context, object report.Object) *report.Objec
 	return o.parents[id]
 }
 
-func (o *owners) top(ctx context.Context, object report.Object) report.Object {
-	for seen := map[kinds.Identity]bool{}; !seen[identify(object)]; { // Anyone can write a cycle of references.
+// chain returns an object and its owners. It ends at the top-level one or, since anyone can write a cycle of
+// references, at the first that it holds twice.
+func (o *owners) chain(ctx context.Context, object report.Object) []report.Object {
+	chain, seen := []report.Object{object}, map[kinds.Identity]bool{}
+	for !seen[identify(object)] {
 		seen[identify(object)] = true
 		if parent := o.parent(ctx, object); parent != nil {
-			object = *parent
+			object, chain = *parent, append(chain, *parent)
 		}
 	}
-	return object
+	return chain
+}
+
+func (o *owners) top(ctx context.Context, object report.Object) report.Object {
+	chain := o.chain(ctx, object)
+	return chain[len(chain)-1]
 }
 
 // shares returns each group with its top-level owner.

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -64,6 +63,9 @@ type scanner struct {
 	owners    *owners
 	// running holds the owners that have a Pod, directly or through a ReplicaSet or a Job.
 	running map[kinds.Identity]evidence
+	lookups map[string]lookup
+	// verdicts are those of one page. Replicas are listed together, and memory must not grow with the cluster.
+	verdicts *verdicts
 }
 
 // Run scans every object that the evaluator's policies match.
@@ -77,7 +79,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 	if options.OwnerLabel == "" {
 		s.report.OwnersUnknown = "the scan had an empty --owner-label"
 	}
-	s.nameCluster(ctx)
+	evaluator.NameCluster(ctx, s.report, options.Cluster)
 	s.learnCreators()
 	usage, err := s.assume(ctx)
 	if err != nil {
@@ -85,6 +87,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 	}
 	passes := withWorkloads(s.evaluator.Targets(), s.evaluator.Workloads().Served(s.evaluator.Catalog()))
 	s.recordScope(passes)
+	s.lookups = s.findLookups()
 	readsNamespaces := slices.ContainsFunc(evaluator.Policies(), (*policy.Policy).ReadsNamespace) || options.OwnerLabel != "" && options.Namespace == ""
 	if state.About().Origin == cluster.OriginCluster && readsNamespaces {
 		_, _ = evaluator.Cache().List(ctx, kinds.Namespaces, "") // One request in place of many. If it fails, each is asked for by name.
@@ -95,6 +98,8 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 	s.requireNamespace(ctx)
 
 	shares := s.owners.shares(ctx)
+	s.excuseByOwners(ctx, shares)
+	s.dropUnanswered(shares)
 	for _, result := range rollUp(shares) {
 		if result = usage.take(result); len(result.Findings) > 0 {
 			s.report.Results = append(s.report.Results, s.withTeam(ctx, conclude(result)))
@@ -104,19 +109,13 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 		s.report.Record(report.Gap{Grade: report.LeftOut, About: report.AboutState, Stage: report.StagePolicy, What: kind, Reason: "owners of this kind couldn't be read, so findings stop at them"})
 	}
 	s.report.Usage, s.report.ObjectsByOwner = usage.rows(), s.countByTeam(ctx)
-	s.report.Shares = slices.DeleteFunc(shares, func(share report.Share) bool { return share.Top.Namespace != "" && !options.AllShares })
+	s.report.Shares = slices.DeleteFunc(shares, func(share report.Share) bool {
+		return len(share.Findings) == 0 || share.Top.Namespace != "" && !options.AllShares
+	})
 	if options.Shard.Count > 0 {
 		err = s.describePart()
 	}
 	return s.report, cmp.Or(err, ctx.Err())
-}
-
-// nameCluster also takes the UID that tells one cluster from another, whatever they are called.
-func (s *scanner) nameCluster(ctx context.Context) {
-	s.report.Basis.Cluster = cmp.Or(s.options.Cluster, s.state.About().Name)
-	if system, _ := s.evaluator.Cache().Stored(ctx, kinds.Namespaces, "", metav1.NamespaceSystem); system != nil { // A scan needs no right to read it.
-		s.report.Basis.ClusterUID = string(system.GetUID())
-	}
 }
 
 // assume moves the scan to the lists that the what-if leads to, and starts counting who uses their entries.
@@ -186,6 +185,7 @@ func (s *scanner) scanAll(ctx context.Context, passes []pass) error {
 const runLength = 10
 
 func (s *scanner) scanPage(ctx context.Context, p pass, objects []runtime.Object) {
+	s.verdicts = &verdicts{}
 	runs := parallel.Map(slices.Collect(slices.Chunk(objects, runLength)), func(run []runtime.Object) []outcome {
 		outcomes := make([]outcome, len(run))
 		for i, object := range run {

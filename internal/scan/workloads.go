@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
@@ -83,15 +84,26 @@ func stepsToPods(resource kinds.Resource) int {
 // since it may have changed after they were made. That isn't so for a ReplicaSet or a Job that another workload
 // owns, which keeps the template that it was given.
 func willCreatePods(object runtime.Object, owner *metav1.OwnerReference, running bool) bool {
-	if job, ok := object.(*batchv1.Job); ok && slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
-		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
-	}) {
+	if isFinished(object) {
 		return false
 	}
 	if owner == nil || !running {
 		return true
 	}
 	return len(workload.Catalog{}.Find(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())) == 0
+}
+
+func isFinished(object runtime.Object) bool {
+	job, isJob := object.(*batchv1.Job)
+	return isJob && slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
+	})
+}
+
+// hasEnded is true of a finished Job, and of the ReplicationControllers that a DeploymentConfig keeps as its history.
+func hasEnded(object runtime.Object) bool {
+	controller, isController := object.(*corev1.ReplicationController)
+	return isFinished(object) || isController && ptr.Deref(controller.Spec.Replicas, 1) == 0
 }
 
 func stopsPods(finding report.Finding) bool {

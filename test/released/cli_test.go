@@ -23,7 +23,7 @@ const (
 // cliReports has, for each file that the release wrote with -o json, the command that wrote it.
 var cliReports = map[string]string{
 	"check.json":          cliCheck,
-	"check-snapshot.json": "check --state snapshot.json workloads.yaml",
+	"check-snapshot.json": "check --state snapshot.json --max-age 0 workloads.yaml",
 	"scan.json":           cliScan + " --usage",
 	"shard-0.json":        cliScan + " --half self-contained --shard 0/2",
 	"shard-1.json":        cliScan + " --half self-contained --shard 1/2",

@@ -11,10 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
@@ -31,10 +29,13 @@ type Files struct {
 	omitted map[schema.GroupKind]bool
 	// shards are the ConfigMaps that it asked for all the same.
 	shards []string
+	// saved are the snapshot's documents that may hold a lease.
+	saved map[*manifest.Document]bool
 }
 
 // FromDocuments returns the state that the documents describe: plain manifests, a snapshot, or a
-// snapshot with manifests on top. Two objects with one name and different UIDs are an error.
+// snapshot with manifests on top. Two objects with one name and different UIDs are an error, and so is a
+// list or a mirror with a field of the wrong type.
 func FromDocuments(documents []*manifest.Document, now time.Time) (*Files, error) {
 	f := Empty(now)
 	f.about.Origin = OriginManifests
@@ -49,6 +50,9 @@ func FromDocuments(documents []*manifest.Document, now time.Time) (*Files, error
 		}
 	}
 	if err := f.buildIndexes(saved, plain); err != nil {
+		return nil, err
+	}
+	if err := f.requireOwnKindsDecode(); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -103,7 +107,7 @@ func (f *Files) list(resource kinds.Resource, wanted func(namespace string) bool
 	for documents := range slices.Chunk(selected, pageSize) {
 		var page []runtime.Object
 		for _, d := range parallel.Map(documents, func(document *manifest.Document) (d decoded) {
-			if d.object, d.err = decode(document, resource); d.err == nil && lacksContainers(d.object) {
+			if d.object, d.err = f.decode(document, resource); d.err == nil && lacksContainers(d.object) {
 				d.err = cutShort(document, errors.New("it has no containers"))
 			}
 			return d
@@ -131,7 +135,7 @@ func namespaceOf(document *manifest.Document, resource kinds.Resource) string {
 // Get implements State.
 func (f *Files) Get(_ context.Context, resource kinds.Resource, namespace, name string) (runtime.Object, error) {
 	if document := f.Document(resource, namespace, name); document != nil {
-		return decode(document, resource)
+		return f.decode(document, resource)
 	}
 	wasAsked := resource.GroupKind() == kinds.ConfigMaps.GroupKind() && slices.Contains(f.shards, namespace+"/"+name)
 	if f.omitted[resource.GroupKind()] && !wasAsked {
@@ -151,20 +155,4 @@ func (f *Files) Document(resource kinds.Resource, namespace, name string) *manif
 		return x.documents[position]
 	}
 	return nil
-}
-
-func decode(document *manifest.Document, resource kinds.Resource) (runtime.Object, error) {
-	object, err := scheme.Scheme.New(document.GroupVersionKind())
-	if err != nil {
-		object = &unstructured.Unstructured{}
-	}
-	if err := document.Decode(object); err != nil {
-		return nil, document.Errorf("", "%w", err)
-	}
-	metadata, err := meta.Accessor(object)
-	if err != nil {
-		return nil, document.Errorf("", "%w", err)
-	}
-	metadata.SetNamespace(namespaceOf(document, resource))
-	return object, nil
 }

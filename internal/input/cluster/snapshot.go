@@ -76,7 +76,11 @@ func (f *Files) readSnapshot(documents []*manifest.Document) (saved, plain []*ma
 	case end.Objects != last-first-1:
 		return nil, nil, documents[first].Errorf("", "the snapshot should hold %d objects and holds %d; to add objects, give another --state", end.Objects, last-first-1)
 	}
-	f.about = About{Origin: OriginSnapshot, Name: header.Cluster, Time: header.TakenAt, Served: header.Served, Unavailable: map[schema.GroupVersion]error{}}
+	now := f.about.Time
+	if now.Before(header.TakenAt) { // The server's clock may be ahead of ours.
+		now = header.TakenAt
+	}
+	f.about = About{Origin: OriginSnapshot, Name: header.Cluster, Time: now, TakenAt: header.TakenAt, Served: header.Served, Unavailable: map[schema.GroupVersion]error{}}
 	if f.about.Version, err = kinds.ParseMinor(header.KubernetesVersion); err != nil {
 		return nil, nil, documents[first].Errorf("", "the snapshot is damaged: %w", err)
 	}
@@ -87,5 +91,11 @@ func (f *Files) readSnapshot(documents []*manifest.Document) (saved, plain []*ma
 	for _, resource := range header.Served {
 		f.omitted[resource.GroupKind()] = !slices.Contains(end.Held, resource.String())
 	}
-	return documents[first+1 : last], slices.Concat(documents[:first], documents[last+1:]), nil
+	saved, f.saved = documents[first+1:last], map[*manifest.Document]bool{}
+	for _, document := range saved {
+		if mayHoldLease(document) {
+			f.saved[document] = true
+		}
+	}
+	return saved, slices.Concat(documents[:first], documents[last+1:]), nil
 }

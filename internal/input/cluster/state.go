@@ -28,8 +28,10 @@ type About struct {
 	Origin Origin
 	// Name is the cluster's, if a snapshot gives it.
 	Name string
-	// Time is when the state was read, on the API server's clock if there was one.
+	// Time is when the state was read, on the API server's clock if it is live. Requests are taken to be made then.
 	Time time.Time
+	// TakenAt is when a snapshot was taken. It is never after Time.
+	TakenAt time.Time
 	// Version is the API server's, or 0 if there was none.
 	Version kinds.Minor
 	// Served is what the API server serves, or nil if there was none.

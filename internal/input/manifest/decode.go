@@ -1,9 +1,6 @@
 package manifest
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -13,6 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
 // DecodeStrict reads one of vapmirror's own files. An unknown or repeated field is an error with its position.
@@ -25,8 +24,8 @@ func (d *Document) DecodeStrict(apiVersion string, into any) error {
 		return err
 	}
 	unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return d.FieldErrorf(cmp.Or(pathAt(data, mistyped.Offset), mistyped.Field), "must be %s, not %s", typeName(mistyped.Type.Kind().String()), typeName(mistyped.Value))
+	if mistyped, ok := errors.AsType[*jsonerr.FieldError](jsonerr.Explain(data, err)); ok {
+		return d.FieldErrorf(mistyped.Path, "%s", mistyped.Problem)
 	} else if err != nil {
 		return d.Errorf("", "%w", err)
 	}
@@ -40,41 +39,6 @@ func (d *Document) DecodeStrict(apiVersion string, into any) error {
 		faults = append(faults, d.FieldErrorf(path, "is given twice"))
 	}
 	return errors.Join(faults...)
-}
-
-// typeName puts Go's and JSON's names for types in the words of someone who writes YAML.
-func typeName(name string) string {
-	return cmp.Or(map[string]string{
-		"string": "text", "bool": "a boolean", "number": "a number", "slice": "a list", "array": "a list", "struct": "a map", "map": "a map", "object": "a map",
-	}[name], name)
-}
-
-// pathAt returns the path of the value at an offset. The decoder's own path has no indexes.
-func pathAt(text []byte, offset int64) string {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	var visit func(path string) string
-	visit = func(path string) string {
-		token, err := decoder.Token()
-		if err != nil || decoder.InputOffset() >= offset {
-			return path
-		}
-		if _, opens := token.(json.Delim); !opens {
-			return ""
-		}
-		for i := 0; decoder.More(); i++ {
-			child := fmt.Sprintf("%s[%d]", path, i)
-			if token == json.Delim('{') {
-				key, _ := decoder.Token() // The text has been decoded once already.
-				child = fmt.Sprint(path, ".", key)
-			}
-			if found := visit(child); found != "" {
-				return found
-			}
-		}
-		_, _ = decoder.Token()
-		return ""
-	}
-	return strings.TrimPrefix(visit(""), ".")
 }
 
 // FieldErrorf returns an error that starts with a field's file, line, column and path.

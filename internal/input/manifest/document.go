@@ -11,6 +11,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
+
+	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
 // The limits of what is read. Past one of them a file or a document is refused before it is parsed.
@@ -53,7 +55,7 @@ func (d *Document) Decode(into any) error {
 	if err = cmp.Or(d.Err, err); err != nil {
 		return err
 	}
-	return kjson.UnmarshalCaseSensitivePreserveInts(data, into)
+	return jsonerr.Explain(data, kjson.UnmarshalCaseSensitivePreserveInts(data, into))
 }
 
 // GroupVersionKind returns what the document says it is.

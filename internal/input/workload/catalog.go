@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
 // Catalog holds the kinds that lead to Pods in one run. Its zero value has the built-in and the well-known ones.
@@ -67,7 +70,9 @@ func (k Kind) TemplateOf(object runtime.Object) (*corev1.PodTemplateSpec, error)
 	}
 	template := &corev1.PodTemplateSpec{}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, template); err != nil {
-		return nil, fmt.Errorf("%s can't be read as a Pod template: %w", k.Template, err)
+		// The converter's error names no field, and a decoder's does.
+		text, _ := json.Marshal(content) // It was read from JSON.
+		return nil, fmt.Errorf("%s can't be read as a Pod template: %w", k.Template, cmp.Or(jsonerr.Unmarshal(text, template), err))
 	}
 	return template, nil
 }

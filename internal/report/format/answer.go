@@ -20,9 +20,9 @@ func (p printer) headline(r *report.Report) {
 	refusing := func(view View) []tally {
 		return slices.DeleteFunc(tallies(r, view), func(t tally) bool { return t.refused == 0 })
 	}
-	namespaces, refused, urgent := refusing(ByNamespace), 0, 0
+	namespaces, refused, urgent, running := refusing(ByNamespace), 0, 0, 0
 	for _, namespace := range namespaces {
-		refused, urgent = refused+namespace.refused, urgent+namespace.urgent
+		refused, urgent, running = refused+namespace.refused, urgent+namespace.urgent, running+namespace.running
 	}
 	switch {
 	case refused > 0:
@@ -33,7 +33,10 @@ func (p printer) headline(r *report.Report) {
 		}
 		p.line(red, "%s would be refused, in %s.", report.Count(refused, "workload"), where)
 		p.line(plain, "  %d urgent: %s", urgent, report.ImpactPods.Describe())
-		p.line(plain, "  %d later: %s", refused-urgent, report.ImpactRollout.Describe())
+		p.line(plain, "  %d later: %s", refused-urgent-running, report.ImpactRollout.Describe())
+		if running > 0 {
+			p.line(plain, "  %d running: %s", running, report.ImpactRunning.Describe())
+		}
 		if len(clusters) > 0 {
 			p.line(plain, "  Clusters: %s", largest(clusters))
 		}

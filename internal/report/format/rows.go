@@ -199,6 +199,8 @@ func (f flatRow) consequence() string {
 	switch {
 	case f.result.Impact == "" || f.Baseline == noveltyFixed:
 		return ""
+	case f.Running && f.Waiver == nil:
+		return report.ImpactRunning.Describe()
 	case f.Severity == report.SeverityDeny:
 		return f.result.Impact.Describe()
 	case f.Severity == report.SeverityWarn && f.result.Verdict == report.Warn:

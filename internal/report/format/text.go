@@ -84,7 +84,7 @@ func (p printer) resources(r *report.Report) {
 			continue
 		}
 		heading := title(result)
-		if result.Impact == report.ImpactPods {
+		if result.Impact == report.ImpactPods || result.Impact == report.ImpactRunning {
 			heading += ": " + result.Impact.Describe()
 		}
 		verdict := strings.ToUpper(string(result.Verdict))

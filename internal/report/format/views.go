@@ -24,8 +24,8 @@ const (
 
 // tally counts the results in one group, each by its gravest finding there.
 type tally struct {
-	name                            string
-	refused, urgent, warned, waived int
+	name                                     string
+	refused, urgent, running, warned, waived int
 	// remark follows the numbers: a check's message, or that a cluster wasn't checked.
 	remark string
 }
@@ -73,6 +73,8 @@ func tallies(r *report.Report, view View) []tally {
 				group.warned++
 			case result.Impact == report.ImpactPods:
 				group.refused, group.urgent = group.refused+1, group.urgent+1
+			case result.Impact == report.ImpactRunning:
+				group.refused, group.running = group.refused+1, group.running+1
 			default:
 				group.refused++
 			}

@@ -140,8 +140,8 @@ func requireDistinctNames(stages []Stage) error {
 func blockers(scanned *report.Report, policyName string) map[string][]string {
 	found := map[string][]string{}
 	blocks := func(f report.Finding) bool {
-		waived := f.Waiver != nil && f.Waiver.Until.After(time.Now()) // A snapshot was judged at its own time, and the plan is for now.
-		return f.Policy == policyName && !waived || f.Severity == report.SeverityError
+		// Enforcing a policy changes nothing for what it exempts.
+		return f.Policy == policyName && f.Waiver == nil && !f.Running || f.Severity == report.SeverityError
 	}
 	// A cluster-wide owner's result has no namespace, but what it owns would be refused in one.
 	for _, share := range scanned.Shares {

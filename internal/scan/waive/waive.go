@@ -64,12 +64,19 @@ func violationsOf(scanned *report.Report, policies map[string]*definition) (viol
 			if finding.Validation == nil || isTheListsFault(rule.CauseOf(p, *finding.Validation)) {
 				return nil, fmt.Errorf("no waivers were written, since the policy %s can't judge %s now: %s", p.Name, share.Holder, finding.Message)
 			}
-			violations = append(violations, waiver.Violation{
+			violation := waiver.Violation{
 				Holder: identify(share.Holder, share.Namespace), Parent: identify(share.Parent, share.Namespace),
 				Policy: p, Validation: *finding.Validation, Key: finding.Subject, Owner: teams[share.Top], Message: finding.Message,
 				// An exception is for hours, and a lookup that names no key would be waived for all keys.
 				KeepOnly: finding.Waiver != nil && finding.Waiver.Exception || rule.IsLookup(p) && finding.Subject == "",
-			})
+			}
+			if finding.Running && finding.Waiver != nil { // Its waiver may name the top-level owner, however far up that is.
+				violation.KeepOnly = true
+				ofTop := violation
+				ofTop.Holder, ofTop.Parent = identify(share.Top, share.Namespace), kinds.Identity{}
+				violations = append(violations, ofTop)
+			}
+			violations = append(violations, violation)
 		}
 	}
 	return violations, nil

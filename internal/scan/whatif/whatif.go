@@ -2,6 +2,7 @@
 package whatif
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -118,7 +119,9 @@ func (w WhatIf) apply(ctx context.Context, c *cache.Cache, changes *cache.Change
 		list.Spec.ValidUntil = metav1.NewTime(c.Time.Truncate(time.Second))
 	}
 	// A lease that an override holds up says nothing of the inventory, and ends with the override.
-	overridden := spec.Override != nil && !list.Spec.ValidUntil.After(spec.Override.Until.Time)
+	// A snapshot's leases have been moved on by its age.
+	age := c.Time.Sub(cmp.Or(c.TakenAt, c.Time))
+	overridden := spec.Override != nil && !list.Spec.ValidUntil.After(spec.Override.Until.Add(age))
 	renewed := !w.At.IsZero() && !w.Outage && !overridden && list.Spec.ValidUntil.After(c.Time)
 	if renewed {
 		list.Spec.ValidUntil = metav1.NewTime(w.At.Add(time.Hour))

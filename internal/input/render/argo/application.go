@@ -19,6 +19,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
+	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
 // The kinds that deploy other objects.
@@ -134,7 +135,7 @@ func (p *planner) build(at location, raw json.RawMessage, step *deploy.Step) err
 	}
 	var settings tools
 	if at.Chart != "" || strings.HasPrefix(at.RepoURL, "oci://") {
-		if err := json.Unmarshal(raw, &settings); err != nil {
+		if err := jsonerr.Unmarshal(raw, &settings); err != nil {
 			return err
 		}
 		if !strings.Contains(at.RepoURL, "://") { // Argo CD writes an OCI registry of charts without its scheme.
@@ -152,7 +153,7 @@ func (p *planner) build(at location, raw json.RawMessage, step *deploy.Step) err
 	if raw, err = p.withOverrides(raw, root, step.Dir); err != nil {
 		return err
 	}
-	if err := json.Unmarshal(raw, &settings); err != nil {
+	if err := jsonerr.Unmarshal(raw, &settings); err != nil {
 		return err
 	}
 	holds := func(name string) bool { _, err := os.Lstat(filepath.Join(step.Dir, name)); return err == nil }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
+	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
 // maxApplications keeps a matrix of long lists from taking the run with it.
@@ -133,7 +134,7 @@ func (p *setPlanner) application(template []byte, values parameters) ([]byte, er
 		}
 	}
 	var object unstructured.Unstructured
-	if err := json.Unmarshal(text, &object.Object); err != nil {
+	if err := jsonerr.Unmarshal(text, &object.Object); err != nil {
 		return nil, fmt.Errorf("template: %w", err)
 	}
 	object.SetGroupVersionKind(Applications.WithVersion("v1alpha1"))
@@ -143,7 +144,7 @@ func (p *setPlanner) application(template []byte, values parameters) ([]byte, er
 
 func (p *setPlanner) generate(raw json.RawMessage) (all []parameters, err error) {
 	var g generator
-	switch err = json.Unmarshal(raw, &g); {
+	switch err = jsonerr.Unmarshal(raw, &g); {
 	case err != nil:
 	case g.List != nil:
 		err = yaml.Unmarshal([]byte(g.List.ElementsYAML), &all)

@@ -5,7 +5,7 @@
 const FACETS = {
   cluster: null, namespace: null, owner: null, check: null,
   grade: GRADES,
-  impact: {pods: "Urgent", rollout: "Next rollout"},
+  impact: {pods: "Urgent", rollout: "Next rollout", running: "Running"},
   baseline: {new: "New", unchanged: "Unchanged", fixed: "Fixed"},
 };
 /** The facets that say where a workload is. */

@@ -15,6 +15,7 @@ function totalsOf(some, unchecked) {
   const workloads = findings => new Set(findings.map(row => data.results[row.index])).size;
   return {
     refused: workloads(of("refused")), urgent: workloads(of("refused").filter(isUrgent)),
+    running: workloads(of("refused").filter(row => row.impact === "running")),
     newlyRefused: workloads(of("refused").filter(row => row.baseline !== "unchanged")),
     warning: workloads(of("warning")), skipped: workloads(of("skipped")), unchecked: workloads(unchecked),
     unscanned: unchecked.filter(row => unscanned.has(row.cluster) && row.name === "cluster " + row.cluster).length,
@@ -82,7 +83,8 @@ const TILES = [
   ...data.compared ? [{label: "New findings", tone: "new", count: (/** @type {Totals} */ t) => t.new, sets: {baseline: "new"}}] : [],
   ...data.command === "scan" ? /** @type {Tile[]} */ ([
     {label: "Urgent: Pods couldn't be replaced now", tone: "urgent", count: t => t.urgent, sets: {grade: "refused", impact: "pods"}},
-    {label: "Next rollout would be refused", tone: "refused", count: t => t.refused - t.urgent, sets: {grade: "refused", impact: "rollout"}},
+    {label: "Next rollout would be refused", tone: "refused", count: t => t.refused - t.urgent - t.running, sets: {grade: "refused", impact: "rollout"}},
+    {label: "Pods run with a key that isn't allowed", tone: "running", count: t => t.running, sets: {grade: "refused", impact: "running"}, optional: true},
   ]) : [{label: "Refused", tone: "refused", count: (/** @type {Totals} */ t) => t.refused, sets: {grade: "refused"}}],
   {label: "With warnings", tone: "warning", count: t => t.warning, sets: {grade: "warning"}},
   {label: "Waived findings", tone: "waived", count: t => t.waived, sets: {grade: "waived"}, optional: true},

@@ -1,0 +1,44 @@
+package policy
+
+import (
+	"reflect"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/admission/plugin/cel"
+
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/rule/expr"
+)
+
+// Likeness is equal for two objects of a built-in kind if a policy says the same of one user's creating either.
+type Likeness struct {
+	policy          *Policy
+	resource        kinds.Resource
+	namespace, name string
+	digest          digest
+}
+
+// LikenessOf returns false for an object that is too large to compare.
+func (p *Policy) LikenessOf(resource kinds.Resource, object metav1.Object) (Likeness, bool) {
+	facts := expr.Facts{Create: true, Group: resource.Group, Resource: resource.Plural}
+	reads, _ := p.reads.Get(readsKey{facts: facts}, func() (*expr.ReadSet, error) { return p.scope().ReadsFor(facts, p.expressions...), nil })
+	read := newDigester()
+	defer read.release()
+	ok := !reads.Whole
+	if ofObject := reads.Field(cel.ObjectVarName); ok && ofObject != nil {
+		ok = read.addTyped(reflect.ValueOf(object), ofObject)
+	}
+	bindingSelects := func(b *admissionv1.ValidatingAdmissionPolicyBinding) bool {
+		return selectsObjects(b.Spec.MatchResources)
+	}
+	if ok && (selectsObjects(p.Definition.Spec.MatchConstraints) || slices.ContainsFunc(p.Bindings, bindingSelects)) {
+		ok = read.addTyped(reflect.ValueOf(object.GetLabels()), whole)
+	}
+	return Likeness{p, resource, object.GetNamespace(), object.GetName(), read.sum()}, ok
+}
+
+func selectsObjects(match *admissionv1.MatchResources) bool {
+	return match != nil && match.ObjectSelector != nil && len(match.ObjectSelector.MatchLabels)+len(match.ObjectSelector.MatchExpressions) > 0
+}

@@ -1,0 +1,43 @@
+package cluster
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
+)
+
+// A snapshot is judged at the present, so that the waivers, exceptions and entries which have ended since don't count.
+// A lease lasts only minutes and the controller has gone on renewing it, so it must not end with them.
+
+func mayHoldLease(document *manifest.Document) bool {
+	kind := document.GroupVersionKind().GroupKind()
+	return kind == kinds.Allowlists.GroupKind() || kind == kinds.Denylists.GroupKind() || kind == kinds.ConfigMaps.GroupKind()
+}
+
+// renewLease gives a list, a shard or a mirror's ConfigMap as much of its lease now as it had left when it was saved.
+func renewLease(object runtime.Object, savedAt, now time.Time) {
+	renewed := func(validUntil string) string {
+		end, err := time.Parse(time.RFC3339, validUntil)
+		if err != nil || !end.After(savedAt) {
+			return validUntil
+		}
+		return end.Add(now.Sub(savedAt)).UTC().Format(time.RFC3339)
+	}
+	switch object := object.(type) {
+	case *corev1.ConfigMap:
+		if end, leased := object.Annotations[v1alpha1.ValidUntilAnnotation]; leased {
+			object.Annotations[v1alpha1.ValidUntilAnnotation] = renewed(end)
+		}
+	case *unstructured.Unstructured:
+		spec, _ := object.Object["spec"].(map[string]any)
+		if end, leased := spec["validUntil"].(string); leased {
+			spec["validUntil"] = renewed(end)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package scan
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/admission"
+
+	"github.com/vapmirror/vapmirror/internal/apiserver"
+	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
+	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/rule"
+	"github.com/vapmirror/vapmirror/internal/rule/expr"
+	"github.com/vapmirror/vapmirror/internal/rule/lint"
+	"github.com/vapmirror/vapmirror/internal/util/memo"
+)
+
+// A lookup lets controllers create what it would refuse of anyone else, so that workloads go on healing. Asking only
+// what the server would refuse therefore misses an earlier template that still runs, and all that a webhook injects.
+// This file asks each lookup again, as if an administrator created the object.
+
+// lookup is a rendered lookup that is asked of what runs.
+type lookup struct {
+	*preflight.Lookup
+	targets map[schema.GroupKind]apiserver.Target
+	// approves says that its expression means the same for a Pod as for the workload.
+	approves bool
+}
+
+// verdicts holds the lookups' answers, so that a workload's replicas are judged once.
+type verdicts = memo.Map[policy.Likeness, apiserver.Answer]
+
+// findLookups returns, by name, the lookups that can judge what runs, and records those that can't.
+func (s *scanner) findLookups() map[string]lookup {
+	lookups := map[string]lookup{}
+	leaveOut := func(p *policy.Policy, reason string) {
+		s.report.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: "the Pods that " + p.Definition.Name + " exempts", Reason: reason})
+	}
+	for _, p := range s.evaluator.Policies() {
+		if _, matches := p.MayMatch(s.evaluator.Catalog(), kinds.Pods, admission.Create); !matches {
+			continue
+		}
+		if !rule.IsLookup(p.Definition) {
+			if _, takesList := lint.TakesList(p.Definition); takesList && p.Reads(expr.Path{"request", "userInfo"}) {
+				leaveOut(p, "they are looked up only for a rendered rule")
+			}
+			continue
+		}
+		keys, approval := rule.HoldsForPods(p.Definition)
+		if !keys {
+			leaveOut(p, "its keys depend on a workload's own metadata or its requester, which a Pod doesn't inherit")
+			continue
+		}
+		if !approval {
+			leaveOut(p, "their keys were looked up but not approved, since the expression reads a workload's own metadata or its requester")
+		}
+		l := lookup{Lookup: s.evaluator.Lookup(p), targets: map[schema.GroupKind]apiserver.Target{}, approves: approval}
+		for _, target := range l.Targets() {
+			l.targets[target.Resource.GroupKind()] = target
+		}
+		lookups[p.Definition.Name] = l
+	}
+	return lookups
+}
+
+// lookUp returns what the lookups say of an object that runs. name is the object's own, and the object is left as it is.
+func (s *scanner) lookUp(ctx context.Context, resource kinds.Resource, object cache.Object, name string) (answer apiserver.Answer) {
+	for _, l := range s.lookups {
+		target, matches := l.targets[resource.GroupKind()]
+		if !matches {
+			continue
+		}
+		replay := func() (apiserver.Answer, error) {
+			return l.Replay(ctx, target, object.DeepCopyObject(), apiserver.User("")), nil
+		}
+		var own apiserver.Answer
+		if likeness, known := l.Policy.LikenessOf(resource, object); known {
+			own, _ = s.verdicts.Get(likeness, replay)
+		} else {
+			own, _ = replay()
+		}
+		answer.Gaps = append(answer.Gaps, own.Gaps...)
+		for _, finding := range own.Findings {
+			if finding.Stage == report.StagePolicy && !l.concerns(finding) {
+				continue
+			}
+			if finding.Stage == report.StagePolicy {
+				finding.Running = true
+				l.Excuse(ctx, &finding, []kinds.Identity{{Kind: resource.GroupKind(), Namespace: object.GetNamespace(), Name: name}})
+			}
+			answer.Findings = append(answer.Findings, finding)
+		}
+	}
+	return answer
+}
+
+// concerns is false for a refusal that is about the request that we made up, and not about what runs.
+func (l lookup) concerns(finding report.Finding) bool {
+	if finding.Validation == nil {
+		return true
+	}
+	cause := rule.CauseOf(l.Policy.Definition, *finding.Validation)
+	return cause != "" && cause != rule.CauseUnproven && (cause != rule.CauseUnapproved || l.approves)
+}
+
+// answers is false for a finding that says nothing of a key: the list is frozen or of another match, or an expression failed.
+func (l lookup) answers(finding report.Finding) bool {
+	if finding.Validation == nil || finding.Subject == "" {
+		return false
+	}
+	cause := rule.CauseOf(l.Policy.Definition, *finding.Validation)
+	return cause != rule.CauseUnconfirmed && cause != rule.CauseMismatched
+}
