@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
@@ -30,7 +32,7 @@ func (b *builder) deployParams(ctx context.Context, documents []*manifest.Docume
 		taken = append(taken, m.Spec.ParamKind)
 	}
 	params := only(documents, func(d *manifest.Document) bool {
-		return slices.ContainsFunc(taken, func(kind *admissionv1.ParamKind) bool { return isParam(kind, d) })
+		return slices.ContainsFunc(taken, func(kind *admissionv1.ParamKind) bool { return isParam(kind, d) }) && !b.isPublishedAs(ctx, d)
 	})
 	b.deploy(ctx, only(documents, func(d *manifest.Document) bool {
 		_, group, _ := strings.Cut(d.Name, ".")
@@ -52,6 +54,20 @@ func (b *builder) deployParams(ctx context.Context, documents []*manifest.Docume
 		}
 	}
 	return b.deploy(ctx, params), nil
+}
+
+// isPublishedAs reports whether the controller keeps an object under a document's name, and so would undo the document.
+func (b *builder) isPublishedAs(ctx context.Context, document *manifest.Document) bool {
+	resource, served := b.Catalog().Find(document.GroupVersionKind())
+	if !served {
+		return false
+	}
+	namespace := ""
+	if resource.Namespaced {
+		namespace = cmp.Or(document.Namespace, b.Namespace, metav1.NamespaceDefault)
+	}
+	stored, _ := b.Cache().Get(ctx, resource, namespace, document.Name) // The document's own result says if that can't be read.
+	return stored != nil && stored.GetLabels()[v1alpha1.ManagedByLabel] == v1alpha1.ManagedByValue
 }
 
 // mayRead reports whether one of a policy's bindings may select a document as its param.
