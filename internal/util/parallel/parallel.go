@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // Map returns f of each item, in the items' order.
@@ -52,14 +54,21 @@ func TryWith[T, R any](workers int, items []T, f func(T) (R, error)) ([]R, error
 	return results, nil
 }
 
-// spread hands out the numbers below count, in order. A worker stops when do returns false.
+// spread hands out the numbers below count, in order. A worker stops when do returns false. A worker's panic
+// is raised again in the caller's goroutine, where it can be caught, once the other workers have ended.
 func spread(workers, count int, do func(int) bool) {
 	var next atomic.Int64
+	var caught atomic.Pointer[error]
 	work := func() {
-		for {
-			if i := int(next.Add(1)) - 1; i >= count || !do(i) {
-				return
+		err := panics.Catch(func() {
+			for caught.Load() == nil {
+				if i := int(next.Add(1)) - 1; i >= count || !do(i) {
+					return
+				}
 			}
+		})
+		if err != nil {
+			caught.CompareAndSwap(nil, &err)
 		}
 	}
 	var others sync.WaitGroup
@@ -68,4 +77,7 @@ func spread(workers, count int, do func(int) bool) {
 	}
 	work() // The caller's stack has grown already.
 	others.Wait()
+	if err := caught.Load(); err != nil {
+		panic(*err)
+	}
 }
