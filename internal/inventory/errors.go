@@ -26,6 +26,7 @@ const (
 	ReasonTooLarge          Reason = "TooLarge"
 	ReasonOutOfMemory       Reason = "OutOfMemory"
 	ReasonTooFewEntries     Reason = "TooFewEntries"
+	ReasonInternalError     Reason = "InternalError"
 )
 
 // Error says why a poll is no confirmation. The same fault gives the same text each time, so that

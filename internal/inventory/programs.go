@@ -12,6 +12,7 @@ import (
 	"github.com/google/cel-go/ext"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // programs are a mirror's compiled expressions. One that the spec leaves out, and that has no default, is nil.
@@ -39,14 +40,19 @@ type program struct {
 type variables map[string]any
 
 var pageEnv = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(
+	env, err := cel.NewEnv(
 		cel.Variable("body", cel.DynType),
 		cel.Variable("headers", cel.MapType(cel.StringType, cel.StringType)),
 		cel.CustomTypeAdapter(adapter{}),
 		cel.OptionalTypes(),
 		cel.CrossTypeNumericComparisons(true),
 		ext.Strings(), ext.Lists(), ext.Sets(), ext.Encoders(), ext.Bindings(), ext.TwoVarComprehensions(),
+		cel.ASTValidators(keyValidator{}),
 	)
+	if err != nil {
+		return nil, err
+	}
+	return env.Extend(boundCopyingMacros(env))
 })
 
 var (
@@ -75,7 +81,7 @@ func compile(spec *v1alpha1.InventoryMirrorSpec) (*programs, error) {
 			return nil
 		}
 		p := &program{field: field, source: string(source), meter: meter}
-		if err := p.compile(env, kinds); err != nil {
+		if err := panics.Try(func() error { return p.compile(env, kinds) }); err != nil {
 			faults = append(faults, field+": "+err.Error())
 		}
 		return p
@@ -112,7 +118,7 @@ func (p *program) compile(newEnv func() (*cel.Env, error), kinds []types.Kind) e
 	if err != nil {
 		return err
 	}
-	ast, issues := env.Compile(p.source)
+	ast, issues := parseAndCheck(env, p.source)
 	if issues.Err() != nil {
 		firstLine, _, _ := strings.Cut(issues.String(), "\n")
 		return errors.New("does not compile: " + strings.TrimPrefix(firstLine, "ERROR: <input>:"))

@@ -203,6 +203,10 @@ func testBadExpression(t *testing.T, c cluster, name string, inventory *harness.
 	c.waitForEntries(t, name, "general")
 	require.Equal(t, polls, inventory.Polls.Load())
 
+	t.Log("an expression on which CEL's compiler panics is only an invalid spec")
+	c.editMirror(t, name, func(m *v1alpha1.InventoryMirror) { m.Spec.Select.Where = "size({dyn(b'a'): 1}) > 0" })
+	c.waitForCondition(t, name, v1alpha1.ConditionStalled, metav1.ConditionTrue, "spec.select.where: a map's key can't be bytes")
+
 	c.editMirror(t, name, func(m *v1alpha1.InventoryMirror) { m.Spec.Select.Where = "true" })
 	require.Empty(t, condition(c.waitForState(t, name, v1alpha1.StateConfirmed), v1alpha1.ConditionStalled))
 }

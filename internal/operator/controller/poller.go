@@ -7,12 +7,14 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory"
 	"github.com/vapmirror/vapmirror/internal/inventory/packed"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // poller polls one generation of one mirror.
@@ -64,7 +66,11 @@ func (p *poller) noteRequests(m *v1alpha1.InventoryMirror) {
 
 func (p *poller) run(ctx context.Context, waitsUntil time.Time) {
 	spec := &p.mirror.Spec
-	reader, err := inventory.NewReader(spec, p.shared.secrets)
+	var reader *inventory.Reader
+	err := p.try(inventory.ReasonInvalidSpec, func() (err error) {
+		reader, err = inventory.NewReader(spec, p.shared.secrets)
+		return err
+	})
 	if err == nil && spec.Packed != nil && !p.shared.mayPack {
 		err = errMayNotPack
 	}
@@ -95,6 +101,17 @@ func (p *poller) run(ctx context.Context, waitsUntil time.Time) {
 	}
 }
 
+// try returns the error of work. A panic becomes an error with that reason, so that the other mirrors go on.
+func (p *poller) try(reason inventory.Reason, work func() error) error {
+	err := panics.Try(work)
+	caught, ok := errors.AsType[*panics.Error](err)
+	if !ok {
+		return err
+	}
+	log.Log.Error(err, "recovered from a panic", "mirror", p.mirror.Name, "stack", string(caught.Stack))
+	return inventory.NewError(reason, err)
+}
+
 // sleep reports whether the whole pause passed. It ends early if a poll is asked for at once, or by the signal.
 func (p *poller) sleep(ctx context.Context, pause time.Duration, orUntil signal) bool {
 	select {
@@ -117,11 +134,14 @@ func (p *poller) poll(ctx context.Context, reader *inventory.Reader, fits *fitCh
 	p.shared.mu.Unlock()
 
 	poll := mirror.Poll{Start: p.shared.clock.Now(), Source: inventory.Fingerprint(spec), List: spec.List, Match: spec.Match}
-	answer, err := reader.Read(ctx)
-	poll.Entries, poll.Age, poll.MinAge = p.shared.interner.intern(p.mirror.Name, answer.Entries), answer.Age, answer.MinAge
-	if err == nil {
-		err = fits.check(poll.Entries)
-	}
+	err := p.try(inventory.ReasonInternalError, func() error {
+		answer, err := reader.Read(ctx)
+		poll.Entries, poll.Age, poll.MinAge = p.shared.interner.intern(p.mirror.Name, answer.Entries), answer.Age, answer.MinAge
+		if err != nil {
+			return err
+		}
+		return fits.check(poll.Entries)
+	})
 	p.record(ctx, func(results *pollResults) {
 		results.Record(poll, err)
 		results.generation, results.request, results.waitsUntil = p.mirror.Generation, request, time.Time{}
@@ -153,10 +173,11 @@ type fitCheck struct {
 
 func (c *fitCheck) check(entries v1alpha1.Entries) error {
 	if !mirror.Same(c.entries, entries) {
-		c.entries, c.err = entries, mirror.CheckConfigMap(c.spec.ConfigMap, entries)
-		if c.err == nil && c.spec.Packed != nil {
-			_, c.err = packed.ShapeOf(c.spec.List, c.spec.Packed).Check(c.spec.Match, entries)
+		err := mirror.CheckConfigMap(c.spec.ConfigMap, entries)
+		if err == nil && c.spec.Packed != nil {
+			_, err = packed.ShapeOf(c.spec.List, c.spec.Packed).Check(c.spec.Match, entries)
 		}
+		c.entries, c.err = entries, err // This comes last, so that a check that panics isn't remembered as passed.
 	}
 	return c.err
 }

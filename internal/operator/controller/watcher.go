@@ -70,7 +70,14 @@ func (w *watcher) awaitCause(ctx context.Context, pollFailed bool) {
 	if pollFailed {
 		ctx = retry
 	}
-	broke := !w.awaitChange(ctx, pollFailed)
+	broke := true
+	err := w.poller.try(inventory.ReasonInternalError, func() error {
+		broke = !w.awaitChange(ctx, pollFailed)
+		return nil
+	})
+	if err != nil {
+		w.noteUnwatched(ctx, err)
+	}
 	if broke {
 		<-retry.Done()
 	}
