@@ -6,6 +6,8 @@ import (
 	"weak"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 var newline, crlf, separator = []byte("\n"), []byte("\r\n"), []byte("---")
@@ -66,7 +68,8 @@ func (c *chunk) tree() *yaml.Node {
 
 func parseTree(text []byte) *yaml.Node {
 	var document yaml.Node
-	if yaml.Unmarshal(text, &document) != nil || len(document.Content) == 0 {
+	err := panics.Try(func() error { return yaml.Unmarshal(text, &document) })
+	if err != nil || len(document.Content) == 0 {
 		return nil
 	}
 	return document.Content[0]

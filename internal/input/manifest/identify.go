@@ -70,38 +70,37 @@ func (d *Document) identify(data []byte) json.RawMessage {
 	return nil
 }
 
-// flatten returns the document itself or, as kubectl does for anything with items, the items.
-func (p *parser) flatten(d *Document, data []byte) (documents []*Document, err error) {
+// flatten returns the document itself or, as kubectl does for anything with items, the items. depth is
+// how many Lists enclose the document.
+func (p *parser) flatten(d *Document, data []byte, depth int) (documents []*Document, err error) {
 	var items []json.RawMessage
 	list := d.identify(data)
-	if list != nil && json.Unmarshal(list, &items) != nil {
+	switch {
+	case list == nil:
+	case depth >= maxListDepth:
+		d.Err, list = errListTooDeep, nil
+	case json.Unmarshal(list, &items) != nil:
 		d.Err, list = errors.New("items is not a list"), nil
 	}
 	if list == nil {
 		d.json, err = p.spool.add(data)
 		return []*Document{d}, err
 	}
+	if tooManyDocuments(int(p.flattened.Add(int64(len(items)))), p.size) {
+		return nil, errTooManyDocuments
+	}
 	p.sawList.Store(true)
+	repeated := byItem(d.RepeatedKeys)
 	for i, item := range items {
 		prefix := fmt.Sprintf("items[%d].", i)
-		child := &Document{File: d.File, chunk: d.chunk, within: d.within + prefix, RepeatedKeys: below(prefix, d.RepeatedKeys)}
-		own, err := p.flatten(child, d.withItemType(item))
+		child := &Document{File: d.File, chunk: d.chunk, within: d.within + prefix, RepeatedKeys: repeated[prefix]}
+		own, err := p.flatten(child, d.withItemType(item), depth+1)
 		if err != nil {
 			return nil, err
 		}
 		documents = append(documents, own...)
 	}
 	return documents, nil
-}
-
-// below returns the rest of each path that starts with the prefix.
-func below(prefix string, paths []string) (rests []string) {
-	for _, path := range paths {
-		if rest, found := strings.CutPrefix(path, prefix); found {
-			rests = append(rests, rest)
-		}
-	}
-	return rests
 }
 
 // withItemType adds apiVersion and kind to an item of a list such as PodList, where the server leaves them out.

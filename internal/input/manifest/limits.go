@@ -10,8 +10,6 @@ import (
 
 var anchorPattern = regexp.MustCompile(`(?:^|[\s\[{,:])&[\w-]`)
 
-var errFileTooLarge = fmt.Errorf("the file is larger than the limit of %d GiB", MaxFileBytes>>30)
-
 func tooLarge(limit int) error {
 	return fmt.Errorf("the document is larger than the limit of %d MiB", limit>>20)
 }

@@ -169,5 +169,5 @@ func (p *parser) item(envelope *Document, c *chunk) ([]*Document, error) {
 	if !c.isJSON && !c.isFlowItem { // The item was parsed with its dash, as a list of one.
 		data, document.within, document.RepeatedKeys = data[1:len(data)-1], onlyItem, below(onlyItem, document.RepeatedKeys)
 	}
-	return p.flatten(document, envelope.withItemType(data))
+	return p.flatten(document, envelope.withItemType(data), 1)
 }

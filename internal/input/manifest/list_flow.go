@@ -69,6 +69,8 @@ func (s *flowScanner) readItems(document *chunk) *list {
 		case char == ']':
 			found.to = s.offset
 			return found
+		case tooManyDocuments(len(found.items), s.offset):
+			s.err = errTooManyDocuments
 		case char == '{' && mayOpen:
 			start, line := s.offset-1, s.line
 			s.lastMark, mayOpen = char, false

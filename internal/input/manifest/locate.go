@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -71,27 +70,4 @@ func step(node *yaml.Node, path string) (key, value *yaml.Node, rest string) {
 		}
 	}
 	return key, value, rest
-}
-
-func repeatedKeys(node *yaml.Node, path string) (paths []string) {
-	if node == nil {
-		return nil
-	}
-	if node.Kind == yaml.SequenceNode {
-		for i, child := range node.Content {
-			paths = append(paths, repeatedKeys(child, fmt.Sprintf("%s[%d]", path, i))...)
-		}
-		return paths
-	}
-	seen := map[string]bool{}
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		name := node.Content[i].Value
-		child := strings.TrimPrefix(path+"."+name, ".")
-		if seen[name] && name != "<<" {
-			paths = append(paths, child)
-		}
-		seen[name] = true
-		paths = append(paths, repeatedKeys(node.Content[i+1], child)...)
-	}
-	return paths
 }

@@ -14,6 +14,7 @@ import (
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
 
@@ -32,6 +33,9 @@ type parser struct {
 	spool *spool
 	// sawList tells an export that found nothing from a file that holds nothing.
 	sawList atomic.Bool
+	// size is that of the file's text, and flattened counts the items of the Lists that were parsed whole.
+	size      int64
+	flattened atomic.Int64
 }
 
 func (p *parser) documents(content io.Reader) ([]*Document, error) {
@@ -43,20 +47,55 @@ func (p *parser) documents(content io.Reader) ([]*Document, error) {
 }
 
 // split copies a file to the spool, which nothing else may add to meanwhile, and finds its documents.
-func (p *parser) split(content io.Reader) ([]part, error) {
+func (p *parser) split(content io.Reader) (parts []part, err error) {
+	err = panics.Try(func() error {
+		text, err := p.copy(content)
+		if err == nil {
+			p.size = text.size
+			parts, err = split(text)
+		}
+		return err
+	})
+	if fault := faultOfFile(err); fault != nil {
+		return []part{badPart(0, fault)}, nil
+	}
+	return parts, err
+}
+
+func (p *parser) copy(content io.Reader) (span, error) {
 	limited := &io.LimitedReader{R: content, N: MaxFileBytes + 1}
 	text, err := p.spool.addAll(transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", p.file, err)
+	switch {
+	case err != nil:
+		return span{}, fmt.Errorf("reading %s: %w", p.file, err)
+	case limited.N == 0:
+		return span{}, errFileTooLarge
 	}
-	if limited.N == 0 {
-		return []part{badPart(0, errFileTooLarge)}, nil
+	return text, nil
+}
+
+// faultOfFile returns the cause of an error that a file's content is to blame for, so that other files can
+// still be read. For any other error it returns nil.
+func faultOfFile(err error) error {
+	if limit, ok := errors.AsType[fileLimitError](err); ok {
+		return limit
 	}
-	return split(text)
+	if caught, ok := errors.AsType[*panics.Error](err); ok {
+		return caught
+	}
+	return nil
 }
 
 func (p *parser) parseAll(parts []part) ([]*Document, error) {
-	documents, err := parallel.Try(parts, p.parsePart)
+	documents, err := parallel.Try(parts, func(part part) (own []*Document, err error) {
+		if caught := panics.Catch(func() { own, err = p.parsePart(part) }); caught != nil {
+			return []*Document{{File: p.file, chunk: part.chunk, Err: caught}}, nil //nolint:nilerr // The document holds it.
+		}
+		return own, err
+	})
+	if fault := faultOfFile(err); fault != nil {
+		return []*Document{{File: p.file, Err: fault}}, nil
+	}
 	return slices.Concat(documents...), err
 }
 
@@ -64,8 +103,8 @@ func (p *parser) parsePart(part part) ([]*Document, error) {
 	document, limit := &Document{File: p.file, chunk: part.chunk, Err: part.err}, MaxDocumentBytes
 	if part.list != nil {
 		documents, err := p.itemByItem(part.chunk, part.list)
-		if err == nil {
-			return documents, nil
+		if err == nil || errors.Is(err, errTooManyDocuments) {
+			return documents, err
 		}
 		if !part.list.inFlowMap {
 			limit = MaxWholeListBytes
@@ -83,7 +122,7 @@ func (p *parser) parsePart(part part) ([]*Document, error) {
 	case bytes.Equal(data, []byte("null")):
 		return nil, nil
 	default:
-		return p.flatten(document, data)
+		return p.flatten(document, data, 0)
 	}
 }
 
@@ -119,7 +158,7 @@ func toJSON(text []byte, isJSON bool) (data []byte, repeated []string, err error
 	if data, err = yaml.YAMLToJSON(text); err != nil {
 		return nil, nil, err
 	}
-	return data, repeatedKeys(parseTree(text), ""), nil
+	return data, repeatedKeys(parseTree(text)), nil
 }
 
 // normalizeJSON decodes and encodes as kubectl does, which turns 1.0 into 1 and drops repeated keys.

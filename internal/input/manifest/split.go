@@ -19,6 +19,14 @@ type part struct {
 	err error
 }
 
+// documents returns how many documents and items the part is known to hold.
+func (p part) documents() int {
+	if p.list == nil {
+		return 1
+	}
+	return 1 + len(p.list.items)
+}
+
 // split cuts text where k8syaml.YAMLOrJSONDecoder does. That decoder keeps no line numbers, holds each
 // List whole and stops at the first bad document, so it serves only as the reference in this package's tests.
 func split(text span) ([]part, error) {
@@ -71,13 +79,17 @@ func splitYAML(text span, line int) (parts []part, err error) {
 	lines.Split(scanWholeLines)
 
 	var start, offset int64
-	current, items := &chunk{line: line}, itemFinder{}
+	current, items, found := &chunk{line: line}, itemFinder{}, 0
 	finish := func() {
 		current.span, current.contentLine = text.slice(start, offset), cmp.Or(current.contentLine, current.line)
 		list, readErr := items.finish(current)
 		parts, err = append(parts, part{chunk: current, list: list}), cmp.Or(err, readErr)
+		found += parts[len(parts)-1].documents()
 	}
 	for ; lines.Scan(); offset, line = offset+int64(len(lines.Bytes())), line+1 {
+		if tooManyDocuments(found+len(items.items), offset) {
+			return nil, errTooManyDocuments
+		}
 		after, isSeparator := bytes.CutPrefix(lines.Bytes(), separator)
 		after = bytes.TrimSpace(after)
 		isInvalid := len(after) > 0 && after[0] != '#'

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -19,6 +20,8 @@ type jsonSplitter struct {
 	lines   *lineCounter
 	// value is reused for each value that is passed over.
 	value json.RawMessage
+	// found counts the documents and the items so far.
+	found int
 }
 
 // splitJSON ends with a bad part at the first value that isn't JSON.
@@ -34,11 +37,14 @@ func splitJSON(text span) (parts []part, err error) {
 		if errors.Is(err, io.EOF) {
 			return parts, s.lines.err
 		}
+		if err == nil {
+			err = s.count()
+		}
 		var items *list
 		if err == nil {
 			items, err = s.finishValue(first, start)
 		}
-		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable || errors.Is(err, errTooManyDocuments) {
 			return nil, err
 		}
 		if errors.Is(err, io.EOF) {
@@ -50,6 +56,14 @@ func splitJSON(text span) (parts []part, err error) {
 		whole := &chunk{span: text.slice(start, s.decoder.InputOffset()), line: line, contentLine: line, isJSON: true}
 		parts = append(parts, part{chunk: whole, list: items})
 	}
+}
+
+func (s *jsonSplitter) count() error {
+	s.found++
+	if tooManyDocuments(s.found, s.decoder.InputOffset()) {
+		return errTooManyDocuments
+	}
+	return nil
 }
 
 // Read feeds the decoder and enforces the size limit, since the decoder would buffer a value of any size.
@@ -97,7 +111,7 @@ func (s *jsonSplitter) readItems(start int64) (*list, error) {
 	}
 	items := &list{from: s.decoder.InputOffset() - 1 - start}
 	for s.decoder.More() {
-		if err := s.decoder.Decode(&s.value); err != nil {
+		if err := cmp.Or(s.decoder.Decode(&s.value), s.count()); err != nil {
 			return nil, err
 		}
 		end := s.decoder.InputOffset()

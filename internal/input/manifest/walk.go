@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -113,7 +112,7 @@ func (b *batch) open(f file) error {
 	if !strings.EqualFold(filepath.Ext(f.file), gzipExtension) {
 		return b.read(f, content)
 	}
-	unzipped, err := gzip.NewReader(content)
+	unzipped, err := newUnzipper(content)
 	if err != nil {
 		return fmt.Errorf("reading %s as gzip: %w", f.file, err)
 	}
