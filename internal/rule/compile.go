@@ -9,10 +9,8 @@ import (
 
 	celgo "github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
-	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/admission/plugin/cel"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
-	"k8s.io/apiserver/pkg/cel/environment"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
@@ -38,15 +36,7 @@ const (
 
 // checkExpressions compiles each expression by itself, as the API server would in a new policy.
 func (c *checker) checkExpressions(minor kinds.Minor) {
-	// A server accepts only the functions that the release before it also has.
-	env, err := environment.MustBaseEnvSet(version.MajorMinor(1, uint(minor)-1)).Extend(environment.VersionedOptions{
-		IntroducedVersion: version.MajorMinor(1, 0),
-		EnvOptions:        []celgo.EnvOption{celgo.Variable("key", celgo.StringType), celgo.Variable("entry", celgo.DynType)},
-	})
-	s := &scope{checker: c, minor: minor}
-	if err == nil {
-		s.compiler, err = cel.NewCompositedCompiler(env)
-	}
+	s, err := newScope(c, minor)
 	if err != nil {
 		c.faults = append(c.faults, err)
 		return
@@ -97,33 +87,6 @@ func (c *checker) nameLaterVersion(minor kinds.Minor) {
 			return
 		}
 	}
-}
-
-// scope compiles expressions with the variables that are defined so far.
-type scope struct {
-	*checker
-	compiler *cel.CompositedCompiler
-	minor    kinds.Minor
-}
-
-var declarations = cel.OptionalVariableDeclarations{HasParams: true, HasAuthorizer: true}
-
-func (s *scope) define(name, source string) {
-	s.compiler.CompileAndStoreVariable(&validating.Variable{Name: name, Expression: source}, declarations, environment.NewExpressions)
-}
-
-// check returns the expression's type, or nil if it doesn't compile or is an optional one that was left out.
-func (s *scope) check(path string, accessor cel.ExpressionAccessor, r role) *celgo.Type {
-	isMessage, source := strings.HasSuffix(path, ".messageExpression"), accessor.GetExpression()
-	if source == "" && (isMessage || r == approvalRole) {
-		return nil
-	}
-	allowed := declarations
-	allowed.HasAuthorizer = !isMessage
-	s.checkOldCompiler(path, source, s.minor)
-	compiled := s.compiler.CompileCELExpression(accessor, allowed, environment.NewExpressions)
-	s.checkOne(path, compiled, source, r)
-	return compiled.OutputType
 }
 
 func (s *scope) checkKeys(path, source string) {

@@ -1,0 +1,152 @@
+package typecheck
+
+import (
+	"slices"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/checker"
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/decls"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+)
+
+// review goes through what the checker made of one expression.
+//
+// The checker takes an object for a struct, but an expression is given a map. So it refuses much that works,
+// such as spec['name'], spec.?securityContext.orValue({}) and containers + ephemeralContainers, and knows no
+// types from there on. A review gives each such node its true type, and the checker then runs again.
+type review struct {
+	*Checker
+	faults []Fault
+	// source and complaints are those of the checker's last run. Complaints are by the ID of their node.
+	source     *ast.SourceInfo
+	complaints map[int64]string
+}
+
+func (r *review) runChecker(parsed *cel.Ast) ast.NavigableExpr {
+	checked, errs := checker.Check(parsed.NativeRep(), parsed.Source(), r.declarations)
+	r.source, r.complaints = checked.SourceInfo(), map[int64]string{}
+	for _, err := range errs.GetErrors() {
+		r.complaints[err.ExprID] = err.Message
+	}
+	return ast.NavigateAST(checked)
+}
+
+// visit reports whether it gave a new type to the node or to one below it. What depends on that type is left
+// for the next run.
+func (r *review) visit(node ast.NavigableExpr) (retyped bool) {
+	for _, child := range node.Children() {
+		retyped = r.visit(child) || retyped
+		if retyped && node.Kind() == ast.ComprehensionKind { // A loop's body depends on what it ranges over.
+			break
+		}
+	}
+	return retyped || r.checkField(node) || r.checkJoin(node) || r.checkComplaint(node)
+}
+
+// checkField looks up a field of an object in each form: a.f, a.?f, has(a.f), a['f'], a[?'f'] and 'f' in a.
+func (r *review) checkField(node ast.NavigableExpr) (retyped bool) {
+	operand, name := selection(node)
+	if operand == nil {
+		return false
+	}
+	object, isOptional := unwrap(operand.Type())
+	if !r.schema.isObject(object) {
+		return false
+	}
+	field, fault := r.schema.field(object, name)
+	if fault != "" {
+		r.report(node, fault)
+	}
+	switch function := node.AsCall().FunctionName(); {
+	case function == operators.OptIndex, function == operators.Index && isOptional:
+		return r.retype(node, types.NewOptionalType(field))
+	case function == operators.Index:
+		return r.retype(node, field)
+	default:
+		return false
+	}
+}
+
+// selection returns what a node takes a field from, and the field's name, if that is constant.
+func selection(node ast.NavigableExpr) (operand ast.NavigableExpr, name string) {
+	children := node.Children()
+	if node.Kind() == ast.SelectKind {
+		return children[0], node.AsSelect().FieldName()
+	}
+	var key ast.Expr
+	switch node.AsCall().FunctionName() {
+	case operators.OptSelect, operators.Index, operators.OptIndex:
+		operand, key = children[0], children[1]
+	case operators.In:
+		key, operand = children[0], children[1]
+	default:
+		return nil, ""
+	}
+	text, isText := key.AsLiteral().(types.String)
+	if !isText {
+		return nil, ""
+	}
+	return operand, string(text)
+}
+
+// checkJoin gives a node whose value comes from any of several operands a type that suits them all.
+func (r *review) checkJoin(node ast.NavigableExpr) (retyped bool) {
+	var operands []*types.Type
+	for _, child := range node.Children() {
+		operands = append(operands, child.Type())
+	}
+	isList := func(t *types.Type) bool { return t.Kind() == types.ListKind }
+	switch function := node.AsCall().FunctionName(); {
+	case function == operators.Conditional:
+		return r.retype(node, r.schema.join(operands[1:]...))
+	case function == operators.Add && slices.ContainsFunc(operands, isList), function == "or" && len(operands) == 2:
+		return r.retype(node, r.schema.join(operands...))
+	case function == "orValue" && len(operands) == 2:
+		value, _ := unwrap(operands[0])
+		return r.retype(node, r.schema.join(value, operands[1]))
+	case node.Kind() == ast.ListKind && len(operands) > 0:
+		for _, i := range node.AsList().OptionalIndices() {
+			operands[i], _ = unwrap(operands[i])
+		}
+		return r.retype(node, types.NewListType(r.schema.join(operands...)))
+	default:
+		return false
+	}
+}
+
+// checkComplaint reports a complaint of the checker only if it stands when the operands are taken as they
+// are in an evaluation.
+func (r *review) checkComplaint(node ast.NavigableExpr) (retyped bool) {
+	complaint := r.complaints[node.ID()]
+	if complaint == "" || node.Kind() != ast.CallKind && node.Kind() != ast.SelectKind {
+		return false
+	}
+	for _, operand := range node.Children() {
+		retyped = r.retype(operand, r.schema.evaluated(operand.Type())) || retyped
+	}
+	if !retyped {
+		r.report(node, "has the wrong type: "+complaint)
+	}
+	return retyped
+}
+
+// retype replaces a node with a name of that type, unless it has the type. Only a node that has been visited
+// may be replaced, since what is below it is dropped.
+func (r *review) retype(node ast.NavigableExpr, t *types.Type) bool {
+	// No expression can spell the name, so it can only clash with an earlier declaration of the same type.
+	name := "@" + cel.FormatCELType(t)
+	if t.IsExactType(node.Type()) || node.AsIdent() == name || r.declarations.AddIdents(decls.NewVariable(name, t)) != nil {
+		return false
+	}
+	node.SetKindCase(ast.NewExprFactory().NewIdent(node.ID(), name))
+	return true
+}
+
+func (r *review) report(node ast.Expr, message string) {
+	place, _ := r.source.GetOffsetRange(node.ID())
+	if fault := (Fault{Offset: int(place.Start), Message: message}); !slices.Contains(r.faults, fault) {
+		r.faults = append(r.faults, fault)
+	}
+}

@@ -1,0 +1,75 @@
+package rule
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/workload"
+	"github.com/vapmirror/vapmirror/internal/rule/typecheck"
+)
+
+// templateTypes are those of the template's variables, whose expressions hide them with dyn.
+var templateTypes = map[string]reflect.Type{"podSpec": reflect.TypeFor[corev1.PodSpec](), "podMetadata": reflect.TypeFor[metav1.ObjectMeta]()}
+
+// wellKnownKind has what Rollouts and DeploymentConfigs add to the fields of a Deployment, or define otherwise.
+type wellKnownKind struct {
+	Spec   wellKnownSpec `json:"spec"`
+	Status any           `json:"status"`
+}
+
+type wellKnownSpec struct {
+	Analysis              any `json:"analysis"`
+	ProgressDeadlineAbort any `json:"progressDeadlineAbort"`
+	RestartAt             any `json:"restartAt"`
+	RollbackWindow        any `json:"rollbackWindow"`
+	Selector              any `json:"selector"`
+	Strategy              any `json:"strategy"`
+	Test                  any `json:"test"`
+	Triggers              any `json:"triggers"`
+	WorkloadRef           any `json:"workloadRef"`
+}
+
+// subject says what the rule's expressions are evaluated on.
+func (r *Rule) subject() (subject typecheck.Subject) {
+	subject.ExtendsPodSpec = slices.ContainsFunc(r.CustomKinds(), func(kind v1alpha1.WorkloadKind) bool { return !slices.Contains(workload.WellKnown, kind) })
+	for _, rule := range r.resourceRules() {
+		for _, group := range rule.APIGroups {
+			for _, resource := range rule.Resources {
+				subject.Kinds = append(subject.Kinds, r.goTypes(rule.Rule, group, resource)...)
+			}
+		}
+	}
+	return subject
+}
+
+// wholeObject are the subresources whose request holds the object itself, and not one such as a Scale.
+var wholeObject = []string{"", "approval", "ephemeralcontainers", "finalize", "resize", "status"}
+
+// goTypes returns the types that an object may have in a request for one of a rule's resources.
+func (r *Rule) goTypes(rule admissionv1.Rule, group, resource string) (found []reflect.Type) {
+	plural, subresource, _ := strings.Cut(resource, "/")
+	isWellKnown := slices.ContainsFunc(workload.WellKnown, func(kind v1alpha1.WorkloadKind) bool { return kind.Group == group && kind.Resource == plural })
+	if isWellKnown && r.Spec.Match.Workloads {
+		return []reflect.Type{reflect.TypeFor[wellKnownKind]()}
+	}
+	for gvk, goType := range scheme.Scheme.AllKnownTypes() {
+		if gvk.Group != group || !slices.Contains(rule.APIVersions, gvk.Version) && !slices.Contains(rule.APIVersions, "*") {
+			continue
+		}
+		if builtin, _, known := kinds.History(gvk); known && (plural == builtin.Plural || plural == "*") {
+			found = append(found, goType)
+		}
+	}
+	if len(found) == 0 || !slices.Contains(wholeObject, subresource) {
+		return []reflect.Type{reflect.TypeFor[metav1.PartialObjectMetadata]()}
+	}
+	return found
+}
