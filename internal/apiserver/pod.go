@@ -19,6 +19,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/workload"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // SubmitPod returns the answer to the Pod that would be created from a submitted workload's template.
@@ -34,14 +35,26 @@ func (e *Evaluator) SubmitPod(ctx context.Context, owner Outcome, kind workload.
 		}
 		return r.finish()
 	}
-	answer := submit(owner.Object)
+	answer := contained(func() Answer { return submit(owner.Object) })
 	if other := answer; len(unknown) > 0 {
 		if owner.alternative != nil {
-			other = submit(owner.alternative)
+			other = contained(func() Answer { return submit(owner.alternative) })
 		}
 		answer.leaveOutUnknown(unknown, other.Findings, false)
 	}
 	return answer
+}
+
+// contained returns the answer for a Pod, which is undecided if working it out panics.
+func contained(work func() Answer) (answer Answer) {
+	if err := panics.Catch(func() { answer = work() }); err != nil {
+		return undecided(cannotEvaluate(err))
+	}
+	return answer
+}
+
+func undecided(err error) Answer {
+	return Answer{Findings: []report.Finding{{Stage: report.StageInput, Severity: report.SeverityError, Message: err.Error()}}}
 }
 
 // unknownInPod returns those of a workload's unknown values that its Pod gets, by their paths there.
@@ -66,11 +79,11 @@ func unknownInPod(unknown []manifest.Unknown, kind workload.Kind) (inPod []manif
 func (e *Evaluator) ReplayPod(ctx context.Context, resource kinds.Resource, object runtime.Object, operator string) (answer Answer) {
 	owner, err := e.cache.Normalize(ctx, resource, object)
 	if err != nil {
-		return Answer{Findings: []report.Finding{{Stage: report.StageInput, Severity: report.SeverityError, Message: err.Error()}}}
+		return undecided(err)
 	}
 	for _, kind := range e.workloads.Find(resource.GroupKind()) {
 		kind.Operator = cmp.Or(operator, kind.Operator)
-		own := e.replayPod(ctx, owner, kind)
+		own := contained(func() Answer { return e.replayPod(ctx, owner, kind) })
 		answer.Findings, answer.Gaps = append(answer.Findings, own.Findings...), append(answer.Gaps, own.Gaps...)
 	}
 	return answer

@@ -80,20 +80,25 @@ func (e *Evaluator) judgesDirectly(p *policy.Policy, versions []kinds.Resource) 
 // server's other steps once, so they are not run again. Replay may modify the object.
 func (e *Evaluator) Replay(ctx context.Context, target Target, object runtime.Object, who user.Info) Answer {
 	r := e.newRequest(ctx, who)
+	r.try(func() { r.replay(ctx, target, object) })
+	return r.finish()
+}
+
+// replay reads with the caller's context, and not the request's, since not every failed read leaves it undecided.
+func (r *request) replay(ctx context.Context, target Target, object runtime.Object) {
 	r.resource = target.Resource
-	normal, err := e.cache.Normalize(ctx, target.Resource, object)
+	normal, err := r.cache.Normalize(ctx, target.Resource, object)
 	if !r.ok(err) {
-		return r.finish()
+		return
 	}
 	r.object, r.namespace = normal, normal.GetNamespace()
-	if e.cache.Redacts(target.Resource) {
+	if r.cache.Redacts(target.Resource) {
 		r.noteBlanked()
 	}
-	if r.codec, err = e.cache.Codec(ctx, target.Resource); err != nil {
+	if r.codec, err = r.cache.Codec(ctx, target.Resource); err != nil {
 		r.codec = &codec.Custom{} // The CRD only matters for a conversion, which then fails by itself.
 	}
 	for _, request := range target.requests {
 		r.judge(request.resource, request.policies)
 	}
-	return r.finish()
 }

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,6 +24,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/registry"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // request is one object on its way through the server. A step that returns false leaves nothing for
@@ -104,6 +106,15 @@ func (r *request) ok(err error) bool {
 	r.view.Undecided(err)
 	return err == nil
 }
+
+// try runs some of the request's steps. If one panics, the request is undecided, and other requests go on.
+func (r *request) try(steps func()) {
+	if err := panics.Catch(steps); err != nil {
+		r.view.Undecided(cannotEvaluate(err))
+	}
+}
+
+func cannotEvaluate(caught error) error { return fmt.Errorf("it can't be evaluated: %w", caught) }
 
 // finish returns the answer, with a finding for each thing that couldn't be read.
 func (r *request) finish() Answer {

@@ -21,6 +21,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // Submission is what kubectl apply would send.
@@ -78,8 +79,15 @@ func (r *request) loadHooks() *hooks {
 	h := r.hooks
 	h.once.Do(func() {
 		ctx, _ := r.cache.NewView(r.ctx) // The failures are kept for every request, so they aren't this one's alone.
-		h.mutations, h.mutationsErr = policy.LoadMutations(ctx, r.cache)
-		h.webhooks, h.webhooksErr = policy.LoadWebhooks(ctx, r.cache)
+		// A panic must be kept too, or later requests would find no hooks and no error.
+		h.mutationsErr = panics.Try(func() (err error) {
+			h.mutations, err = policy.LoadMutations(ctx, r.cache)
+			return err
+		})
+		h.webhooksErr = panics.Try(func() (err error) {
+			h.webhooks, err = policy.LoadWebhooks(ctx, r.cache)
+			return err
+		})
 	})
 	return h
 }
@@ -111,6 +119,13 @@ func (e *Evaluator) submit(ctx context.Context, submission Submission, how metho
 		r.unknownFields = report.SeverityWarn
 	}
 	var outcome Outcome
+	r.try(func() { outcome = r.submit(submission) })
+	outcome.Resource, outcome.Namespace, outcome.Update, outcome.Answer = r.resource, r.namespace, r.old != nil, r.finish()
+	return outcome, r.method
+}
+
+// submit returns an outcome that has only Object and Unknown.
+func (r *request) submit(submission Submission) (outcome Outcome) {
 	served := r.resolve(submission.Document)
 	if custom, ok := r.codec.(*codec.Custom); r.resource.Kind == "" || ok && !custom.Defines(r.resource.Version) {
 		outcome.Unknown = true
@@ -124,8 +139,7 @@ func (e *Evaluator) submit(ctx context.Context, submission Submission, how metho
 			outcome.Object = object
 		}
 	}
-	outcome.Resource, outcome.Namespace, outcome.Update, outcome.Answer = r.resource, r.namespace, r.old != nil, r.finish()
-	return outcome, r.method
+	return outcome
 }
 
 // admit runs everything between decoding and storage, in the server's order.

@@ -19,10 +19,11 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/codec"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // TypeCheck returns the warnings that Kubernetes would put in a policy's status.
-func (e *Evaluator) TypeCheck(ctx context.Context, policy *admissionv1.ValidatingAdmissionPolicy) []admissionv1.ExpressionWarning {
+func (e *Evaluator) TypeCheck(ctx context.Context, policy *admissionv1.ValidatingAdmissionPolicy) (warnings []admissionv1.ExpressionWarning) {
 	mapper := meta.NewDefaultRESTMapper(nil)
 	for _, resource := range e.cache.Catalog.All() {
 		mapper.AddSpecific(resource.GVK(), resource.GVR(), resource.GVR(), meta.RESTScopeRoot) // The checker doesn't read the scope.
@@ -33,7 +34,10 @@ func (e *Evaluator) TypeCheck(ctx context.Context, policy *admissionv1.Validatin
 		}
 		return customSchema(ctx, e.cache, gvk)
 	})}
-	return checker.Check(policy)
+	if err := panics.Catch(func() { warnings = checker.Check(policy) }); err != nil {
+		return []admissionv1.ExpressionWarning{{FieldRef: "spec", Warning: "the types can't be checked: " + err.Error()}}
+	}
+	return warnings
 }
 
 type schemaResolver func(schema.GroupVersionKind) (*spec.Schema, error)

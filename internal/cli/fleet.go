@@ -14,6 +14,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
 
@@ -92,8 +93,11 @@ func (f *scanFlags) members() (members []*member, err error) {
 // forEach passes over the members that have failed.
 func forEach(atOnce int, members []*member, do func(*member)) {
 	_, _ = parallel.TryWith(atOnce, members, func(m *member) (*member, error) {
-		if m.err == nil {
-			do(m)
+		if m.err != nil {
+			return m, nil //nolint:nilerr // The member holds it, and the others go on.
+		}
+		if err := panics.Catch(func() { do(m) }); err != nil {
+			m.err = err
 		}
 		return m, nil
 	})

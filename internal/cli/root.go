@@ -18,6 +18,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // exitCode is the error of a command that has printed its result, and only needs to set the exit code.
@@ -49,7 +50,7 @@ func Main() int {
 		close(announced)
 	})()
 
-	err := invokedAs(os.Args[0], os.Args[1:]).ExecuteContext(ctx)
+	err := panics.Try(func() error { return invokedAs(os.Args[0], os.Args[1:]).ExecuteContext(ctx) })
 	if ctx.Err() != nil {
 		<-announced
 		return report.ExitUndecided

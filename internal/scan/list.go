@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // page is some objects of a pass, or the end of its listing.
@@ -25,10 +26,11 @@ var errClusterWide = errors.New("the kind is cluster-wide, and a namespace was n
 func (s *scanner) listAll(ctx context.Context, passes []pass, pages chan<- page) {
 	defer close(pages)
 	for i := 0; i < len(passes) && ctx.Err() == nil; i++ {
-		err := s.list(ctx, passes[i].Resource, func(objects []runtime.Object) error {
+		send := func(objects []runtime.Object) error {
 			pages <- page{pass: i, objects: objects}
 			return ctx.Err()
-		})
+		}
+		err := panics.Try(func() error { return s.list(ctx, passes[i].Resource, send) })
 		pages <- page{pass: i, ends: true, err: err}
 	}
 }

@@ -10,15 +10,29 @@ import (
 	"k8s.io/apiserver/pkg/cel/environment"
 
 	"github.com/vapmirror/vapmirror/internal/util/memo"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
-// compile wires up what the server's unexported compilePolicy does. Compare the two on each upgrade.
-func (c *Compilers) compile(definition *admissionv1.ValidatingAdmissionPolicy) validating.Validator {
+// compile gives a validator with a CompileError if the compiler panics. An expression that merely has an
+// error gives none: it fails when it is evaluated, as in the server.
+func (c *Compilers) compile(definition *admissionv1.ValidatingAdmissionPolicy) (validator validating.Validator) {
+	err := panics.Try(func() (err error) {
+		validator, err = c.newValidator(definition)
+		return err
+	})
+	if err != nil {
+		return validating.NewValidator(nil, nil, nil, nil, new(admissionv1.Fail), fmt.Errorf("the policy %s can't be compiled: %w", definition.Name, err))
+	}
+	return validator
+}
+
+// newValidator wires up what the server's unexported compilePolicy does. Compare the two on each upgrade.
+func (c *Compilers) newValidator(definition *admissionv1.ValidatingAdmissionPolicy) (validating.Validator, error) {
 	spec := &definition.Spec
 	declarations := declarationsOf(spec)
 	compiler, err := c.get(spec.Variables, declarations)
 	if err != nil {
-		return validating.NewValidator(nil, nil, nil, nil, spec.FailurePolicy, err)
+		return nil, err
 	}
 
 	checks := make([]cel.ExpressionAccessor, len(spec.Validations))
@@ -42,7 +56,7 @@ func (c *Compilers) compile(definition *admissionv1.ValidatingAdmissionPolicy) v
 		compiler.CompileCondition(messages, cel.OptionalVariableDeclarations{HasParams: declarations.HasParams}, environment.StoredExpressions),
 		spec.FailurePolicy,
 		nil,
-	)
+	), nil
 }
 
 func declarationsOf(spec *admissionv1.ValidatingAdmissionPolicySpec) cel.OptionalVariableDeclarations {
@@ -63,7 +77,10 @@ func (c *Compilers) get(variables []admissionv1.Variable, declarations cel.Optio
 			return nil, err
 		}
 		for _, v := range variables {
-			compiler.CompileAndStoreVariable(&validating.Variable{Name: v.Name, Expression: v.Expression}, declarations, environment.StoredExpressions)
+			variable := &validating.Variable{Name: v.Name, Expression: v.Expression}
+			if err := panics.Catch(func() { compiler.CompileAndStoreVariable(variable, declarations, environment.StoredExpressions) }); err != nil {
+				return nil, fmt.Errorf("variables.%s: %w", v.Name, err)
+			}
 		}
 		return compiler, nil
 	})

@@ -57,6 +57,10 @@ func (r *recorder) CompileError() error { return r.policy.validator().CompileErr
 func (r *recorder) Validate(ctx context.Context, resource schema.GroupVersionResource, request *admission.VersionedAttributes,
 	params runtime.Object, namespace *corev1.Namespace, budget int64, authz authorizer.UnconditionalAuthorizer,
 ) validating.ValidateResult {
+	if err := r.CompileError(); err != nil {
+		r.request.View.Undecided(err)
+		return validating.ValidateResult{}
+	}
 	if view := r.request.View; r.policy.NeedsNamespace && namespace != nil && view.Cache.LacksNamespace(ctx, namespace.Name) {
 		view.Undecided(fmt.Errorf("the policy %s reads the namespace %s, which is neither in the input nor in the state; give its manifest, or a snapshot", r.policy.Definition.Name, namespace.Name))
 		return validating.ValidateResult{}

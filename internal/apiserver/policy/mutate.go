@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -21,6 +22,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // Mutations are a cache's MutatingAdmissionPolicies.
@@ -47,7 +49,13 @@ func LoadMutations(ctx context.Context, w *cache.Cache) (*Mutations, error) {
 			}
 		}
 		if len(hook.Bindings) > 0 && definition.Spec.MatchConstraints != nil {
-			hook.Evaluator = compileMutations(definition)
+			err := panics.Try(func() error {
+				hook.Evaluator = compileMutations(definition)
+				return hook.Evaluator.Error
+			})
+			if err != nil {
+				return nil, fmt.Errorf("the mutating policy %s can't be compiled: %w", definition.Name, err)
+			}
 			mutations.hooks = append(mutations.hooks, hook)
 		}
 	}

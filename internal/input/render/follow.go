@@ -15,6 +15,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 	"github.com/vapmirror/vapmirror/internal/input/render/flux"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
 
@@ -106,7 +107,11 @@ func (r *repository) pass(t *root, earlier deployed) deployed {
 	for t.units = nil; len(level) > 0 && r.ctx.Err() == nil; {
 		current := level
 		t.units, level = append(t.units, current...), nil
-		parallel.Each(current, func(u *unit) { u.build(r.planOf(t, u)) })
+		parallel.Each(current, func(u *unit) {
+			if err := panics.Catch(func() { u.build(r.planOf(t, u)) }); err != nil {
+				u.build(&deploy.Plan{Steps: []deploy.Step{{Err: deploy.NotChecked(err.Error())}}})
+			}
+		})
 		for _, u := range current {
 			known.add(u.objects)
 			descend(u, u.objects)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 const timeLimit = 10 * time.Second
@@ -64,8 +65,12 @@ func withinTimeLimit[T any](work func() (T, error)) (none T, err error) {
 	}
 	done := make(chan outcome, 1)
 	go func() {
-		value, err := work()
-		done <- outcome{value, err}
+		var result outcome
+		result.err = panics.Try(func() (err error) {
+			result.value, err = work()
+			return err
+		})
+		done <- result
 	}()
 	select {
 	case result := <-done:

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/vapmirror/vapmirror/internal/input/render/build/fetch"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // remote is something that a build needs from the network. One of its fields is set.
@@ -62,7 +63,12 @@ func (b *Builder) fetchAll(ctx context.Context, needs []remote, read Read) ([]fe
 	got, errs := make([]fetched, len(needs)), make([]error, len(needs))
 	var group sync.WaitGroup
 	for i, need := range needs {
-		group.Go(func() { got[i], errs[i] = b.fetched.Get(need, func() (fetched, error) { return b.fetch(ctx, need) }) })
+		group.Go(func() {
+			errs[i] = panics.Try(func() (err error) {
+				got[i], err = b.fetched.Get(need, func() (fetched, error) { return b.fetch(ctx, need) })
+				return err
+			})
+		})
 	}
 	group.Wait()
 	if err := ctx.Err(); err != nil {
