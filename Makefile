@@ -39,6 +39,13 @@ test-race: ## Run the tests of the packages that share state between goroutines 
 	go test -race -timeout 40m $(addprefix ./internal/,apiserver/... input/... inventory operator/controller scan/...) $(TESTFLAGS)
 	go test -race -timeout 40m ./internal/cli -run '$(RACE_TRANSCRIPTS)' $(TESTFLAGS)
 
+.PHONY: fuzz
+fuzz: ## Run each fuzz target for FUZZTIME, by default 1m. FUZZ=REGEXP selects targets.
+	@grep -rEo '^func Fuzz\w+' --include '*_test.go' internal | sed 's|/[^/]*:func | |' | grep -E '$(or $(FUZZ),.)' | \
+	while read -r package target; do \
+		echo "$$package $$target" && go test "./$$package" -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FUZZTIME),1m) $(TESTFLAGS) || exit; \
+	done
+
 .PHONY: test-release
 test-release: $(SERVERS) build ## Build the image's programs, an archive and a go install, and use each.
 	go test -timeout 40m -count 1 ./test/release -static $(TESTFLAGS)
