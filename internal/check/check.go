@@ -23,6 +23,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/waiver"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
 
@@ -87,7 +88,11 @@ func run(ctx context.Context, evaluator *preflight.Evaluator, input *manifest.In
 			evaluator = withGuessedKinds(evaluator, batch, options, result)
 		}
 		parallel.Each(batch, func(i *item) {
-			if i.submit(ctx, evaluator, options); last {
+			if err := panics.Catch(func() { i.submit(ctx, evaluator, options) }); err != nil {
+				i.note(report.SeverityError, "", err.Error())
+				i.skipped, i.valid = false, false
+			}
+			if last {
 				i.Object = nil // So that memory doesn't hold the whole input.
 			}
 		})

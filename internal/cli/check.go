@@ -25,6 +25,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/waiver"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // defaultPolicyFolder is where conftest's users keep their rules.
@@ -125,7 +126,12 @@ func (f *checkFlags) run(command *cobra.Command, paths []string) error {
 	var input *render.Output
 	var inputErr error
 	var reading sync.WaitGroup
-	reading.Go(func() { input, inputErr = f.input(ctx, loader, paths, options) })
+	reading.Go(func() {
+		inputErr = panics.Try(func() (err error) {
+			input, err = f.input(ctx, loader, paths, options)
+			return err
+		})
+	})
 	f.rendering.Pipeline = !f.options.ServerOnly || len(f.mirrors) > 0
 	evaluator, err := f.evaluator(ctx, loader, options)
 	reading.Wait()

@@ -11,6 +11,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // outcome is all that is kept of one stored object.
@@ -28,12 +29,26 @@ type outcome struct {
 func (s *scanner) evaluate(ctx context.Context, p pass, object runtime.Object) outcome {
 	metadata, err := meta.Accessor(object)
 	if err != nil {
-		return outcome{findings: []report.Finding{{Stage: report.StageInput, Severity: report.SeverityError, Message: err.Error()}}}
+		return outcome{findings: []report.Finding{undecided(err)}}
 	}
 	result := outcome{
 		object: report.Object{APIVersion: p.Resource.APIVersion(), Kind: p.Resource.Kind, Namespace: metadata.GetNamespace(), Name: metadata.GetName()},
 		owner:  ownerOf(metadata), team: metadata.GetLabels()[s.options.OwnerLabel],
 	}
+	if err := panics.Catch(func() { result = s.judge(ctx, p, object, metadata, result) }); err != nil {
+		finding := undecided(err)
+		finding.Objects = map[string]int{p.Resource.Kind: 1}
+		result.evaluated, result.findings = true, []report.Finding{finding}
+	}
+	return result
+}
+
+func undecided(err error) report.Finding {
+	return report.Finding{Stage: report.StageInput, Severity: report.SeverityError, Message: err.Error()}
+}
+
+// judge completes an outcome that so far only names its object.
+func (s *scanner) judge(ctx context.Context, p pass, object runtime.Object, metadata metav1.Object, result outcome) outcome {
 	if isRetired(object) {
 		return result
 	}

@@ -65,24 +65,26 @@ func (p *poller) noteRequests(m *v1alpha1.InventoryMirror) {
 }
 
 func (p *poller) run(ctx context.Context, waitsUntil time.Time) {
-	spec := &p.mirror.Spec
-	var reader *inventory.Reader
-	err := p.try(inventory.ReasonInvalidSpec, func() (err error) {
-		reader, err = inventory.NewReader(spec, p.shared.secrets)
-		return err
-	})
-	if err == nil && spec.Packed != nil && !p.shared.mayPack {
-		err = errMayNotPack
-	}
-	if err == nil && spec.Suspend {
-		err = errSuspended
-	}
-	if err != nil {
+	err := p.try(func() error { return p.keepPolling(ctx, waitsUntil) })
+	if err != nil { // Only an edit can help, and an edit starts a new poller.
 		p.record(ctx, func(results *pollResults) {
 			results.Record(mirror.Poll{}, err)
 			results.generation, results.request = p.mirror.Generation, ""
 		})
-		return // Only an edit can help, and an edit starts a new poller.
+	}
+}
+
+// keepPolling polls until ctx ends, or returns why the mirror can't be polled at all.
+func (p *poller) keepPolling(ctx context.Context, waitsUntil time.Time) error {
+	spec := &p.mirror.Spec
+	reader, err := inventory.NewReader(spec, p.shared.secrets)
+	switch {
+	case err != nil:
+		return err
+	case spec.Packed != nil && !p.shared.mayPack:
+		return errMayNotPack
+	case spec.Suspend:
+		return errSuspended
 	}
 	reader.Share(p.shared.budget)
 	defer reader.Close()
@@ -99,17 +101,18 @@ func (p *poller) run(ctx context.Context, waitsUntil time.Time) {
 		}
 		stop()
 	}
+	return nil
 }
 
-// try returns the error of work. A panic becomes an error with that reason, so that the other mirrors go on.
-func (p *poller) try(reason inventory.Reason, work func() error) error {
+// try returns the error of work. A panic becomes an error too, so that the other mirrors go on.
+func (p *poller) try(work func() error) error {
 	err := panics.Try(work)
 	caught, ok := errors.AsType[*panics.Error](err)
 	if !ok {
 		return err
 	}
 	log.Log.Error(err, "recovered from a panic", "mirror", p.mirror.Name, "stack", string(caught.Stack))
-	return inventory.NewError(reason, err)
+	return inventory.NewError(inventory.ReasonInternalError, err)
 }
 
 // sleep reports whether the whole pause passed. It ends early if a poll is asked for at once, or by the signal.
@@ -134,7 +137,7 @@ func (p *poller) poll(ctx context.Context, reader *inventory.Reader, fits *fitCh
 	p.shared.mu.Unlock()
 
 	poll := mirror.Poll{Start: p.shared.clock.Now(), Source: inventory.Fingerprint(spec), List: spec.List, Match: spec.Match}
-	err := p.try(inventory.ReasonInternalError, func() error {
+	err := p.try(func() error {
 		answer, err := reader.Read(ctx)
 		poll.Entries, poll.Age, poll.MinAge = p.shared.interner.intern(p.mirror.Name, answer.Entries), answer.Age, answer.MinAge
 		if err != nil {

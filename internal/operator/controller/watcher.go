@@ -71,7 +71,7 @@ func (w *watcher) awaitCause(ctx context.Context, pollFailed bool) {
 		ctx = retry
 	}
 	broke := true
-	err := w.poller.try(inventory.ReasonInternalError, func() error {
+	err := w.poller.try(func() error {
 		broke = !w.awaitChange(ctx, pollFailed)
 		return nil
 	})

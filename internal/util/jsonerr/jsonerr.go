@@ -83,27 +83,27 @@ func pathOf(text []byte, mistyped *json.UnmarshalTypeError) string {
 // pathAt returns the path of the value at an offset.
 func pathAt(text []byte, offset int64) string {
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	var visit func(path string) string
-	visit = func(path string) string {
+	var visit func(path []byte) string
+	visit = func(path []byte) string { // It appends to path in place, so that going down a level copies nothing.
 		token, err := decoder.Token()
 		if err != nil || decoder.InputOffset() >= offset {
-			return path
+			return string(path)
 		}
 		if _, opens := token.(json.Delim); !opens {
 			return ""
 		}
-		for i := 0; decoder.More(); i++ {
-			child := fmt.Sprintf("%s[%d]", path, i)
+		for i, parent := 0, len(path); decoder.More(); i++ {
+			path = fmt.Appendf(path[:parent], "[%d]", i)
 			if token == json.Delim('{') {
 				key, _ := decoder.Token() // The text has been decoded once already.
-				child = fmt.Sprint(path, ".", key)
+				path = fmt.Append(path[:parent], ".", key)
 			}
-			if found := visit(child); found != "" {
+			if found := visit(path); found != "" {
 				return found
 			}
 		}
 		_, _ = decoder.Token()
 		return ""
 	}
-	return strings.TrimPrefix(visit(""), ".")
+	return strings.TrimPrefix(visit(nil), ".")
 }
