@@ -67,10 +67,15 @@ receiver:
   from: []
 
 guard:
-  # Only the controller and this group may change or delete a list, a shard or a checkpoint.
+  # Only the controller and this group may change or delete a list, a shard, a checkpoint or a mirror's ConfigMap.
   # An upgrade that turns this off removes the guard. An uninstall keeps it.
   enabled: true
   breakGlassGroup: vapmirror:break-glass
+
+onCall:
+  # The longest override or exception that the role vapmirror-on-call may make, in hours and minutes.
+  # The role is installed only with the guard.
+  maxDuration: 24h
 
 networkPolicy:
   enabled: false

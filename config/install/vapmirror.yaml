@@ -1971,6 +1971,152 @@ metadata:
 rules:
 - {apiGroups: [vapmirror.io], resources: [allowlists, denylists, inventorycheckpoints], verbs: [get, list, watch, create, update, patch, delete]}
 ---
+# Source: vapmirror/templates/on-call.yaml
+# All that the commands for the person on call need. It is bound to nobody.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: vapmirror-on-call
+  labels:
+    app.kubernetes.io/name: vapmirror
+    app.kubernetes.io/version: "v0.1.0"
+rules:
+- {apiGroups: [vapmirror.io], resources: [inventorymirrors], verbs: [watch, patch]}
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  - serviceaccounts
+  - limitranges
+  - resourcequotas
+  - services
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  - mutatingadmissionpolicies
+  - mutatingadmissionpolicybindings
+  - validatingwebhookconfigurations
+  - mutatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingressclasses
+  - servicecidrs
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - node.k8s.io
+  resources:
+  - runtimeclasses
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - roles
+  - rolebindings
+  - clusterroles
+  - clusterrolebindings
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - vapmirror.io
+  resources:
+  - allowlists
+  - denylists
+  - inventorymirrors
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - endpoints
+  - events
+  - nodes
+  - persistentvolumeclaims
+  - persistentvolumes
+  - pods
+  - podtemplates
+  - replicationcontrollers
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - apiregistration.k8s.io
+  - apps
+  - autoscaling
+  - batch
+  - coordination.k8s.io
+  - discovery.k8s.io
+  - flowcontrol.apiserver.k8s.io
+  - gateway.networking.k8s.io
+  - gateway.networking.x-k8s.io
+  - networking.k8s.io
+  - policy
+  - resource.k8s.io
+  - storage.k8s.io
+  resources:
+  - '*'
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - vapmirror.io
+  resources:
+  - inventorycheckpoints
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - argoproj.io
+  resources:
+  - rollouts
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - apps.openshift.io
+  resources:
+  - deploymentconfigs
+  verbs:
+  - get
+  - list
+
+---
 # Source: vapmirror/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -2297,7 +2443,10 @@ metadata:
   labels:
     app.kubernetes.io/name: vapmirror
     app.kubernetes.io/version: "v0.1.0"
-  annotations: {helm.sh/resource-policy: keep}
+  annotations:
+    helm.sh/resource-policy: keep
+    # vapmirror scan judges what the controller wrote as a request of this user.
+    vapmirror.io/controller: "system:serviceaccount:vapmirror-system:vapmirror-controller"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -2306,13 +2455,18 @@ spec:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [configmaps]}
     # This narrows only the ConfigMaps, since the other kinds have no namespace.
     namespaceSelector:
-      matchLabels: {kubernetes.io/metadata.name: "vapmirror-system"}
+      matchExpressions:
+      - {key: kubernetes.io/metadata.name, operator: In, values: ["vapmirror-system"]}
   matchConditions:
+  # A ConfigMap counts if it has the controller's label, before or after the request, or the name of a shard or a checkpoint.
   # A request that deletes a collection has no name of its own.
-  - name: a-list-a-shard-or-a-checkpoint
+  - name: what-the-controller-publishes
     expression: |-
       request.resource.resource != 'configmaps' ||
-      dyn(object == null ? oldObject : object).metadata.name.matches('[.]((allow|deny)list[.][0-9]+-of-[0-9]+(-by-[0-9]+)?|checkpoint[.][0-9a-f]{32})$')
+      [dyn(object), dyn(oldObject)].exists(o, o != null && (
+        o.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'vapmirror' ||
+        request.namespace == "vapmirror-system" &&
+        o.metadata.name.matches('[.]((allow|deny)list[.][0-9]+-of-[0-9]+(-by-[0-9]+)?|checkpoint[.][0-9a-f]{32})$')))
   validations:
   - expression: |-
       request.userInfo.username == "system:serviceaccount:vapmirror-system:vapmirror-controller" ||
@@ -2344,6 +2498,97 @@ spec:
   validations:
   - expression: "true"
 ---
+# Source: vapmirror/templates/on-call.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: vapmirror-on-call
+  labels:
+    app.kubernetes.io/name: vapmirror
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!authorizer.requestResource.check(''update'').allowed()'
+    name: not-an-editor
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - vapmirror.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - inventorymirrors
+  validations:
+  - expression: |-
+      variables.changedSpec.all(f, f in ['override', 'exceptions']) &&
+      variables.changedMetadata.all(f, f in ['annotations', 'generation', 'managedFields', 'resourceVersion']) &&
+      variables.changedAnnotations.all(a, a in ['vapmirror.io/poll', 'vapmirror.io/approve',
+        'vapmirror.io/last-poll', 'vapmirror.io/last-approval', 'vapmirror.io/last-override', 'vapmirror.io/last-exception'])
+    message: whoever is on call may only poll, approve, override and except; any other
+      edit of a mirror needs the role vapmirror-editor
+    reason: Forbidden
+  - expression: |-
+      variables.stamps.all(m, m.time in variables.oldTimes || m in variables.serverStamps) &&
+      (size(variables.stamps) > 0 || size(variables.oldTimes) == 0)
+    message: whoever is on call may not write the times in metadata.managedFields; send
+      a plain merge patch, as vapmirror does
+    reason: Forbidden
+  - expression: |-
+      variables.granted.all(g, variables.stamps.exists(m,
+        timestamp(g.until) <= timestamp(m.time) + duration('24h') + duration('5s')))
+    message: whoever is on call may override or except for at most 24h at a time; a
+      longer one needs the role vapmirror-editor
+    reason: Forbidden
+  variables:
+  - expression: dyn(object)
+    name: new
+  - expression: dyn(oldObject)
+    name: old
+  - expression: variables.new.metadata.?annotations.orValue({})
+    name: annotations
+  - expression: variables.old.metadata.?annotations.orValue({})
+    name: oldAnnotations
+  - expression: variables.new.spec.?override.orValue({})
+    name: override
+  - expression: variables.old.spec.?override.orValue({})
+    name: oldOverride
+  - expression: variables.new.spec.?exceptions.orValue([])
+    name: exceptions
+  - expression: variables.old.spec.?exceptions.orValue([])
+    name: oldExceptions
+  - expression: (variables.new.spec.map(f, f) + variables.old.spec.map(f, f)).filter(f,
+      variables.new.spec[?f] != variables.old.spec[?f])
+    name: changedSpec
+  - expression: (variables.new.metadata.map(f, f) + variables.old.metadata.map(f, f)).filter(f,
+      variables.new.metadata[?f] != variables.old.metadata[?f])
+    name: changedMetadata
+  - expression: (variables.annotations.map(a, a) + variables.oldAnnotations.map(a, a)).filter(a,
+      variables.annotations[?a] != variables.oldAnnotations[?a])
+    name: changedAnnotations
+  - expression: variables.override.filter(f, variables.override[?f] != variables.oldOverride[?f])
+    name: changedOverride
+  - expression: variables.new.metadata.?managedFields.orValue([]).filter(m, has(m.time))
+    name: stamps
+  - expression: variables.old.metadata.?managedFields.orValue([]).filter(m, has(m.time)).map(m,
+      m.time)
+    name: oldTimes
+  - expression: |-
+      variables.stamps.filter(m, m.?manager.orValue('') != 'ancient-changes' && (
+        variables.changedAnnotations.exists(a, m.?fieldsV1[?'f:metadata'][?'f:annotations'][?('f:' + a)] == optional.of({})) ||
+        variables.changedOverride.exists(f, m.?fieldsV1[?'f:spec'][?'f:override'][?('f:' + f)] == optional.of({})) ||
+        'exceptions' in variables.changedSpec && m.?fieldsV1[?'f:spec'][?'f:exceptions'] == optional.of({})))
+    name: serverStamps
+  - expression: |-
+      [variables.override].filter(o, has(o.until) &&
+        !(has(variables.oldOverride.until) && timestamp(o.until) <= timestamp(variables.oldOverride.until))) +
+      variables.exceptions.filter(e, !variables.oldExceptions.exists(o, e.key == o.key && e.name == o.name &&
+        timestamp(e.until) <= timestamp(o.until) &&
+        (e.map(f, f) + o.map(f, f)).all(f, f == 'until' || e[?f].orValue('') == o[?f].orValue(''))))
+    name: granted
+---
 # Source: vapmirror/templates/guard.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -2374,3 +2619,16 @@ spec:
   policyName: vapmirror-keep-alive
   validationActions:
   - Deny
+
+---
+# Source: vapmirror/templates/on-call.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: vapmirror-on-call
+  labels:
+    app.kubernetes.io/name: vapmirror
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  policyName: vapmirror-on-call
+  validationActions: [Deny]

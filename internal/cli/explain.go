@@ -27,7 +27,7 @@ func newExplain() *cobra.Command {
 		Long: `Gives, for each lookup that applies to an object, each key, the entry that decided or the nearest, and why it
 is refused. A stored object is judged as if you created it now, and a manifest as if you applied it. Nothing is written.
 
-It needs the role vapmirror-explainer, and the right to view the object's namespace.`,
+It needs the role vapmirror-on-call, or else vapmirror-explainer and the right to view the object's namespace.`,
 		Example: `  vapmirror explain deployment/web -n shop
   vapmirror explain web.yaml
   helm template . | vapmirror explain -`,

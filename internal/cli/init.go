@@ -64,7 +64,8 @@ const nextSteps = `Wrote %s in %s. Next, in that folder:
      vapmirror test --require-coverage test.yaml
 4. Find what already breaks the rule in your cluster:
      vapmirror scan -p rule.yaml --mirror mirror.yaml
-5. Put the token in the Secret that the mirror names, install the mirror, and try the rule with warnings only:
+5. Put the token in the Secret that the mirror names, say where it may go, install the mirror, and try the rule with warnings only:
+     kubectl annotate secret inventory -n vapmirror-system vapmirror.io/origins=https://YOUR-INVENTORY
      kubectl apply -f mirror.yaml
      vapmirror render rule.yaml --action Warn | kubectl apply -f -
 `

@@ -45,7 +45,7 @@ func (s surroundings) remedy(m *v1alpha1.InventoryMirror, status *Status) Step {
 	case reason == reasonControllerUnseen:
 		return Step{Advice: "Ask for the Role vapmirror-explainer, or give --operator-namespace if the controller is not in " + s.operatorNamespace + "."}
 	case m.Spec.Suspend:
-		return Step{"Resume polling:", s.commands.Kubectl("patch", "inventorymirror", m.Name, "--type=merge", "-p", `{"spec":{"suspend":false}}`)}
+		return Step{"Have an editor of the mirror resume polling:", s.commands.Kubectl("patch", "inventorymirror", m.Name, "--type=merge", "-p", `{"spec":{"suspend":false}}`)}
 	case reason == reasonNotObserved, reason == reasonRenewalOverdue, status.State == v1alpha1.StatePending:
 		return Step{"See whether the controller and the inventory answer:", poll}
 	case isUnpublished(m):
@@ -53,7 +53,7 @@ func (s surroundings) remedy(m *v1alpha1.InventoryMirror, status *Status) Step {
 	case status.Held != nil && (reason == "GrowthHeld" || reason == "ShrinkHeld"):
 		return Step{"Mend the source or, if the held changes are right, approve them:", s.commands.Own("approve", m.Name, "--revision", status.Held.Revision)}
 	case reason == string(inventory.ReasonInvalidSpec):
-		return Step{"Mend the field that the cause names. Nothing is polled until then:", s.commands.Kubectl("edit", "inventorymirror", m.Name)}
+		return Step{"Have an editor of the mirror mend the field that the cause names. Nothing is polled until then:", s.commands.Kubectl("edit", "inventorymirror", m.Name)}
 	case waiting.Status == metav1.ConditionTrue && waiting.Reason == reasonLeaseOutlastsWait:
 		return Step{Advice: "Wait. The inventory has asked for a pause, and the lease outlasts it."}
 	case waiting.Status == metav1.ConditionTrue:
@@ -66,7 +66,7 @@ func (s surroundings) remedy(m *v1alpha1.InventoryMirror, status *Status) Step {
 func adviceOn(reason inventory.Reason) string {
 	switch reason {
 	case inventory.ReasonSecretUnavailable, inventory.ReasonAuthFailed:
-		return "Mend the credentials in the controller's namespace"
+		return "Mend the Secret in the controller's namespace, as the cause says"
 	case inventory.ReasonUnreachable, inventory.ReasonTimeout, inventory.ReasonBadStatus:
 		return "Check the inventory, its credentials and the network between it and the controller"
 	case inventory.ReasonOutOfDate:

@@ -85,8 +85,11 @@ func choseItsNode(pod *corev1.Pod) bool {
 	})
 }
 
-// creatorOf returns who would create the object again: its owner's controller, or else an administrator.
+// creatorOf returns who would create the object again: vapmirror's controller, its owner's, or else an administrator.
 func (s *scanner) creatorOf(object metav1.Object) user.Info {
+	if publisher, found := s.publisherOf(object); found {
+		return publisher
+	}
 	owner := metav1.GetControllerOfNoCopy(object)
 	if owner == nil {
 		return apiserver.User("")

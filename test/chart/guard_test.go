@@ -3,9 +3,12 @@ package chart
 import (
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,6 +44,50 @@ func (i installation) requireNoGuard() {
 	i.t.Helper()
 	require.Empty(i.t, i.guardObjects())
 	require.NoError(i.t, harness.Eventually(i.t.Context(), func() error { return i.Create(i.t.Context(), listByHand(), client.DryRunAll) }))
+}
+
+func TestTheRoleForOnCallNeedsItsPolicy(t *testing.T) {
+	need(t, "helm")
+	require.Nil(t, find[rbacv1.ClusterRole](t, template(t, "--set=guard.enabled=false"), "ClusterRole/vapmirror-on-call"))
+}
+
+func (i installation) testConfigMapTarget(leader replica) {
+	ctx := i.t.Context()
+	require.NoError(i.t, i.CreateNamespace(ctx, "policies"))
+	i.helm("upgrade", "vapmirror", chartPath, "--set", "configMapNamespaces={policies}")
+	inTarget := func(command string) []string { return strings.Fields(command + " -n policies") }
+
+	i.t.Log("a ConfigMap that exists can be handed over")
+	i.mustKubectl(inTarget("create configmap images")...)
+	i.mustKubectl(inTarget("annotate configmap images vapmirror.io/mirror=target")...)
+	require.NoError(i.t, leader.Signal(syscall.SIGTERM))
+	i.startReplica() // Its arguments now name the namespace.
+	i.startMirror("target", "  configMap: {namespace: policies, name: images, layout: Lines}\n")
+
+	for _, command := range []string{
+		`patch configmap images -p {"data":{"keys":"any"}}`, "delete configmap images",
+		"label configmap images app.kubernetes.io/managed-by-", "annotate configmap images vapmirror.io/mirror-",
+	} {
+		i.refuses("'vapmirror-guard'", inTarget(command+" --dry-run=server")...)
+		i.mustKubectl(inTarget(command + " --dry-run=server --as=someone --as-group=vapmirror:break-glass")...)
+	}
+	i.mustKubectl(inTarget("create configmap other.allowlist.1-of-2")...)
+	i.mustKubectl(inTarget("delete configmap other.allowlist.1-of-2")...)
+	i.vapmirror(i.Kubeconfig, "scan")
+	i.vapmirror(i.Kubeconfig, "lint")
+
+	i.t.Log("nobody takes its name while a freeze has deleted it")
+	i.mustKubectl("patch", "mirror", "target", "--type=merge", "-p", `{"spec":{"suspend":true,"maxStaleness":"2s","onUnconfirmed":{"action":"Delete"}}}`)
+	i.refuses("not found", inTarget("get configmap images")...)
+	i.refuses("the InventoryMirror target writes the ConfigMap of this name", inTarget("create configmap images --dry-run=server")...)
+	labelled := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "policies", Name: "images", Labels: map[string]string{v1alpha1.ManagedByLabel: v1alpha1.ManagedByValue}}}
+	require.ErrorContains(i.t, i.Create(ctx, labelled), "'vapmirror-guard'")
+	i.mustKubectl("patch", "mirror", "target", "--type=merge", "-p", `{"spec":{"suspend":false,"maxStaleness":"1h"}}`)
+	eventually(i.t, "the controller has made it again", func() bool { return i.kubectl(inTarget("get configmap images")...).Code == 0 })
+
+	i.t.Log("it doesn't keep its namespace from being deleted")
+	i.mustKubectl("delete", "namespace", "policies", "--wait=false")
+	i.mustKubectl(inTarget("delete configmap images --ignore-not-found")...)
 }
 
 func TestTurningTheGuardOff(t *testing.T) {

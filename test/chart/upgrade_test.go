@@ -163,7 +163,9 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	}
 	i := newInstallation(t, harness.Options{Controllers: true})
 	require.NoError(t, i.CreateNamespace(ctx, "shop"))
-	require.NoError(t, i.Create(ctx, harness.TokenSecret()))
+	secret := harness.TokenSecret()
+	secret.Annotations = nil // The release had no origins.
+	require.NoError(t, i.Create(ctx, secret))
 
 	t.Log("the released chart, controller, mirrors and rules")
 	i.helm("install", "vapmirror", filepath.Join(released, chartPath))
@@ -183,6 +185,12 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 		i.heals()
 		awaitRound()
 	}
+
+	t.Log("the manual's first step")
+	_, listing, _ := strings.Cut(read(t, "docs/install.md"), "kubectl get mirrors -o custom-columns='")
+	columns, _, _ := strings.Cut(listing, "'")
+	require.Regexp(t, "node-classes +"+classes.URL+" +<none> +inventory ", i.mustKubectl("get", "mirrors", "-o", "custom-columns="+columns))
+	i.mustKubectl("annotate", "secret", secret.Name, "-n", secret.Namespace, "vapmirror.io/origins="+classes.URL)
 
 	t.Log("the new chart, with the old controller still leading")
 	i.helm("upgrade", "vapmirror", chartPath, "--reuse-values")

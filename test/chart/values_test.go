@@ -116,7 +116,8 @@ func TestReceiverValues(t *testing.T) {
 func TestBadValuesNameTheirCause(t *testing.T) {
 	need(t, "helm")
 	for values, cause := range map[string]string{
-		`guard.enabled=null`: "enabled",
+		`guard.enabled=null`:                                             "enabled",
+		`onCall.maxDuration="1d"`:                                        "maxDuration",
 		`sourceKinds=[{"apiGroup":"","resource":"secrets"}]`:             "sourceKinds[0]: Secrets can't be a source",
 		`sourceKinds=[{"resource":"nodes"},{"resource":"Secrets"}]`:      "sourceKinds[1]: Secrets can't be a source",
 		`sourceKinds=[{"apiGroup":"","resource":"*"}]`:                   "a wildcard could include Secrets",

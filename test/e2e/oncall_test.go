@@ -46,7 +46,8 @@ func (p person) soonSays(t *testing.T, command, text string) {
 	})
 }
 
-// shift is a cluster with the shipped roles: ana is on call, dev works in the namespace shop, and vic may only view mirrors.
+// shift is a cluster with the shipped roles: ana has only the one for whoever is on call, dev works in the namespace shop,
+// and vic may only view mirrors.
 type shift struct {
 	cluster
 	ana, dev, vic person
@@ -59,7 +60,7 @@ func startShift(t *testing.T) shift {
 	objects, err := harness.Objects(readFile(t, "../../config/install/vapmirror.yaml"))
 	require.NoError(t, err)
 	for _, object := range objects {
-		if slices.Contains([]string{"vapmirror-viewer", "vapmirror-editor", "vapmirror-explainer"}, object.GetName()) {
+		if slices.Contains([]string{"vapmirror-viewer", "vapmirror-on-call", "vapmirror-explainer"}, object.GetName()) {
 			require.NoError(t, s.Create(t.Context(), object))
 		}
 	}
@@ -68,13 +69,12 @@ func startShift(t *testing.T) shift {
 		require.NoError(t, err)
 	}
 	for _, binding := range []string{
-		"clusterrolebinding editor --clusterrole vapmirror-editor --user ana",
+		"clusterrolebinding on-call --clusterrole vapmirror-on-call --user ana",
 		"clusterrolebinding viewer --clusterrole vapmirror-viewer --user vic",
-		"clusterrolebinding explainer --clusterrole vapmirror-explainer --user ana --user dev",
-		"rolebinding explainer --role vapmirror-explainer --user ana --user dev -n " + harness.OperatorNamespace,
+		"clusterrolebinding explainer --clusterrole vapmirror-explainer --user dev",
+		"rolebinding explainer --role vapmirror-explainer --user dev -n " + harness.OperatorNamespace,
 		// This holds the rules of the role view, which no controller is here to aggregate.
 		"rolebinding view --clusterrole system:aggregate-to-view --user dev -n shop",
-		"clusterrolebinding view --clusterrole system:aggregate-to-view --user ana",
 	} {
 		s.mustKubectl(t, "", strings.Fields("create "+binding)...)
 	}

@@ -58,11 +58,17 @@ rules:
   - coordination.k8s.io
   - discovery.k8s.io
   - flowcontrol.apiserver.k8s.io
+  - gateway.networking.k8s.io
+  - gateway.networking.x-k8s.io
   - networking.k8s.io
   - policy
   - resource.k8s.io
   - storage.k8s.io
   resources: ["*"]
+  verbs: [get, list]
+# The guard policy matches these, so a scan lists them.
+- apiGroups: [vapmirror.io]
+  resources: [inventorycheckpoints]
   verbs: [get, list]
 - apiGroups: [argoproj.io]
   resources: [rollouts]

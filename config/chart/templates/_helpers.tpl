@@ -32,6 +32,13 @@ subjects:
 - {kind: ServiceAccount, name: {{ index . 1 }}, namespace: {{ (first .).Release.Namespace | quote }}}
 {{- end }}
 
+{{/* readerRules get and list the built-in kinds and vapmirror's, but no Secret. */}}
+{{- define "vapmirror.readerRules" -}}
+{{- range splitList "\n---\n" (.Files.Get "files/reader.yaml") }}
+{{ toYaml (fromYaml .).rules }}
+{{- end }}
+{{- end }}
+
 {{/* packs is empty if packedLists is off. An upgrade with --reuse-values may have no such value. */}}
 {{- define "vapmirror.packs" -}}
 {{ if ne (toString .Values.packedLists) "false" }}true{{ end }}

@@ -1,9 +1,14 @@
 {{- if .Values.guard.enabled }}
+{{- $controller := printf "system:serviceaccount:%s:vapmirror-controller" .Release.Namespace }}
+{{- $targets := without (default list .Values.configMapNamespaces | uniq) .Release.Namespace }}
 # Kept on uninstall, as the lists are: with no controller to undo an edit, it matters all the more.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 {{ include "vapmirror.metadata" (list . "vapmirror-guard") }}
-  annotations: {helm.sh/resource-policy: keep}
+  annotations:
+    helm.sh/resource-policy: keep
+    # vapmirror scan judges what the controller wrote as a request of this user.
+    vapmirror.io/controller: {{ quote $controller }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -12,16 +17,25 @@ spec:
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [configmaps]}
     # This narrows only the ConfigMaps, since the other kinds have no namespace.
     namespaceSelector:
-      matchLabels: {kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}}
+      matchExpressions:
+      - {key: kubernetes.io/metadata.name, operator: In, values: {{ prepend $targets .Release.Namespace | toJson }}}
   matchConditions:
+  # A ConfigMap counts if it has the controller's label, before or after the request, or the name of a shard or a checkpoint.
   # A request that deletes a collection has no name of its own.
-  - name: a-list-a-shard-or-a-checkpoint
+  - name: what-the-controller-publishes
     expression: |-
       request.resource.resource != 'configmaps' ||
-      dyn(object == null ? oldObject : object).metadata.name.matches('[.]((allow|deny)list[.][0-9]+-of-[0-9]+(-by-[0-9]+)?|checkpoint[.][0-9a-f]{32})$')
+      [dyn(object), dyn(oldObject)].exists(o, o != null && (
+        o.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'vapmirror' ||
+        request.namespace == {{ toJson .Release.Namespace }} &&
+        o.metadata.name.matches('[.]((allow|deny)list[.][0-9]+-of-[0-9]+(-by-[0-9]+)?|checkpoint[.][0-9a-f]{32})$')))
   validations:
   - expression: |-
-      request.userInfo.username == {{ printf "system:serviceaccount:%s:vapmirror-controller" .Release.Namespace | toJson }} ||
+      request.userInfo.username == {{ toJson $controller }} ||
+      {{- with $targets }}
+      // A namespace that is being deleted takes a mirror's ConfigMap with it.
+      request.operation == 'DELETE' && request.?namespace.orValue('') in {{ toJson . }} && has(namespaceObject.metadata.deletionTimestamp) ||
+      {{- end }}
       {{ toJson .Values.guard.breakGlassGroup }} in request.userInfo.?groups.orValue([])
     message: {{ printf "only vapmirror's controller and the group %q may write this; edit the InventoryMirror instead" .Values.guard.breakGlassGroup | toJson }}
     reason: Forbidden

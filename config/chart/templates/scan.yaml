@@ -5,16 +5,13 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "vapmirror.metadata" (list . "vapmirror-scan") }}
 rules:
-{{- range splitList "\n---\n" (.Files.Get "files/reader.yaml") }}
-{{ toYaml (fromYaml .).rules }}
-{{- end }}
+{{- include "vapmirror.readerRules" . }}
 {{- with .Values.scan.extraAPIGroups }}
 - {apiGroups: {{ toJson . }}, resources: ["*"], verbs: [get, list]}
 {{- end }}
 {{- if .Values.scan.readSecrets }}
 - {apiGroups: [""], resources: [secrets], verbs: [get, list]}
 {{- end }}
-- {apiGroups: [vapmirror.io], resources: [inventorycheckpoints], verbs: [get, list]}
 - {apiGroups: [openreports.io], resources: [reports, clusterreports], verbs: [get, list, create, update, delete]}
 ---
 {{ include "vapmirror.binding" (list . "vapmirror-scan" "vapmirror-scan") }}

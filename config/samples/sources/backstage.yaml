@@ -1,4 +1,5 @@
 # The components in Backstage's catalog, with their owners.
+# Its Secret needs the annotation vapmirror.io/origins: https://backstage.example.com
 apiVersion: vapmirror.io/v1alpha1
 kind: InventoryMirror
 metadata:

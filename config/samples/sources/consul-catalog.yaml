@@ -1,4 +1,5 @@
 # The services in Consul's catalog, with their tags.
+# Its Secret needs the annotation vapmirror.io/origins: https://consul.example.com
 apiVersion: vapmirror.io/v1alpha1
 kind: InventoryMirror
 metadata:

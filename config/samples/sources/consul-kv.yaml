@@ -1,4 +1,5 @@
 # The keys under node-classes/ in Consul's KV store whose value is "available".
+# Its Secret needs the annotation vapmirror.io/origins: https://consul.example.com
 apiVersion: vapmirror.io/v1alpha1
 kind: InventoryMirror
 metadata:

@@ -1,4 +1,5 @@
 # An organization's repositories in Gitea that are not archived.
+# Its Secret needs the annotation vapmirror.io/origins: https://gitea.example.com
 apiVersion: vapmirror.io/v1alpha1
 kind: InventoryMirror
 metadata:

@@ -1,4 +1,5 @@
 # An organization's teams, through GraphQL.
+# Its Secret needs the annotation vapmirror.io/origins: https://api.github.com
 apiVersion: vapmirror.io/v1alpha1
 kind: InventoryMirror
 metadata:

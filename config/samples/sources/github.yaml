@@ -1,4 +1,5 @@
 # An organization's repositories that are not archived. A 304 costs nothing of the rate limit.
+# Its Secret needs the annotation vapmirror.io/origins: https://api.github.com
 apiVersion: vapmirror.io/v1alpha1
 kind: InventoryMirror
 metadata:

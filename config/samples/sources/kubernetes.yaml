@@ -1,4 +1,5 @@
 # The labelled namespaces of another cluster.
+# Its Secret needs the annotation vapmirror.io/origins: https://hub.example.com:6443
 apiVersion: vapmirror.io/v1alpha1
 kind: InventoryMirror
 metadata:

@@ -1,4 +1,5 @@
 # The active sites in NetBox.
+# Its Secret needs the annotation vapmirror.io/origins: https://netbox.example.com
 apiVersion: vapmirror.io/v1alpha1
 kind: InventoryMirror
 metadata:

@@ -1,4 +1,5 @@
 # The release tags of one repository in an OCI registry, as images.
+# Its Secret needs the annotation vapmirror.io/origins: https://registry.example.com,https://auth.example.com
 apiVersion: vapmirror.io/v1alpha1
 kind: InventoryMirror
 metadata:

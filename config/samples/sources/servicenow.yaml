@@ -1,4 +1,5 @@
 # The operational business applications in ServiceNow's CMDB.
+# Its Secret needs the annotation vapmirror.io/origins: https://example.service-now.com
 apiVersion: vapmirror.io/v1alpha1
 kind: InventoryMirror
 metadata:

@@ -51,7 +51,7 @@ func (e *Explanation) WriteText(w io.Writer) error {
 }
 
 // RoleAdvice follows an answer of Forbidden.
-const RoleAdvice = "explain needs the ClusterRole and the Role vapmirror-explainer, and the right to view the object's namespace"
+const RoleAdvice = "explain needs the ClusterRole vapmirror-on-call, or else the ClusterRole and the Role vapmirror-explainer and the right to view the object's namespace"
 
 func (p *page) object(object Object, now time.Time) {
 	how := ""

@@ -148,6 +148,8 @@ func (l *linter) checkEnforcement() {
 		case l.policy.Spec.ParamKind == nil:
 		case ref == nil:
 			l.report(NoParamRef, b, "spec.paramRef", "the policy takes params and the binding names none, so params is null", "add a paramRef with parameterNotFoundAction: Deny")
+		case *l.policy.Spec.ParamKind == admissionv1.ParamKind{APIVersion: v1alpha1.GroupVersion.String(), Kind: "InventoryMirror"}:
+			// Such a policy protects what mirrors name. With no mirror there is nothing to protect.
 		case ptr.Deref(ref.ParameterNotFoundAction, admissionv1.AllowAction) == admissionv1.AllowAction:
 			l.report(ParamNotFoundAllow, b, "spec.paramRef.parameterNotFoundAction", "while the param is missing, everything is admitted", "set parameterNotFoundAction: Deny")
 		}
