@@ -46,11 +46,21 @@ type Checkpoint struct {
 	// +optional
 	Unconfirmed int32 `json:"unconfirmed,omitempty"`
 
+	// peaks are the greater lengths that a Denylist has had within the last day, longest first. The shrink
+	// guard measures an answer against them.
+	// +listType=atomic
+	// +optional
+	Peaks []Peak `json:"peaks,omitempty"`
+
 	// source is a digest of the mirror's source and selection at the time of that poll.
 	Source string `json:"source"`
 
 	// confirmedAt is when that poll started, less the Age of its oldest page if a cache answered.
 	ConfirmedAt metav1.MicroTime `json:"confirmedAt"`
+
+	// replyDate is the earliest Date header of that poll. A reply that is dated no later can't renew the lease.
+	// +optional
+	ReplyDate metav1.Time `json:"replyDate,omitzero"`
 
 	// withdrawnAt is the time of the latest withdrawal in entries, if that came after confirmedAt, as when a
 	// poll's additions were held back. An answer from before this time can't add a key. For a Denylist it is
@@ -77,6 +87,15 @@ type Checkpoint struct {
 	LostRevision string `json:"lostRevision,omitempty"`
 }
 
+// Peak is a length that a Denylist had before it shrank.
+type Peak struct {
+	// entries is that length, less the entries that have reached their end since.
+	Entries int32 `json:"entries"`
+
+	// until is when it stops counting.
+	Until metav1.Time `json:"until"`
+}
+
 // CheckpointSummary is a checkpoint with digests in place of its entries.
 type CheckpointSummary struct {
 	// revision is the digest of the checkpoint's entries.
@@ -90,11 +109,20 @@ type CheckpointSummary struct {
 	// +optional
 	Unconfirmed int32 `json:"unconfirmed,omitempty"`
 
+	// peaks are the greater lengths that a Denylist has had within the last day.
+	// +listType=atomic
+	// +optional
+	Peaks []Peak `json:"peaks,omitempty"`
+
 	// source is a digest of the source and selection that gave those entries.
 	Source string `json:"source"`
 
 	// confirmedAt is the time from which the lease counts.
 	ConfirmedAt metav1.MicroTime `json:"confirmedAt"`
+
+	// replyDate is the earliest Date header of the poll that gave the lease.
+	// +optional
+	ReplyDate metav1.Time `json:"replyDate,omitzero"`
 
 	// withdrawnAt is the time of the latest withdrawal, if that came after confirmedAt.
 	// +optional

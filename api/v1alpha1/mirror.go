@@ -185,7 +185,7 @@ type OnUnconfirmed struct {
 type Guards struct {
 	// minEntries is the fewest entries that count as a confirmation. The default of 1 refuses an empty
 	// list, which is how many services answer a caller that has lost its rights. With 0, an empty list
-	// withdraws everything.
+	// withdraws everything. From source.kubernetes, a shorter list still withdraws an Allowlist's keys.
 	// +default=1
 	// +kubebuilder:validation:Minimum=0
 	// +optional
@@ -200,9 +200,10 @@ type Guards struct {
 	MaxGrowthPercent *int32 `json:"maxGrowthPercent,omitempty"`
 
 	// maxShrinkPercent holds back a poll that drops more than this share of the entries that haven't
-	// ended. Its additions still apply, and the lease isn't renewed until someone sets the annotation
-	// vapmirror.io/approve to status.held.revision. Only for a Denylist. Left out, it is 50, and one
-	// removal alone is never held. 100 turns the guard off.
+	// ended, or that leaves the list shorter by more than this share than the longest of the last day.
+	// Its additions still apply, and the lease isn't renewed until someone sets the annotation
+	// vapmirror.io/approve to status.held.revision. Only for a Denylist. Left out, it is 50, and the
+	// loss of one entry alone is never held. 100 turns the guard off.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	// +optional

@@ -126,6 +126,10 @@ type Held struct {
 	// +optional
 	Removals int32 `json:"removals,omitempty"`
 
+	// longest is the length of the last day's longest Denylist, if the answer is held for falling too far below that.
+	// +optional
+	Longest int32 `json:"longest,omitempty"`
+
 	// sample holds the first of those keys. vapmirror fetch prints the whole answer.
 	// +listType=atomic
 	Sample []string `json:"sample"`

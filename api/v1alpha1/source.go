@@ -74,7 +74,8 @@ type Source struct {
 	// +optional
 	Proxy *Proxy `json:"proxy,omitempty"`
 
-	// paging says how to find the next page. Without it, a Link header with rel=next is followed.
+	// paging says how to find the next page. Without it, a Link header with rel=next is followed, and
+	// a reply that names a next page in another way, or a larger total, is no confirmation.
 	// +optional
 	Paging Paging `json:"paging,omitzero"`
 

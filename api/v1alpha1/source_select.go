@@ -4,7 +4,13 @@ package v1alpha1
 // lower-case header name to its value.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.nextURL), has(self.cursor), has(self.offset)].filter(x, x).size() <= 1",message="set at most one of nextURL, cursor and offset"
+// +kubebuilder:validation:XValidation:rule="!(has(self.single) && self.single) || !(has(self.nextURL) || has(self.cursor) || has(self.offset))",message="single can't stand beside nextURL, cursor or offset"
 type Paging struct {
+	// single says that the first reply is the whole list, whatever it seems to say of further pages or
+	// of a larger total. No Link header is followed.
+	// +optional
+	Single bool `json:"single,omitempty"`
+
 	// nextURL gives the address of the next page, absolute or relative. null, an empty string or an
 	// empty optional ends the listing. If the last page leaves the field out, write `body.?next`.
 	// +optional

@@ -104,6 +104,33 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              peaks:
+                description: |-
+                  peaks are the greater lengths that a Denylist has had within the last day, longest first. The shrink
+                  guard measures an answer against them.
+                items:
+                  description: Peak is a length that a Denylist had before it shrank.
+                  properties:
+                    entries:
+                      description: entries is that length, less the entries that have
+                        reached their end since.
+                      format: int32
+                      type: integer
+                    until:
+                      description: until is when it stops counting.
+                      format: date-time
+                      type: string
+                  required:
+                  - entries
+                  - until
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              replyDate:
+                description: replyDate is the earliest Date header of that poll. A
+                  reply that is dated no later can't renew the lease.
+                format: date-time
+                type: string
               source:
                 description: source is a digest of the mirror's source and selection
                   at the time of that poll.

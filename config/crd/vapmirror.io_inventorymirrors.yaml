@@ -185,9 +185,10 @@ spec:
                   maxShrinkPercent:
                     description: |-
                       maxShrinkPercent holds back a poll that drops more than this share of the entries that haven't
-                      ended. Its additions still apply, and the lease isn't renewed until someone sets the annotation
-                      vapmirror.io/approve to status.held.revision. Only for a Denylist. Left out, it is 50, and one
-                      removal alone is never held. 100 turns the guard off.
+                      ended, or that leaves the list shorter by more than this share than the longest of the last day.
+                      Its additions still apply, and the lease isn't renewed until someone sets the annotation
+                      vapmirror.io/approve to status.held.revision. Only for a Denylist. Left out, it is 50, and the
+                      loss of one entry alone is never held. 100 turns the guard off.
                     format: int32
                     maximum: 100
                     minimum: 0
@@ -197,7 +198,7 @@ spec:
                     description: |-
                       minEntries is the fewest entries that count as a confirmation. The default of 1 refuses an empty
                       list, which is how many services answer a caller that has lost its rights. With 0, an empty list
-                      withdraws everything.
+                      withdraws everything. From source.kubernetes, a shorter list still withdraws an Allowlist's keys.
                     format: int32
                     minimum: 0
                     type: integer
@@ -784,8 +785,9 @@ spec:
                     - POST
                     type: string
                   paging:
-                    description: paging says how to find the next page. Without it,
-                      a Link header with rel=next is followed.
+                    description: |-
+                      paging says how to find the next page. Without it, a Link header with rel=next is followed, and
+                      a reply that names a next page in another way, or a larger total, is no confirmation.
                     properties:
                       cursor:
                         description: cursor pages by a value that each page gives,
@@ -841,6 +843,11 @@ spec:
                           shows that rows moved between pages and that another may be skipped, which is no confirmation.
                         maxLength: 4096
                         type: string
+                      single:
+                        description: |-
+                          single says that the first reply is the whole list, whatever it seems to say of further pages or
+                          of a larger total. No Link header is followed.
+                        type: boolean
                       snapshot:
                         description: |-
                           snapshot gives a value that must be the same on every page, such as a list's resourceVersion, or
@@ -858,6 +865,9 @@ spec:
                     - message: set at most one of nextURL, cursor and offset
                       rule: '[has(self.nextURL), has(self.cursor), has(self.offset)].filter(x,
                         x).size() <= 1'
+                    - message: single can't stand beside nextURL, cursor or offset
+                      rule: '!(has(self.single) && self.single) || !(has(self.nextURL)
+                        || has(self.cursor) || has(self.offset))'
                   proxy:
                     description: |-
                       proxy is the proxy for all of this source's requests. Without it, the controller's HTTPS_PROXY,
@@ -1119,6 +1129,33 @@ spec:
                   narrowed:
                     description: narrowed is true once the lease has ended.
                     type: boolean
+                  peaks:
+                    description: peaks are the greater lengths that a Denylist has
+                      had within the last day.
+                    items:
+                      description: Peak is a length that a Denylist had before it
+                        shrank.
+                      properties:
+                        entries:
+                          description: entries is that length, less the entries that
+                            have reached their end since.
+                          format: int32
+                          type: integer
+                        until:
+                          description: until is when it stops counting.
+                          format: date-time
+                          type: string
+                      required:
+                      - entries
+                      - until
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  replyDate:
+                    description: replyDate is the earliest Date header of the poll
+                      that gave the lease.
+                    format: date-time
+                    type: string
                   revision:
                     description: revision is the digest of the checkpoint's entries.
                     type: string
@@ -1237,6 +1274,11 @@ spec:
                   additions:
                     description: additions is the number of keys that it would add
                       to an Allowlist.
+                    format: int32
+                    type: integer
+                  longest:
+                    description: longest is the length of the last day's longest Denylist,
+                      if the answer is held for falling too far below that.
                     format: int32
                     type: integer
                   removals:

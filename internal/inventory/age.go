@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"strconv"
@@ -8,10 +9,15 @@ import (
 	"time"
 )
 
-// ageRange holds the least and the greatest Age among the replies of one poll.
+// ageRange holds what the replies of one poll say of how old they are.
 type ageRange struct {
+	// least and greatest are values of Age.
 	least, greatest time.Duration
 	seen            bool
+	// date is the earliest Date, or zero.
+	date time.Time
+	// staleMark is the first header in which a cache marked a reply as stale, or "".
+	staleMark string
 }
 
 // add notes how long a cache had held a reply, and fails if that is too long for it to confirm anything.
@@ -39,6 +45,11 @@ func (r *ageRange) add(response *http.Response, maxStaleness time.Duration) erro
 		r.least = age
 	}
 	r.greatest, r.seen = max(r.greatest, age), true
+	date, err := http.ParseTime(response.Header.Get("Date"))
+	if err == nil && (r.date.IsZero() || date.Before(r.date)) {
+		r.date = date
+	}
+	r.staleMark = cmp.Or(r.staleMark, staleMark(response.Header))
 	return nil
 }
 

@@ -37,6 +37,7 @@ type Reader struct {
 	match        v1alpha1.Match
 	limits       limits
 	programs     *programs
+	route        *route
 	secrets      Secrets
 	budget       *Budget
 	objects      Objects
@@ -71,6 +72,10 @@ func NewReader(spec *v1alpha1.InventoryMirrorSpec, secrets Secrets) (*Reader, er
 	if err != nil {
 		return nil, err
 	}
+	route, err := routeOf(programs.items.source)
+	if err != nil {
+		return nil, failf(ReasonInvalidSpec, "spec.select.items: %w", err)
+	}
 	return &Reader{
 		source:       *spec.Source.DeepCopy(),
 		first:        first,
@@ -81,6 +86,7 @@ func NewReader(spec *v1alpha1.InventoryMirrorSpec, secrets Secrets) (*Reader, er
 		match:        spec.Match,
 		limits:       limitsOf(spec),
 		programs:     programs,
+		route:        route,
 		secrets:      secrets,
 		budget:       NewBudget(0),
 	}, nil
@@ -98,10 +104,16 @@ type Answer struct {
 	// Age is how long a cache had held the oldest page, and MinAge the newest. Both are zero if no
 	// cache said that it had held any.
 	Age, MinAge time.Duration
+	// Date is the earliest Date header of the replies, or zero if they had none.
+	Date time.Time
+	// Stale says that a cache marked a reply as stale, so the answer confirms nothing.
+	Stale bool
+	// Withdraws says that an Allowlist should lose the keys that the answer lacks, even though it confirms nothing.
+	Withdraws bool
 }
 
-// Read polls the inventory once. Its error is an *Error, and holds no credential. With
-// ReasonTooFewEntries the answer is returned too, since a Denylist takes its additions.
+// Read polls the inventory once. Its error is an *Error, and holds no credential. An answer that was read
+// in full is returned even if it confirms nothing, since it can still make a list refuse more.
 func (r *Reader) Read(ctx context.Context) (Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
@@ -112,7 +124,7 @@ func (r *Reader) Read(ctx context.Context) (Answer, error) {
 	}
 	answer, err := read(ctx)
 	switch reason := ReasonOf(err); {
-	case err == nil || reason == ReasonTooFewEntries:
+	case err == nil || answer.Entries != nil:
 		return answer, err
 	case reason != ReasonOutOfMemory && errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return Answer{}, failf(ReasonTimeout, "no complete answer within %s (spec.source.timeout)", r.timeout)
@@ -136,18 +148,33 @@ func (r *Reader) readPages(ctx context.Context) (Answer, error) {
 	if r.notBefore = session.transports.notBefore; err != nil {
 		return Answer{}, session.credentials.redact(err)
 	}
-	if err = r.checkSize(l.list); err == nil {
-		r.cache.pages, l.fresh, r.sequence = l.fresh, nil, l.sequence
+	if err := r.checkSize(l.list); err != nil {
+		return Answer{}, err
 	}
-	return Answer{Entries: l.list.entries, Age: session.ages.greatest, MinAge: session.ages.least}, err
+	ages := session.ages
+	answer := Answer{Entries: l.list.entries, Age: ages.greatest, MinAge: ages.least, Date: ages.date, Stale: ages.staleMark != ""}
+	if err := r.checkMinEntries(answer.Entries); err != nil {
+		return answer, err
+	}
+	if answer.Stale {
+		answer.Withdraws = true
+		return answer, failf(ReasonOutOfDate, "a cache marked its copy as stale, in the header %.64s; "+
+			"the inventory behind it may be down, or the cache answers before it revalidates", ages.staleMark)
+	}
+	r.cache.pages, l.fresh, r.sequence = l.fresh, nil, l.sequence
+	return answer, nil
 }
 
 func (r *Reader) checkSize(list *collector) error {
-	switch {
-	case !r.limits.packed && list.size+r.indexSize(list.entries) > MaxListBytes:
+	if !r.limits.packed && list.size+r.indexSize(list.entries) > MaxListBytes {
 		return r.limits.exceeded("keys, attributes and the index of a Denylist's patterns take more than %d bytes", MaxListBytes)
-	case len(list.entries) < r.minEntries:
-		return failf(ReasonTooFewEntries, "the inventory gave %d entries; spec.guards.minEntries is %d", len(list.entries), r.minEntries)
+	}
+	return nil
+}
+
+func (r *Reader) checkMinEntries(entries v1alpha1.Entries) error {
+	if len(entries) < r.minEntries {
+		return failf(ReasonTooFewEntries, "the inventory gave %d entries; spec.guards.minEntries is %d", len(entries), r.minEntries)
 	}
 	return nil
 }

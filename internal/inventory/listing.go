@@ -23,6 +23,8 @@ type listing struct {
 	visited, bodies map[[sha256.Size]byte]bool
 
 	records, firstRecords, bytes int
+	// elements counts what the lists hold from which the records were taken.
+	elements int
 	// What the inventory announced, or nil.
 	total, sequence *int64
 	snapshot        *[sha256.Size]byte
@@ -102,6 +104,9 @@ func (l *listing) readPage(ctx context.Context, asked pageRequest) (pageRequest,
 	next, err := l.nextPage(ctx, reply, page, records)
 	if next == noMorePages && l.mayBeFull(reply, records) {
 		l.fresh.drop(asked, l.reader.budget)
+	}
+	if err == nil {
+		err = l.checkUnpaged(reply.header, page, next == noMorePages)
 	}
 	// The link or cursor may be as long as the page, and sending it takes copies, which outlast the page's reservation.
 	if err == nil {

@@ -22,6 +22,8 @@ func (o Object) id() string { return path.Join(o.Namespace, o.Name) }
 type Objects interface {
 	// List visits each object as it stands now, and returns visit's error as it is.
 	List(ctx context.Context, visit func(Object) error) error
+	// HasNamespace reports whether the source's namespace exists, and isn't being deleted.
+	HasNamespace(ctx context.Context) (bool, error)
 }
 
 // UseObjects tells the Reader of a source inside the cluster where to find it. Call it before the first Read.
@@ -59,13 +61,37 @@ func (r *Reader) readObjects(ctx context.Context) (Answer, error) {
 		r.listed.stoppedAt = object.id()
 		return fmt.Errorf("%s %s: %w", source.Kind, object.id(), err)
 	})
+	if err == nil {
+		err = r.checkSize(list)
+	}
 	if err != nil {
 		return Answer{}, err
 	}
+	// The API server refuses a caller without rights, where many services give it an empty list. So an object that is missing is gone.
+	answer := Answer{Entries: list.entries, Withdraws: true}
 	if total == 0 && source.Name != "" {
-		return Answer{}, failf(ReasonIncomplete, "no %s %s matches spec.source.kubernetes", source.Kind, path.Join(source.Namespace, source.Name))
+		return answer, failf(ReasonIncomplete, "no %s %s matches spec.source.kubernetes", source.Kind, path.Join(source.Namespace, source.Name))
 	}
-	return Answer{Entries: list.entries}, r.checkSize(list)
+	if err := r.checkNamespace(ctx, total > 0); err != nil {
+		return answer, err
+	}
+	return answer, r.checkMinEntries(answer.Entries)
+}
+
+// checkNamespace fails if the source's namespace is misspelt or is being emptied. A list in it succeeds all the same.
+func (r *Reader) checkNamespace(ctx context.Context, foundObjects bool) error {
+	namespace := r.source.Kubernetes.Namespace
+	if namespace == "" {
+		return nil
+	}
+	switch exists, err := r.objects.HasNamespace(ctx); {
+	case err != nil && !foundObjects:
+		return err
+	case err == nil && !exists:
+		return failf(ReasonIncomplete, "spec.source.kubernetes.namespace: there is no namespace %s, or it is being deleted", namespace)
+	default:
+		return nil // Objects show that their namespace exists, also to a caller who may not read it.
+	}
 }
 
 func (r *Reader) selectFrom(ctx context.Context, object Object, add func(key string, attributes []byte) error) (digest entriesDigest, err error) {

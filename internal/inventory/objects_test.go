@@ -23,6 +23,8 @@ func (f fixedObjects) List(_ context.Context, visit func(Object) error) error {
 	return nil
 }
 
+func (f fixedObjects) HasNamespace(context.Context) (bool, error) { return true, nil }
+
 func node(name, fields string) Object {
 	return Object{Name: name, JSON: fmt.Appendf(nil, `{"metadata":{"name":%q},%s}`, name, fields)}
 }
@@ -71,4 +73,27 @@ func TestMendingTheObjectThatFailedAPollNeedsAnother(t *testing.T) {
 func TestNoObjectsConfirmNothing(t *testing.T) {
 	_, err := readNodes(t)
 	require.Equal(t, ReasonTooFewEntries, ReasonOf(err))
+}
+
+// unreadableNamespace is a source whose caller may list the objects, and not get their namespace.
+type unreadableNamespace struct{ fixedObjects }
+
+func (unreadableNamespace) HasNamespace(context.Context) (bool, error) {
+	return false, failf(ReasonForbidden, "may not get it")
+}
+
+func TestOnlyAnEmptySourceNeedsTheRightToItsNamespace(t *testing.T) {
+	reader, err := NewReader(&spec{
+		MaxStaleness: metav1.Duration{Duration: time.Hour},
+		Source:       v1alpha1.Source{Kubernetes: &v1alpha1.KubernetesSource{APIVersion: "v1", Kind: "ConfigMap", Namespace: "bans"}},
+		Guards:       v1alpha1.Guards{MinEntries: new(int32(0))},
+	}, nil)
+	require.NoError(t, err)
+	reader.UseObjects(unreadableNamespace{fixedObjects{node("a", `"data":{}`)}})
+	require.Equal(t, "a", read(t, reader))
+
+	reader.UseObjects(unreadableNamespace{})
+	answer, err := reader.Read(t.Context())
+	require.Equal(t, ReasonForbidden, ReasonOf(err))
+	require.True(t, answer.Withdraws)
 }

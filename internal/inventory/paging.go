@@ -23,6 +23,8 @@ func (l *listing) firstPage() pageRequest {
 
 func (l *listing) nextPage(ctx context.Context, reply *reply, page variables, records int) (pageRequest, error) {
 	switch {
+	case l.reader.source.Paging.Single:
+		return noMorePages, nil
 	case l.programs.cursor != nil:
 		return l.nextByCursor(ctx, page)
 	case l.reader.source.Paging.Offset != nil:

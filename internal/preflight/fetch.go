@@ -33,7 +33,7 @@ func FetchInCluster(ctx context.Context, m *v1alpha1.InventoryMirror, state clus
 		return nil, err
 	}
 	b.Documents = slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool {
-		return !MayBeEntry(m, d) && d.GroupVersionKind() != kinds.CRDs.GVK()
+		return !MayBeEntry(m, d) && !isNamespaceOf(m, d) && d.GroupVersionKind() != kinds.CRDs.GVK()
 	})
 	if _, err := b.addCandidates(ctx); err != nil {
 		return nil, err

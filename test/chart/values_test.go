@@ -141,7 +141,7 @@ func TestSourceKindsGrantListAndWatch(t *testing.T) {
 	require.NoError(t, i.CreateNamespace(t.Context(), "directory"))
 	i.helm("install", "vapmirror", chartPath, "--set", "receiver.enabled=true,networkPolicy.enabled=true", "--set-json", `sourceKinds=[
 		{"apiGroup":"","resource":"nodes"}, {"apiGroup":"apps","resource":"deployments","namespace":"directory"}, {"resource":"configmaps","namespace":"directory"}]`)
-	for _, right := range []string{"list nodes", "watch nodes", "watch deployments -n directory", "list configmaps -n directory", "patch inventorymirrors --subresource=status"} {
+	for _, right := range []string{"list nodes", "watch nodes", "watch deployments -n directory", "list configmaps -n directory", "get namespaces/directory -n directory", "patch inventorymirrors --subresource=status"} {
 		eventually(t, "the controller may "+right, func() bool { return i.mayController(right) })
 	}
 	for _, right := range []string{"update nodes", "list namespaces", "list deployments -A", "list configmaps -n default", "list secrets -n directory"} {

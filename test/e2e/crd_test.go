@@ -25,6 +25,8 @@ func TestBadSpecs(t *testing.T) {
 		source + `, maxStaleness: 1m, list: Denylist, guards: {maxGrowthPercent: 10}`:     "maxGrowthPercent is for an Allowlist",
 		source + `, maxStaleness: 1m, list: Denylist, configMap: {namespace: a, name: b}`: "a Denylist can't be published in a ConfigMap",
 
+		`maxStaleness: 1m, source: {url: "http://127.0.0.1:1/", paging: {single: true, nextURL: body.next}}`: "single can't stand beside",
+
 		source + `, maxStaleness: 1m, onUnconfirmed: {action: Ignore}`:             `Unsupported value: "Ignore"`,
 		`maxStaleness: 1m, source: {url: "http://127.0.0.1:1/", timeout: 1h}`:      "timeout must be a duration from 100ms to 10m",
 		`maxStaleness: 1m, source: {url: "https://me:pw@127.0.0.1:1/"}`:            "url must not hold credentials",

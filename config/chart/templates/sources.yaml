@@ -23,6 +23,8 @@ kind: {{ if $namespace }}Role{{ else }}ClusterRole{{ end }}
 {{ include "vapmirror.metadata" (prepend $name $) }}
 rules:
 {{ toYaml $granted }}
+{{- /* A list in a misspelt namespace is empty, and no error. A Role grants this only for its own namespace. */}}
+- {apiGroups: [""], resources: [namespaces], verbs: [get]}
 ---
 {{ include "vapmirror.binding" (concat (list $ "vapmirror-controller") $name) }}
 {{- end }}

@@ -1,0 +1,127 @@
+package inventory
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+)
+
+// route is the way from a value of a page to the records that select.items takes from it. The values along it are the
+// records' envelopes, in which an inventory says whether more follow. Anywhere else, a member called next or count is data.
+type route struct {
+	// key is the member's name or the element's index that leads here.
+	key    ref.Val
+	onward []*route
+}
+
+// routeOf returns the route from body. items must compile.
+func routeOf(items string) (*route, error) {
+	env, err := pageEnv()
+	if err != nil {
+		return nil, err
+	}
+	parsed, issues := env.Parse(items)
+	if issues.Err() != nil {
+		return nil, issues.Err()
+	}
+	root := &route{}
+	root.followVariable(ast.NavigateAST(parsed.NativeRep()), "body")
+	return root, nil
+}
+
+// followVariable adds the steps that an expression takes from a variable that holds the route's value.
+func (r *route) followVariable(scope ast.NavigableExpr, name string) {
+	for _, use := range ast.MatchDescendants(scope, ast.KindMatcher(ast.IdentKind)) {
+		if use.AsIdent() == name {
+			r.follow(use)
+		}
+	}
+}
+
+// follow adds the steps that the expressions around a node take from its value.
+func (r *route) follow(node ast.NavigableExpr) {
+	parent, found := node.Parent()
+	if !found {
+		return
+	}
+	switch parent.Kind() {
+	case ast.SelectKind:
+		if !parent.AsSelect().IsTestOnly() {
+			r.step(types.String(parent.AsSelect().FieldName())).follow(parent)
+		}
+	case ast.CallKind:
+		call := parent.AsCall()
+		switch call.FunctionName() {
+		case operators.Index, operators.OptIndex, operators.OptSelect:
+			if key := call.Args()[1]; key.Kind() == ast.LiteralKind {
+				r.step(key.AsLiteral()).follow(parent)
+			}
+		case "orValue", "value", "dyn":
+			r.follow(parent)
+		}
+	case ast.ComprehensionKind:
+		// cel.bind is a comprehension whose accumulator is the variable, and whose result uses it.
+		if loop := parent.AsComprehension(); loop.AccuInit().ID() == node.ID() {
+			children := parent.Children()
+			r.followVariable(children[len(children)-1], loop.AccuVar())
+		}
+	}
+}
+
+func (r *route) step(key ref.Val) *route {
+	if i := slices.IndexFunc(r.onward, func(next *route) bool { return next.key.Equal(key) == types.True }); i >= 0 {
+		return r.onward[i]
+	}
+	next := &route{key: key}
+	r.onward = append(r.onward, next)
+	return next
+}
+
+// envelope is an object around the records. path is the expression that gives it.
+type envelope struct {
+	path    string
+	members traits.Mapper
+}
+
+// open returns the envelopes in a value, and the number of elements in the lists and maps at the route's ends.
+func (r *route) open(path string, value ref.Val) (envelopes []envelope, elements int) {
+	if len(r.onward) == 0 {
+		return nil, sizeOfCollection(value)
+	}
+	if members, isMap := value.(traits.Mapper); isMap {
+		envelopes = append(envelopes, envelope{path, members})
+	}
+	container, hasParts := value.(traits.Indexer)
+	if !hasParts {
+		return nil, 0
+	}
+	for _, next := range r.onward {
+		inner, count := next.open(pathTo(path, next.key), container.Get(next.key))
+		envelopes, elements = append(envelopes, inner...), elements+count
+	}
+	return envelopes, elements
+}
+
+func sizeOfCollection(value ref.Val) int {
+	var size ref.Val
+	switch value := value.(type) {
+	case traits.Lister:
+		size = value.Size()
+	case traits.Mapper:
+		size = value.Size()
+	}
+	length, _ := size.(types.Int)
+	return int(length)
+}
+
+func pathTo(path string, key ref.Val) string {
+	if name, isName := key.(types.String); isName {
+		return path + "." + string(name)
+	}
+	return fmt.Sprintf("%s[%v]", path, key.Value())
+}

@@ -1,0 +1,146 @@
+package inventory
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+)
+
+// This file checks the last page of a mirror that doesn't say how its inventory pages. Without that, the first page
+// of many would pass for the whole list.
+
+const pagingAdvice = "set spec.source.paging to read the rest or, if the reply is whole, set spec.source.paging.single"
+
+// knowsItsEnd reports whether a mirror says how to tell that the listing is whole.
+func knowsItsEnd(paging v1alpha1.Paging) bool {
+	return paging.Single || paging.NextURL != "" || paging.Cursor != nil || paging.Offset != nil || paging.Total != ""
+}
+
+// checkUnpaged counts what a page holds and, if it is the last, fails if it says that there is more.
+func (l *listing) checkUnpaged(header http.Header, page variables, isLast bool) error {
+	if knowsItsEnd(l.reader.source.Paging) {
+		return nil
+	}
+	envelopes, elements := l.reader.route.open("body", adapter{}.NativeToValue(page["body"]))
+	l.elements += elements
+	if !isLast {
+		return nil
+	}
+	// select.items may filter or flatten the reply's lists, so a total may count either their elements or the records.
+	s := signs{elements: cmp.Or(l.elements, l.records), records: l.records, pages: len(l.visited)}
+	s.saysLast = s.pages > 1 // The inventory pages by Link headers, and gave this page none.
+	s.readHeaders(header)
+	for _, e := range envelopes {
+		s.readMembers(e.path, e.members, 0)
+	}
+	switch {
+	case s.more != "":
+		return failf(ReasonIncomplete, "%s says that more follows; %s", s.more, pagingAdvice)
+	case s.next != "" && !s.saysLast:
+		return failf(ReasonIncomplete, "%s names a next page; %s", s.next, pagingAdvice)
+	case s.total != "" && l.programs.snapshot == nil: // A snapshot is how a mirror says that the total counts hidden records.
+		return failf(ReasonIncomplete, "%s names a larger total than the %d records that were read; %s", s.total, s.elements, pagingAdvice)
+	}
+	return nil
+}
+
+// signs gathers what a page says of the rest of its listing.
+type signs struct {
+	// elements, records and pages are how much has been read.
+	elements, records, pages int
+	// more, next and total each name the first header or member that gives such a sign, or are empty.
+	more, next, total string
+	// saysLast outweighs a cursor, which some services give on the last page too.
+	saysLast bool
+}
+
+var recordRange = regexp.MustCompile(`^(?:(\w+)[ =])?(?:\d+-\d+|\*)/(\d+)$`)
+
+func (s *signs) readHeaders(header http.Header) {
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		s.read("the header "+name, meaningOf(name), types.String(header.Get(name)))
+	}
+	if parts := recordRange.FindStringSubmatch(header.Get("Content-Range")); parts != nil && parts[1] != "bytes" {
+		s.read("the header Content-Range", meansTotal, types.String(parts[2]))
+	}
+}
+
+func (s *signs) readMembers(path string, members traits.Mapper, depth int) {
+	const deepest = 3 // As in meta.pagination.links.next.
+	for names := members.Iterator(); names.HasNext() == types.True; {
+		key := names.Next()
+		name, _ := key.(types.String)
+		meaning := meaningOf(string(name))
+		if meaning == meansNothing {
+			continue
+		}
+		place := pathTo(path, key)
+		switch value := members.Get(key).(type) {
+		case traits.Lister:
+			if meaning == meansDetails && hasNextLink(value) {
+				s.next = cmp.Or(s.next, place)
+			}
+		case traits.Mapper:
+			if meaning == meansDetails && depth < deepest {
+				s.readMembers(place, value, depth+1)
+			} else {
+				s.read(place, meaning, unwrap(value))
+			}
+		default:
+			if strings.EqualFold(string(name), "pages") {
+				meaning = meansPages // As an object it holds details, and as a number it counts.
+			}
+			s.read(place, meaning, value)
+		}
+	}
+}
+
+// read notes one value. Any scalar is read as its text, since headers and some bodies quote numbers and booleans.
+func (s *signs) read(place string, meaning meaning, value ref.Val) {
+	converted, _ := value.ConvertToType(types.StringType).(types.String)
+	text := strings.ToLower(strings.TrimSpace(string(converted)))
+	number, err := strconv.ParseFloat(text, 64)
+	isCursor := meaning == meansNext || meaning == meansOffset && err != nil
+	switch {
+	case isCursor && !slices.Contains([]string{"", "null", "none", "false", "0", "-1"}, text):
+		s.next = cmp.Or(s.next, place)
+	case meaning == meansMore && text == "false", meaning == meansLast && text == "true":
+		s.saysLast = true
+	case meaning == meansMore && text == "true", meaning == meansLast && text == "false", meaning == meansCut && text == "true",
+		meaning == meansRemaining && number > 0, meaning == meansPages && number > float64(s.pages):
+		s.more = cmp.Or(s.more, place)
+	case meaning == meansTotal && number > float64(s.elements) && number != float64(s.records):
+		s.total = cmp.Or(s.total, place)
+	}
+}
+
+// unwrap returns the one value that matters of an object such as {"href": "/2"} or {"value": 250}, or else null.
+func unwrap(object traits.Mapper) ref.Val {
+	for _, name := range []types.String{"href", "url", "uri", "link", "after", "cursor", "token", "offset", "page", "value"} {
+		if value, found := object.Find(name); found {
+			return value
+		}
+	}
+	return types.NullValue
+}
+
+// hasNextLink looks in a list such as [{"rel": "next", "href": "/2"}].
+func hasNextLink(links traits.Lister) bool {
+	for each := links.Iterator(); each.HasNext() == types.True; {
+		link, isObject := each.Next().(traits.Mapper)
+		if isObject && (link.Get(types.String("rel")) == types.String("next") || link.Get(types.String("relation")) == types.String("next")) {
+			return true
+		}
+	}
+	return false
+}

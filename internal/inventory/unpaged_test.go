@@ -1,0 +1,130 @@
+package inventory
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+)
+
+// withHeaders takes lines such as "X-Total: 3".
+func withHeaders(handler http.HandlerFunc, lines ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		for _, line := range lines {
+			name, value, _ := strings.Cut(line, ": ")
+			w.Header().Add(name, value)
+		}
+		handler(w, r)
+	}
+}
+
+func taking(items v1alpha1.Expression) func(*spec) {
+	return selecting(v1alpha1.Selection{Items: items})
+}
+
+func TestMembersBesideTheRecords(t *testing.T) {
+	// Each gives the member that shows the reply to be partial, or "" if it is whole.
+	for members, want := range map[string]string{
+		`"next": "/2"`:                           "body.next names a next page",
+		`"next_page": 2`:                         "body.next_page names",
+		`"nextPageToken": "x"`:                   "body.nextPageToken names",
+		`"@odata.nextLink": "/2"`:                "body.@odata.nextLink names",
+		`"offset": "itr7/rec9"`:                  "body.offset names",
+		`"metadata": {"continue": "x"}`:          "body.metadata.continue names",
+		`"pageInfo": {"nextCursor": "x"}`:        "body.pageInfo.nextCursor names",
+		`"_links": {"next": {"href": "/2"}}`:     "body._links.next names",
+		`"paging": {"next": {"after": "x"}}`:     "body.paging.next names",
+		`"links": [{"rel": "next", "href": ""}]`: "body.links names",
+		`"has_more": true`:                       "body.has_more says that more follows",
+		`"isLastPage": false`:                    "body.isLastPage says",
+		`"incomplete_results": true`:             "body.incomplete_results says",
+		`"meta": {"pagination": {"pages": 2}}`:   "body.meta.pagination.pages says",
+		`"metadata": {"remainingItemCount": 1}`:  "body.metadata.remainingItemCount says",
+		`"count": 3, "next": null`:               "body.count names a larger total than the 2 records",
+		`"totalItems": "3", "has_more": false`:   "body.totalItems names a larger total",
+		`"total": {"value": 3}`:                  "body.total names a larger total",
+
+		`"incomplete_results": false, "next": "/2"`: "body.next names",
+
+		`"count": 2, "next": null, "previous": null`:            "",
+		`"total": 2.0, "pages": 1, "offset": 0, "limit": 100`:   "",
+		`"count": null, "next_cursor": "", "nextPage": 0`:       "",
+		`"cursor": "x", "has_more": false`:                      "",
+		`"links": {"self": "/1", "last": "/1", "next": null}`:   "",
+		`"links": [{"rel": "self"}, "next", {"rel": ["next"]}]`: "",
+		`"nextUpdate": "2030-01-01", "nextSyncToken": "x"`:      "",
+		`"next": ["c"], "count": "many"`:                        "",
+		`"users": {"total": 50, "next": "/2"}`:                  "",
+	} {
+		address := serve(t, page(`{"results": ["a", "b"], `+members+`}`))
+		got := read(t, newReader(t, address, taking("body.results")))
+		if want == "" {
+			require.Equal(t, "a b", got, members)
+			continue
+		}
+		require.Contains(t, got, "Incomplete: page 1: "+want, members)
+		require.Contains(t, got, "spec.source.paging.single")
+		require.Equal(t, "a b", read(t, newReader(t, address, func(s *spec) { s.Select.Items, s.Source.Paging.Single = "body.results", true })))
+	}
+}
+
+func TestOnlyEnvelopesAreSearched(t *testing.T) {
+	const nested = `{"data": {"teams": {"nodes": ["a"], "pageInfo": {"hasNextPage": true}}, "sites": {"nodes": ["b"], "totalCount": 1}}}`
+	for _, test := range []struct {
+		items      v1alpha1.Expression
+		body, want string
+	}{
+		{"body.data.teams.nodes", nested, "body.data.teams.pageInfo.hasNextPage says"},
+		{"body.?data.orValue({})['teams'][?'nodes'].orValue([])", nested, "hasNextPage says"},
+		{"cel.bind(teams, body.data.teams, teams.nodes)", nested, "hasNextPage says"},
+		{"body.data.sites.nodes", nested, "b"},
+		{"body[0].rows", `[{"rows": ["a"], "total": 2}]`, "body[0].total names"},
+		{"body.map(name, name)", `{"count": 7, "next": "1.3"}`, "count next"},
+		{"body.map(r, r.name)", `[{"name": "a", "count": 7, "next": "b"}]`, "a"},
+		{"body.rows.filter(r, r != 'b')", `{"rows": ["a", "b"], "total": 2}`, "a"},
+		{"body.rows.filter(r, r != 'b')", `{"rows": ["a", "b"], "total": 3}`, "larger total than the 2 records"},
+		{"has(body.rows) ? body.rows : []", `{"rows": ["a"], "total": 2}`, "larger total than the 1 records"},
+		{"body.v4 + body.v6", `{"v4": ["a"], "v6": ["b"], "total": 2}`, "a b"},
+		{"body.groups.flatten()", `{"groups": [["a", "b", "c"]], "total": 3}`, "a b c"},
+		{"body.groups.flatten()", `{"groups": [["a", "b", "c"]], "total": 2}`, "larger total"},
+		{"body.text.split(',')", `{"text": "a,b", "total": 2}`, "a b"},
+	} {
+		for _, format := range []v1alpha1.Format{v1alpha1.FormatJSON, v1alpha1.FormatYAML} {
+			got := read(t, newReader(t, serve(t, page(test.body)), func(s *spec) { s.Select.Items, s.Source.Format = test.items, format }))
+			if strings.HasPrefix(got, "Incomplete") && strings.Contains(test.want, " ") {
+				require.Contains(t, got, test.want, test.items)
+			} else {
+				require.Equal(t, test.want, got, test.items)
+			}
+		}
+	}
+}
+
+func TestPagingHeaders(t *testing.T) {
+	for header, isPartial := range map[string]bool{
+		"X-Next-Page: 2": true, "X-Total-Count: 3": true, "X-WP-TotalPages: 2": true, "X-Ms-Continuation: x": true, "Content-Range: 0-1/3": true,
+		"X-Next-Page: ": false, "X-Total-Count: 2": false, "X-Total-Pages: 1": false, "Content-Range: items 0-1/2": false,
+		"Content-Range: 0-1/*": false, "Content-Range: bytes 0-3/4": false, "X-RateLimit-Total: 5000": false,
+	} {
+		got := read(t, newReader(t, serve(t, withHeaders(page("a\nb"), header)), func(s *spec) { s.Source.Format = v1alpha1.FormatLines }))
+		if isPartial {
+			require.Contains(t, got, "Incomplete: page 1: the header ", header)
+		} else {
+			require.Equal(t, "a b", got, header)
+		}
+	}
+}
+
+func TestATotalAcrossLinkedPages(t *testing.T) {
+	linked := func(total string, paging v1alpha1.Paging) string {
+		handler := withHeaders(pages(page(`["a"]`, `</2>; rel=next`), page(`["b"]`)), "X-Total-Count: "+total, "X-Cursor: x")
+		return read(t, newReader(t, serve(t, handler), func(s *spec) { s.Source.Paging = paging }))
+	}
+	require.Equal(t, "a b", linked("2", v1alpha1.Paging{}))
+	require.Contains(t, linked("3", v1alpha1.Paging{RecordID: "item"}), "page 2: the header X-Total-Count names a larger total")
+	require.Equal(t, "a b", linked("3", v1alpha1.Paging{Snapshot: "headers['x-total-count']"}))
+	require.Equal(t, "a", linked("2", v1alpha1.Paging{Single: true}))
+}
