@@ -70,6 +70,10 @@ func TestController(t *testing.T) {
 		"bad-answers":      testBadAnswers,
 		"quiet":            testQuiet,
 		"behind-a-cache":   testBehindACache,
+		"date-stands":      testDateStands,
+		"marked-stale":     testMarkedStale,
+		"draining":         testDrainingDenylist,
+		"from-a-backup":    testRestoreInAnyOrder,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -71,6 +71,8 @@ func TestSourcesInsideTheCluster(t *testing.T) {
 		"kind not served":  testKindNotServed,
 		"namespaces":       testNamespacesAsSource,
 		"configmap":        testConfigMapAsSource,
+		"last object":      testLastObject,
+		"no namespace":     testMissingNamespace,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

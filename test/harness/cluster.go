@@ -112,6 +112,8 @@ func (c *Cluster) startServer(options Options) (err error) {
 	if !options.WithoutCRDs {
 		c.environment.CRDDirectoryPaths = []string{filepath.Join(Root(), "config", "crd")}
 	}
+	// envtest would empty a folder of its own choosing whenever etcd stops.
+	c.environment.ControlPlane.Etcd = &envtest.Etcd{DataDir: filepath.Join(c.Directory, "etcd")}
 	server := c.environment.ControlPlane.GetAPIServer()
 	// In a folder of envtest's choosing, a restart would bring a new CA that no client trusts.
 	if server.CertDir, err = os.MkdirTemp(c.Directory, "certs-"); err != nil {

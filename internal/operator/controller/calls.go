@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/net/netutil"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +16,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
-	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/cluster/serverclock"
@@ -30,7 +30,7 @@ const (
 )
 
 // addReceiver serves the receiver on every replica, whether or not it leads.
-func addReceiver(ctx context.Context, manager ctrl.Manager, mirrors *calledMirrors, address string) error {
+func addReceiver(ctx context.Context, manager ctrl.Manager, registry prometheus.Registerer, mirrors *calledMirrors, address string) error {
 	if address == "" || address == "0" {
 		return nil
 	}
@@ -45,7 +45,7 @@ func addReceiver(ctx context.Context, manager ctrl.Manager, mirrors *calledMirro
 		return fmt.Errorf("--receiver-bind-address: %w", err)
 	}
 	handler := receiver.New(mirrors)
-	return errors.Join(ctrlmetrics.Registry.Register(handler.Calls), manager.Add(&ctrlmanager.Server{
+	return errors.Join(registry.Register(handler.Calls), manager.Add(&ctrlmanager.Server{
 		Name: "receiver", Listener: netutil.LimitListener(listener, maxCallers), ShutdownTimeout: new(time.Second),
 		Server: &http.Server{Handler: handler, ReadTimeout: callTimeout, WriteTimeout: 2 * callTimeout, MaxHeaderBytes: maxCallHeaderBytes},
 	}))

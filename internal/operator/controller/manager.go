@@ -8,9 +8,9 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,7 +25,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
-	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -65,20 +64,20 @@ type Options struct {
 	ReceiverAddress string
 }
 
-// Run runs the controller until ctx ends or leadership is lost.
-func Run(ctx context.Context, config *rest.Config, options Options) error {
+// newManager returns a manager that is ready to start. It gives polls all that they need from it.
+func newManager(ctx context.Context, config *rest.Config, options Options, registry prometheus.Registerer, polls *pollers) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, admissionv1.AddToScheme, v1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
-		return err
+		return nil, err
 	}
-	clock, interner := &serverclock.Clock{}, &interner{}
+	polls.clock, polls.interner, polls.budget = &serverclock.Clock{}, &interner{}, inventory.NewBudget(options.MemoryLimit)
 	config = rest.CopyConfig(config)
-	config.Wrap(clock.Wrap)
+	config.Wrap(polls.clock.Wrap)
 	manager, err := ctrl.NewManager(config, ctrl.Options{
 		Scheme: scheme,
 		Cache: cache.Options{
-			DefaultTransform: interner.transform,
+			DefaultTransform: polls.interner.transform,
 			ByObject: map[client.Object]cache.ByObject{
 				&corev1.Secret{}:    {Namespaces: map[string]cache.Config{options.Namespace: {}}},
 				&corev1.ConfigMap{}: configMapCache(options),
@@ -96,15 +95,13 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		HealthProbeBindAddress:        options.HealthAddress,
 	})
 	if err != nil {
-		return fmt.Errorf("setting up: %w", err)
+		return nil, err
 	}
-	if err := register(ctx, manager, clock, interner, options); err != nil {
-		return fmt.Errorf("setting up: %w", err)
-	}
-	return manager.Start(ctx)
+	return manager, register(ctx, manager, options, registry, polls)
 }
 
-func register(ctx context.Context, manager ctrl.Manager, clock *serverclock.Clock, interner *interner, options Options) error {
+func register(ctx context.Context, manager ctrl.Manager, options Options, registry prometheus.Registerer, polls *pollers) error {
+	clock := polls.clock
 	if err := manager.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return err
 	}
@@ -112,11 +109,11 @@ func register(ctx context.Context, manager ctrl.Manager, clock *serverclock.Cloc
 		return err
 	}
 	metrics := newMetrics(manager.GetClient(), manager.Elected(), clock)
-	if err := ctrlmetrics.Registry.Register(metrics); err != nil {
+	if err := registry.Register(metrics); err != nil {
 		return err
 	}
 	if options.ReportMetrics {
-		if err := ctrlmetrics.Registry.Register(&reportMetrics{reader: manager.GetAPIReader(), elected: manager.Elected()}); err != nil {
+		if err := registry.Register(&reportMetrics{reader: manager.GetAPIReader(), elected: manager.Elected()}); err != nil {
 			return err
 		}
 	}
@@ -128,21 +125,25 @@ func register(ctx context.Context, manager ctrl.Manager, clock *serverclock.Cloc
 	if err := manager.Add(version); err != nil {
 		return err
 	}
+	if err := manager.Add(&rewindCheck{cache: manager.GetClient(), live: manager.GetAPIReader()}); err != nil {
+		return err
+	}
 	cluster, err := sourceClient(manager)
 	if err != nil {
 		return err
 	}
 	secrets := &secrets{reader: manager.GetClient(), namespace: options.Namespace}
-	if err := addReceiver(ctx, manager, &calledMirrors{client: manager.GetClient(), secrets: secrets, clock: clock}, options.ReceiverAddress); err != nil {
+	if err := addReceiver(ctx, manager, registry, &calledMirrors{client: manager.GetClient(), secrets: secrets, clock: clock}, options.ReceiverAddress); err != nil {
 		return err
 	}
+	polls.secrets, polls.cluster, polls.metrics = secrets, cluster, metrics
 	r := &reconciler{
 		version:             version,
 		client:              manager.GetClient(),
 		live:                manager.GetAPIReader(),
 		events:              manager.GetEventRecorder(name),
 		clock:               clock,
-		pollers:             &pollers{secrets: secrets, cluster: cluster, clock: clock, metrics: metrics, interner: interner, budget: inventory.NewBudget(options.MemoryLimit)},
+		pollers:             polls,
 		namespace:           options.Namespace,
 		configMapNamespaces: options.ConfigMapNamespaces,
 	}
@@ -177,6 +178,7 @@ func sourceClient(manager ctrl.Manager) (rest.Interface, error) {
 
 func controllerOptions() controller.Options {
 	return controller.Options{
+		SkipNameValidation:      new(true), // A manager that starts afresh uses the names again.
 		MaxConcurrentReconciles: workers,
 		ReconciliationTimeout:   reconcileTimeout,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, maxBackoff),

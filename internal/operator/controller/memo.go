@@ -31,6 +31,21 @@ type memo struct {
 
 type memos struct {
 	byName sync.Map
+	// listed holds the names under which the last reconcile left a list. It outlasts the memo of a mirror that is gone.
+	listed sync.Map
+}
+
+func (m *memos) noteList(name string, exists bool) {
+	if exists {
+		m.listed.Store(name, true)
+	} else {
+		m.listed.Delete(name)
+	}
+}
+
+func (m *memos) hadList(name string) bool {
+	_, found := m.listed.Load(name)
+	return found
 }
 
 func (m *memos) of(name string) *memo {

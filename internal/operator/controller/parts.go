@@ -128,7 +128,7 @@ func (p *plan) partsUpToDate() bool {
 	if p.checkpoint != nil && p.mayPack {
 		names = p.checkpoint.Spec.Parts
 	}
-	return p.hasParts(names) && len(p.parts) == len(slices.Compact(slices.Sorted(slices.Values(names))))
+	return p.keepsRemains || p.hasParts(names) && len(p.parts) == len(slices.Compact(slices.Sorted(slices.Values(names))))
 }
 
 func (p *plan) hasParts(names []string) bool {

@@ -140,6 +140,7 @@ func (p *poller) poll(ctx context.Context, reader *inventory.Reader, fits *fitCh
 	err := p.try(func() error {
 		answer, err := reader.Read(ctx)
 		poll.Entries, poll.Age, poll.MinAge = p.shared.interner.intern(p.mirror.Name, answer.Entries), answer.Age, answer.MinAge
+		poll.End, poll.Date, poll.Stale, poll.Withdraws = p.shared.clock.Now(), answer.Date, answer.Stale, answer.Withdraws
 		if err != nil {
 			return err
 		}
@@ -151,7 +152,7 @@ func (p *poller) poll(ctx context.Context, reader *inventory.Reader, fits *fitCh
 		if until := reader.NotBefore(); until.After(due) && time.Until(until) > 0 {
 			results.waitsUntil = p.shared.clock.Now().Add(time.Until(until))
 		}
-		p.shared.metrics.observePoll(p.mirror.Name, err, time.Since(began))
+		p.shared.metrics.observePoll(p.mirror.Name, results.Failure, time.Since(began))
 	})
 	return err
 }

@@ -2,10 +2,12 @@ package controller
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,6 +34,9 @@ type pollers struct {
 	lifetime context.Context //nolint:containedctx // Pollers outlive the reconcile that starts them.
 	queue    workqueue.TypedInterface[reconcile.Request]
 	byName   map[string]*poller
+	// inherited is what this process saw before etcd was restored, by the mirror's UID. The restored checkpoint may
+	// lack a withdrawal, and the inventory may not answer now.
+	inherited map[types.UID]mirror.Observed
 }
 
 type pollResults struct {
@@ -61,6 +66,10 @@ func (p *pollers) ensure(m *v1alpha1.InventoryMirror) pollResults {
 	defer p.mu.Unlock()
 
 	results := pollResults{Observed: mirror.Observed{Since: p.clock.Now()}, waitsUntil: inheritedWait(m)}
+	if observed, found := p.inherited[m.UID]; found {
+		results.Observed = observed
+		delete(p.inherited, m.UID)
+	}
 	if running := p.byName[m.Name]; running != nil {
 		if running.mirror.UID == m.UID {
 			if running.mirror.Generation >= m.Generation {
@@ -80,6 +89,20 @@ func (p *pollers) ensure(m *v1alpha1.InventoryMirror) pollResults {
 	p.byName[m.Name] = next
 	go next.run(ctx, results.waitsUntil)
 	return results
+}
+
+// observations returns what has been seen of each inventory, for the pollers that take over from these.
+func (p *pollers) observations() map[types.UID]mirror.Observed {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	all := map[types.UID]mirror.Observed{}
+	maps.Copy(all, p.inherited)
+	for _, running := range p.byName {
+		observed := running.results.Observed
+		observed.Finished = false // The restored mirror may have an earlier spec, which is yet to be polled.
+		all[running.mirror.UID] = observed
+	}
+	return all
 }
 
 // remember keeps a mirror's stored checkpoint for as long as the mirror is polled.

@@ -48,6 +48,8 @@ type plan struct {
 	// wake is when wanted changes although the decision doesn't, or zero.
 	wake     time.Time
 	outgrown outgrown
+	// keepsRemains says that the checkpoint and its parts are left as they are, although the decision has none.
+	keepsRemains bool
 	// recovered says that the decision rests on a checkpoint that was deleted and has been rebuilt.
 	recovered  bool
 	now        time.Time
@@ -69,6 +71,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		if p, err = r.plan(ctx, request.Name, true); err == nil {
 			err = errors.Join(r.applyLeftover(ctx, p.leftover), r.apply(ctx, p))
 		}
+	}
+	if err == nil {
+		r.memos.noteList(request.Name, p.decision.Allowlist != nil)
 	}
 	if err == nil && p.mirror == nil {
 		r.memos.forget(request.Name)
@@ -105,10 +110,12 @@ func (r *reconciler) plan(ctx context.Context, name string, live bool) (*plan, e
 	if p.mirror == nil {
 		r.pollers.stop(name)
 		p.decideOrphan()
+		p.planRemains(r.memos.hadList(name))
 		return p, nil
 	}
 	p.polls = r.pollers.ensure(p.mirror)
 	p.decide()
+	p.planRemains(r.memos.hadList(name))
 	p.configMap = configMap.forMirror(p.mirror)
 	bindings, err := r.bindings(ctx)
 	p.chooseShapes(func(shape packed.Shape) bool { return err != nil || p.isBound(shape, bindings) })
@@ -119,7 +126,7 @@ func (r *reconciler) plan(ctx context.Context, name string, live bool) (*plan, e
 
 func (p *plan) decide() {
 	source := inventory.Fingerprint(&p.mirror.Spec)
-	checkpoint := p.usableCheckpoint(source, len(p.existingShapes()) > 0)
+	checkpoint := p.usableCheckpoint(source)
 	if checkpoint == nil {
 		checkpoint = mirror.Recover(p.mirror, p.polls.checkpoint, p.publishedForRecovery(), p.now)
 		p.recovered = checkpoint != nil
@@ -129,11 +136,13 @@ func (p *plan) decide() {
 		Source:       source,
 		Stored:       checkpoint,
 		Observed:     p.polls.Observed,
-		Published:    p.published(),
 		Approved:     p.mirror.Annotations[v1alpha1.ApproveAnnotation],
 		Previous:     p.mirror.Status.State,
 		Now:          p.now,
 		LastRevision: &p.memo.revision,
+	}
+	if checkpoint == nil {
+		p.input.Published = p.listToAdopt()
 	}
 	p.decision = mirror.Decide(p.input)
 }
@@ -144,6 +153,7 @@ func (p *plan) decideOrphan() {
 		p.shapes = p.existingShapes()
 	} else {
 		p.shapes = []packed.Shape{{Kind: p.kind}}
+		p.decision.Checkpoint = nil // It is only a stand-in, which would be in the way of the real one if that is restored.
 	}
 	// A shard may hold a withdrawal that the checkpoint lacks, or a shorter lease than its neighbours.
 	p.wanted = p.publish(p.ownCheckpoint() == nil || len(p.shards) == 0)
@@ -232,7 +242,7 @@ func (r *reconciler) apply(ctx context.Context, p *plan) error {
 		writeErr = errors.Join(writeErr, configMapErr)
 	}
 	var cleanupErr error
-	if checkpointErr == nil {
+	if checkpointErr == nil && !p.keepsRemains {
 		cleanupErr = r.removePartsBut(ctx, p, parts)
 	}
 	if p.mirror == nil {

@@ -116,6 +116,8 @@ func failureReason(err error) string {
 		return reasonSuspended
 	case errors.Is(err, errMayNotPack):
 		return string(inventory.ReasonInvalidSpec)
+	case errors.Is(err, mirror.ErrDateStands):
+		return string(inventory.ReasonOutOfDate)
 	case errors.Is(err, packed.ErrTooLarge):
 		return string(inventory.ReasonTooLarge)
 	case errors.Is(err, mirror.ErrUnpublishable), errors.Is(err, packed.ErrUnpackable):
@@ -157,7 +159,7 @@ func (p *plan) clockSkewed() metav1.Condition {
 
 func (p *plan) ready(writeErr error) metav1.Condition {
 	previous := meta.FindStatusCondition(p.mirror.Status.Conditions, v1alpha1.ConditionReady)
-	switch failure := p.polls.Failure; {
+	switch failure := p.decision.Failure; {
 	case writeErr != nil:
 		return no(reasonPublishFailed, writeErr.Error())
 	case failure != nil:
@@ -187,6 +189,9 @@ func (p *plan) held() metav1.Condition {
 		return no(reasonGrowthHeld, fmt.Sprintf("%d additions exceed spec.guards.maxGrowthPercent; if they are right, %s", held.Additions, approve))
 	case p.decision.Checkpoint.LostRevision != "":
 		return no(reasonShrinkHeld, "the answer differs from the list that was lost, and may drop any part of it; if it is right, "+approve)
+	case held.Longest > 0:
+		return no(reasonShrinkHeld, fmt.Sprintf("the list had %d entries within the last day, and with %d more removals its loss exceeds spec.guards.maxShrinkPercent; if they are right, %s",
+			held.Longest, held.Removals, approve))
 	default:
 		return no(reasonShrinkHeld, fmt.Sprintf("%d removals exceed spec.guards.maxShrinkPercent; if they are right, %s", held.Removals, approve))
 	}
@@ -195,6 +200,8 @@ func (p *plan) held() metav1.Condition {
 func (p *plan) narrowed() metav1.Condition {
 	denies := p.kind == v1alpha1.KindDenylist
 	switch checkpoint := p.decision.Checkpoint; {
+	case checkpoint == nil && len(p.decision.Allowlist.Keep) > 0:
+		return yes(reasonNeverConfirmed, "the list has no checkpoint, so every key outside keep is refused until the inventory is first confirmed")
 	case checkpoint == nil && denies:
 		return yes(reasonNeverConfirmed, "every key is refused until the inventory is first confirmed")
 	case checkpoint == nil:

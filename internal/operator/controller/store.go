@@ -94,16 +94,16 @@ func (s stored) ownCheckpoint() *v1alpha1.Checkpoint {
 	return s.storedCheckpoint()
 }
 
-// usableCheckpoint lets a mirror that was deleted and made again carry on without a freeze, as long as
-// its source and selection are the same and its list was left in place.
-func (s stored) usableCheckpoint(source string, hasList bool) *v1alpha1.Checkpoint {
-	if s.checkpointIsInherited() && (s.checkpoint.Spec.Source != source || !hasList) {
+// usableCheckpoint lets a mirror that was deleted and made again carry on without a freeze, as long as its source and
+// selection are the same. A Denylist always carries on, as after an edit: starting afresh would get round its guard.
+func (s stored) usableCheckpoint(source string) *v1alpha1.Checkpoint {
+	if s.checkpointIsInherited() && s.checkpoint.Spec.Source != source && s.kind != v1alpha1.KindDenylist {
 		return nil
 	}
 	return s.ownCheckpoint()
 }
 
-// orphanCheckpoint returns the checkpoint of a list whose mirror is gone, rebuilt if it was deleted too.
+// orphanCheckpoint returns the checkpoint of a list whose mirror is gone, or a stand-in if that is missing too.
 func (s stored) orphanCheckpoint() *v1alpha1.Checkpoint {
 	if s.ownCheckpoint() == nil && s.list != nil && isWrittenByController(s.list) {
 		return mirror.RecoverOrphan(s.kind, s.published())
@@ -116,7 +116,7 @@ func (s stored) checkpointIsInherited() bool {
 }
 
 func (p *plan) checkpointUpToDate() bool {
-	return p.decision.Checkpoint == p.storedCheckpoint() && !p.checkpointIsInherited()
+	return p.keepsRemains || p.decision.Checkpoint == p.storedCheckpoint() && !p.checkpointIsInherited()
 }
 
 func (p *plan) listUpToDate(wanted *v1alpha1.AllowlistSpec) bool {
@@ -126,7 +126,7 @@ func (p *plan) listUpToDate(wanted *v1alpha1.AllowlistSpec) bool {
 // writeCheckpoint returns the names of the parts that the stored checkpoint now has.
 func (r *reconciler) writeCheckpoint(ctx context.Context, p *plan) (parts []string, err error) {
 	switch wanted := p.decision.Checkpoint; {
-	case wanted == nil && p.checkpoint == nil:
+	case wanted == nil && (p.checkpoint == nil || p.keepsRemains):
 	case wanted == nil:
 		err = r.remove(ctx, p.checkpoint)
 	case p.checkpointUpToDate() && p.hasParts(wanted.Parts):

@@ -2,15 +2,11 @@ package mirror
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-const (
-	heldSample              = 10
-	defaultMaxShrinkPercent = 50
-)
+const heldSample = 10
 
 // hold returns what a guard holds back of a poll, or nil if the poll may pass.
 func hold(in Input, stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Held {
@@ -21,7 +17,7 @@ func hold(in Input, stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Held {
 	if stored.List == v1alpha1.KindDenylist {
 		guard = holdShrinking
 	}
-	held := guard(in.Spec.Guards, stored, poll)
+	held := guard(in, stored, poll)
 	if held == nil {
 		return nil
 	}
@@ -31,7 +27,8 @@ func hold(in Input, stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Held {
 	return held
 }
 
-func holdGrowth(guards v1alpha1.Guards, stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Held {
+func holdGrowth(in Input, stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Held {
+	guards := in.Spec.Guards
 	if guards.MaxGrowthPercent == nil {
 		return nil
 	}
@@ -42,19 +39,9 @@ func holdGrowth(guards v1alpha1.Guards, stored *v1alpha1.Checkpoint, poll *Poll)
 	return &v1alpha1.Held{Additions: count(added), Sample: sample(added)}
 }
 
-func holdShrinking(guards v1alpha1.Guards, stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Held {
-	limit, removed := int(ptr.Deref(guards.MaxShrinkPercent, defaultMaxShrinkPercent)), Diff(stored.Entries, poll.Entries).Withdrawn
-	// A held answer's own additions must not make its removals seem a smaller share at the next poll.
-	size := max(0, len(stored.Entries)-int(stored.Unconfirmed))
-	plausible := len(removed)*100 <= size*limit || guards.MaxShrinkPercent == nil && len(removed) == 1
-	// Nobody can tell how much an answer drops of a list that was lost.
-	if limit >= 100 || plausible && stored.LostRevision == "" {
-		return nil
-	}
-	return &v1alpha1.Held{Removals: count(removed), Sample: sample(removed)}
-}
+func count(keys []string) int32 { return toInt32(len(keys)) }
 
-func count(keys []string) int32 { return int32(len(keys)) } //nolint:gosec // etcd holds no larger list.
+func toInt32(length int) int32 { return int32(length) } //nolint:gosec // etcd holds no larger list.
 
 func sample(keys []string) []string { return append([]string{}, keys[:min(len(keys), heldSample)]...) }
 
@@ -66,7 +53,7 @@ func tighten(stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Checkpoint {
 	}
 	tightened := *stored
 	// An older answer's attributes could bring an approval back, so they don't apply.
-	switch older := isOlderCopy(poll, stored) || poll.Start.Before(latestPollTime(stored)); {
+	switch older := poll.Stale || isOlderCopy(poll, stored) || poll.Start.Before(latestPollTime(stored)); {
 	case stored.List == v1alpha1.KindDenylist && older:
 		tightened.Entries = union(stored.Entries, poll.Entries)
 	case stored.List == v1alpha1.KindDenylist:

@@ -28,10 +28,16 @@ func updateCheckpoint(in Input) (checkpoint *v1alpha1.Checkpoint, held *v1alpha1
 	if checkpoint == nil {
 		return nil, nil
 	}
-	if poll := in.Observed.Short.asOf(in.Now); poll != nil {
+	if poll := in.Observed.Unconfirmed.asOf(in.Now); poll != nil && mayTighten(poll, checkpoint) {
 		checkpoint = tighten(checkpoint, poll)
 	}
 	return narrow(checkpoint, in.Spec, in.Now), held
+}
+
+// mayTighten reports whether an answer that confirmed nothing bears on a checkpoint. What an Allowlist's answer lacks
+// is no withdrawal if it is older, or is that of another source, such as a misspelt one.
+func mayTighten(poll *Poll, checkpoint *v1alpha1.Checkpoint) bool {
+	return checkpoint.List == v1alpha1.KindDenylist || poll.Source == checkpoint.Source && !poll.Start.Before(checkpoint.ConfirmedAt.Time)
 }
 
 // dropExpired takes out the entries that have ended. Polls lose theirs too, so an end is no change to a guard.
@@ -40,6 +46,7 @@ func dropExpired(checkpoint *v1alpha1.Checkpoint, now time.Time) *v1alpha1.Check
 	if rest.Entries = unexpired(checkpoint.Entries, now); len(rest.Entries) == len(checkpoint.Entries) {
 		return checkpoint
 	}
+	rest.Peaks = lowered(checkpoint.Peaks, len(checkpoint.Entries)-len(rest.Entries))
 	return &rest
 }
 
@@ -110,11 +117,12 @@ func confirm(in Input, stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Checkp
 		Match:       storedMatch(poll.Match),
 		Source:      poll.Source,
 		ConfirmedAt: metav1.NewMicroTime(poll.confirmedAt()),
+		ReplyDate:   metav1.NewTime(poll.Date),
 		ValidUntil:  leaseEnd(poll.confirmedAt(), lease),
 	}
 	denies := in.Spec.List == v1alpha1.KindDenylist
 	if denies {
-		checkpoint.List = v1alpha1.KindDenylist
+		checkpoint.List, checkpoint.Peaks = v1alpha1.KindDenylist, peaksAfter(in, stored, poll)
 	}
 	if stored != nil && poll.MinAge < poll.Age {
 		// The pages differ in age, and what the answer newly refuses may have come from the newest of them.

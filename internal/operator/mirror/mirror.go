@@ -25,7 +25,7 @@ type Input struct {
 	// Stored is the checkpoint, or nil before the first confirmation. Recover rebuilds one that was deleted.
 	Stored   *v1alpha1.Checkpoint
 	Observed Observed
-	// Published is the list in the cluster, or nil. It matters only to a Denylist that has no checkpoint.
+	// Published is the list in the cluster, or nil. It matters only while there is no checkpoint.
 	Published *v1alpha1.AllowlistSpec
 	// Approved is the revision that an administrator has let past a guard.
 	Approved string
@@ -47,6 +47,8 @@ type Decision struct {
 	revision string
 	// Held is the answer that waits for approval, or nil.
 	Held *v1alpha1.Held
+	// Failure says why the latest poll didn't confirm, or is nil.
+	Failure error
 	// Overridden says that the spec's override is in force.
 	Overridden bool
 	// Next is when the decision changes if nothing else does, or zero for never.
@@ -56,8 +58,19 @@ type Decision struct {
 // Decide works out what to store and publish.
 func Decide(in Input) Decision {
 	in.LastRevision = cmp.Or(in.LastRevision, &LastRevision{})
+	in.Observed = in.Observed.after(in.Stored)
+	var adopted *v1alpha1.Checkpoint
+	if in.Stored == nil {
+		adopted = adopt(in)
+		in.Stored = adopted
+	}
 	checkpoint, held := updateCheckpoint(in)
-	decision := Decision{Checkpoint: checkpoint, Allowlist: publish(in, checkpoint), Held: held}
+	decision := Decision{Checkpoint: checkpoint, Allowlist: publish(in, checkpoint), Held: held, Failure: in.Observed.Failure}
+	if adopted != nil && held == nil && !latestPollTime(checkpoint).After(adopted.ConfirmedAt.Time) {
+		// No poll has added to what the list says. Nothing is stored, since the list's own checkpoint may yet be restored.
+		decision.Allowlist = frozen(checkpoint.List, wholeList(in, checkpoint))
+		decision.Checkpoint, checkpoint = nil, nil
+	}
 	if checkpoint != nil && !checkpoint.Narrowed {
 		decision.wakeAt(checkpoint.ValidUntil.Time, in.Now)
 		decision.wakeAt(renewalDeadline(in.Spec, checkpoint), in.Now)
@@ -66,8 +79,11 @@ func Decide(in Input) Decision {
 		decision.revision = in.LastRevision.of(checkpoint.Entries)
 		decision.wakeAt(nextExpiry(checkpoint.Entries), in.Now)
 	}
-	if held != nil { // What a guard makes of an answer changes as its entries end.
+	if held != nil { // What a guard makes of an answer changes as its entries end, and as the peaks do.
 		decision.wakeAt(nextExpiry(unexpired(in.Observed.Confirmed.Entries, in.Now)), in.Now)
+		for _, peak := range checkpoint.Peaks {
+			decision.wakeAt(peak.Until.Time, in.Now)
+		}
 	}
 	decision.applyOverride(in)
 	decision.applyExceptions(in)

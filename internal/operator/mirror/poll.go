@@ -8,7 +8,15 @@ import (
 
 // Poll is a complete answer from an inventory.
 type Poll struct {
-	Start time.Time
+	Start, End time.Time
+	// Date is the earliest Date header of its replies, on the inventory's clock, or zero if there was none.
+	Date time.Time
+	// dateSince is the end of the first poll that showed this Date.
+	dateSince time.Time
+	// Stale says that a cache marked a reply as stale, so the answer may be of any age.
+	Stale bool
+	// Withdraws says that what the answer lacks is withdrawn from an Allowlist, even if the poll has failed.
+	Withdraws bool
 	// Age is how long a cache had held the answer's oldest page, and MinAge its newest. Both are zero
 	// if the inventory itself answered.
 	Age, MinAge time.Duration
@@ -38,6 +46,18 @@ func (p *Poll) confirmedAt() time.Time { return p.Start.Add(-p.Age).Truncate(tim
 // shows had happened by then.
 func (p *Poll) newestPageAt() time.Time { return p.Start.Add(-p.MinAge).Truncate(time.Microsecond) }
 
+// limitTo handles a copy that is no newer than the last answer, which may not have been stored yet. The last
+// one's date stands, and the copy can only make it refuse more.
+func (p *Poll) limitTo(last *Poll) {
+	elapsed := p.Start.Sub(last.Start)
+	p.Age, p.MinAge = last.Age+elapsed, min(p.MinAge, last.MinAge+elapsed)
+	if p.List == v1alpha1.KindDenylist {
+		p.Entries = union(last.Entries, p.Entries)
+	} else {
+		p.Entries = intersect(p.Match, unexpired(last.Entries, p.Start), p.Entries)
+	}
+}
+
 // Observed is what one process has seen of an inventory. A restart loses it.
 type Observed struct {
 	// Confirmed is the latest poll that confirmed, or nil.
@@ -45,8 +65,9 @@ type Observed struct {
 	// Earlier is the latest poll whose entries differ from Confirmed's. If a guard holds
 	// Confirmed back, the lease is renewed from this one.
 	Earlier *Poll
-	// Short is a Denylist's answer that had too few entries, if it came after Confirmed. It can only add.
-	Short *Poll
+	// Unconfirmed is the latest answer since Confirmed that was read in full and confirmed nothing, as one with
+	// too few entries does. It can only make the list refuse more.
+	Unconfirmed *Poll
 	// Since is when this process began to poll.
 	Since time.Time
 	// Finished says whether any poll has finished, and Failure why the latest didn't confirm.
@@ -58,22 +79,23 @@ type Observed struct {
 func (o *Observed) Record(poll Poll, failure error) {
 	o.Finished, o.Failure = true, failure
 	if failure != nil {
-		if poll.List == v1alpha1.KindDenylist && len(poll.Entries) > 0 {
-			o.Short = &poll
+		if denies := poll.List == v1alpha1.KindDenylist; denies && len(poll.Entries) > 0 || !denies && poll.Withdraws {
+			o.Unconfirmed = &poll
 		}
 		return
 	}
-	o.Short = nil
+	o.Unconfirmed, poll.dateSince = nil, poll.End
 	last := o.Confirmed
-	if last != nil && last.Source == poll.Source && !poll.Start.Before(last.Start) && poll.confirmedAt().Before(last.confirmedAt()) {
-		// A cache has served an older copy than the last one, which may not have been stored yet. The
-		// last one's date stands, and the older copy can only make it refuse more.
-		elapsed := poll.Start.Sub(last.Start)
-		poll.Age, poll.MinAge = last.Age+elapsed, min(poll.MinAge, last.MinAge+elapsed)
-		if poll.List == v1alpha1.KindDenylist {
-			poll.Entries = union(last.Entries, poll.Entries)
-		} else {
-			poll.Entries = intersect(poll.Match, unexpired(last.Entries, poll.Start), poll.Entries)
+	if last != nil && last.Source == poll.Source && !poll.Start.Before(last.Start) {
+		repeats := poll.repeats(last.Date, last.dateSince)
+		if repeats && poll.Age == 0 {
+			o.Failure = ErrDateStands
+		}
+		if repeats || poll.Date.Equal(last.Date) {
+			poll.Date, poll.dateSince = last.Date, last.dateSince
+		}
+		if repeats || poll.confirmedAt().Before(last.confirmedAt()) {
+			poll.limitTo(last)
 		}
 	}
 	if last != nil && Equal(last.Entries, poll.Entries) {

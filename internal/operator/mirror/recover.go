@@ -20,7 +20,7 @@ func Summarize(spec *v1alpha1.InventoryMirrorSpec, decision Decision) *v1alpha1.
 	return &v1alpha1.CheckpointSummary{
 		Revision: decision.revision, Source: checkpoint.Source, ConfirmedAt: checkpoint.ConfirmedAt, WithdrawnAt: checkpoint.WithdrawnAt,
 		ValidUntil: checkpoint.ValidUntil, Narrowed: checkpoint.Narrowed, LostRevision: checkpoint.LostRevision,
-		Match: checkpoint.Match, Unconfirmed: checkpoint.Unconfirmed,
+		Match: checkpoint.Match, Unconfirmed: checkpoint.Unconfirmed, Peaks: checkpoint.Peaks, ReplyDate: checkpoint.ReplyDate,
 		Kept: kept, KeptRevision: Revision(overlapping(checkpoint.Match, checkpoint.Entries, kept)),
 	}
 }
@@ -39,7 +39,7 @@ func Recover(m *v1alpha1.InventoryMirror, remembered *v1alpha1.Checkpoint, publi
 	checkpoint := &v1alpha1.Checkpoint{
 		Source: summary.Source, ConfirmedAt: summary.ConfirmedAt, WithdrawnAt: summary.WithdrawnAt,
 		ValidUntil: summary.ValidUntil, Narrowed: summary.Narrowed, LostRevision: summary.LostRevision,
-		Match: summary.Match, Unconfirmed: summary.Unconfirmed,
+		Match: summary.Match, Unconfirmed: summary.Unconfirmed, Peaks: summary.Peaks, ReplyDate: summary.ReplyDate,
 	}
 	if m.Spec.List == v1alpha1.KindDenylist {
 		checkpoint.List = v1alpha1.KindDenylist
@@ -116,17 +116,4 @@ func summaryOf(m *v1alpha1.InventoryMirror) *v1alpha1.CheckpointSummary {
 		Narrowed:    status.NarrowsAt == nil || status.State == v1alpha1.StateOverridden,
 		Kept:        slices.Sorted(slices.Values(m.Spec.OnUnconfirmed.Keep)),
 	}
-}
-
-// RecoverOrphan rebuilds the deleted checkpoint of a list whose mirror is gone too, so that the list
-// still narrows when its lease ends. It names no source, so no new mirror will carry on from it.
-func RecoverOrphan(kind v1alpha1.ListKind, published *v1alpha1.AllowlistSpec) *v1alpha1.Checkpoint {
-	if published.ConfirmedAt == nil {
-		return nil
-	}
-	checkpoint := &v1alpha1.Checkpoint{Entries: published.Entries, Match: published.Match, ConfirmedAt: metav1.NewMicroTime(published.ConfirmedAt.Time), ValidUntil: published.ValidUntil}
-	if kind == v1alpha1.KindDenylist {
-		checkpoint.List = kind
-	}
-	return checkpoint
 }

@@ -1,0 +1,53 @@
+package controller
+
+import (
+	"slices"
+	"time"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/packed"
+)
+
+// A backup is restored one object at a time, in any order, and perhaps under a running controller. This file keeps
+// what has arrived from being deleted or emptied before the rest does.
+
+// remainsGrace is how long a checkpoint and its parts wait for a list or a mirror. It also lets the shrink guard
+// outlast a mirror whose list the action Delete had removed.
+const remainsGrace = 24 * time.Hour
+
+// planRemains decides whether a checkpoint or parts for which the decision has no use are left in place. hadList says
+// that the last reconcile left a list under this name.
+func (p *plan) planRemains(hadList bool) {
+	listWasDeleted := p.mirror == nil && hadList && len(p.existingShapes()) == 0
+	isAnotherMirrors := p.mirror != nil && p.checkpoint != nil && p.checkpoint.Spec.Entries != nil
+	if p.decision.Checkpoint != nil || listWasDeleted || isAnotherMirrors {
+		return
+	}
+	times := []time.Time{{}}
+	if p.checkpoint != nil {
+		times = append(times, p.checkpoint.CreationTimestamp.Time, p.checkpoint.Spec.ConfirmedAt.Time)
+	}
+	for _, part := range p.parts {
+		times = append(times, part.CreationTimestamp.Time)
+	}
+	end := slices.MaxFunc(times, time.Time.Compare).Add(remainsGrace)
+	p.keepsRemains = p.now.Before(end)
+	p.wakeAt(end)
+}
+
+// listToAdopt returns the published list from which a mirror with no checkpoint may start, or nil.
+func (p *plan) listToAdopt() *v1alpha1.AllowlistSpec {
+	if unusable := p.ownCheckpoint(); unusable != nil && unusable.Source != "" {
+		return nil // The list is known to have come from another source.
+	}
+	if !p.isPacked() {
+		return p.published()
+	}
+	shape := packed.ShapeOf(p.kind, p.mirror.Spec.Packed)
+	shards := p.shardsOf(shape)
+	list, err := packed.Join(shards)
+	if list != nil && (err != nil || len(shards) < shape.Shards) {
+		list.Keep = nil // An entry that refused a kept key may be among those that are missing.
+	}
+	return list
+}
