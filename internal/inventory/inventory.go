@@ -123,6 +123,7 @@ func (r *Reader) Read(ctx context.Context) (Answer, error) {
 		read = r.readObjects
 	}
 	answer, err := read(ctx)
+	answer.Entries = pattern.FoldEntries(r.match, answer.Entries)
 	switch reason := ReasonOf(err); {
 	case err == nil || answer.Entries != nil:
 		return answer, err

@@ -125,7 +125,7 @@ func (s *selector) key(ctx context.Context, vars variables) (string, error) {
 	case strings.ContainsFunc(key, unicode.IsControl):
 		return "", failf(ReasonSelectionFailed, "%s: gave a key with a control character, such as a line break or a tab", program.field)
 	}
-	if key, err = pattern.Normalize(s.match, key); err != nil {
+	if key, err = pattern.Parse(s.match, key); err != nil {
 		return "", failf(ReasonSelectionFailed, "%s: %w", program.field, err)
 	}
 	return key, nil

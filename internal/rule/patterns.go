@@ -56,19 +56,35 @@ func (l Lookup) cidrPatterns() string {
   [string(own)] + ` + l.lengths("key.contains('/')") + `.map(n, n < own.prefixLength(), string(cidr(address + string(n)).masked())))[0])[0]`
 }
 
-// repositoryOfName adds the registry and the "library" that a runtime implies.
-const repositoryOfName = `[!name.matches('^([^/]*[.:A-Z][^/]*|localhost)/') ? ['docker.io', name] : name.split('/', 2)].map(parts,
-      [parts[0].matches('[.:]|^(?i:localhost)$') ? parts[0].lowerAscii() : parts[0].upperAscii()].map(host,
-        !(host in ['docker.io', 'index.docker.io']) ? host + '/' + parts[1] :
-        (parts[1].contains('/') ? 'docker.io/' : 'docker.io/library/') + parts[1])[0])[0]`
+// withPlainPort drops the port of HTTPS from `host`, and the leading zeros from any other.
+const withPlainPort = `!host.matches(':(0[0-9]*|443)$') ? host :
+        host.matches('[^0-9-].*:0*443$') ? host.substring(0, host.lastIndexOf(':')) :
+        host.substring(0, host.lastIndexOf(':') + 1) + host.find('[1-9][0-9]*$|0$')`
+
+// repositoryOfName gives the registry its one name, and adds the registry and the "library" that a runtime implies.
+var repositoryOfName = `[!name.matches('^([^/]*[.:A-Z][^/]*|localhost)/') ? ['docker.io', name] : name.split('/', 2)].map(parts,
+      [parts[0].lowerAscii()].map(host, ` + withPlainPort + `).map(host,
+        host in ['` + strings.Join(pattern.DockerHubNames, "', '") + `'] ?
+          (parts[1].contains('/') ? 'docker.io/' : 'docker.io/library/') + parts[1] :
+        (host.matches('[.:]|^localhost$') ? host : host.upperAscii()) + '/' + parts[1])[0])[0]`
 
 // pathIsTooLong counts as a runtime does, for which a host with an underscore is part of the path.
 var pathIsTooLong = fmt.Sprintf(`size(repository) > %[1]d && size(repository) - size(repository.find('^[^/_]*/')) > %[1]d`, reference.RepositoryNameTotalLengthMax)
 
 const tagOfReference = `.split('@')[0].find(':[^:/]+$')`
 
-var imagePatterns = `key.matches(` + expr.Quote("^"+pattern.DigestSyntax+"$") + `) ? [key] :
-key.matches('^[a-f0-9]{64}$') || !key.matches(` + expr.Quote(pattern.ImageSyntax) + `) ? [] :
+// imagePatterns reads a whole ID only under an Allowlist. An ID hides the repository, the tag and the digest that a
+// Denylist may have.
+func (l Lookup) imagePatterns() string {
+	if l.denies() {
+		return referencePatterns
+	}
+	return `key.matches(` + expr.Quote("^"+pattern.DigestSyntax+"$") + ") ? [key] :\n" + referencePatterns
+}
+
+var referencePatterns = `key.matches(` + expr.Quote(pattern.IDSyntax) + `) ||
+key.startsWith('[') && key.matches(` + expr.Quote(pattern.OddAddressSyntax) + `) ||
+!key.matches(` + expr.Quote(pattern.ImageSyntax) + `) ? [] :
 [key` + tagOfReference + `].map(tag, [key.split('@')[0]].map(named, [named.substring(0, size(named) - size(tag))].map(name,
     ` + repositoryOfName + `)[0]).map(repository,
   ` + pathIsTooLong + ` ? [] :
@@ -79,7 +95,7 @@ key.matches('^[a-f0-9]{64}$') || !key.matches(` + expr.Quote(pattern.ImageSyntax
 // patterns returns the CEL that gives the patterns which cover `key`, the most specific first, or none if it can't be read.
 func (l Lookup) patterns() string {
 	of := map[v1alpha1.Match]string{
-		v1alpha1.MatchPrefix: l.prefixPatterns(), v1alpha1.MatchDomain: domainPatterns, v1alpha1.MatchCIDR: l.cidrPatterns(), v1alpha1.MatchImage: imagePatterns,
+		v1alpha1.MatchPrefix: l.prefixPatterns(), v1alpha1.MatchDomain: domainPatterns, v1alpha1.MatchCIDR: l.cidrPatterns(), v1alpha1.MatchImage: l.imagePatterns(),
 	}[l.Match]
 	if of == "" && l.denies() { // A number or a null equals no entry, and would always pass.
 		return "type(key) == string ? [key] : []"

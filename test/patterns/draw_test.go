@@ -48,7 +48,7 @@ func (d dice) entry() string {
 		case d.oneIn(4):
 			return d.registry() + d.path(1) + "/*"
 		case d.oneIn(40):
-			return d.pick("ghcr.io/*", "Docker.io/*", "localhost/*")
+			return d.pick("ghcr.io/*", "Docker.io/*", "localhost/*", "ghcr.io:443/*", "registry-1.docker.io/*")
 		}
 		return d.image()
 	case v1alpha1.MatchDomain:
@@ -106,6 +106,8 @@ var awkward = map[v1alpha1.Match][]string{
 		"localhost", "localhost:5000", "ghcr.io", "ghcr.io/*", "a_b.io/a", "A_b.io/a", "a:" + hex64 + hex64, "a:" + hex64 + hex64 + "a",
 		strings.Repeat("a", 247), strings.Repeat("a", 248), "ghcr.io/a/" + strings.Repeat("a", 253), "ghcr.io/a/" + strings.Repeat("a", 254),
 		"a_b.io/" + strings.Repeat("a", 248), "a_b.io/" + strings.Repeat("a", 249), "DOCKER.IO/" + strings.Repeat("a", 250),
+		"docker.io:443/" + strings.Repeat("a", 250), "ghcr.io./a", "ghcr.io.:443/a", "ghcr.io:/a", "ghcr.io:443", "a_b.io:443/a",
+		"abc12", "abc12:latest", "sha256:abc12", "sha512:" + hex64, "sha256:latest", "sha256:ABC", "md5:abc12", "library/sha256:abc12",
 	},
 }
 
@@ -153,8 +155,14 @@ func (d dice) spell(block netip.Prefix) string {
 }
 
 func (d dice) registry() string {
-	if d.oneIn(5) {
-		return d.pick("localhost/", "LocalHost/", "localhost:5000/", "[fd00::A]:5000/", "[fd00::a]:5000/", "Mirror/", "MIRROR/")
+	switch {
+	case d.oneIn(4):
+		return d.pick("ghcr.io", "GHCR.io", "docker.io", "registry-1.docker.io", "registry.docker.io", "Registry.Hub.Docker.com", "localhost", "Mirror", "mirror", "10", "[fd00::a]") +
+			d.pick("", ":443", ":443", ":0443", ":00443", ":4430", ":1443", ":5000", ":05000", ":0", ":00") + "/"
+	case d.oneIn(12):
+		return "[" + d.pick("fd00:0::a", "fd00::0a", "fd00:0:0:0:0:0:0:a", "fd00::0:a", "::ffff:a00:1", "1:0:0:2::3", "1::2:0:0:0:3", "1::3:4:5:6:7:8", "1:0:3:4:5:6:7:8") + "]/"
+	case d.oneIn(5):
+		return d.pick("localhost/", "LocalHost/", "localhost:5000/", "[fd00::A]:5000/", "[fd00::a]:5000/", "Mirror/", "MIRROR/", "10.0.0.1/")
 	}
 	return d.pick("", "", "docker.io/", "index.docker.io/", "Docker.IO/", "INDEX.docker.io/", "ghcr.io/", "ghcr.io/", "GHCR.io/")
 }

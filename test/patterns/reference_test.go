@@ -3,6 +3,7 @@ package patterns
 import (
 	_ "crypto/sha256"
 	_ "crypto/sha512"
+	"net"
 	"net/netip"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func readKey(match v1alpha1.Match, key string) (v value, readable bool) {
 		if v, readable = readImage(key); v.tag == "" && v.digest == "" {
 			v.tag = "latest"
 		}
-		return v, readable
+		return v, readable && (v.text == "" || !isID(key)) && !hasOddAddress(key)
 	}
 }
 
@@ -83,6 +84,41 @@ func readBlock(key string) (value, bool) {
 	return value{block: block.Masked()}, err == nil && !block.Addr().Is4In6()
 }
 
+// isID says that a runtime would try the key as the start of an image's ID.
+func isID(key string) bool {
+	if hash, digits, found := strings.Cut(key, ":"); found && slices.Contains([]string{"sha256", "sha384", "sha512"}, hash) {
+		key = digits
+	}
+	return key != "" && strings.Trim(key, "0123456789abcdef") == ""
+}
+
+// hasOddAddress says that a registry's IPv6 address isn't in the one spelling that a key may have.
+func hasOddAddress(key string) bool {
+	address, _, _ := strings.Cut(strings.ToLower(key), "]")
+	address, isAddress := strings.CutPrefix(address, "[")
+	groups := strings.FieldsFunc(address, func(r rune) bool { return r == ':' })
+	framed := ":" + address + ":"
+	_, afterLastGap, _ := strings.Cut(framed[max(strings.LastIndex(framed, "::"), 0):], ":")
+	return isAddress && (len(groups) == 7 || len(groups) == 3 && address == "::ffff:"+groups[1]+":"+groups[2] ||
+		slices.ContainsFunc(groups, func(group string) bool { return len(group) > 1 && group[0] == '0' }) ||
+		strings.Contains(":"+address, ":0::") || strings.Contains(address, "::0") || strings.Contains(":"+afterLastGap, ":0:0:"))
+}
+
+// endpoint is where a runtime would connect for a registry.
+func endpoint(registry string) string {
+	host, port, err := net.SplitHostPort(registry)
+	if err != nil {
+		host, port = strings.Trim(registry, "[]"), "443"
+	}
+	if address, err := netip.ParseAddr(host); err == nil {
+		host = address.Unmap().String()
+	}
+	if slices.Contains([]string{"index.docker.io", "registry.docker.io", "registry-1.docker.io", "registry.hub.docker.com"}, host) && strings.TrimLeft(port, "0") == "443" {
+		host = "docker.io"
+	}
+	return net.JoinHostPort(host, strings.TrimLeft(port, "0"))
+}
+
 func readImage(key string) (v value, readable bool) {
 	if parsed, err := reference.ParseAnyReference(key); err == nil && strings.Contains(key, ":") {
 		if _, isNamed := parsed.(reference.Named); !isNamed {
@@ -93,15 +129,15 @@ func readImage(key string) (v value, readable bool) {
 	if err != nil {
 		return v, false
 	}
-	v.text = strings.ToLower(named.Name())
-	if host, _, _ := strings.Cut(v.text, "/"); host == "docker.io" || host == "index.docker.io" {
-		// The library knows Docker Hub only in lower case.
-		hub, err := reference.ParseNormalizedNamed(v.text)
+	registry, path, _ := strings.Cut(strings.ToLower(named.Name()), "/")
+	if endpoint(registry) == "docker.io:443" { // The library knows Docker Hub by only some of its names.
+		hub, err := reference.ParseNormalizedNamed("docker.io/" + path)
 		if err != nil {
 			return v, false
 		}
-		v.text = hub.Name()
+		path = reference.Path(hub)
 	}
+	v.text = endpoint(registry) + "/" + path
 	if tagged, ok := named.(reference.Tagged); ok {
 		v.tag = tagged.Tag()
 	}
@@ -153,7 +189,8 @@ func (l *list) answer(o *object, text string) answer {
 		_, ok := covers(l.match, readEntry(l.match, pattern), key)
 		return ok
 	}
-	if !readable {
+	isWholeID := l.match == v1alpha1.MatchImage && key.text == ""
+	if !readable || isWholeID && l.kind == v1alpha1.KindDenylist {
 		return answer{cause: rule.CauseUnreadable}
 	}
 	if slices.ContainsFunc(l.exceptions, func(e exception) bool { return e.object == o.name && !e.ended && coversKey(e.text) }) {

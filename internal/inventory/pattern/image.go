@@ -18,7 +18,14 @@ const DigestSyntax = `(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]
 // ImageSyntax is the regular expression of a whole reference.
 var ImageSyntax = "^" + reference.NameRegexp.String() + "(?::" + reference.TagRegexp.String() + ")?(?:@" + DigestSyntax + ")?$"
 
-var digestSyntax = regexp.MustCompile("^" + DigestSyntax + "$")
+// IDSyntax is the regular expression of an image's ID, or of the start of one. containerd and CRI-O take that for an
+// image that the node already has, from whatever repository.
+const IDSyntax = `^(?:sha(?:256|384|512):)?[a-f0-9]+$`
+
+var (
+	digestSyntax = regexp.MustCompile("^" + DigestSyntax + "$")
+	idSyntax     = regexp.MustCompile(IDSyntax)
+)
 
 var digestDigits = map[string]int{"sha256": 64, "sha384": 96, "sha512": 128}
 
@@ -30,7 +37,7 @@ func parseImage(text string) (repository, tag, digest string, err error) {
 	named, err := reference.ParseNormalizedNamed(text)
 	if err == nil {
 		host, path, _ := strings.Cut(named.String(), "/")
-		named, err = reference.ParseNormalizedNamed(foldRegistry(host) + "/" + path)
+		named, err = reference.ParseNormalizedNamed(registryInOneCase(host) + "/" + path)
 	}
 	if err != nil {
 		return "", "", "", err
@@ -42,15 +49,6 @@ func parseImage(text string) (repository, tag, digest string, err error) {
 		digest = digested.Digest().String()
 	}
 	return named.Name(), tag, digest, nil
-}
-
-// foldRegistry gives all spellings of a registry one form. A host of one label needs a capital letter, or
-// it would be read as a user of Docker Hub.
-func foldRegistry(host string) string {
-	if strings.ContainsAny(host, ".:") || strings.EqualFold(host, "localhost") {
-		return strings.ToLower(host)
-	}
-	return strings.ToUpper(host)
 }
 
 func (image) normalize(entry string) (string, error) {
@@ -82,10 +80,17 @@ func (image) normalize(entry string) (string, error) {
 }
 
 func (image) covering(key string) (patterns []string) {
-	if digestSyntax.MatchString(key) { // A runtime takes this for an image that the node already has.
+	if digestSyntax.MatchString(key) { // A whole ID names one image, so an entry can allow it.
 		return []string{key}
 	}
-	switch repository, tag, digest, err := parseImage(key); {
+	if idSyntax.MatchString(key) || oddAddressSyntax.MatchString(key) {
+		return nil
+	}
+	repository, tag, digest, err := parseImage(key)
+	if folded := foldImage(repository); folded != repository {
+		repository, _, _, err = parseImage(folded) // Docker Hub's "library" may have made it too long.
+	}
+	switch {
 	case err != nil:
 		return nil
 	case digest != "": // The runtime then ignores the tag.

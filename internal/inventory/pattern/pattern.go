@@ -17,7 +17,7 @@ const MaxDepth = 16
 
 // syntax is one Match.
 type syntax interface {
-	// normalize returns an entry's normal form.
+	// normalize returns an entry's normal form, but for what Fold does.
 	normalize(entry string) (string, error)
 	// covering returns the patterns, in normal form, that cover the whole of a key, the most specific first.
 	// It is nil for a key that can't be read.
@@ -45,6 +45,12 @@ func syntaxOf(match v1alpha1.Match) syntax {
 
 // Normalize returns the form in which an entry is published, or says why it can't be read.
 func Normalize(match v1alpha1.Match, entry string) (string, error) {
+	parsed, err := Parse(match, entry)
+	return Fold(match, parsed), err
+}
+
+// Parse is Normalize without Fold, for a caller that gathers a list and then calls FoldEntries.
+func Parse(match v1alpha1.Match, entry string) (string, error) {
 	if match.OrDefault() == v1alpha1.MatchExact {
 		return entry, nil
 	}

@@ -23,6 +23,9 @@ func TestNormalForms(t *testing.T) {
 		v1alpha1.MatchImage: {
 			"nginx": "docker.io/library/nginx", "nginx:1.29": "docker.io/library/nginx:1.29", "Index.Docker.IO/nginx": "docker.io/library/nginx",
 			"acme/*": "docker.io/acme/*", "docker.io/*": "docker.io/*", "GHCR.io/acme/*": "ghcr.io/acme/*", "localhost:5000/*": "localhost:5000/*",
+			"ghcr.io:443/acme/*": "ghcr.io/acme/*", "ghcr.io:0443/a": "ghcr.io/a", "ghcr.io:05000/a": "ghcr.io:5000/a", "mirror:443/a": "MIRROR/a", "10:0443/a": "10:443/a",
+			"registry-1.docker.io/nginx:1": "docker.io/library/nginx:1", "registry.hub.docker.com:443/*": "docker.io/*", "index.docker.io:5000/a": "index.docker.io:5000/a",
+			"[FD00:0::0a]:443/a": "[fd00::a]/a", "[::ffff:a00:1]/a": "10.0.0.1/a", "db": "docker.io/library/db",
 			"LocalHost/web": "localhost/web", "Mirror/web": "MIRROR/web",
 			"@" + digest: digest, strings.ToUpper(digest): digest, "nginx:1.29@" + digest: "docker.io/library/nginx@" + digest,
 		},

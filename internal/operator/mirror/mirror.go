@@ -64,6 +64,7 @@ func Decide(in Input) Decision {
 		adopted = adopt(in)
 		in.Stored = adopted
 	}
+	in.Stored = foldCheckpoint(in.Stored)
 	checkpoint, held := updateCheckpoint(in)
 	decision := Decision{Checkpoint: checkpoint, Allowlist: publish(in, checkpoint), Held: held, Failure: in.Observed.Failure}
 	if adopted != nil && held == nil && !latestPollTime(checkpoint).After(adopted.ConfirmedAt.Time) {
@@ -128,6 +129,7 @@ func DecideOrphan(stored *v1alpha1.Checkpoint, published *v1alpha1.AllowlistSpec
 	case stored == nil:
 		return Decision{Allowlist: published} // Written by hand, or never confirmed.
 	}
+	stored, published = foldCheckpoint(stored), FoldList(published)
 	// The controller may have stopped between storing a change and publishing it.
 	confirmed := *published
 	confirmed.Entries, confirmed.Match = unexpired(stored.Entries, now), stored.Match

@@ -37,7 +37,7 @@ func neverConfirmed(in Input) *v1alpha1.AllowlistSpec {
 	}
 	// A policy that ignores the lease would admit what an earlier mirror's list loses.
 	if in.Published != nil && len(in.Published.Entries) > 0 {
-		list.Entries, list.Match = in.Published.Entries, in.Published.Match
+		list.Entries, list.Match = pattern.FoldEntries(in.Published.Match, in.Published.Entries), in.Published.Match
 	}
 	return RefuseAll(v1alpha1.KindDenylist, list)
 }

@@ -67,7 +67,7 @@ func publish(spec v1alpha1.InventoryMirrorSpec, inventory v1alpha1.TestInventory
 		if attributes.Raw == nil { // A key with nothing after its colon.
 			attributes.Raw = []byte("{}")
 		}
-		normal, err := pattern.Normalize(spec.Match, key)
+		normal, err := pattern.Parse(spec.Match, key)
 		if _, repeated := entries[normal]; repeated {
 			err = fmt.Errorf("two entries both mean %q", normal)
 		}
@@ -86,7 +86,7 @@ func publish(spec v1alpha1.InventoryMirrorSpec, inventory v1alpha1.TestInventory
 	if narrowed || inventory.State == stateExpired {
 		confirmedAt = now.Add(-2 * testLease)
 	}
-	list := mirror.FirstDecision(&spec, mirror.Poll{Start: confirmedAt, Entries: entries}).Allowlist
+	list := mirror.FirstDecision(&spec, mirror.Poll{Start: confirmedAt, Entries: pattern.FoldEntries(spec.Match, entries)}).Allowlist
 	if narrowed {
 		list = mirror.Narrow(spec.List, list)
 	}
