@@ -13,6 +13,8 @@ const (
 	HalfLabel = "vapmirror.io/half"
 	// MatchAnnotation is the Match of a lookup, unless that is Exact.
 	MatchAnnotation = "vapmirror.io/match"
+	// FoldsAnnotation marks a lookup that gives an image's registry one name, and so needs a list that does too.
+	FoldsAnnotation = "vapmirror.io/folds-registries"
 	// PackedAnnotation is the kind of list and the shards that a packed lookup reads, such as "allowlist.16".
 	PackedAnnotation = "vapmirror.io/packed"
 	// CreatorsAnnotation lists the exempt operators as Kind.group=USER, one per line, for scan.
@@ -68,11 +70,41 @@ type RuleMatch struct {
 	Workloads bool `json:"workloads,omitempty"`
 	// WorkloadKinds are more kinds for Workloads to match.
 	WorkloadKinds []WorkloadKind `json:"workloadKinds,omitempty"`
+	// ImageAnnotations are more annotations by which a Pod chooses an injected image, beside those of the common
+	// injectors. One with the name of a built-in one takes its place.
+	ImageAnnotations []ImageAnnotation `json:"imageAnnotations,omitempty"`
 	// ResourceRules match any kinds, in place of Workloads. Operations default to CREATE and UPDATE.
 	ResourceRules []admissionv1.NamedRuleWithOperations `json:"resourceRules,omitempty"`
 	// ExcludeNamespaces are left out, beside kube-system and the operator's namespace.
 	ExcludeNamespaces []string `json:"excludeNamespaces,omitempty"`
 }
+
+// ImageAnnotation is an annotation of a Pod from which an injector takes an image.
+type ImageAnnotation struct {
+	// Name may have a *, which stands for any text.
+	Name string `json:"name"`
+	// Holds defaults to Image.
+	Holds AnnotationContent `json:"holds,omitempty"`
+	// Repository is the one that the injector puts before a Tag.
+	Repository string `json:"repository,omitempty"`
+	// RepositoryAnnotation names the annotation by which a Pod chooses another repository for a Tag.
+	RepositoryAnnotation string `json:"repositoryAnnotation,omitempty"`
+	// Ignore are values that only choose among the images that the injector was configured with.
+	Ignore []string `json:"ignore,omitempty"`
+}
+
+// AnnotationContent is what the value of an ImageAnnotation is.
+type AnnotationContent string
+
+// The values of AnnotationContent.
+const (
+	HoldsImage AnnotationContent = "Image"
+	HoldsTag   AnnotationContent = "Tag"
+	// HoldsJSON is containers, volumes, or a JSON patch of a container.
+	HoldsJSON AnnotationContent = "JSON"
+	// HoldsOther changes an image in a way that can't be worked out, so that no lookup of images allows it.
+	HoldsOther AnnotationContent = "Other"
+)
 
 // RuleCheck is one validation.
 type RuleCheck struct {

@@ -63,6 +63,10 @@ func isImageField(name string) bool {
 	return name == "image" || name == "imageName" || strings.HasSuffix(name, "Image")
 }
 
+func isImageAnnotation(path expr.Path) bool {
+	return len(path) >= 2 && path[len(path)-2] == "annotations" && rule.IsImageAnnotation(path[len(path)-1])
+}
+
 // deployers are the kinds that a rendering follows. It judges what they deploy, or says that it couldn't.
 var deployers = []schema.GroupKind{
 	{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}, {Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"},
@@ -76,7 +80,7 @@ func (i *item) mayRunImages() bool {
 		(i.document.Rendered == nil || !slices.Contains(deployers, kind))
 }
 
-// imagePaths finds the fields that name an image, as one text or in parts as charts' values do.
+// imagePaths finds the fields that name an image: as one text, in parts as charts' values do, or to an injector.
 func imagePaths(value any, path expr.Path) (found []expr.Path) {
 	switch value := value.(type) {
 	case []any:
@@ -88,7 +92,7 @@ func imagePaths(value any, path expr.Path) (found []expr.Path) {
 			text, _ := value[name].(string)
 			parts, _ := value[name].(map[string]any)
 			namesImage := strings.TrimSpace(text) != "" || parts["repository"] != nil || parts["reference"] != nil || parts["name"] != nil || parts["tag"] != nil
-			if child := append(slices.Clip(path), name); isImageField(name) && namesImage {
+			if child := append(slices.Clip(path), name); namesImage && (isImageField(name) || isImageAnnotation(child)) {
 				found = append(found, child)
 			} else {
 				found = append(found, imagePaths(value[name], child)...)
@@ -131,7 +135,10 @@ func (i *item) imageGaps(unseen []expr.Path) []report.Gap {
 func (i *item) adviceOn(unseen []expr.Path) string {
 	for _, path := range unseen {
 		end := len(path) - len(expr.Path{"spec", "containers", "0", "image"})
-		if end > 0 && path[end:].HasPrefix("spec", "containers") && !strings.Contains(path[:end].Field(), "[") {
+		if isImageAnnotation(path) {
+			end = len(path) - len(expr.Path{"metadata", "annotations", "name"})
+		}
+		if end > 0 && (path[end:].HasPrefix("spec", "containers") || path[end:].HasPrefix("metadata", "annotations")) && !strings.Contains(path[:end].Field(), "[") {
 			guess := cluster.Guess(i.document)
 			return fmt.Sprintf("add {group: %s, kind: %s, resource: %s, template: %s} to the rule's match.workloadKinds",
 				guess.Group, guess.Kind, cmp.Or(i.Resource.Plural, guess.Plural), path[:end].Field())

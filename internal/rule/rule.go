@@ -42,6 +42,7 @@ func Parse(document *manifest.Document, version kinds.Minor) (*Rule, error) {
 	}
 	c := &checker{Rule: r, templates: map[string]string{}}
 	c.checkMatch()
+	c.checkImageAnnotations()
 	c.checkLookups(version)
 	c.checkNames()
 	if len(c.faults) == 0 {

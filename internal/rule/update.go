@@ -30,7 +30,7 @@ func createdOr(updated string) string { return "oldObject == null || (\n" + upda
 // What they read of the Pod template is under
 // variables.podSpec and variables.podMetadata, since its place in the object depends on the kind.
 func (r *Rule) reads(keys string, sources ...string) *expr.ReadSet {
-	return expr.NewScope(r.ownVariables(keys)).Reads(sources...)
+	return expr.NewScope(withoutInjected(r.ownVariables(keys))).Reads(sources...)
 }
 
 // pathsRead returns the paths that are read of one global or variable.
@@ -87,17 +87,22 @@ func readsRequest(reads *expr.ReadSet) bool {
 }
 
 // changed returns the condition that an update changes a field that is read or, with anyPodSpec, any field of a Pod template's spec.
+// An annotation that chooses an image counts as a field of the spec.
 func (r *Rule) changed(reads *expr.ReadSet, anyPodSpec bool) string {
 	if !r.Spec.Match.Workloads || !anyPodSpec && reads.Field("variables") == nil {
 		return anyDiffers(fieldsRead(reads, nil))
 	}
-	return "(" + r.byKind(func(location templateLocation) string {
+	differs := "(" + r.byKind(func(location templateLocation) string {
 		fields := fieldsRead(reads, location.template)
 		if anyPodSpec && location.template != nil {
 			fields = expr.Outermost(append(fields, slices.Concat(location.template, expr.Path{"spec"})))
 		}
 		return anyDiffers(fields)
 	}) + ")"
+	if anyPodSpec || reads.Touches(expr.Path{"variables", injectedName}) {
+		return anyOf(differs, r.imageAnnotationChanged())
+	}
+	return differs
 }
 
 func anyDiffers(fields []expr.Path) string {

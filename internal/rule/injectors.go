@@ -1,0 +1,130 @@
+package rule
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
+)
+
+// injectors are the annotations from which common injectors take an image. docs/injected-images.md lists them.
+var injectors = []v1alpha1.ImageAnnotation{
+	{Name: "sidecar.istio.io/proxyImage"},
+	// Istio appends this to the tag, so another value could add a digest.
+	{Name: "sidecar.istio.io/proxyImageType", Holds: v1alpha1.HoldsOther, Ignore: []string{"default", "debug", "distroless"}},
+	{Name: "sidecar.istio.io/userVolume", Holds: v1alpha1.HoldsJSON},
+	{Name: "proxy.istio.io/overrides", Holds: v1alpha1.HoldsJSON},
+
+	linkerd("proxy-version", "proxy-image", "proxy"),
+	linkerd("init-image-version", "init-image", "proxy-init"),
+	linkerd("debug-image-version", "debug-image", "debug"),
+
+	{Name: "vault.hashicorp.com/agent-image"},
+	{Name: "vault.hashicorp.com/agent-json-patch", Holds: v1alpha1.HoldsJSON},
+	{Name: "vault.hashicorp.com/agent-init-json-patch", Holds: v1alpha1.HoldsJSON},
+	{Name: "openbao.org/agent-image"},
+	{Name: "openbao.org/agent-json-patch", Holds: v1alpha1.HoldsJSON},
+	{Name: "openbao.org/agent-init-json-patch", Holds: v1alpha1.HoldsJSON},
+	{Name: "consul.hashicorp.com/consul-sidecar-user-volume", Holds: v1alpha1.HoldsJSON},
+
+	{Name: "vault.security.banzaicloud.io/vault-image"},
+	{Name: "vault.security.banzaicloud.io/vault-env-image"},
+	{Name: "vault.security.banzaicloud.io/vault-ct-image"},
+	{Name: "secrets-webhook.security.bank-vaults.io/secret-init-image"},
+	{Name: "secrets-webhook.security.bank-vaults.io/vault-image"},
+	{Name: "secrets-webhook.security.bank-vaults.io/vault-ct-image"},
+	{Name: "secrets-webhook.security.bank-vaults.io/bao-image"},
+	{Name: "secrets-webhook.security.bank-vaults.io/bao-ct-image"},
+
+	// A container's name may stand before the language.
+	{Name: "admission.datadoghq.com/*.custom-image"},
+	datadog("apm-inject", "apm-inject"),
+	datadog("*dotnet-lib", "dd-lib-dotnet-init"),
+	datadog("*java-lib", "dd-lib-java-init"),
+	datadog("*js-lib", "dd-lib-js-init"),
+	datadog("*php-lib", "dd-lib-php-init"),
+	datadog("*python-lib", "dd-lib-python-init"),
+	datadog("*ruby-lib", "dd-lib-ruby-init"),
+
+	{Name: "conjur.org/container-image"},
+	{Name: "dapr.io/sidecar-image"},
+	{Name: "org.infisical.com/agent-image"},
+	{Name: "telegraf.influxdata.com/image"},
+}
+
+func linkerd(version, image, repository string) v1alpha1.ImageAnnotation {
+	return v1alpha1.ImageAnnotation{
+		Name: "config.linkerd.io/" + version, Holds: v1alpha1.HoldsTag,
+		Repository: "cr.l5d.io/linkerd/" + repository, RepositoryAnnotation: "config.linkerd.io/" + image,
+	}
+}
+
+func datadog(library, repository string) v1alpha1.ImageAnnotation {
+	return v1alpha1.ImageAnnotation{Name: "admission.datadoghq.com/" + library + ".version", Holds: v1alpha1.HoldsTag, Repository: "gcr.io/datadoghq/" + repository}
+}
+
+// imageAnnotations returns the rule's own, and then the built-in ones that they don't replace.
+func (r *Rule) imageAnnotations() []v1alpha1.ImageAnnotation {
+	own := r.Spec.Match.ImageAnnotations
+	return slices.Concat(own, slices.DeleteFunc(slices.Clone(injectors), func(builtIn v1alpha1.ImageAnnotation) bool {
+		return slices.ContainsFunc(own, func(a v1alpha1.ImageAnnotation) bool { return a.Name == builtIn.Name })
+	}))
+}
+
+// annotationNames are the names of some annotations, apart from those that have a *.
+type annotationNames struct{ exact, wildcards []string }
+
+func namesOf(annotations []v1alpha1.ImageAnnotation) (names annotationNames) {
+	for _, annotation := range annotations {
+		for _, name := range []string{annotation.Name, annotation.RepositoryAnnotation} {
+			if strings.Contains(name, "*") {
+				names.wildcards = append(names.wildcards, name)
+			} else if name != "" && !slices.Contains(names.exact, name) {
+				names.exact = append(names.exact, name)
+			}
+		}
+	}
+	return names
+}
+
+// wildcardSyntax returns the regular expression of the annotations that some names stand for.
+func wildcardSyntax(names ...string) string {
+	return "^(" + strings.NewReplacer(".", "[.]", "*", ".*").Replace(strings.Join(names, "|")) + ")$"
+}
+
+var (
+	injectorNames     = namesOf(injectors)
+	injectorWildcards = regexp.MustCompile(wildcardSyntax(injectorNames.wildcards...))
+)
+
+// IsImageAnnotation reports whether a common injector may take an image from an annotation of a Pod.
+func IsImageAnnotation(name string) bool {
+	return slices.Contains(injectorNames.exact, name) || injectorWildcards.MatchString(name)
+}
+
+var annotationContents = []v1alpha1.AnnotationContent{"", v1alpha1.HoldsImage, v1alpha1.HoldsTag, v1alpha1.HoldsJSON, v1alpha1.HoldsOther}
+
+func (c *checker) checkImageAnnotations() {
+	annotations := c.Spec.Match.ImageAnnotations
+	c.require(c.Spec.Match.Workloads || len(annotations) == 0, "spec.match.imageAnnotations", "needs workloads: true")
+	for i, annotation := range annotations {
+		path := fmt.Sprintf("spec.match.imageAnnotations[%d]", i)
+		// The API server ignores case when it validates an annotation's name.
+		c.requireValid(validation.IsQualifiedName(strings.ToLower(strings.ReplaceAll(annotation.Name, "*", "a"))), path+".name")
+		c.require(slices.Contains(annotationContents, annotation.Holds), path+".holds", "must be Image, Tag, JSON or Other")
+		if annotation.Holds != v1alpha1.HoldsTag {
+			c.require(annotation.Repository == "" && annotation.RepositoryAnnotation == "", path, "can have a repository only with holds: Tag")
+			continue
+		}
+		c.require(pattern.Covering(v1alpha1.MatchImage, annotation.Repository+":tag") != nil, path+".repository", "must be the repository that the injector puts before the tag")
+		if annotation.RepositoryAnnotation != "" {
+			c.requireValid(validation.IsQualifiedName(strings.ToLower(annotation.RepositoryAnnotation)), path+".repositoryAnnotation")
+			c.require(!strings.Contains(annotation.Name, "*"), path+".repositoryAnnotation", "can't go with a * in the name")
+		}
+	}
+}
