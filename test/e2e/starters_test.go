@@ -59,6 +59,7 @@ func TestStarters(t *testing.T) {
 	}
 	t.Run("a hundred hosts", s.testManyHosts)
 	t.Run("an ephemeral container", s.testEphemeralContainer)
+	t.Run("an injected image", s.testInjectedImage)
 	t.Run("custom workload kinds", s.testCustomKinds)
 	t.Run("an exception admits only its image", s.testException)
 	t.Run("an outage doesn't accuse an innocent image", s.testDenylistOutage)
@@ -99,9 +100,12 @@ func startStarters(t *testing.T) starters {
 	_, err := s.Run("env", "SSL_CERT_FILE="+ca, harness.Program("vapmirror-controller"))
 	require.NoError(t, err)
 
-	for kind, group := range map[string]string{
-		"Gateway": "gateway.networking.k8s.io", "HTTPRoute": "gateway.networking.k8s.io", "Rollout": "argoproj.io", "Runner": "example.com",
+	const gateways = "gateway.networking.k8s.io/v1"
+	for kind, apiVersion := range map[string]string{
+		"Gateway": gateways, "HTTPRoute": gateways, "TCPRoute": gateways, "ListenerSet": gateways, "XListenerSet": "gateway.networking.x-k8s.io/v1alpha1",
+		"DNSEndpoint": "externaldns.k8s.io/v1alpha1", "Rollout": "argoproj.io/v1", "Runner": "example.com/v1",
 	} {
+		group, version, _ := strings.Cut(apiVersion, "/")
 		s.apply(t, fmt.Sprintf(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -111,10 +115,10 @@ spec:
   scope: Namespaced
   names: {kind: %[1]s, plural: %[2]ss}
   versions:
-  - name: v1
+  - name: %[4]s
     served: true
     storage: true
-    schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}`, kind, strings.ToLower(kind), group))
+    schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}`, kind, strings.ToLower(kind), group, version))
 	}
 	return s
 }
@@ -212,6 +216,26 @@ func (s starters) testEphemeralContainer(t *testing.T) {
 	require.NoError(t, s.Create(t.Context(), podOfImage(t, "image-repositories", "debugged", "nginx")))
 	require.Contains(t, s.kubectl(t, "", "debug", "-n", "image-repositories", "debugged", "--image", "busybox").Stderr, `"busybox" is not in the inventory`)
 	s.mustKubectl(t, "", "debug", "-n", "image-repositories", "debugged", "--image", "registry.example.com/tools/debug:1")
+}
+
+func (s starters) testInjectedImage(t *testing.T) {
+	const name = "image-repositories"
+	web := harness.Deployment(name, "meshed", "", 0)
+	web.Spec.Template.Spec.Containers[0].Image = "nginx"
+	require.NoError(t, s.Create(t.Context(), web))
+	annotate := func(annotation, value string) []string {
+		return []string{"patch", "-n", name, "deployment/meshed", "-p", fmt.Sprintf(`{"spec": {"template": {"metadata": {"annotations": {%q: %q}}}}}`, annotation, value)}
+	}
+	for annotation, values := range map[string][2]string{
+		"sidecar.istio.io/proxyImage":                       {"other.example/proxy:1", `"other.example/proxy:1" is not in the inventory`},
+		"config.linkerd.io/proxy-version":                   {"old", `"cr.l5d.io/linkerd/proxy:old" is not in the inventory`},
+		"admission.datadoghq.com/app.java-lib.custom-image": {"busybox", `"busybox" is not in the inventory`},
+		"proxy.istio.io/overrides":                          {`{"containers": [{"Image": "busybox"}]}`, `"busybox" is not in the inventory`},
+		"vault.hashicorp.com/agent-json-patch":              {`[{"op": "replace", "path": "/image", "value": "busybox"}]`, "can't be read as an image"},
+	} {
+		require.Contains(t, s.kubectl(t, "", annotate(annotation, values[0])...).Stderr, values[1])
+	}
+	s.mustKubectl(t, "", annotate("sidecar.istio.io/proxyImage", "registry.example.com/shop/proxy:1")...)
 }
 
 func (s starters) testCustomKinds(t *testing.T) {

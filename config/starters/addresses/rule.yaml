@@ -20,7 +20,12 @@ spec:
        object.metadata.?annotations[?'io.cilium/lb-ipam-ips'].orValue(''),
        object.metadata.?annotations[?'kube-vip.io/loadbalancerIPs'].orValue(''),
        object.metadata.?annotations[?'service.beta.kubernetes.io/azure-load-balancer-ipv4'].orValue(''),
-       object.metadata.?annotations[?'service.beta.kubernetes.io/azure-load-balancer-ipv6'].orValue('')]
+       object.metadata.?annotations[?'service.beta.kubernetes.io/azure-load-balancer-ipv6'].orValue(''),
+       object.metadata.?annotations[?'service.beta.kubernetes.io/azure-additional-public-ips'].orValue(''),
+       object.metadata.?annotations[?'service.beta.kubernetes.io/azure-pls-ip-configuration-ip-address'].orValue('').replace(' ', ','),
+       object.metadata.?annotations[?'service.beta.kubernetes.io/aws-load-balancer-private-ipv4-addresses'].orValue(''),
+       object.metadata.?annotations[?'service.beta.kubernetes.io/aws-load-balancer-ipv6-addresses'].orValue(''),
+       object.metadata.?annotations[?'projectcalico.org/loadBalancerIPs'].orValue('').replace('[', '').replace(']', '').replace('"', '')]
   # One list of peers for each rule of a NetworkPolicy. dyn lets an expression read fields that only one of the kinds has.
   - name: peers
     expression: |

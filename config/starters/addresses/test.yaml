@@ -25,6 +25,21 @@ spec:
   - name: another team's address in an annotation
     object: {<<: *own, metadata: {name: web, namespace: storefront, annotations: {metallb.io/loadBalancerIPs: "192.0.2.3, 192.0.2.17"}}}
     expect: {verdict: reject, message: '"192.0.2.17"'}
+  - name: an address that isn't the team's in Azure's additional addresses
+    object: {<<: *own, metadata: {name: web, namespace: storefront, annotations: {service.beta.kubernetes.io/azure-additional-public-ips: 192.0.2.17}}}
+    expect: {verdict: reject, message: '"192.0.2.17" is in the inventory'}
+  - name: an address that isn't the team's in an Azure private link
+    object: {<<: *own, metadata: {name: web, namespace: storefront, annotations: {service.beta.kubernetes.io/azure-pls-ip-configuration-ip-address: 192.0.2.3 192.0.2.17}}}
+    expect: {verdict: reject, message: '"192.0.2.17" is in the inventory'}
+  - name: an address that isn't the team's in an AWS load balancer's addresses
+    object: {<<: *own, metadata: {name: web, namespace: storefront, annotations: {service.beta.kubernetes.io/aws-load-balancer-private-ipv4-addresses: 192.0.2.17}}}
+    expect: {verdict: reject, message: '"192.0.2.17" is in the inventory'}
+  - name: an address that isn't the team's in an AWS load balancer's IPv6 addresses
+    object: {<<: *own, metadata: {name: web, namespace: storefront, annotations: {service.beta.kubernetes.io/aws-load-balancer-ipv6-addresses: "2001:db8::17"}}}
+    expect: {verdict: reject, message: '"2001:db8::17" is not in the inventory'}
+  - name: an address that isn't the team's in Calico's list
+    object: {<<: *own, metadata: {name: web, namespace: storefront, annotations: {projectcalico.org/loadBalancerIPs: '["192.0.2.3", "192.0.2.17"]'}}}
+    expect: {verdict: reject, message: '"192.0.2.17" is in the inventory'}
   - name: a namespace with no team
     object: {<<: *own, metadata: {name: web, namespace: unlabelled}}
     expect: {verdict: reject, message: the namespace unlabelled has no label example.com/team}

@@ -11,7 +11,7 @@ spec:
     expression: namespaceObject.metadata.?labels[?'example.com/team'].orValue('')
   lookups:
   - name: image
-    # These include the images of init containers, ephemeral containers and volumes.
+    # These include the images of init containers, ephemeral containers and volumes, and those that annotations name to an injector.
     keys: variables.images
     mirror: image-repositories
     match: Image

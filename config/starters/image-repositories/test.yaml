@@ -30,6 +30,12 @@ spec:
   - name: an image volume
     object: {<<: *pod, spec: {containers: *containers, volumes: [{name: data, image: {reference: busybox}}]}}
     expect: {verdict: reject, message: '"busybox" is not in the inventory'}
+  - name: a sidecar that an annotation chooses
+    object: {<<: *own, metadata: {name: web, namespace: storefront, annotations: {sidecar.istio.io/proxyImage: "elsewhere.example.com/proxy:1"}}}
+    expect: {verdict: reject, message: '"elsewhere.example.com/proxy:1" is not in the inventory'}
+  - name: another team's repository under the registry's port
+    object: {<<: *pod, spec: {containers: [{name: app, image: "registry.example.com:443/shop/ledger:1.0"}]}}
+    expect: {verdict: reject, message: not approved for this workload by the entry "registry.example.com/shop/ledger"}
   - name: a namespace with no team
     object: {<<: *own, metadata: {name: web, namespace: unlabelled}}
     expect: {verdict: reject, message: the namespace unlabelled has no label example.com/team}
