@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
 
 // The annotations that an administrator sets on a mirror.
 const (
@@ -57,6 +60,13 @@ type Exception struct {
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 
+	// group is the API group of a custom kind. Without it the exception is for the built-in kind of that name or, if there is
+	// none, for a custom workload of that name which the rule knows, such as Argo's Rollout.
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Group string `json:"group,omitempty"`
+
 	// namespace is the workload's namespace. Leave it out for a cluster-scoped kind.
 	// +kubebuilder:validation:MaxLength=63
 	// +optional
@@ -68,4 +78,9 @@ type Exception struct {
 	Name string `json:"name"`
 
 	Override `json:",inline"`
+}
+
+// GroupKind returns the workload's kind, as it was written.
+func (e Exception) GroupKind() schema.GroupKind {
+	return schema.GroupKind{Group: e.Group, Kind: e.Kind}
 }

@@ -33,7 +33,7 @@ type WaiversSpec struct {
 // Waiver excuses one workload, and what its controller creates for it.
 type Waiver struct {
 	Kind string `json:"kind"`
-	// Group defaults to that of the built-in kind of this name or, if there is none, to any.
+	// Group defaults to that of the built-in kind of this name or, if there is none, to the only one that the rule or policy allows.
 	Group     string `json:"group,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`

@@ -134,6 +134,13 @@ spec:
                         except set it to the API server's name for their user.
                       maxLength: 256
                       type: string
+                    group:
+                      description: |-
+                        group is the API group of a custom kind. Without it the exception is for the built-in kind of that name or, if there is
+                        none, for a custom workload of that name which the rule knows, such as Argo's Rollout.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
                     key:
                       description: key is the key to allow, written as an entry of
                         the mirror's match.
@@ -316,6 +323,13 @@ spec:
                       description: by is who decided. vapmirror override and vapmirror
                         except set it to the API server's name for their user.
                       maxLength: 256
+                      type: string
+                    group:
+                      description: |-
+                        group is the API group of a custom kind. Without it the exception is for the built-in kind of that name or, if there is
+                        none, for a custom workload of that name which the rule knows, such as Argo's Rollout.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                       type: string
                     key:
                       description: key is the key to allow, written as an entry of
@@ -720,6 +734,13 @@ spec:
                       description: by is who decided. vapmirror override and vapmirror
                         except set it to the API server's name for their user.
                       maxLength: 256
+                      type: string
+                    group:
+                      description: |-
+                        group is the API group of a custom kind. Without it the exception is for the built-in kind of that name or, if there is
+                        none, for a custom workload of that name which the rule knows, such as Argo's Rollout.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                       type: string
                     key:
                       description: key is the key to allow, written as an entry of

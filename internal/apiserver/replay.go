@@ -56,7 +56,7 @@ func (e *Evaluator) target(versions []kinds.Resource) Target {
 		request := targetRequest{resource: version}
 		for _, p := range e.policies {
 			seenAs, matches := p.MayMatch(e.cache.Catalog, version, admission.Create)
-			if matches && !assigned[p] && (seenAs == version.GVK() || !e.judgesDirectly(p, versions)) {
+			if matches && !p.JudgesRequester && !assigned[p] && (seenAs == version.GVK() || !e.judgesDirectly(p, versions)) {
 				assigned[p] = true
 				request.policies = append(request.policies, p)
 			}

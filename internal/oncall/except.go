@@ -34,7 +34,7 @@ type selection struct {
 func (s selection) has(match v1alpha1.Match, e v1alpha1.Exception) bool {
 	// A rule takes a Namespace's own name for its namespace too, so an exception may be written either way.
 	sameNamespace := e.Namespace == s.Namespace || s.Resource.GroupKind() == kinds.Namespaces.GroupKind() && e.Namespace == s.Name
-	return e.Kind == s.Resource.Kind && sameNamespace && e.Name == s.Name && (s.key == "" || normal(match, e.Key) == normal(match, s.key))
+	return kinds.MayName(e.GroupKind(), s.Resource.GroupKind()) && sameNamespace && e.Name == s.Name && (s.key == "" || normal(match, e.Key) == normal(match, s.key))
 }
 
 // normal leaves a key that can't be read as it is, as the controller does.
@@ -65,6 +65,9 @@ func Except(target Target, key string, grant Grant) Change {
 				return "", fmt.Errorf("the mirror %s has %d exceptions in force, which is the most; end one, or use an override", m.Name, len(others))
 			}
 			added = v1alpha1.Exception{Key: entry, Kind: target.Resource.Kind, Namespace: target.Namespace, Name: target.Name, Override: grant.from(now, who)}
+			if !kinds.IsBuiltinGroup(target.Resource.Group) {
+				added.Group = target.Resource.Group
+			}
 			m.Spec.Exceptions = slices.Concat(others, []v1alpha1.Exception{added})
 			return "allowed " + describeException(added) + " until " + Timestamp(added.Until.Time), nil
 		},

@@ -70,22 +70,6 @@ func (c *Client) Resource(name string) (kinds.Resource, error) {
 
 // Caveats says why an exception for the object may not do what its author expects.
 func (c *Client) Caveats(ctx context.Context, target Target) []string {
-	return append(c.objectCaveats(ctx, target), c.namesakes(target.Resource)...)
-}
-
-// namesakes warns of kinds that an exception can't tell from the one that is meant, since it names no API group.
-func (c *Client) namesakes(resource kinds.Resource) (caveats []string) {
-	lists, _ := c.discovery.ServerPreferredResources() // The groups that did answer are still worth a warning.
-	for _, served := range lists {
-		version, _ := schema.ParseGroupVersion(served.GroupVersion)
-		if version.Group != resource.Group && slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Kind == resource.Kind }) {
-			caveats = append(caveats, fmt.Sprintf("an exception names no API group, so it also covers the %s of %s with that name", resource.Kind, served.GroupVersion))
-		}
-	}
-	return caveats
-}
-
-func (c *Client) objectCaveats(ctx context.Context, target Target) []string {
 	object, err := c.objects.Resource(target.Resource.GVR()).Namespace(target.Namespace).Get(ctx, target.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):

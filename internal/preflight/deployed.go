@@ -42,7 +42,8 @@ func (e *Evaluator) WithDeployed(ctx context.Context, documents []*manifest.Docu
 	for _, bound := range cache.As[*binding](deployed) {
 		names[bound.Spec.PolicyName] = true
 	}
-	b.inForce = slices.DeleteFunc(slices.Clone(e.inForce), func(p *policy.Policy) bool { return names[p.Definition.Name] })
+	isNamed := func(p *policy.Policy) bool { return names[p.Definition.Name] }
+	b.inForce, b.noBypass = slices.DeleteFunc(slices.Clone(e.inForce), isNamed), slices.DeleteFunc(slices.Clone(e.noBypass), isNamed)
 	definitions, bindings, err := b.policiesInScope(ctx, e.candidates)
 	if err != nil {
 		return nil, err

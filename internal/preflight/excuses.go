@@ -14,6 +14,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/inventory/packed"
 	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
 	"github.com/vapmirror/vapmirror/internal/report"
@@ -107,7 +108,7 @@ func (e *excuses) exceptionsFor(request admission.Attributes, params runtime.Obj
 	list, _ := e.lists.Get(params, func() (excepted, error) { return readExceptions(params), nil })
 	for _, exception := range list.exceptions {
 		object, named := request.GetObject().(metav1.Object)
-		if named && exception.Name == object.GetName() && exception.Kind == request.GetKind().Kind &&
+		if named && exception.Name == object.GetName() && kinds.MayName(exception.GroupKind(), request.GetKind().GroupKind()) &&
 			(exception.Namespace == namespaceOf(request) || exception.Namespace == request.GetNamespace()) {
 			own = append(own, exception)
 		}

@@ -77,6 +77,10 @@ func (b *builder) unbound(ctx context.Context, d *definition) report.Gap {
 }
 
 func (b *builder) addPolicy(d *definition, bindings []*binding) {
+	if rule.IsNoBypass(d) {
+		b.addNoBypass(d, bindings)
+		return
+	}
 	b.workloads = rule.AddWorkloads(b.workloads, d)
 	if b.Half != "" {
 		part, leftOut := rule.OnlyHalf(d, b.Half)

@@ -72,8 +72,9 @@ type Evaluator struct {
 	notices []string
 	gaps    []report.Gap
 	// inForce are the policies without the usage probes, and probed the names of the probes' lists.
-	inForce []*policy.Policy
-	probed  []string
+	inForce  []*policy.Policy
+	probed   []string
+	noBypass []*policy.Policy
 	// places are those of the lists that bindings name, and of the shards among the candidates.
 	places  []Place
 	sources []source
@@ -135,7 +136,7 @@ func New(ctx context.Context, options Options) (*Evaluator, error) {
 
 // finish returns the evaluator of all that the builder has put in force.
 func (b *builder) finish() *Evaluator {
-	b.Evaluator.Evaluator = apiserver.New(b.Cache(), slices.Concat(b.inForce, b.usageProbes(), b.keyProbes()), b.Namespace).WithWorkloads(b.workloads)
+	b.Evaluator.Evaluator = apiserver.New(b.Cache(), slices.Concat(b.inForce, b.noBypass, b.usageProbes(), b.keyProbes()), b.Namespace).WithWorkloads(b.workloads)
 	return b.Evaluator
 }
 

@@ -33,13 +33,13 @@ func (c Cause) is(expression string) admissionv1.Variable { return variable(stri
 // causeVariables sort the checked keys by why they are refused. Each key is a map that also holds its
 // patterns and, from _found on, the entries among those. An underscore keeps a name apart from the author's.
 func (l Lookup) causeVariables() []admissionv1.Variable {
-	// Where the time is unknown, an entry that allows has ended if any stamp says so, and one that denies hasn't.
-	times, candidates := "variables.stamps", "k.patterns"
+	// An entry that allows has ended if any stamp says so. For one that denies, an update's stamps don't count, since a requester can postdate them.
+	times, candidates := "variables._times", "k.patterns"
 	if l.denies() {
-		times, candidates = "[]", "(k.patterns"+l.alsoDenied()+")"
+		times, candidates = "(oldObject == null ? variables._times : variables."+ConfirmedAt+")", "(k.patterns"+l.alsoDenied()+")"
 	}
 	hasEnded := func(end string) string {
-		return "(variables._timed ? variables._newStamps : " + times + ").exists(t, timestamp(t) >= timestamp(" + end + "))"
+		return times + ".exists(t, timestamp(t) >= timestamp(" + end + "))"
 	}
 	list := l.param()
 	variables := slices.Concat(list.variables, []admissionv1.Variable{
@@ -47,11 +47,8 @@ func (l Lookup) causeVariables() []admissionv1.Variable {
 variables.stamps.exists(t, timestamp(t) >= timestamp(variables.list.validUntil))`),
 		variable("_agrees", list.agrees),
 		CauseMismatched.is("variables._agrees ? [] : variables.checked.map(key, {'key': key})"),
-		// A request for a Namespace has that Namespace as its own, though the kind is cluster-scoped.
-		variable("excepted", `variables.list.?exceptions.orValue([]).filter(e,
-  e.kind == request.kind.kind && e.name == object.metadata.name && (e.?namespace.orValue('') == request.?namespace.orValue('') ||
-    !has(e.namespace) && request.kind.group == '' && e.kind == 'Namespace') &&
-  variables.stamps.all(t, timestamp(t) < timestamp(e.until))).map(e, e.key)`),
+		variable("_times", "variables.stamps + variables."+ConfirmedAt),
+		variable("excepted", l.excepted()),
 		variable("_keys", "!variables._agrees ? [] : variables.checked.map(key, {'key': dyn(key), 'patterns': dyn("+l.patterns()+")})"+list.own),
 		variable("wanted", `variables._keys.filter(k, !(variables.excepted.exists(e, e in k.patterns) &&
   (variables.stamped || !(k.key in variables.newKeys))))`),
@@ -75,10 +72,19 @@ func (l Lookup) allowlistCauses(list param) []admissionv1.Variable {
 	listed := "size(k.entries) > 0 && !(" + list.withheld + ")"
 	return []admissionv1.Variable{
 		CauseUnconfirmed.is("variables._found.filter(k, variables.frozen && !k.kept)"),
-		CauseMissing.is("variables._found.filter(k, (!variables.frozen || k.kept) && !(" + listed + "))"),
-		variable("_listed", "variables._found.filter(k, (!variables.frozen || k.kept) && "+listed+")"),
-		CauseUnproven.is(`variables._timed ? [] : variables._listed.filter(k, k.key in variables.newKeys && (!variables.stamped && !k.kept ||
-  ` + list.ends + `))`),
-		CauseUnapproved.is("variables._listed.filter(k, ![k.key].all(key, [" + list.entry + "].all(entry,\n  " + expr.Group(l.Expression) + ")))"),
+		// A key whose refusal for the freeze is waived is still judged by what the list holds.
+		variable("_answered", "!variables.frozen ? variables._found : variables._found.filter(k, !variables.unconfirmed.exists(u, u.key == k.key))"),
+		CauseMissing.is("variables._answered.filter(k, !(" + listed + "))"),
+		variable("_listed", "variables._answered.filter(k, "+listed+")"),
+		CauseUnproven.is("variables.stamped ? [] : variables._listed.filter(k, k.key in variables.newKeys && (!k.kept ||\n  " + list.ends + "))"),
+		CauseUnapproved.is(l.approvalSkipped() + "variables._listed.filter(k, ![k.key].all(key, [" + list.entry + "].all(entry,\n  " + expr.Group(l.Expression) + ")))"),
 	}
+}
+
+// approvalSkipped starts the search for unapproved keys. An expression that reads the Deployment or its requester can't be asked about the controller's ReplicaSet.
+func (l Lookup) approvalSkipped() string {
+	if l.judgesRevivalsByController() && !l.sameForReplicaSet(l.Expression) {
+		return isResource("apps", "replicasets") + " && " + byDeploymentController + " ? [] :\n"
+	}
+	return ""
 }

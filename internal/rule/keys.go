@@ -20,7 +20,8 @@ const KeysPrefix = "keys:"
 // that the lookup itself judges for the request.
 func KeysProbe(lookup *admissionv1.ValidatingAdmissionPolicy) (probe *admissionv1.ValidatingAdmissionPolicy, lookedUp string) {
 	probe, lookedUp = lookup.DeepCopy(), CheckedKeys
-	probe.ObjectMeta, probe.Spec.ParamKind = metav1.ObjectMeta{Name: KeysPrefix + lookup.Name}, nil
+	probe.ObjectMeta = metav1.ObjectMeta{Name: KeysPrefix + lookup.Name}
+	withoutList(probe)
 	conditions := probe.Spec.MatchConditions
 	if i := slices.IndexFunc(conditions, func(c admissionv1.MatchCondition) bool { return c.Name == changedCondition }); i >= 0 {
 		lookedUp = "(" + conditions[i].Expression + ") ? " + CheckedKeys + " : []"

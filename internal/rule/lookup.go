@@ -28,10 +28,8 @@ func (l Lookup) render(options Options) Bound {
 	if l.Match != v1alpha1.MatchExact {
 		metav1.SetMetaDataAnnotation(&bound.Policy.ObjectMeta, v1alpha1.MatchAnnotation, string(l.Match))
 	}
-	if users := l.exemptUsers(); len(users) > 0 {
-		spec.MatchConditions = append(spec.MatchConditions, admissionv1.MatchCondition{
-			Name: ExemptionCondition, Expression: "!(request.userInfo.username in " + expr.List(users) + ")",
-		})
+	if exemption := l.exemption(); exemption != "" {
+		spec.MatchConditions = append(spec.MatchConditions, admissionv1.MatchCondition{Name: ExemptionCondition, Expression: exemption})
 	}
 	var creators []string
 	for _, operator := range l.Exempt {
@@ -40,7 +38,7 @@ func (l Lookup) render(options Options) Bound {
 	}
 	spec.MatchConditions = append(spec.MatchConditions, whenChanged(l.changed()))
 	spec.Validations = l.refusals()
-	spec.Variables = used(slices.Concat(l.rule.timeVariables(), l.keyVariables(), l.causeVariables()), spec.Validations)
+	spec.Variables = used(slices.Concat(l.timeVariables(), l.keyVariables(), l.causeVariables()), spec.Validations)
 	return bound
 }
 
@@ -65,9 +63,16 @@ func (l Lookup) reads(sources ...string) *expr.ReadSet { return l.rule.reads(l.K
 func (l Lookup) changed() string {
 	reads := l.reads(l.Keys, l.Expression)
 	if l.When == v1alpha1.WhenNewKeys {
-		return anyOf(l.rule.changed(reads, false), l.edited())
+		return anyOf(l.rule.changed(reads, false), l.edited(), l.revived())
 	}
-	return anyOf(l.rule.changedOrRolledOut(reads), l.edited())
+	return anyOf(l.rule.changedOrRolledOut(reads), l.edited(), l.revived())
+}
+
+func (l Lookup) revived() string {
+	if l.judgesRevivals() {
+		return revivesReplicaSet
+	}
+	return never
 }
 
 // edited is Rule.edited for a lookup that judges every edit, and false for any other. The keys are also asked about
@@ -86,18 +91,16 @@ func (l Lookup) edited() string {
 
 // keyVariables returns the variables that lead up to checked, which holds the keys that this request must look up.
 func (l Lookup) keyVariables() []admissionv1.Variable {
-	variables := slices.Concat(l.rule.templateVariables(), l.rule.ownVariables(l.Keys))
-	for _, variable := range variables {
-		tree, _ := expr.Parse(variable.Expression) // The rule was refused if either of these steps fails.
-		old, _ := tree.ForOldObject()
-		variables = append(variables, admissionv1.Variable{Name: expr.OldName(variable.Name), Expression: old})
-	}
+	variables := withOldVariables(slices.Concat(l.rule.templateVariables(), l.rule.ownVariables(l.Keys)))
 
 	// An update checks every key if it is a rollout, if it changes what the lookup's expression reads, or if the
 	// lookup judges every edit. Any other update checks only the keys that it brings in.
 	everyKey := []string{"oldObject == null"}
 	if l.When != v1alpha1.WhenNewKeys {
 		everyKey = []string{"oldObject == null || request.resource.resource != 'pods'"}
+	}
+	if l.When == v1alpha1.WhenNewKeys && l.judgesRevivals() {
+		everyKey = append(everyKey, revivesReplicaSet)
 	}
 	if changed := anyOf(l.rule.changed(l.reads(l.Expression), false), l.edited()); changed != never {
 		everyKey = append(everyKey, "(\n"+changed+")")
@@ -106,4 +109,14 @@ func (l Lookup) keyVariables() []admissionv1.Variable {
 		admissionv1.Variable{Name: "newKeys", Expression: "variables.keys.filter(key, oldObject == null || !(key in variables.oldKeys))"},
 		admissionv1.Variable{Name: "checked", Expression: strings.Join(everyKey, " || ") + " ? variables.keys : variables.newKeys"},
 	)
+}
+
+// withOldVariables adds, for each variable, one that says the same of the old object.
+func withOldVariables(variables []admissionv1.Variable) []admissionv1.Variable {
+	for _, v := range variables {
+		tree, _ := expr.Parse(v.Expression) // The rule was refused if either of these steps fails.
+		old, _ := tree.ForOldObject()
+		variables = append(variables, variable(expr.OldName(v.Name), old))
+	}
+	return variables
 }

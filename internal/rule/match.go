@@ -86,25 +86,3 @@ func (r *Rule) covers(group, resource string) bool {
 	rules := r.resourceRules()
 	return matches(rules, group, resource, admissionv1.Create) && matches(rules, group, resource, admissionv1.Update)
 }
-
-// exemptUsers are the controllers that the lookup skips. What they create only repeats what it has checked
-// in another kind, as a ReplicaSet repeats its Deployment.
-func (l Lookup) exemptUsers() []string {
-	if l.When == v1alpha1.WhenAlways {
-		return nil
-	}
-	var users []string
-	for _, kind := range workload.Kinds {
-		if l.rule.covers(kind.Group, kind.Plural) {
-			users = append(users, kind.Username())
-		}
-	}
-	if len(users) == len(workload.Kinds) {
-		users = append(users, "system:kube-controller-manager") // Without service accounts of their own, all controllers act as this user.
-	}
-	for _, operator := range l.Exempt {
-		users = append(users, operator.User)
-	}
-	slices.Sort(users)
-	return slices.Compact(users)
-}

@@ -34,14 +34,16 @@ func (l Lookup) packedParam() param {
 		variable("list", fmt.Sprintf(`{'match': dyn(%s), 'validUntil': dyn(%s[%s]),
   'narrowed': dyn(%s in %[2]s), ?'confirmedAt': %[5]s in %[2]s ? optional.of(dyn(%[2]s[%[5]s])) : optional.none(),
   'exceptions': dyn((%[6]s == '' ? [] : %[6]s.split('\n')).map(line, %[7]s).map(e,
-    {'key': e[0], 'kind': e[1], ?'namespace': e[2] == '' ? optional.none() : optional.of(e[2]), 'name': e[3], 'until': e[4]}))}`,
+    {'key': e[0], 'kind': e[1], ?'namespace': e[2] == '' ? optional.none() : optional.of(e[2]), 'name': e[3], 'until': e[4],
+    ?'group': size(e) > 6 ? optional.of(e[6]) : optional.none()}))}`,
 			shardData+packed.MatchKey, shardAnnotations, expr.Quote(v1alpha1.ValidUntilAnnotation), expr.Quote(v1alpha1.NarrowedAnnotation),
 			expr.Quote(v1alpha1.ConfirmedAtAnnotation), shardData+packed.ExceptionsKey, texts("line"))),
 		variable("_keep", texts(shardData+packed.KeepKey)),
 		variable("_lengths", "dyn("+shardData+packed.LengthsKey+".split("+separator(0)+").map(n, int(n)))"),
 	}
 	return param{
-		variables: variables,
+		variables:   variables,
+		confirmedAt: fmt.Sprintf("%s in %s ? [%[2]s[%[1]s]] : []", expr.Quote(v1alpha1.ConfirmedAtAnnotation), shardAnnotations),
 		agrees: fmt.Sprintf("%s == %s && variables._shard < %d &&\n  dyn(params).metadata.name == %s + string(variables._shard) + %s",
 			shardData+packed.MatchKey, expr.Quote(string(l.Match)), l.Packed.Shards, expr.Quote(before), expr.Quote(after)),
 		own:      l.ownKeys(),

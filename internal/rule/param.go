@@ -11,6 +11,8 @@ import (
 type param struct {
 	// variables define list, which has the lease, the match and the exceptions as an Allowlist's spec has them.
 	variables []admissionv1.Variable
+	// confirmedAt gives a list of the time at which the inventory last answered, if it ever has.
+	confirmedAt string
 	// agrees says that the param is what the rule expects.
 	agrees string
 	// own follows a list of keys, and leaves those that this param judges.
@@ -34,10 +36,11 @@ func (l Lookup) param() param {
 	}
 	const entry = "variables.list.entries[k.entries[0]]"
 	return param{
-		variables: []admissionv1.Variable{variable("list", "dyn(params).spec")},
-		agrees:    "variables.list.?match.orValue('Exact') == " + expr.Quote(string(l.Match)),
-		keep:      "variables.list.keep",
-		lengths:   "variables.list.lengths",
+		variables:   []admissionv1.Variable{variable("list", "dyn(params).spec")},
+		confirmedAt: "has(dyn(params).spec.confirmedAt) ? [dyn(params).spec.confirmedAt] : []",
+		agrees:      "variables.list.?match.orValue('Exact') == " + expr.Quote(string(l.Match)),
+		keep:        "variables.list.keep",
+		lengths:     "variables.list.lengths",
 		entries: func(fields, candidates string, hasEnded func(string) string) string {
 			return `{` + fields + `,
   'entries': dyn(` + candidates + `.filter(p, p in variables.list.entries && !(` + expires + ` in variables.list.entries[p] &&

@@ -88,3 +88,6 @@ func (l Lookup) advice(cause Cause) string {
 		return ""
 	}
 }
+
+// Causes returns the number of the lookup's validations.
+func (l Lookup) Causes() int { return len(l.refusals()) }

@@ -33,17 +33,24 @@ type Bound struct {
 	Bindings []*admissionv1.ValidatingAdmissionPolicyBinding
 }
 
-// Render returns the rule's self-contained half, and then each lookup.
+// Render returns the rule's self-contained half, then each lookup, and last the policy that refuses the ways round them.
 func (r *Rule) Render(options Options) []Bound {
 	options.Action = cmp.Or(options.Action, admissionv1.Deny)
 	var halves []Bound
 	if len(r.Spec.SelfContained) > 0 {
 		halves = append(halves, r.selfContained(options))
 	}
+	var inCluster []Lookup
 	for _, l := range r.Lookups {
 		if l.Enforce == v1alpha1.EnforceCluster || options.Pipeline {
 			halves = append(halves, l.render(options))
 		}
+		if l.Enforce == v1alpha1.EnforceCluster {
+			inCluster = append(inCluster, l)
+		}
+	}
+	if bound, needed := r.noBypass(inCluster, options); needed {
+		halves = append(halves, bound)
 	}
 	return halves
 }
@@ -80,6 +87,7 @@ func (r *Rule) selfContained(options Options) Bound {
 	} else {
 		spec.MatchConditions = append(spec.MatchConditions, whenChanged(changed))
 	}
+	r.judgeStatuses(spec, sources)
 	spec.Variables = used(variables, spec.Validations)
 	return bound
 }

@@ -17,7 +17,7 @@ const ExemptionCondition = "not-a-controller"
 
 // IsLookup reports whether a policy is a rendered lookup half.
 func IsLookup(policy *admissionv1.ValidatingAdmissionPolicy) bool {
-	return policy.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup)
+	return policy.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup) && !IsNoBypass(policy)
 }
 
 // IsRefusal tells one of a lookup's own messages from that of an expression which failed.
@@ -103,7 +103,8 @@ const UsagePrefix = "usage:"
 func UsageProbe(lookup *admissionv1.ValidatingAdmissionPolicy, mirror string) *admissionv1.ValidatingAdmissionPolicy {
 	probe := lookup.DeepCopy()
 	probe.ObjectMeta = metav1.ObjectMeta{Name: UsagePrefix + mirror}
-	probe.Spec.ParamKind, probe.Spec.MatchConditions = nil, nil
+	probe.Spec.MatchConditions = nil
+	withoutList(probe)
 	probe.Spec.Validations = []admissionv1.Validation{{Expression: "size(" + AllKeys + ") == 0"}}
 	probe.Spec.Variables = used(probe.Spec.Variables, probe.Spec.Validations)
 	return probe

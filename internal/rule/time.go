@@ -1,37 +1,52 @@
 package rule
 
 import (
-	"slices"
-
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
+	"github.com/vapmirror/vapmirror/internal/rule/stamp"
 )
 
-// NewStamps is the CEL that gives the time stamps which an update adds to an object.
-const NewStamps = `dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) &&
-  !dyn(oldObject).metadata.?managedFields.orValue([]).exists(o, o.?manager == m.?manager && o.?time == m.?time)).map(m, m.time)`
+// ConfirmedAt names a lookup's variable that holds its list's confirmedAt, or nothing if the list has none.
+// No request is older than that, whatever its stamps say.
+const ConfirmedAt = "_confirmedAt"
 
-// stampVariables take the request's time from the time stamps that the API server puts on the object
-// before admission, since CEL has no clock.
 var stampVariables = []admissionv1.Variable{
-	{Name: "stamps", Expression: `oldObject == null ? [dyn(object).metadata.creationTimestamp] :
-dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time)).map(m, m.time)`},
-	{Name: "_newStamps", Expression: "oldObject == null ? variables.stamps :\n" + NewStamps},
+	variable("stamps", "oldObject == null ? [dyn(object).metadata.creationTimestamp] :\n"+stamp.All),
 	// An update can arrive with no new stamp, and then says nothing about the time.
-	{Name: "stamped", Expression: "size(variables._newStamps) > 0"},
-	// A requester can write stamps of its own beside the server's, so only stamps that agree tell the time.
-	{Name: "_timed", Expression: "variables.stamped && variables._newStamps.all(t, t == variables._newStamps[0])"},
+	variable("stamped", "oldObject == null || size("+stamp.New+") > 0"),
+	variable("_serverStamps", "oldObject == null ? variables.stamps :\n"+stamp.OfSetters),
 }
 
 // now fails, and so refuses the request, if the time is unknown. CEL can't raise an error, but names a missing key in one.
-var now = admissionv1.Variable{Name: "now", Expression: `timestamp(variables._timed ? variables._newStamps[0] :
-  {'': ''}['the request has no new time stamp; retry in a second, with server-side apply'])`}
+var now = variable("now", `timestamp(size(variables._serverStamps) > 0 && variables._serverStamps.all(t, t == variables._serverStamps[0]) ?
+  variables._serverStamps[0] : {'': ''}['the request has no new time stamp that can be trusted; also set an annotation, with server-side apply'])`)
 
 // timeVariables returns the stamps and, unless the rule's author has a variable of that name, now.
 func (r *Rule) timeVariables() []admissionv1.Variable {
+	return r.withNow(now.Expression)
+}
+
+// timeVariables is the rule's, with a time that is never before the list was confirmed.
+func (l Lookup) timeVariables() []admissionv1.Variable {
+	later := "[" + now.Expression + "].map(t,\n  variables." + ConfirmedAt + ".exists(c, timestamp(c) > t) ? timestamp(variables." + ConfirmedAt + "[0]) : t)[0]"
+	return append([]admissionv1.Variable{variable(ConfirmedAt, l.param().confirmedAt)}, l.rule.withNow(later)...)
+}
+
+func (r *Rule) withNow(expression string) []admissionv1.Variable {
+	variables := append([]admissionv1.Variable{}, stampVariables...)
 	if r.defines(now.Name) {
-		return stampVariables
+		return variables
 	}
-	return slices.Concat(stampVariables, []admissionv1.Variable{now, {Name: expr.OldName(now.Name), Expression: "variables.now"}})
+	return append(variables, variable(now.Name, expression), variable(expr.OldName(now.Name), "variables.now"))
+}
+
+// withoutList lets a copy of a lookup that takes no param compile, if its keys or its waivers read the time.
+func withoutList(probe *admissionv1.ValidatingAdmissionPolicy) {
+	probe.Spec.ParamKind = nil
+	for i, v := range probe.Spec.Variables {
+		if v.Name == ConfirmedAt {
+			probe.Spec.Variables[i].Expression = "[]"
+		}
+	}
 }

@@ -117,8 +117,10 @@ func anyDiffers(fields []expr.Path) string {
 const (
 	unpaused        = "dyn(oldObject).?spec.?paused.orValue(false) == true && dyn(object).?spec.?paused.orValue(false) != true"
 	leftOnDelete    = "dyn(oldObject).?spec.?updateStrategy.?type.orValue('') == 'OnDelete' && dyn(object).?spec.?updateStrategy.?type.orValue('') != 'OnDelete'"
-	partitionShrank = "dyn(object).?spec.?updateStrategy.?rollingUpdate.?partition.orValue(0) < dyn(oldObject).?spec.?updateStrategy.?rollingUpdate.?partition.orValue(0)"
+	partitionShrank = "dyn(object)" + partition + " < dyn(oldObject)" + partition
 )
+
+const partition = ".?spec.?updateStrategy.?rollingUpdate.?partition.orValue(0)"
 
 // changedOrRolledOut returns the condition that an update changes a field that is read, or starts or resumes a rollout.
 func (r *Rule) changedOrRolledOut(reads *expr.ReadSet) string {

@@ -88,6 +88,8 @@ func (c cluster) whenRequests(t *testing.T) map[string]func(namespace string) er
 		"Resume a suspended Job":                                release("batch/v1", "Job", `{"suspend":false}`),
 		"Pause a Deployment":                                    patch(deployment, `{"spec":{"paused":true}}`),
 
+		"Scale up a Deployment's earlier, empty ReplicaSet": release("apps/v1", "ReplicaSet", `{"replicas":1}`),
+
 		"Create a workload": create(c, deployment),
 		"Create a bare Pod": create(c, pod),
 		"Change a workload to another key that isn't allowed": patch(deployment, template(image("other.example/app:1"))),
@@ -140,6 +142,8 @@ const heldBack = `
 ---
 {apiVersion: apps/v1, kind: DaemonSet, metadata: {name: held}, spec: {updateStrategy: {type: OnDelete}, SELECTOR, TEMPLATE}}}}
 ---
+{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: held}, spec: {replicas: 0, SELECTOR, TEMPLATE}}}}
+---
 {apiVersion: batch/v1, kind: Job, metadata: {name: held}, spec: {suspend: true, TEMPLATE, restartPolicy: Never}}}}
 ---
 {apiVersion: example.com/v1, kind: Fleet, metadata: {name: held}, spec: {paused: true, TEMPLATE}}}}
@@ -147,8 +151,8 @@ const heldBack = `
 
 func (c cluster) createHeldBack(t *testing.T, namespace string) {
 	objects, err := harness.Objects(strings.NewReplacer(
-		"SELECTOR", "selector: {matchLabels: {app: held}}",
-		"TEMPLATE", `template: {metadata: {labels: {app: held}}, spec: {containers: [{name: app, image: "old.example/app:1"}]`,
+		"SELECTOR", "selector: {matchLabels: {pod-template-hash: held}}",
+		"TEMPLATE", `template: {metadata: {labels: {pod-template-hash: held}}, spec: {containers: [{name: app, image: "old.example/app:1"}]`,
 	).Replace(heldBack))
 	require.NoError(t, err)
 	for _, object := range objects {

@@ -33,6 +33,8 @@ type Policy struct {
 	Original *Policy
 	// NeedsNamespace makes a request undecided if its namespace is only taken to exist.
 	NeedsNamespace bool
+	// JudgesRequester says that the policy is about who writes an object. A stored object doesn't show that, so a scan passes over it.
+	JudgesRequester bool
 
 	compilers    *Compilers
 	index        func() bindingIndex

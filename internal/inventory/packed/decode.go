@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -44,7 +45,7 @@ func parseTime(text string) (metav1.Time, error) {
 func decodeExceptions(text string) (exceptions []v1alpha1.Exception, err error) {
 	for _, line := range items(text, "\n") {
 		fields, err := decodeTexts(line)
-		if err != nil || len(fields) != 6 {
+		if err != nil || len(fields) < 6 || len(fields) > 7 {
 			return nil, fmt.Errorf("%.40q is not an exception", line)
 		}
 		until, err := parseTime(fields[4])
@@ -52,7 +53,8 @@ func decodeExceptions(text string) (exceptions []v1alpha1.Exception, err error) 
 			return nil, err
 		}
 		exceptions = append(exceptions, v1alpha1.Exception{
-			Key: fields[0], Kind: fields[1], Namespace: fields[2], Name: fields[3], Override: v1alpha1.Override{Until: until, Reason: fields[5]},
+			Key: fields[0], Kind: fields[1], Namespace: fields[2], Name: fields[3], Group: strings.Join(fields[6:], ""),
+			Override: v1alpha1.Override{Until: until, Reason: fields[5]},
 		})
 	}
 	return exceptions, nil

@@ -122,7 +122,11 @@ func Size(data map[string]string) (size int) {
 func encodeExceptions(exceptions []v1alpha1.Exception) string {
 	lines := make([]string, len(exceptions))
 	for i, e := range exceptions {
-		lines[i] = encodeTexts([]string{e.Key, e.Kind, e.Namespace, e.Name, timestamp(e.Until), e.Reason})
+		fields := []string{e.Key, e.Kind, e.Namespace, e.Name, timestamp(e.Until), e.Reason}
+		if e.Group != "" {
+			fields = append(fields, e.Group)
+		}
+		lines[i] = encodeTexts(fields)
 	}
 	return strings.Join(lines, "\n")
 }

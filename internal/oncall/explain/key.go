@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
 	"github.com/vapmirror/vapmirror/internal/oncall"
 	"github.com/vapmirror/vapmirror/internal/preflight"
@@ -110,7 +111,8 @@ func (r request) addEntry(key *Key, cause rule.Cause, message string) {
 	for _, e := range spec.Exceptions {
 		// A request for a Namespace has that Namespace as its own, so an exception may name it so.
 		sameNamespace := e.Namespace == r.result.Namespace || e.Kind == "Namespace" && e.Namespace == e.Name
-		if e.Kind == r.result.Kind && e.Name == r.result.Name && sameNamespace && r.now.Before(e.Until.Time) && slices.Contains(patterns, e.Key) {
+		sameKind := kinds.MayName(e.GroupKind(), schema.FromAPIVersionAndKind(r.result.APIVersion, r.result.Kind).GroupKind())
+		if sameKind && e.Name == r.result.Name && sameNamespace && r.now.Before(e.Until.Time) && slices.Contains(patterns, e.Key) {
 			key.Exception = &e
 		}
 	}

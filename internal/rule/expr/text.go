@@ -16,14 +16,21 @@ func Quote(text string) string {
 
 // List returns a CEL list of strings, one per line if there are many.
 func List(texts []string) string {
+	if len(texts) <= 2 {
+		return Inline(texts)
+	}
+	return "[\n  " + quoteAll(texts, ",\n  ") + "\n]"
+}
+
+// Inline returns a CEL list of strings on one line.
+func Inline(texts []string) string { return "[" + quoteAll(texts, ", ") + "]" }
+
+func quoteAll(texts []string, separator string) string {
 	var quoted []string
 	for _, text := range texts {
 		quoted = append(quoted, Quote(text))
 	}
-	if len(quoted) > 2 {
-		return "[\n  " + strings.Join(quoted, ",\n  ") + "\n]"
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
+	return strings.Join(quoted, separator)
 }
 
 // Group returns an expression in parentheses, so that it can stand inside another.

@@ -34,7 +34,7 @@ func TakesList(p *admissionv1.ValidatingAdmissionPolicy) (v1alpha1.ListKind, boo
 }
 
 func isRenderedLookup(p *policy) bool {
-	return p.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup)
+	return p.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup) && p.Spec.ParamKind != nil
 }
 
 // ShapeRead returns the shape of list that a policy reads, if it reads one.

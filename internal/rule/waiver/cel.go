@@ -14,6 +14,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/workload"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
+	"github.com/vapmirror/vapmirror/internal/rule/stamp"
 )
 
 // This file writes the CEL variables that find a request's waivers. A variable is evaluated only when it is
@@ -24,7 +25,9 @@ const (
 	tablePrefix     = "_waiverTable"
 	ownRowsVariable = "_waiverRows"
 	// inForceVariable holds the request's waivers that haven't ended, each as the list of a row's fields.
-	inForceVariable = "_waivers"
+	// In a lookup, those that are limited to one cause are in ofCausesVariable instead.
+	inForceVariable  = "_waivers"
+	ofCausesVariable = "_waiversOfCauses"
 )
 
 // A create of a subresource, such as an eviction, doesn't get its time from the server.
@@ -91,24 +94,26 @@ func names() string {
 // search gives the rest of each of a table's lines that names the object or an owner, joined by line breaks.
 func search(table string) string {
 	return "variables._waiverNames.map(n, " + table + `.split(n[1]).filter(rest, rest != '' && !rest.startsWith('\n')).map(rest,
-  rest.split('\n', 2)[0]).filter(row, row.split(' ')[1] in ['` + AnyGroup + `', string(n[0])]).join('\n')).join('\n')`
+  rest.split('\n', 2)[0]).filter(row, row.split(' ')[1] == string(n[0])).join('\n')).join('\n')`
 }
 
-// times gives the time stamps that a waiver must outlast, and none if the request doesn't show its time. An update shows it by
-// a new stamp. One without may still be covered if it changes nothing, or comes from a controller, which often writes twice in a second.
+// times gives the time stamps that a waiver must outlast, and none if the request doesn't show its time. An update that
+// doesn't may still be covered if it changes nothing, or comes from a controller and leaves the template as it is.
 func times() string {
 	controllers := []string{user.KubeControllerManager, garbageCollector}
 	for _, kind := range workload.Kinds {
 		controllers = append(controllers, kind.Username())
 	}
 	return `oldObject == null ? [variables._waiverMetadata.creationTimestamp] :
-size(variables._waiverOwners) > 0 || request.userInfo.username in ` + expr.List(controllers) + ` ||
-size(` + rule.NewStamps + `) > 0 ||
-!(` + rule.ChangesMoreThanRemovingFinalizers + `) ?
+size(variables._waiverOwners) > 0 || request.userInfo.username in ` + expr.List(controllers) + ` &&
+  dyn(object).?spec.?template == dyn(oldObject).?spec.?template ||
+!(` + rule.ChangesMoreThanRemovingFinalizers + `) ||
+` + stamp.IncludesServers + ` ?
 variables._waiverMetadata.?managedFields.orValue([]).filter(m, has(m.time)).map(m, m.time) : []`
 }
 
-func variables(tables, creators []string) []admissionv1.Variable {
+// searchVariables find the request's rows, and its times.
+func searchVariables(tables, creators []string) []admissionv1.Variable {
 	all := []admissionv1.Variable{
 		{Name: "_waiverMetadata", Expression: metadata},
 		{Name: "_waiverOwners", Expression: owners(slices.Clone(creators))},
@@ -122,9 +127,14 @@ func variables(tables, creators []string) []admissionv1.Variable {
 	return append(all,
 		admissionv1.Variable{Name: ownRowsVariable, Expression: "(" + strings.Join(found, ` + '\n' + `) + `).split('\n').filter(row, row != '')`},
 		admissionv1.Variable{Name: "_waiverTimes", Expression: times()},
-		admissionv1.Variable{Name: inForceVariable, Expression: OwnRows + ".map(row, row.split(' ', " + strconv.Itoa(rowFields) + `)).filter(w,
-  size(variables._waiverTimes) > 0 && variables._waiverTimes.all(t, timestamp(t) < timestamp(w[0])))`},
 	)
+}
+
+// inForce returns a variable of the request's waivers that haven't ended, and of which `w` meets a condition.
+// earliest is a list of times that the request can't be older than.
+func inForce(name, condition, earliest string) admissionv1.Variable {
+	return admissionv1.Variable{Name: name, Expression: OwnRows + ".map(row, row.split(' ', " + strconv.Itoa(rowFields) + ")).filter(w, " + condition + ` &&
+  size(variables._waiverTimes) > 0 && (variables._waiverTimes + ` + earliest + `).all(t, timestamp(t) < timestamp(w[0])))`}
 }
 
 // wrapping is what a waiver puts around one of a policy's expressions.
@@ -150,4 +160,10 @@ func aroundValidation(index int) wrapping {
 var inLookup = map[string]wrapping{
 	"checked": {before: "variables." + inForceVariable + ".exists(w, w[4] == '" + everyKey + "') ? [] :\n"},
 	"wanted":  {after: ".filter(k,\n  !variables." + inForceVariable + ".exists(w, w[4].substring(1) == k.key || w[4].substring(1) in k.patterns))"},
+}
+
+// aroundCause takes, out of the keys that one of a lookup's validations refuses, those for which just that one is waived.
+func aroundCause(index int) wrapping {
+	return wrapping{after: fmt.Sprintf(`.filter(k, !variables.%s.exists(w, w[2] == '%d' &&
+  (w[4] == '%s' || w[4].substring(1) == dyn(k).key || w[4].substring(1) in dyn(k).?patterns.orValue([]))))`, ofCausesVariable, index, everyKey)}
 }

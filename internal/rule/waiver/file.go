@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
@@ -131,7 +130,7 @@ func (f *faults) entry(w v1alpha1.Waiver, path string) {
 	f.require(w.Group == "" || len(validation.IsDNS1123Subdomain(w.Group)) == 0, path+".group", "must be an API group, without a version")
 	f.require(w.Name != "" && len(w.Name) <= maxName && isOneLine(w.Name) && !strings.ContainsAny(w.Name, "/*"), path+".name", "must be the name of one object")
 	f.require(w.Namespace == "" || len(validation.IsDNS1123Label(w.Namespace)) == 0, path+".namespace", "must be the name of one namespace")
-	if builtin, found := builtinKinds()[w.Kind]; found && groupOf(w) == builtin.Group {
+	if builtin, found := kinds.BuiltinByKind(w.Kind); found && groupOf(w) == builtin.Group {
 		f.require(w.Namespace != "" || !builtin.Namespaced, path+".namespace", "is needed for a %s", w.Kind)
 		f.require(w.Namespace == "" || builtin.Namespaced, path+".namespace", "must be left out, since a %s has none", w.Kind)
 	}
@@ -161,21 +160,11 @@ func End(w v1alpha1.Waiver) time.Time {
 	return end
 }
 
-var builtinKinds = sync.OnceValue(func() map[string]kinds.Resource {
-	byKind := map[string]kinds.Resource{}
-	for _, resource := range kinds.Builtin(kinds.Newest) {
-		if _, known := byKind[resource.Kind]; !known || resource.Group == "" { // Event is in two groups.
-			byKind[resource.Kind] = resource
-		}
-	}
-	return byKind
-})
-
-// AnyGroup is the group of a waiver for a custom kind that names none.
+// AnyGroup is the group of a waiver for a custom kind that names none, until a Set finds it in the rule or the policy.
 const AnyGroup = "*"
 
 func groupOf(w v1alpha1.Waiver) string {
-	switch builtin, found := builtinKinds()[w.Kind]; {
+	switch builtin, found := kinds.BuiltinByKind(w.Kind); {
 	case w.Group != "":
 		return w.Group
 	case found:

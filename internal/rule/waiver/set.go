@@ -36,6 +36,9 @@ type target struct {
 	checks   []check
 	creators map[string]string
 	files    []*File
+	// workloads and matches say which kinds it knows.
+	workloads []v1alpha1.WorkloadKind
+	matches   []admissionv1.NamedRuleWithOperations
 }
 
 // check is what a waiver can be limited to: one validation, or a whole lookup.
@@ -45,9 +48,11 @@ type check struct {
 	validation int
 	// name is the author's, if there is one.
 	name string
+	// causes is the number of a lookup's validations.
+	causes int
 }
 
-// wholeLookup is the validation of a lookup's check. Its validations are only the causes for which it refuses a key.
+// wholeLookup is the validation of a lookup's check. Its validations are the causes for which it refuses a key, and a waiver may name one by its index.
 const wholeLookup = -1
 
 // String returns the name by which a waiver best names the check.
@@ -61,8 +66,9 @@ func (c check) String() string {
 func (c check) isWaivedBy(w v1alpha1.Waiver) bool {
 	policyName, index, _ := strings.Cut(w.Check, "/")
 	if c.validation == wholeLookup {
-		_, err := strconv.ParseUint(index, 10, 8)
-		return w.Check == "" || w.Check == c.name || w.Check == c.policy || policyName == c.policy && err == nil
+		cause, err := strconv.Atoi(index)
+		isCause := err == nil && index == strconv.Itoa(cause) && cause >= 0 && cause < c.causes
+		return w.Check == "" || w.Check == c.name || w.Check == c.policy || policyName == c.policy && isCause
 	}
 	return w.Key == "" && (w.Check == "" || w.Check == c.name || policyName == c.policy && index == strconv.Itoa(c.validation))
 }
@@ -74,7 +80,7 @@ func NewSet(files []*File, rules []*rule.Rule, plain []*policy) (*Set, error) {
 		s.targets[targetName{rule: r.Metadata.Name}] = ruleTarget(r)
 	}
 	for _, p := range plain {
-		s.targets[targetName{policy: p.Name}] = &target{targetName: targetName{policy: p.Name}, checks: checksOf(p), creators: map[string]string{}}
+		s.targets[targetName{policy: p.Name}] = &target{targetName: targetName{policy: p.Name}, checks: checksOf(p), creators: map[string]string{}, matches: resourceRulesOf(p)}
 	}
 	var errs []error
 	for _, f := range files {
@@ -91,12 +97,12 @@ func NewSet(files []*File, rules []*rule.Rule, plain []*policy) (*Set, error) {
 }
 
 func ruleTarget(r *rule.Rule) *target {
-	t := &target{targetName: targetName{rule: r.Metadata.Name}, creators: map[string]string{}}
+	t := &target{targetName: targetName{rule: r.Metadata.Name}, creators: map[string]string{}, workloads: r.CustomKinds(), matches: r.Spec.Match.ResourceRules}
 	for i, own := range r.Spec.SelfContained {
-		t.checks = append(t.checks, check{r.PolicyName(v1alpha1.HalfSelfContained, ""), i, own.Name})
+		t.checks = append(t.checks, check{policy: r.PolicyName(v1alpha1.HalfSelfContained, ""), validation: i, name: own.Name})
 	}
 	for _, l := range r.Lookups {
-		t.checks = append(t.checks, check{r.PolicyName(v1alpha1.HalfLookup, l.Name), wholeLookup, l.Name})
+		t.checks = append(t.checks, check{policy: r.PolicyName(v1alpha1.HalfLookup, l.Name), validation: wholeLookup, name: l.Name, causes: l.Causes()})
 		for _, operator := range l.Exempt {
 			t.creators[operator.Kind+"."+operator.Group] = operator.User
 		}
@@ -106,7 +112,7 @@ func ruleTarget(r *rule.Rule) *target {
 
 func checksOf(p *policy) (checks []check) {
 	if rule.IsLookup(p) {
-		return []check{{policy: packed.PlainPolicyName(p.Name), validation: wholeLookup}}
+		return []check{{policy: packed.PlainPolicyName(p.Name), validation: wholeLookup, causes: len(p.Spec.Validations)}}
 	}
 	for i := range p.Spec.Validations {
 		checks = append(checks, check{policy: packed.PlainPolicyName(p.Name), validation: i})
@@ -120,6 +126,11 @@ func (t *target) add(f *File) error {
 		check, key string
 	}
 	seen, faults := map[scope]bool{}, &faults{document: f.Document}
+	for kind, user := range f.Spec.Creators {
+		faults.require(cmp.Or(t.creators[kind], user) == user, "spec.creators", "%s is created by %s elsewhere", kind, t.creators[kind])
+		t.creators[kind] = user
+	}
+	t.fillInGroups(f, faults)
 	for _, w := range t.entries() {
 		seen[scope{IdentityOf(w), w.Check, w.Key}] = true
 	}
@@ -134,10 +145,6 @@ func (t *target) add(f *File) error {
 		} else {
 			faults.require(t.waivesAnyCheck(w), EntryPath(i)+".key", "only a lookup has keys")
 		}
-	}
-	for kind, user := range f.Spec.Creators {
-		faults.require(cmp.Or(t.creators[kind], user) == user, "spec.creators", "%s is created by %s elsewhere", kind, t.creators[kind])
-		t.creators[kind] = user
 	}
 	t.files = append(t.files, f)
 	faults.require(len(seen) <= MaxEntries, "spec.entries", tooMany, len(seen), MaxEntries)
@@ -187,6 +194,8 @@ func rows(w v1alpha1.Waiver, checks []check, match v1alpha1.Match) []Row {
 	row := Row{Identity: IdentityOf(w), Until: End(w), Owner: w.Owner, validation: everyValidation, key: w.Key}
 	if w.Check != "" && checks[i].validation != wholeLookup {
 		row.validation = strconv.Itoa(checks[i].validation)
+	} else if _, cause, limited := strings.Cut(w.Check, "/"); limited {
+		row.validation = cause
 	}
 	// The policy compares a row with a key as it is written, and with the patterns that cover the key.
 	if entry, err := pattern.Normalize(match, w.Key); w.Key != "" && err == nil && entry != w.Key {
@@ -200,7 +209,7 @@ func rows(w v1alpha1.Waiver, checks []check, match v1alpha1.Match) []Row {
 // WriteInto adds its waivers to a policy, in place of any that it has. One that no file names stays as it is.
 func (s *Set) WriteInto(p *policy) error {
 	t := s.targetOf(p)
-	if t == nil || len(t.files) == 0 {
+	if t == nil || len(t.files) == 0 || rule.IsNoBypass(p) {
 		return nil
 	}
 	var table []Row

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,6 +43,9 @@ func Without(p *policy) *policy {
 	}
 	for i, validation := range spec.Validations {
 		spec.Validations[i].Expression = aroundValidation(i).strip(validation.Expression)
+		if at := indexOf(spec, string(rule.CauseOf(p, i))); at >= 0 {
+			spec.Variables[at].Expression = aroundCause(i).strip(spec.Variables[at].Expression)
+		}
 	}
 	return plain
 }
@@ -63,23 +67,44 @@ func write(p *policy, rows []Row, count int, creators []string) error {
 	if len(creators) > 0 {
 		p.Annotations[v1alpha1.WaiverCreatorsAnnotation] = strings.Join(creators, "\n")
 	}
+	search := searchVariables(texts, creators)
 	if rule.IsLookup(p) {
-		err = waiveKeys(spec)
-	} else {
-		waiveValidations(spec, rows)
+		return waiveKeys(p, rows, search)
 	}
-	spec.Variables = append(variables(texts, creators), spec.Variables...)
-	return err
+	waiveValidations(spec, rows)
+	spec.Variables = slices.Concat(search, []admissionv1.Variable{inForce(inForceVariable, "true", "[]")}, spec.Variables)
+	return nil
 }
 
-func waiveKeys(spec *admissionv1.ValidatingAdmissionPolicySpec) error {
-	for name, wrapping := range inLookup {
-		i := slices.IndexFunc(spec.Variables, func(v admissionv1.Variable) bool { return v.Name == name })
-		if i < 0 || name == "wanted" && !strings.Contains(spec.Variables[i].Expression, "k.patterns") {
-			return errors.New("it is not a lookup as this release renders it; give its rule instead")
+func indexOf(spec *admissionv1.ValidatingAdmissionPolicySpec, variable string) int {
+	return slices.IndexFunc(spec.Variables, func(v admissionv1.Variable) bool { return v.Name == variable })
+}
+
+var errNotOurLookup = errors.New("it is not a lookup as this release renders it; give its rule instead")
+
+func waiveKeys(p *policy, rows []Row, search []admissionv1.Variable) error {
+	spec, earliest := &p.Spec, "variables."+rule.ConfirmedAt
+	if indexOf(spec, rule.ConfirmedAt) != 0 {
+		return errNotOurLookup
+	}
+	wrappings := maps.Clone(inLookup)
+	search = append(search, inForce(inForceVariable, "w[2] == '"+everyValidation+"'", earliest))
+	for i := range spec.Validations {
+		if slices.ContainsFunc(rows, func(r Row) bool { return r.validation == strconv.Itoa(i) }) {
+			wrappings[string(rule.CauseOf(p, i))] = aroundCause(i)
+		}
+	}
+	if len(wrappings) > len(inLookup) {
+		search = append(search, inForce(ofCausesVariable, "w[2] != '"+everyValidation+"'", earliest))
+	}
+	for name, wrapping := range wrappings {
+		i := indexOf(spec, name)
+		if i < 0 {
+			return errNotOurLookup
 		}
 		spec.Variables[i].Expression = wrapping.around(spec.Variables[i].Expression)
 	}
+	spec.Variables = slices.Insert(spec.Variables, 1, search...)
 	return nil
 }
 

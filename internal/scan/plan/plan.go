@@ -104,6 +104,9 @@ func Make(ctx context.Context, evaluator *preflight.Evaluator, scanned *report.R
 		stage.Deny = slices.DeleteFunc(stage.Deny, func(name string) bool { return name == clusterWide })
 		stages = append(stages, stage)
 	}
+	for _, p := range evaluator.NoBypass() {
+		addNoBypass(stages, evaluator.Policies(), p)
+	}
 	return stages, requireDistinctNames(stages)
 }
 

@@ -47,13 +47,20 @@ func exemptUsers(policy *admissionv1.ValidatingAdmissionPolicy) (users []string,
 	return nil, 0, rule.IsLookup(policy) || !reads.Touches(expr.Path{"request", "userInfo"}) && !reads.Touches(expr.Path{"authorizer"})
 }
 
-// listedUsers reads the names out of !(request.userInfo.username in ['a', 'b']).
+// listedUsers reads the names out of !(request.userInfo.username in ['a', 'b'] && ...).
 func listedUsers(source string) (users []string, ok bool) {
 	tree, err := expr.Parse(source)
-	if err != nil || !isCall(tree.Root(), operators.LogicalNot) || !isCall(tree.Root().AsCall().Args()[0], operators.In) {
+	if err != nil || !isCall(tree.Root(), operators.LogicalNot) {
 		return nil, false
 	}
-	operands := tree.Root().AsCall().Args()[0].AsCall().Args()
+	first := tree.Root().AsCall().Args()[0]
+	for isCall(first, operators.LogicalAnd) {
+		first = first.AsCall().Args()[0]
+	}
+	if !isCall(first, operators.In) {
+		return nil, false
+	}
+	operands := first.AsCall().Args()
 	if path, _ := expr.PathOf(operands[0]); !slices.Equal(path, expr.Path{"request", "userInfo", "username"}) || operands[1].Kind() != ast.ListKind {
 		return nil, false
 	}

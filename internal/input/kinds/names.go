@@ -1,0 +1,33 @@
+package kinds
+
+import (
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+var builtinByKind = sync.OnceValue(func() map[string]Resource {
+	byKind := map[string]Resource{}
+	for _, resource := range Builtin(Newest) {
+		if _, known := byKind[resource.Kind]; !known || resource.Group == "" { // Event is in two groups.
+			byKind[resource.Kind] = resource
+		}
+	}
+	return byKind
+})
+
+// BuiltinByKind returns the built-in kind of a name, such as Deployment.
+func BuiltinByKind(kind string) (Resource, bool) {
+	resource, found := builtinByKind()[kind]
+	return resource, found
+}
+
+// MayName reports whether a kind that was written with or without its group can mean another. Without a group,
+// the name of a built-in kind means no custom one.
+func MayName(written, kind schema.GroupKind) bool {
+	if written.Group != "" || written.Kind != kind.Kind {
+		return written == kind
+	}
+	_, builtIn := BuiltinByKind(written.Kind)
+	return !builtIn || IsBuiltinGroup(kind.Group)
+}

@@ -1,0 +1,171 @@
+package rule
+
+import (
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/input/workload"
+	"github.com/vapmirror/vapmirror/internal/rule/expr"
+)
+
+// Some requests would start Pods, or change an object's keys, where no lookup can judge them. A policy of its own refuses them.
+// It takes no param: a policy whose list is missing refuses all that it matches, and this one matches statuses.
+
+// bypass is one kind of request that goes round a lookup.
+type bypass struct {
+	rules []admissionv1.NamedRuleWithOperations
+	// is holds the condition that a request is of that kind, and message says what to do instead.
+	is, message string
+}
+
+// IsNoBypass reports whether a policy is the one that refuses the ways round a rule's lookups. It judges requests, and no stored object can fail it.
+func IsNoBypass(policy *admissionv1.ValidatingAdmissionPolicy) bool {
+	return policy.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup) && policy.Spec.ParamKind == nil
+}
+
+// noBypass returns the policy for some of the rule's lookups, if there is a way round them.
+func (r *Rule) noBypass(lookups []Lookup, options Options) (Bound, bool) {
+	var bypasses []bypass
+	if slices.ContainsFunc(lookups, Lookup.judgesRevivals) {
+		bypasses = append(bypasses, r.replicaSetBypasses()...)
+	}
+	if slices.ContainsFunc(lookups, func(l Lookup) bool { return l.exempts(workload.StatefulSet) && l.readsTemplate() }) {
+		bypasses = append(bypasses, r.statefulSetBypasses()...)
+	}
+	for _, l := range lookups {
+		bypasses = append(bypasses, l.statusBypasses()...)
+	}
+	if len(bypasses) == 0 {
+		return Bound{}, false
+	}
+
+	bound := r.skeleton(v1alpha1.HalfLookup, "", options)
+	name, spec := r.Metadata.Name+".no-bypass", &bound.Policy.Spec // No rule or lookup has a dot in its name.
+	bound.Policy.Name, bound.Bindings[0].Name, bound.Bindings[0].Spec.PolicyName = name, name, name
+	spec.MatchConstraints.ResourceRules, spec.MatchConditions = nil, nil
+	for _, b := range bypasses {
+		for _, rule := range b.rules {
+			spec.MatchConstraints.ResourceRules = appendRule(spec.MatchConstraints.ResourceRules, rule)
+		}
+		spec.Validations = append(spec.Validations, admissionv1.Validation{Expression: "!(" + b.is + ")", Message: "rule " + r.Metadata.Name + ": " + b.message})
+	}
+	spec.Variables = used(slices.Concat(r.timeVariables(), withOldVariables(slices.Concat(r.templateVariables(), r.ownVariables("")))), spec.Validations)
+	return bound, true
+}
+
+// appendRule matches any version, which also keeps the API server from checking the author's expressions against these kinds' types.
+func appendRule(rules []admissionv1.NamedRuleWithOperations, rule admissionv1.NamedRuleWithOperations) []admissionv1.NamedRuleWithOperations {
+	rule.APIVersions = []string{"*"}
+	if slices.ContainsFunc(rules, func(other admissionv1.NamedRuleWithOperations) bool { return other.String() == rule.String() }) {
+		return rules
+	}
+	return append(rules, rule)
+}
+
+func updatesOf(group string, resources ...string) []admissionv1.NamedRuleWithOperations {
+	rule := resourceRule(group, "*", resources...)
+	rule.Operations = []admissionv1.OperationType{admissionv1.Update}
+	return []admissionv1.NamedRuleWithOperations{rule}
+}
+
+func isSubresource(name string) string {
+	return "request.?subResource.orValue('') == " + expr.Quote(name)
+}
+
+// notFrom returns the condition that a request comes from neither an exempt operator nor the controller of one of some kinds.
+func (r *Rule) notFrom(owners ...workload.Kind) string {
+	users := []string{user.KubeControllerManager}
+	for _, kind := range owners {
+		users = append(users, kind.Username())
+	}
+	for _, operator := range r.operators() {
+		users = append(users, operator.User)
+	}
+	return "!(request.userInfo.username in " + expr.Inline(slices.Compact(slices.Sorted(slices.Values(users)))) + ")"
+}
+
+func (r *Rule) replicaSetBypasses() []bypass {
+	return []bypass{{
+		rules: updatesOf("apps", "replicasets/scale"),
+		is: isResource("apps", "replicasets") + " && " + isSubresource("scale") + " && " + r.notFrom(workload.Deployment) + `
+  && dyn(oldObject).?spec.?replicas.orValue(0) == 0 && dyn(object).?spec.?replicas.orValue(0) > 0
+  && dyn(oldObject).?status.?selector.orValue('').split(',').exists(term, term.split('=')[0] in ` + hashLabels + ")",
+		message: "this ReplicaSet holds a template that no Pod runs, and a request to scale doesn't show its keys; scale its owner, or patch spec.replicas",
+	}, {
+		rules: updatesOf("apps", "replicasets", "replicasets/status"),
+		is: isRevision + "\n  && " + r.notFrom(workload.Deployment) +
+			"\n  && dyn(object)" + desiredReplicas + " != dyn(oldObject)" + desiredReplicas,
+		message: "only the Deployment controller may change the annotation deployment.kubernetes.io/desired-replicas, which tells whether a template is an earlier one",
+	}}
+}
+
+// statefulSetBypasses are about the revision that a StatefulSet calls current. The Pods below its partition are made from that
+// revision, whose template is in a ControllerRevision and in no request for the StatefulSet.
+func (r *Rule) statefulSetBypasses() []bypass {
+	const revisionLabel = ".metadata.?labels[?'controller-revision-hash']"
+	// StatefulSets adopt a ControllerRevision that has no owner. Other operators keep their own revisions in the same kind.
+	ownedByOperator := func(object string) string {
+		return "dyn(" + object + ").metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) == true && !o.apiVersion.startsWith('apps/'))"
+	}
+	notController := r.notFrom(workload.StatefulSet, workload.DaemonSet)
+	return []bypass{{
+		rules: updatesOf("apps", "statefulsets"),
+		is: isResource("apps", "statefulsets") + " && " + isSubresource("") + "\n  && dyn(object)" + partition + " > dyn(oldObject)" + partition + `
+  && dyn(oldObject).?status.?currentRevision != dyn(oldObject).?status.?updateRevision && dyn(oldObject).?status.?currentReplicas.orValue(0) == 0`,
+		message: "a higher partition would bring back a template that no Pod runs any more; to go back to it, use kubectl rollout undo",
+	}, {
+		rules: updatesOf("apps", "statefulsets/status"),
+		is: isResource("apps", "statefulsets") + " && " + isSubresource("status") + " && " + r.notFrom(workload.StatefulSet) +
+			"\n  && ['currentRevision', 'updateRevision', 'currentReplicas'].exists(f, dyn(object).?status[?f] != dyn(oldObject).?status[?f])",
+		message: "only the StatefulSet controller may say which revision is current, since Pods are made from it",
+	}, {
+		rules: append(updatesOf("", "pods/status"), resourceRule("", "*", "pods")),
+		is: isResource("", "pods") + " && dyn(object)" + revisionLabel + ".hasValue() && !" + isAgent + "\n  && " + notController +
+			"\n  && (oldObject == null || dyn(object)" + revisionLabel + " != dyn(oldObject)" + revisionLabel + ") && dyn(object).metadata.name.matches('-[0-9]+$')",
+		message: "only a controller may set the label controller-revision-hash, by which a StatefulSet tells whether an earlier template still runs",
+	}, {
+		rules: []admissionv1.NamedRuleWithOperations{resourceRule("apps", "*", "controllerrevisions")},
+		is: isResource("apps", "controllerrevisions") + " && " + notController +
+			"\n  && (type(dyn(object).data) != map || dyn(object).data.exists(field, field.matches('^(?i)spec$')))" +
+			"\n  && (oldObject == null ? !(" + isAgent + " &&\n    " + ownedByOperator("object") + ") :\n    " +
+			ownedByOperator("oldObject") + " &&\n    dyn(object).metadata.?ownerReferences != dyn(oldObject).metadata.?ownerReferences)",
+		message: "only a controller may write a ControllerRevision that a StatefulSet could make Pods from",
+	}}
+}
+
+func (l Lookup) statusBypasses() []bypass {
+	r := l.rule
+	rules := r.statusRules(r.statusReads(l.Keys, l.Keys, l.Expression))
+	if len(rules) == 0 {
+		return nil
+	}
+	var ways []string
+	if changes := r.statusChanges(r.statusReads(l.Keys, l.Keys)); changes != never {
+		tree, _ := expr.Parse(l.Keys) // The rule was refused if either of these steps fails.
+		old, _ := tree.ForOldObject()
+		ways = append(ways, "("+changes+") &&\n  !"+expr.Group(l.Keys)+".all(key, key in "+expr.Group(old)+")")
+	}
+	if changes := r.statusChangesByRequester(r.statusReads(l.Keys, l.Expression)); changes != never {
+		ways = append(ways, "("+changes+")")
+	}
+	// The policy also matches statuses for other reasons, and those may be of kinds that this lookup leaves alone.
+	var resources []string
+	for _, rule := range rules {
+		for _, name := range rule.Resources {
+			resource, _, _ := strings.Cut(name, "/")
+			resources = append(resources, resource)
+		}
+	}
+	is := isStatus
+	if !slices.Contains(resources, "*") {
+		is += " && request.resource.resource in " + expr.Inline(slices.Compact(resources))
+	}
+	return []bypass{{
+		rules: rules, is: is + " && (\n  " + anyOf(ways...) + ")",
+		message: "this changes a label or an annotation that " + l.String() + " reads; change it in the object itself, and not through a subresource",
+	}}
+}

@@ -1,0 +1,130 @@
+package rule
+
+import (
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/rule/expr"
+)
+
+// The status of a built-in kind, and two other subresources, are meant for one part of an object. The API server
+// lets a request for them change the object's metadata too.
+
+const isStatus = "request.?subResource.orValue('') in ['status', 'finalize', 'approval']"
+
+var annotations = expr.Path{"metadata", "annotations"}
+
+var writableMetadata = []expr.Path{annotations, {"metadata", "finalizers"}, {"metadata", "labels"}, {"metadata", "ownerReferences"}}
+
+// isAgent is true of the control plane, a node, and a service account that works in a namespace other than its own.
+var isAgent = "(request.userInfo.username in " + expr.Inline([]string{user.APIServerUser, user.KubeControllerManager, user.KubeScheduler}) + ` ||
+    'system:nodes' in request.userInfo.?groups.orValue([]) || request.userInfo.username.startsWith('system:serviceaccount:') &&
+    !request.userInfo.username.startsWith('system:serviceaccount:' + request.?namespace.orValue('') + ':'))`
+
+// metadataRead returns the parts of the writable metadata that lie in or around some fields.
+func metadataRead(fields []expr.Path) (read []expr.Path) {
+	for _, field := range fields {
+		for _, part := range writableMetadata {
+			if field.HasPrefix(part...) {
+				read = append(read, field)
+			} else if part.HasPrefix(field...) {
+				read = append(read, part)
+			}
+		}
+	}
+	return expr.Outermost(read)
+}
+
+// statusReads is what some expressions read, apart from variables.images. An injector reads a Pod's annotations only at its creation.
+func (r *Rule) statusReads(keys string, sources ...string) *expr.ReadSet {
+	return expr.NewScope(r.ownVariables(keys)[len(r.providedVariables()):]).Reads(sources...)
+}
+
+// statusChanges returns the condition that a request for a status changes metadata that is read.
+func (r *Rule) statusChanges(reads *expr.ReadSet) string {
+	ofPod, ofOthers := metadataRead(fieldsRead(reads, nil)), metadataRead(fieldsRead(reads, expr.Path{"spec", "template"}))
+	if slices.EqualFunc(ofPod, ofOthers, slices.Equal) {
+		return anyDiffers(ofPod)
+	}
+	return "(" + isPod + " ? " + anyDiffers(ofPod) + " :\n  " + anyDiffers(ofOthers) + ")"
+}
+
+// statusChangesByRequester is statusChanges for expressions that can't be asked about one annotation at a time. If they read
+// all annotations, an agent may change those, or a network plugin couldn't give a Pod its address.
+func (r *Rule) statusChangesByRequester(reads *expr.ReadSet) string {
+	fields := metadataRead(fieldsRead(reads, nil))
+	if !slices.ContainsFunc(fields, func(field expr.Path) bool { return slices.Equal(field, annotations) }) {
+		return r.statusChanges(reads)
+	}
+	return "(" + r.statusChanges(reads) + ") &&\n  (" + anyOf("!"+isAgent, anyDiffers(without(fields, []expr.Path{annotations}))) + ")"
+}
+
+// statusRules matches the subresources through which metadata that is read can change. It matches none for most rules, since
+// kubelets write a great many statuses.
+func (r *Rule) statusRules(reads *expr.ReadSet) (rules []admissionv1.NamedRuleWithOperations) {
+	if len(metadataRead(fieldsRead(reads, nil))) == 0 {
+		return nil
+	}
+	onlyPods := len(metadataRead(fieldsRead(reads, expr.Path{"spec", "template"}))) == 0
+	for _, rule := range r.resourceRules() {
+		builtIn := slices.ContainsFunc(rule.APIGroups, func(group string) bool { return group == "*" || kinds.IsBuiltinGroup(group) })
+		status := rule.DeepCopy()
+		status.Operations, status.Resources = []admissionv1.OperationType{admissionv1.Update}, nil
+		for _, resource := range rule.Resources {
+			if !strings.Contains(resource, "/") && (!onlyPods || resource == "pods") {
+				status.Resources = append(status.Resources, statusesOf(resource)...)
+			}
+		}
+		// What the author matches by name is judged in full.
+		status.Resources = slices.DeleteFunc(status.Resources, func(name string) bool { return slices.Contains(rule.Resources, name) })
+		if builtIn && len(status.Resources) > 0 && slices.Contains(rule.Operations, admissionv1.Update) {
+			rules = append(rules, *status)
+		}
+	}
+	return rules
+}
+
+func statusesOf(resource string) []string {
+	switch resource {
+	case "*":
+		return []string{"*/status", "namespaces/finalize", "certificatesigningrequests/approval"}
+	case "namespaces":
+		return []string{"namespaces/status", "namespaces/finalize"}
+	case "certificatesigningrequests":
+		return []string{resource + "/status", resource + "/approval"}
+	default:
+		return []string{resource + "/status"}
+	}
+}
+
+// namesStatus reports whether the rule's author matches a status, and so means the rule to judge it.
+func (r *Rule) namesStatus() bool {
+	return slices.ContainsFunc(r.Spec.Match.ResourceRules, func(rule admissionv1.NamedRuleWithOperations) bool {
+		return slices.ContainsFunc(rule.Resources, func(name string) bool { return strings.HasSuffix(name, "/status") || strings.HasSuffix(name, "/*") })
+	})
+}
+
+// judgeStatuses has a self-contained half also judge a request for a status, if that changes metadata which a check reads.
+func (r *Rule) judgeStatuses(spec *admissionv1.ValidatingAdmissionPolicySpec, checks []string) {
+	reads := r.statusReads(r.Spec.Keys, checks...)
+	rules := r.statusRules(reads)
+	if len(rules) == 0 {
+		return
+	}
+	skipped := isStatus
+	if r.namesStatus() {
+		var added []string
+		for _, rule := range rules {
+			added = append(added, rule.Resources...)
+		}
+		skipped = "request.resource.resource + '/' + request.?subResource.orValue('') in " + expr.Inline(added)
+	}
+	spec.MatchConstraints.ResourceRules = append(spec.MatchConstraints.ResourceRules, rules...)
+	spec.MatchConditions = append(spec.MatchConditions, admissionv1.MatchCondition{
+		Name: "not-only-a-status", Expression: "!(" + skipped + ") || (\n" + r.statusChangesByRequester(reads) + ")",
+	})
+}
