@@ -169,7 +169,7 @@ func (r request) addRefusal(key *Key, cause rule.Cause, refusal report.Finding) 
 	if isAboutPods(refusal) {
 		key.Next = append(key.Next, oncall.Step{Advice: "An exception for a workload doesn't cover its Pods, which this rule looks up too."})
 	} else if command, possible := r.exceptCommand(key.Key); possible && cause != rule.CauseMismatched {
-		key.Next = append(key.Next, oncall.Step{Advice: "In an emergency, someone who may edit the mirror can make an exception:", Command: command})
+		key.Next = append(key.Next, oncall.Step{Advice: "In an emergency, whoever is on call can make an exception:", Command: command})
 	}
 }
 
