@@ -52,7 +52,7 @@ func (l *Lookup) Excuse(ctx context.Context, finding *report.Finding, objects []
 			}
 		}
 		for _, exception := range l.exceptionsUnder(ctx, finding.Binding) {
-			names := exception.Kind == object.Kind.Kind && exception.Namespace == object.Namespace && exception.Name == object.Name
+			names := kinds.MayName(exception.GroupKind(), object.Kind) && exception.Namespace == object.Namespace && exception.Name == object.Name
 			if names && slices.Contains(pattern.Covering(match, finding.Subject), exception.Key) {
 				consider(exception.By, exception.Until.Time, true)
 			}
