@@ -53,6 +53,9 @@ func (e *Evaluator) WithDeployed(ctx context.Context, documents []*manifest.Docu
 	b.inForce = slices.DeleteFunc(b.inForce, func(p *policy.Policy) bool {
 		return names[p.Definition.Name] && !b.isCandidate(kinds.Policies.GroupKind(), "", p.Definition.Name) && !b.knowsParams(ctx, p, documents)
 	})
+	if err := b.foldLists(ctx); err != nil {
+		return nil, err
+	}
 	b.recordShards(ctx)
 	return b.finish(), nil
 }

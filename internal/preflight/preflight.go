@@ -123,6 +123,9 @@ func New(ctx context.Context, options Options) (*Evaluator, error) {
 			return nil, err
 		}
 	}
+	if err := b.foldLists(ctx); err != nil {
+		return nil, err
+	}
 	if !b.ValidatesState {
 		b.recordShards(ctx)
 	}

@@ -28,6 +28,9 @@ func (l Lookup) render(options Options) Bound {
 	if l.Match != v1alpha1.MatchExact {
 		metav1.SetMetaDataAnnotation(&bound.Policy.ObjectMeta, v1alpha1.MatchAnnotation, string(l.Match))
 	}
+	if l.Match == v1alpha1.MatchImage {
+		metav1.SetMetaDataAnnotation(&bound.Policy.ObjectMeta, v1alpha1.FoldsAnnotation, "true")
+	}
 	if exemption := l.exemption(); exemption != "" {
 		spec.MatchConditions = append(spec.MatchConditions, admissionv1.MatchCondition{Name: ExemptionCondition, Expression: exemption})
 	}
