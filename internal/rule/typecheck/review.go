@@ -8,6 +8,7 @@ import (
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/decls"
 	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 )
 
@@ -99,6 +100,9 @@ func (r *review) checkJoin(node ast.NavigableExpr) (retyped bool) {
 	}
 	isList := func(t *types.Type) bool { return t.Kind() == types.ListKind }
 	switch function := node.AsCall().FunctionName(); {
+	case function == overloads.TypeConvertDyn && len(operands) == 1 && slices.Contains([]string{"object", "oldObject"}, node.Children()[0].AsIdent()):
+		// Authors write this so that the server doesn't warn of a field that only some of the kinds have.
+		return r.retype(node, operands[0])
 	case function == operators.Conditional:
 		return r.retype(node, r.schema.join(operands[1:]...))
 	case function == operators.Add && slices.ContainsFunc(operands, isList), function == "or" && len(operands) == 2:
@@ -123,6 +127,9 @@ func (r *review) checkComplaint(node ast.NavigableExpr) (retyped bool) {
 	if complaint == "" || node.Kind() != ast.CallKind && node.Kind() != ast.SelectKind {
 		return false
 	}
+	if r.retype(node, r.schema.evaluated(node.Type())) { // The complaint is about its use, as the range of a loop.
+		return true
+	}
 	for _, operand := range node.Children() {
 		retyped = r.retype(operand, r.schema.evaluated(operand.Type())) || retyped
 	}
@@ -144,9 +151,10 @@ func (r *review) retype(node ast.NavigableExpr, t *types.Type) bool {
 	return true
 }
 
+// report keeps one fault for each place, since a node may be visited in several runs.
 func (r *review) report(node ast.Expr, message string) {
 	place, _ := r.source.GetOffsetRange(node.ID())
-	if fault := (Fault{Offset: int(place.Start), Message: message}); !slices.Contains(r.faults, fault) {
-		r.faults = append(r.faults, fault)
+	if !slices.ContainsFunc(r.faults, func(f Fault) bool { return f.Offset == int(place.Start) }) {
+		r.faults = append(r.faults, Fault{Offset: int(place.Start), Message: message})
 	}
 }

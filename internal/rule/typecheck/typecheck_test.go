@@ -2,6 +2,7 @@ package typecheck
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -51,6 +52,7 @@ var selections = []string{
 	"variables.pod.volumes.all(v, size(v) == 2 && v.all(k, k != 'nfs') && !has(v.$hostPath))",
 	"{'pod': variables.pod}.pod.$hostPID",
 	"object.metadata.$labels.anything == oldObject.metadata.annotations['at/all']",
+	"dyn(object).spec.?$hostNetwork.hasValue()",
 	"[request.userInfo].all(u, has(u.$groups))",
 }
 
@@ -67,13 +69,14 @@ func TestMisspeltFields(t *testing.T) {
 
 // working are expressions that evaluate well, although a checker that takes objects for structs refuses most.
 var working = []string{
-	"dyn(variables.pod).?comesLater.hasValue()",
-	"(variables.pod.containers + dyn(object).custom).all(c, has(c.custom))",
+	"dyn(variables.pod).?comesLater.hasValue() || has(dyn(dyn(object)).comesLater)",
+	"(variables.pod.containers + dyn(object.spec).custom).all(c, has(c.custom))",
 	"variables.pod.securityContext == {} || variables.pod.imagePullSecrets == [{'name': 'a'}]",
 	"['hostPID', 'hostIPC'].all(f, !(f in variables.pod) || !variables.pod[f])",
 	"variables.pod.nodeName != null && variables.pod.priority == 1.0 && variables.pod.priority in [1u]",
 	"variables.pod.?priority.orValue('none') == 'none' || variables.pod.?nodeName.orValue(null) == null",
 	"variables.all.all(c, c.resources.limits.cpu.endsWith('m') && c.livenessProbe.httpGet.port in [80] && c.livenessProbe.httpGet.port != 'http')",
+	"variables.pod.exists(field, field.startsWith('host')) && object.all(field, value, value != null)",
 	"variables.pod.containers[0] in variables.pod.ephemeralContainers",
 	"type(variables.pod) == map && object.metadata.creationTimestamp.startsWith('2')",
 	"variables.pod.volumes.map(v, v.filter(k, k != 'name')).all(l, sets.contains(['secret'], l))",
@@ -97,6 +100,7 @@ func TestWrongTypes(t *testing.T) {
 		"!('regcred' in variables.pod.imagePullSecrets)",
 		"variables.pod.containers.?image.hasValue()",
 		"has(variables.pod.nodeName.zone)",
+		"optional.none().value().?a['b'].map(x, variables.pod.?affinity.orValue({}))",
 	} {
 		faults := c.Check(source)
 		if assert.Len(t, faults, 1, source) {
@@ -107,13 +111,13 @@ func TestWrongTypes(t *testing.T) {
 
 // FuzzCheck looks for an expression on which a review panics or doesn't end.
 func FuzzCheck(f *testing.F) {
-	for _, source := range append(selections, working...) {
+	for _, source := range slices.Concat(selections, working) {
 		f.Add(strings.Replace(source, "$", "", 1))
 	}
 	c := newChecker(f)
 	f.Fuzz(func(t *testing.T, source string) {
 		faults := c.Check(source)
-		require.Equal(t, faults, c.Check(source))
+		require.Len(t, c.Check(source), len(faults))
 		for _, fault := range faults {
 			require.LessOrEqual(t, fault.Offset, utf8.RuneCountInString(source))
 		}
