@@ -41,10 +41,8 @@ type wellKnownSpec struct {
 func (r *Rule) subject() (subject typecheck.Subject) {
 	subject.ExtendsPodSpec = slices.ContainsFunc(r.CustomKinds(), func(kind v1alpha1.WorkloadKind) bool { return !slices.Contains(workload.WellKnown, kind) })
 	for _, rule := range r.resourceRules() {
-		for _, group := range rule.APIGroups {
-			for _, resource := range rule.Resources {
-				subject.Kinds = append(subject.Kinds, r.goTypes(rule.Rule, group, resource)...)
-			}
+		for _, resource := range rule.Resources {
+			subject.Kinds = append(subject.Kinds, r.goTypes(rule.Rule, resource)...)
 		}
 	}
 	return subject
@@ -53,22 +51,27 @@ func (r *Rule) subject() (subject typecheck.Subject) {
 // wholeObject are the subresources whose request holds the object itself, and not one such as a Scale.
 var wholeObject = []string{"", "approval", "ephemeralcontainers", "finalize", "resize", "status"}
 
-// goTypes returns the types that an object may have in a request for one of a rule's resources.
-func (r *Rule) goTypes(rule admissionv1.Rule, group, resource string) (found []reflect.Type) {
+// goTypes returns the types that an object may have in a request for one of a rule's resources. Of the rule's
+// built-in groups, only one need have the resource: apps and batch, with deployments and jobs, name two kinds.
+func (r *Rule) goTypes(rule admissionv1.Rule, resource string) (found []reflect.Type) {
 	plural, subresource, _ := strings.Cut(resource, "/")
-	isWellKnown := slices.ContainsFunc(workload.WellKnown, func(kind v1alpha1.WorkloadKind) bool { return kind.Group == group && kind.Resource == plural })
-	if isWellKnown && r.Spec.Match.Workloads {
+	isNamed := func(kind v1alpha1.WorkloadKind) bool {
+		return slices.Contains(rule.APIGroups, kind.Group) && kind.Resource == plural
+	}
+	if r.Spec.Match.Workloads && slices.ContainsFunc(workload.WellKnown, isNamed) {
 		return []reflect.Type{reflect.TypeFor[wellKnownKind]()}
 	}
+	anyVersion := slices.Contains(rule.APIVersions, "*")
 	for gvk, goType := range scheme.Scheme.AllKnownTypes() {
-		if gvk.Group != group || !slices.Contains(rule.APIVersions, gvk.Version) && !slices.Contains(rule.APIVersions, "*") {
+		if !slices.Contains(rule.APIGroups, gvk.Group) || !anyVersion && !slices.Contains(rule.APIVersions, gvk.Version) {
 			continue
 		}
 		if builtin, _, known := kinds.History(gvk); known && (plural == builtin.Plural || plural == "*") {
 			found = append(found, goType)
 		}
 	}
-	if len(found) == 0 || !slices.Contains(wholeObject, subresource) {
+	mayBeCustom := slices.ContainsFunc(rule.APIGroups, func(group string) bool { return !scheme.Scheme.IsGroupRegistered(group) })
+	if len(found) == 0 || mayBeCustom || !slices.Contains(wholeObject, subresource) {
 		return []reflect.Type{reflect.TypeFor[metav1.PartialObjectMetadata]()}
 	}
 	return found

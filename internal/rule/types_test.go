@@ -37,6 +37,7 @@ func TestTypes(t *testing.T) {
 		{resources("''", "services, configmaps"), "has(object.spec.externalIps)", `did you mean "externalIPs"?`},
 		{resources("''", "secrets"), "object.data.all(k, object.data[k].startsWith('ey'))", ""},
 		{resources("autoscaling", "'*'"), "has(object.spec.metrics) || has(object.spec.targetCPUUtilizationPercentage)", ""},
+		{resources("'', apps", "pods, deployments"), "has(dyn(object).spec.templat)", `"templat"`},
 		{resources("apps", "'*'"), "has(object.spec.schedule)", `"schedule"`},
 		{resources("''", "pods/eviction"), "has(object.deleteOptions)", ""},
 		{resources("'', networking.istio.io", "services, virtualservices"), "has(object.spec.hosts)", ""},
