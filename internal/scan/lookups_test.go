@@ -1,4 +1,4 @@
-package scan_test
+package scan
 
 import (
 	"testing"
@@ -25,17 +25,19 @@ func TestReplicasAreAlikeToALookup(t *testing.T) {
 	evaluator, err := preflight.New(t.Context(), preflight.Options{State: cluster.Empty(time.Now()), Rules: rules})
 	require.NoError(t, err)
 	likenessOf := func(replica, namespace, image string) policy.Likeness {
-		pod := &corev1.Pod{
+		pod := corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
-				Name: "web-", Namespace: namespace, Labels: map[string]string{"index": replica}, Annotations: map[string]string{"address": replica},
-				ManagedFields: []metav1.ManagedFieldsEntry{{Manager: replica}},
+				Name: "web-" + replica, Namespace: namespace, Labels: map[string]string{"index": replica},
+				Annotations:     map[string]string{"cni.projectcalico.org/podIP": replica},
+				OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", Controller: new(true)}},
+				ManagedFields:   []metav1.ManagedFieldsEntry{{Manager: replica}},
 			},
 			Spec: corev1.PodSpec{
 				Hostname: replica, Volumes: []corev1.Volume{{Name: "token-" + replica}},
 				Containers: []corev1.Container{{Name: "c", Image: image, VolumeMounts: []corev1.VolumeMount{{Name: "token-" + replica}}}},
 			},
 		}
-		likeness, known := evaluator.Policies()[0].LikenessOf(kinds.Pods, pod)
+		likeness, known := evaluator.Policies()[0].LikenessOf(kinds.Pods, asAnyReplica(pod))
 		require.True(t, known)
 		return likeness
 	}

@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -41,12 +42,9 @@ func (s *scanner) whatRuns(ctx context.Context, resource kinds.Resource, object 
 			return nil, nil
 		}
 		Rewind(pod, pod, resource, s.evaluator.Cache().Time)
-		own := *pod
+		own := asAnyReplica(*pod)
 		own.Spec.EphemeralContainers = ephemeral
-		if owner := ownerOf(pod); owner != nil {
-			own.Name = owner.Name + "-" // Its own name would tell it from its replicas.
-		}
-		return []runner{{&own, resource.Kind}}, nil
+		return []runner{{own, resource.Kind}}, nil
 	}
 	add := func(own cache.Object, kind string) {
 		Rewind(own, own, resource, s.evaluator.Cache().Time)
@@ -68,6 +66,22 @@ func (s *scanner) whatRuns(ctx context.Context, resource kinds.Resource, object 
 		}
 	}
 	return runners, gaps
+}
+
+// networkStatus are the annotations in which network plugins record what they gave one Pod.
+var networkStatus = []string{
+	"cni.projectcalico.org/containerID", "cni.projectcalico.org/podIP", "cni.projectcalico.org/podIPs",
+	"k8s.v1.cni.cncf.io/network-status", "k8s.v1.cni.cncf.io/networks-status", "k8s.ovn.org/pod-networks", "vpc.amazonaws.com/pod-eni",
+}
+
+// asAnyReplica returns a copy of a Pod without what would tell it from its replicas, so that one answer serves them all.
+// A lookup of images reads every annotation, since some of them choose an injected image.
+func asAnyReplica(pod corev1.Pod) *corev1.Pod {
+	if owner := ownerOf(&pod); owner != nil {
+		pod.Name, pod.Annotations = owner.Name+"-", maps.Clone(pod.Annotations)
+		maps.DeleteFunc(pod.Annotations, func(name, _ string) bool { return slices.Contains(networkStatus, name) })
+	}
+	return &pod
 }
 
 func liveEphemeralContainers(pod *corev1.Pod) []corev1.EphemeralContainer {
