@@ -33,16 +33,17 @@ func withoutInjected(variables []admissionv1.Variable) []admissionv1.Variable {
 	return slices.DeleteFunc(variables, func(v admissionv1.Variable) bool { return v.Name == injectedName })
 }
 
-// injected returns the CEL of the images that annotations choose. CEL can't flatten a list, so each annotation gives
-// its images as lines of text.
+// injected returns the CEL of the images that annotations choose. A map has no order, so what is found is put in
+// that of the names. CEL can't flatten a list, so each annotation gives its images as lines of text.
 func (r *Rule) injected() string {
 	annotations := r.imageAnnotations()
 	names := namesOf(annotations)
 	return fmt.Sprintf(`!variables.podMetadata.?annotations.hasValue() ? [] : [dyn(variables.podMetadata.annotations)].map(given,
-(%s.filter(name, name in given) +
-  given.filter(name, name.matches(%s))).map(name, [string(given[name])].map(value,
+[%s].map(names,
+[given.filter(name, name in names || name.matches(%s))].map(found, size(found) == 0 ? [] :
+(names.filter(name, name in found) + found.filter(name, !(name in names))).map(name, [string(given[name])].map(value,
   value.trim() == '' ? '' :
-  %s)[0]).join('\n').split('\n'))[0]`, expr.List(names.exact), expr.Quote(wildcardSyntax(names.wildcards...)), imagesByName(annotations))
+  %s)[0]).join('\n').split('\n'))[0])[0])[0]`, expr.List(names.exact), expr.Quote(wildcardSyntax(names.wildcards...)), imagesByName(annotations))
 }
 
 // imagesByName returns the CEL that gives the images of the annotation `name`, whose value is `value`.
@@ -90,7 +91,7 @@ func imagesIn(annotation v1alpha1.ImageAnnotation) string {
 		reader = unknownImage
 	}
 	if len(annotation.Ignore) > 0 {
-		return "(value in " + expr.List(annotation.Ignore) + " ? '' : " + reader + ")"
+		return "(value in " + expr.Inline(annotation.Ignore) + " ? '' : " + reader + ")"
 	}
 	return reader
 }

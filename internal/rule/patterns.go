@@ -64,7 +64,7 @@ const withPlainPort = `!host.matches(':(0[0-9]*|443)$') ? host :
 // repositoryOfName gives the registry its one name, and adds the registry and the "library" that a runtime implies.
 var repositoryOfName = `[!name.matches('^([^/]*[.:A-Z][^/]*|localhost)/') ? ['docker.io', name] : name.split('/', 2)].map(parts,
       [parts[0].lowerAscii()].map(host, ` + withPlainPort + `).map(host,
-        host in ['` + strings.Join(pattern.DockerHubNames, "', '") + `'] ?
+        host in ` + expr.Inline(pattern.DockerHubNames) + ` ?
           (parts[1].contains('/') ? 'docker.io/' : 'docker.io/library/') + parts[1] :
         (host.matches('[.:]|^localhost$') ? host : host.upperAscii()) + '/' + parts[1])[0])[0]`
 
