@@ -52,13 +52,19 @@ type Checkpoint struct {
 	// +optional
 	Peaks []Peak `json:"peaks,omitempty"`
 
+	// usedApproval is the last value of the annotation vapmirror.io/approve that let an answer through. It
+	// approves nothing more.
+	// +optional
+	UsedApproval string `json:"usedApproval,omitempty"`
+
 	// source is a digest of the mirror's source and selection at the time of that poll.
 	Source string `json:"source"`
 
 	// confirmedAt is when that poll started, less the Age of its oldest page if a cache answered.
 	ConfirmedAt metav1.MicroTime `json:"confirmedAt"`
 
-	// replyDate is the earliest Date header of that poll. A reply that is dated no later can't renew the lease.
+	// replyDate is the Date header of the last confirmation that had one, or a second before that of a later
+	// withdrawal. A reply that is dated no later can't renew the lease.
 	// +optional
 	ReplyDate metav1.Time `json:"replyDate,omitzero"`
 
@@ -89,7 +95,7 @@ type Checkpoint struct {
 
 // Peak is a length that a Denylist had before it shrank.
 type Peak struct {
-	// entries is that length, less the entries that have reached their end since.
+	// entries is that length, less the entries that were to end by until.
 	Entries int32 `json:"entries"`
 
 	// until is when it stops counting.
@@ -114,13 +120,17 @@ type CheckpointSummary struct {
 	// +optional
 	Peaks []Peak `json:"peaks,omitempty"`
 
+	// usedApproval is the last approval that let an answer through.
+	// +optional
+	UsedApproval string `json:"usedApproval,omitempty"`
+
 	// source is a digest of the source and selection that gave those entries.
 	Source string `json:"source"`
 
 	// confirmedAt is the time from which the lease counts.
 	ConfirmedAt metav1.MicroTime `json:"confirmedAt"`
 
-	// replyDate is the earliest Date header of the poll that gave the lease.
+	// replyDate is the Date header that a reply must be later than to renew the lease.
 	// +optional
 	ReplyDate metav1.Time `json:"replyDate,omitzero"`
 

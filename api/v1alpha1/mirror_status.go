@@ -116,7 +116,8 @@ type InventoryMirrorStatus struct {
 
 // Held is an answer that waits for approval.
 type Held struct {
-	// revision is the digest of the whole answer. Approving it approves no other.
+	// revision is the digest of the whole answer. Approving it approves no other. If the same answer
+	// was the last to be approved, a number follows, such as -2.
 	Revision string `json:"revision"`
 
 	// additions is the number of keys that it would add to an Allowlist.

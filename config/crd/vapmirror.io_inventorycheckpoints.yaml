@@ -112,8 +112,8 @@ spec:
                   description: Peak is a length that a Denylist had before it shrank.
                   properties:
                     entries:
-                      description: entries is that length, less the entries that have
-                        reached their end since.
+                      description: entries is that length, less the entries that were
+                        to end by until.
                       format: int32
                       type: integer
                     until:
@@ -127,8 +127,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               replyDate:
-                description: replyDate is the earliest Date header of that poll. A
-                  reply that is dated no later can't renew the lease.
+                description: |-
+                  replyDate is the Date header of the last confirmation that had one, or a second before that of a later
+                  withdrawal. A reply that is dated no later can't renew the lease.
                 format: date-time
                 type: string
               source:
@@ -141,6 +142,11 @@ spec:
                   shrink guard leaves them out of the list's size.
                 format: int32
                 type: integer
+              usedApproval:
+                description: |-
+                  usedApproval is the last value of the annotation vapmirror.io/approve that let an answer through. It
+                  approves nothing more.
+                type: string
               validUntil:
                 description: validUntil is the end of the lease that this confirmation
                   earned.

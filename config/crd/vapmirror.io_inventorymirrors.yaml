@@ -1145,7 +1145,7 @@ spec:
                       properties:
                         entries:
                           description: entries is that length, less the entries that
-                            have reached their end since.
+                            were to end by until.
                           format: int32
                           type: integer
                         until:
@@ -1159,8 +1159,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   replyDate:
-                    description: replyDate is the earliest Date header of the poll
-                      that gave the lease.
+                    description: replyDate is the Date header that a reply must be
+                      later than to renew the lease.
                     format: date-time
                     type: string
                   revision:
@@ -1175,6 +1175,10 @@ spec:
                       from answers that weren't confirmed.
                     format: int32
                     type: integer
+                  usedApproval:
+                    description: usedApproval is the last approval that let an answer
+                      through.
+                    type: string
                   validUntil:
                     description: validUntil is the end of the lease, whatever an override
                       says.
@@ -1294,8 +1298,9 @@ spec:
                     format: int32
                     type: integer
                   revision:
-                    description: revision is the digest of the whole answer. Approving
-                      it approves no other.
+                    description: |-
+                      revision is the digest of the whole answer. Approving it approves no other. If the same answer
+                      was the last to be approved, a number follows, such as -2.
                     type: string
                   sample:
                     description: sample holds the first of those keys. vapmirror fetch

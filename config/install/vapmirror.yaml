@@ -550,8 +550,8 @@ spec:
                   description: Peak is a length that a Denylist had before it shrank.
                   properties:
                     entries:
-                      description: entries is that length, less the entries that have
-                        reached their end since.
+                      description: entries is that length, less the entries that were
+                        to end by until.
                       format: int32
                       type: integer
                     until:
@@ -565,8 +565,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               replyDate:
-                description: replyDate is the earliest Date header of that poll. A
-                  reply that is dated no later can't renew the lease.
+                description: |-
+                  replyDate is the Date header of the last confirmation that had one, or a second before that of a later
+                  withdrawal. A reply that is dated no later can't renew the lease.
                 format: date-time
                 type: string
               source:
@@ -579,6 +580,11 @@ spec:
                   shrink guard leaves them out of the list's size.
                 format: int32
                 type: integer
+              usedApproval:
+                description: |-
+                  usedApproval is the last value of the annotation vapmirror.io/approve that let an answer through. It
+                  approves nothing more.
+                type: string
               validUntil:
                 description: validUntil is the end of the lease that this confirmation
                   earned.
@@ -1753,7 +1759,7 @@ spec:
                       properties:
                         entries:
                           description: entries is that length, less the entries that
-                            have reached their end since.
+                            were to end by until.
                           format: int32
                           type: integer
                         until:
@@ -1767,8 +1773,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   replyDate:
-                    description: replyDate is the earliest Date header of the poll
-                      that gave the lease.
+                    description: replyDate is the Date header that a reply must be
+                      later than to renew the lease.
                     format: date-time
                     type: string
                   revision:
@@ -1783,6 +1789,10 @@ spec:
                       from answers that weren't confirmed.
                     format: int32
                     type: integer
+                  usedApproval:
+                    description: usedApproval is the last approval that let an answer
+                      through.
+                    type: string
                   validUntil:
                     description: validUntil is the end of the lease, whatever an override
                       says.
@@ -1902,8 +1912,9 @@ spec:
                     format: int32
                     type: integer
                   revision:
-                    description: revision is the digest of the whole answer. Approving
-                      it approves no other.
+                    description: |-
+                      revision is the digest of the whole answer. Approving it approves no other. If the same answer
+                      was the last to be approved, a number follows, such as -2.
                     type: string
                   sample:
                     description: sample holds the first of those keys. vapmirror fetch

@@ -16,6 +16,8 @@ type ageRange struct {
 	seen            bool
 	// date is the earliest Date, or zero.
 	date time.Time
+	// datedByRedirect says that no page has that Date.
+	datedByRedirect bool
 	// staleMark is the first header in which a cache marked a reply as stale, or "".
 	staleMark string
 }
@@ -32,10 +34,11 @@ func (r *ageRange) add(response *http.Response, maxStaleness time.Duration) erro
 	if err != nil {
 		return err
 	}
+	isRedirect := response.StatusCode >= http.StatusMultipleChoices && response.StatusCode != http.StatusNotModified
 	// Age is rounded down, so the copy may be up to a second older than it says.
 	if age > 0 && age+time.Second > maxStaleness {
 		what := "a copy"
-		if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusNotModified {
+		if isRedirect {
 			what = "a redirect"
 		}
 		return failf(ReasonOutOfDate, "a cache answered with %s whose Age has reached spec.maxStaleness (%s); "+
@@ -46,8 +49,8 @@ func (r *ageRange) add(response *http.Response, maxStaleness time.Duration) erro
 	}
 	r.greatest, r.seen = max(r.greatest, age), true
 	date, err := http.ParseTime(response.Header.Get("Date"))
-	if err == nil && (r.date.IsZero() || date.Before(r.date)) {
-		r.date = date
+	if err == nil && (r.date.IsZero() || date.Before(r.date) || date.Equal(r.date) && !isRedirect) {
+		r.date, r.datedByRedirect = date, isRedirect
 	}
 	r.staleMark = cmp.Or(r.staleMark, staleMark(response.Header))
 	return nil

@@ -17,6 +17,8 @@ const (
 	// meansMore and meansLast are true or false, and settle whether a page follows.
 	meansMore
 	meansLast
+	// meansLastOrPage is as meansLast, but a number there is that of a page or a record.
+	meansLastOrPage
 	// meansCut is true if the inventory left records out.
 	meansCut
 	// meansTotal, meansRemaining and meansPages count all records, those still to come, and all pages.
@@ -36,7 +38,8 @@ var conventions = []struct {
 		`continue|continuation(token)?|cursor|(pagination|skip)token)$`)},
 	{meansOffset, regexp.MustCompile(`^offset$`)},
 	{meansMore, regexp.MustCompile(`^((has)?more(pages|items|results|records|data)?|hasnext(page)?|istruncated)$`)},
-	{meansLast, regexp.MustCompile(`^(islast(page)?|last)$`)},
+	{meansLast, regexp.MustCompile(`^islast(page)?$`)},
+	{meansLastOrPage, regexp.MustCompile(`^last$`)},
 	{meansCut, regexp.MustCompile(`^(truncated|incompleteresults)$`)},
 	{meansTotal, regexp.MustCompile(`^(total(count|items|results|records|elements|entries|rows|hits)?|(item|record|result)?count|numfound)$`)},
 	{meansRemaining, regexp.MustCompile(`^remainingitemcount$`)},

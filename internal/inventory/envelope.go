@@ -17,6 +17,8 @@ type route struct {
 	// key is the member's name or the element's index that leads here.
 	key    ref.Val
 	onward []*route
+	// isData says that the value, or a part of it, ends up in the records. One that is only tested doesn't.
+	isData bool
 }
 
 // routeOf returns the route from body. items must compile.
@@ -45,6 +47,7 @@ func (r *route) followVariable(scope ast.NavigableExpr, name string) {
 
 // follow adds the steps that the expressions around a node take from its value.
 func (r *route) follow(node ast.NavigableExpr) {
+	r.isData = r.isData || reachesResult(node)
 	parent, found := node.Parent()
 	if !found {
 		return
@@ -73,6 +76,40 @@ func (r *route) follow(node ast.NavigableExpr) {
 	}
 }
 
+// reachesResult reports whether the whole expression's value is made from a node's.
+func reachesResult(node ast.NavigableExpr) bool {
+	parent, found := node.Parent()
+	return !found || passesOn(parent, node.ID()) && reachesResult(parent)
+}
+
+// passesOn reports whether an expression's value is made from that of its child with an ID.
+func passesOn(parent ast.Expr, child int64) bool {
+	switch parent.Kind() {
+	case ast.SelectKind:
+		return !parent.AsSelect().IsTestOnly()
+	case ast.ComprehensionKind:
+		return parent.AsComprehension().IterRange().ID() == child || parent.AsComprehension().Result().ID() == child
+	case ast.CallKind:
+		switch call := parent.AsCall(); call.FunctionName() {
+		case operators.Add, "dyn", "string":
+			return true
+		case operators.Conditional:
+			return call.Args()[0].ID() != child
+		case operators.Index, operators.OptIndex, operators.OptSelect:
+			return call.Args()[0].ID() == child
+		default:
+			return call.IsMemberFunction() && call.Target().ID() == child
+		}
+	default:
+		return true // A list or a map.
+	}
+}
+
+// takes reports whether the records are made from a member of the route's value. r may be nil.
+func (r *route) takes(key ref.Val) bool {
+	return r != nil && slices.ContainsFunc(r.onward, func(next *route) bool { return next.isData && next.key.Equal(key) == types.True })
+}
+
 func (r *route) step(key ref.Val) *route {
 	if i := slices.IndexFunc(r.onward, func(next *route) bool { return next.key.Equal(key) == types.True }); i >= 0 {
 		return r.onward[i]
@@ -86,6 +123,7 @@ func (r *route) step(key ref.Val) *route {
 type envelope struct {
 	path    string
 	members traits.Mapper
+	route   *route
 }
 
 // open returns the envelopes in a value, and the number of elements in the lists and maps at the route's ends.
@@ -94,7 +132,7 @@ func (r *route) open(path string, value ref.Val) (envelopes []envelope, elements
 		return nil, sizeOfCollection(value)
 	}
 	if members, isMap := value.(traits.Mapper); isMap {
-		envelopes = append(envelopes, envelope{path, members})
+		envelopes = append(envelopes, envelope{path, members, r})
 	}
 	container, hasParts := value.(traits.Indexer)
 	if !hasParts {

@@ -106,6 +106,8 @@ type Answer struct {
 	Age, MinAge time.Duration
 	// Date is the earliest Date header of the replies, or zero if they had none.
 	Date time.Time
+	// DatedByRedirect says that Date is that of a redirect, and not of a page.
+	DatedByRedirect bool
 	// Stale says that a cache marked a reply as stale, so the answer confirms nothing.
 	Stale bool
 	// Withdraws says that an Allowlist should lose the keys that the answer lacks, even though it confirms nothing.
@@ -152,8 +154,12 @@ func (r *Reader) readPages(ctx context.Context) (Answer, error) {
 	if err := r.checkSize(l.list); err != nil {
 		return Answer{}, err
 	}
+	if err := r.checkSpellings(l.list); err != nil {
+		return Answer{}, session.credentials.redact(err)
+	}
 	ages := session.ages
 	answer := Answer{Entries: l.list.entries, Age: ages.greatest, MinAge: ages.least, Date: ages.date, Stale: ages.staleMark != ""}
+	answer.DatedByRedirect = ages.datedByRedirect
 	if err := r.checkMinEntries(answer.Entries); err != nil {
 		return answer, err
 	}
@@ -169,6 +175,13 @@ func (r *Reader) readPages(ctx context.Context) (Answer, error) {
 func (r *Reader) checkSize(list *collector) error {
 	if !r.limits.packed && list.size+r.indexSize(list.entries) > MaxListBytes {
 		return r.limits.exceeded("keys, attributes and the index of a Denylist's patterns take more than %d bytes", MaxListBytes)
+	}
+	return nil
+}
+
+func (r *Reader) checkSpellings(list *collector) error {
+	if err := pattern.CheckFold(r.match, list.entries); err != nil {
+		return NewError(ReasonSelectionFailed, err)
 	}
 	return nil
 }

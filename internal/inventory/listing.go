@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -28,6 +29,8 @@ type listing struct {
 	// What the inventory announced, or nil.
 	total, sequence *int64
 	snapshot        *[sha256.Size]byte
+	// snapshotNumber is the snapshot's value if that is a number, or else zero.
+	snapshotNumber float64
 }
 
 func newListing(r *Reader, session *session) *listing {
@@ -164,5 +167,6 @@ func (l *listing) checkSnapshot(ctx context.Context, page variables) error {
 		return failf(ReasonIncomplete, "%s: the inventory changed while it was listed", program.field)
 	}
 	l.snapshot = &snapshot
+	l.snapshotNumber, _ = strconv.ParseFloat(name, 64)
 	return err
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"path"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
@@ -64,6 +66,9 @@ func (r *Reader) readObjects(ctx context.Context) (Answer, error) {
 	if err == nil {
 		err = r.checkSize(list)
 	}
+	if err == nil {
+		err = r.checkSpellings(list)
+	}
 	if err != nil {
 		return Answer{}, err
 	}
@@ -85,12 +90,12 @@ func (r *Reader) checkNamespace(ctx context.Context, foundObjects bool) error {
 		return nil
 	}
 	switch exists, err := r.objects.HasNamespace(ctx); {
-	case err != nil && !foundObjects:
-		return err
+	case foundObjects && err != nil && (ReasonOf(err) == ReasonForbidden || apierrors.IsForbidden(err)):
+		return nil // Objects show that their namespace exists, also to a caller who may not read it.
 	case err == nil && !exists:
 		return failf(ReasonIncomplete, "spec.source.kubernetes.namespace: there is no namespace %s, or it is being deleted", namespace)
 	default:
-		return nil // Objects show that their namespace exists, also to a caller who may not read it.
+		return err
 	}
 }
 

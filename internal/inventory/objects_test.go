@@ -75,11 +75,14 @@ func TestNoObjectsConfirmNothing(t *testing.T) {
 	require.Equal(t, ReasonTooFewEntries, ReasonOf(err))
 }
 
-// unreadableNamespace is a source whose caller may list the objects, and not get their namespace.
-type unreadableNamespace struct{ fixedObjects }
+// unreadableNamespace is a source whose objects can be listed, while their namespace can't be got.
+type unreadableNamespace struct {
+	fixedObjects
+	reason Reason
+}
 
-func (unreadableNamespace) HasNamespace(context.Context) (bool, error) {
-	return false, failf(ReasonForbidden, "may not get it")
+func (u unreadableNamespace) HasNamespace(context.Context) (bool, error) {
+	return false, failf(u.reason, "can't get it")
 }
 
 func TestOnlyAnEmptySourceNeedsTheRightToItsNamespace(t *testing.T) {
@@ -89,10 +92,13 @@ func TestOnlyAnEmptySourceNeedsTheRightToItsNamespace(t *testing.T) {
 		Guards:       v1alpha1.Guards{MinEntries: new(int32(0))},
 	}, nil)
 	require.NoError(t, err)
-	reader.UseObjects(unreadableNamespace{fixedObjects{node("a", `"data":{}`)}})
+	reader.UseObjects(unreadableNamespace{fixedObjects{node("a", `"data":{}`)}, ReasonForbidden})
 	require.Equal(t, "a", read(t, reader))
 
-	reader.UseObjects(unreadableNamespace{})
+	reader.UseObjects(unreadableNamespace{fixedObjects{node("a", `"data":{}`)}, ReasonBadStatus})
+	require.Equal(t, "BadStatus: can't get it", read(t, reader))
+
+	reader.UseObjects(unreadableNamespace{reason: ReasonForbidden})
 	answer, err := reader.Read(t.Context())
 	require.Equal(t, ReasonForbidden, ReasonOf(err))
 	require.True(t, answer.Withdraws)

@@ -64,3 +64,16 @@ func TestFingerprintOfListAndMatch(t *testing.T) {
 	require.NotEqual(t, plain, Fingerprint(&spec{List: v1alpha1.KindDenylist}))
 	require.NotEqual(t, plain, Fingerprint(&spec{Match: v1alpha1.MatchPrefix}))
 }
+
+func TestTwoSpellingsOfAnImage(t *testing.T) {
+	images := func(first, second string) string {
+		body := `[{"name": "` + first + `", "approved": true}, {"name": "ghcr.io:443/acme/x", "approved": ` + second + `}]`
+		return read(t, newReader(t, serve(t, page(body)), func(s *spec) {
+			s.Match, s.Select.Key, s.Select.Attributes = v1alpha1.MatchImage, "item.name", "{'approved': item.approved}"
+		}))
+	}
+	for _, first := range []string{"ghcr.io/acme/x", "ghcr.io:0443/acme/x"} {
+		require.Equal(t, "ghcr.io/acme/x", images(first, "true"))
+		require.Contains(t, images(first, "false"), `SelectionFailed: the keys "`+first+`" and "ghcr.io:443/acme/x" name the same images`)
+	}
+}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -42,4 +43,16 @@ func TestAnAnswerHasTheDateOfItsOldestPage(t *testing.T) {
 	answer, err := newReader(t, serve(t, pages(page(`["a"]`, `</2>; rel=next`), second)), nil).Read(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC), answer.Date.UTC())
+}
+
+func TestAnAnswerSaysIfARedirectDatesIt(t *testing.T) {
+	const old = "Date: Sat, 01 Jan 2000 12:00:00 GMT"
+	redirect := withHeaders(status(http.StatusMovedPermanently, "/2"), old)
+	answer, err := newReader(t, serve(t, pages(redirect, page(`["a"]`))), nil).Read(t.Context())
+	require.NoError(t, err)
+	require.True(t, answer.DatedByRedirect)
+
+	answer, err = newReader(t, serve(t, pages(redirect, withHeaders(page(`["a"]`), old))), nil).Read(t.Context())
+	require.NoError(t, err)
+	require.False(t, answer.DatedByRedirect)
 }

@@ -37,18 +37,18 @@ func (l *listing) checkUnpaged(header http.Header, page variables, isLast bool) 
 		return nil
 	}
 	// select.items may filter or flatten the reply's lists, so a total may count either their elements or the records.
-	s := signs{elements: cmp.Or(l.elements, l.records), records: l.records, pages: len(l.visited)}
+	s := signs{elements: cmp.Or(l.elements, l.records), records: l.records, pages: len(l.visited), snapshot: l.snapshotNumber}
 	s.saysLast = s.pages > 1 // The inventory pages by Link headers, and gave this page none.
 	s.readHeaders(header)
 	for _, e := range envelopes {
-		s.readMembers(e.path, e.members, 0)
+		s.readMembers(e, 0)
 	}
 	switch {
 	case s.more != "":
 		return failf(ReasonIncomplete, "%s says that more follows; %s", s.more, pagingAdvice)
 	case s.next != "" && !s.saysLast:
 		return failf(ReasonIncomplete, "%s names a next page; %s", s.next, pagingAdvice)
-	case s.total != "" && l.programs.snapshot == nil: // A snapshot is how a mirror says that the total counts hidden records.
+	case s.total != "":
 		return failf(ReasonIncomplete, "%s names a larger total than the %d records that were read; %s", s.total, s.elements, pagingAdvice)
 	}
 	return nil
@@ -58,6 +58,8 @@ func (l *listing) checkUnpaged(header http.Header, page variables, isLast bool) 
 type signs struct {
 	// elements, records and pages are how much has been read.
 	elements, records, pages int
+	// snapshot is a total that the mirror gives as its snapshot, which is how it says that hidden records are counted.
+	snapshot float64
 	// more, next and total each name the first header or member that gives such a sign, or are empty.
 	more, next, total string
 	// saysLast outweighs a cursor, which some services give on the last page too.
@@ -75,26 +77,32 @@ func (s *signs) readHeaders(header http.Header) {
 	}
 }
 
-func (s *signs) readMembers(path string, members traits.Mapper, depth int) {
-	const deepest = 3 // As in meta.pagination.links.next.
-	for names := members.Iterator(); names.HasNext() == types.True; {
+// deepest is how far below an envelope a member is looked for, as in meta.pagination.links.next.
+const deepest = 3
+
+func (s *signs) readMembers(e envelope, depth int) {
+	for names := e.members.Iterator(); names.HasNext() == types.True; {
 		key := names.Next()
 		name, _ := key.(types.String)
 		meaning := meaningOf(string(name))
-		if meaning == meansNothing {
+		if meaning == meansNothing || e.route.takes(key) {
 			continue
 		}
-		place := pathTo(path, key)
-		switch value := members.Get(key).(type) {
+		place, value := pathTo(e.path, key), e.members.Get(key)
+		if meaning == meansNext {
+			s.read(place, meaning, value)
+			continue
+		}
+		switch value := value.(type) {
 		case traits.Lister:
 			if meaning == meansDetails && hasNextLink(value) {
 				s.next = cmp.Or(s.next, place)
 			}
 		case traits.Mapper:
 			if meaning == meansDetails && depth < deepest {
-				s.readMembers(place, value, depth+1)
-			} else {
-				s.read(place, meaning, unwrap(value))
+				s.readMembers(envelope{path: place, members: value}, depth+1)
+			} else if inner, found := unwrap(value); found {
+				s.read(place, meaning, inner)
 			}
 		default:
 			if strings.EqualFold(string(name), "pages") {
@@ -105,33 +113,64 @@ func (s *signs) readMembers(path string, members traits.Mapper, depth int) {
 	}
 }
 
-// read notes one value. Any scalar is read as its text, since headers and some bodies quote numbers and booleans.
+// read notes one value.
 func (s *signs) read(place string, meaning meaning, value ref.Val) {
-	converted, _ := value.ConvertToType(types.StringType).(types.String)
-	text := strings.ToLower(strings.TrimSpace(string(converted)))
+	text := textOf(value)
 	number, err := strconv.ParseFloat(text, 64)
+	isFlag := err == nil && meaning != meansLastOrPage
+	yes, no := text == "true" || isFlag && number > 0, text == "false" || isFlag && number == 0
+	asksIfLast := meaning == meansLast || meaning == meansLastOrPage
 	isCursor := meaning == meansNext || meaning == meansOffset && err != nil
 	switch {
-	case isCursor && !slices.Contains([]string{"", "null", "none", "false", "0", "-1"}, text):
+	case isCursor && leadsOn(value, 0):
 		s.next = cmp.Or(s.next, place)
-	case meaning == meansMore && text == "false", meaning == meansLast && text == "true":
+	case meaning == meansMore && no, asksIfLast && yes:
 		s.saysLast = true
-	case meaning == meansMore && text == "true", meaning == meansLast && text == "false", meaning == meansCut && text == "true",
+	case meaning == meansMore && yes, asksIfLast && no, meaning == meansCut && yes,
 		meaning == meansRemaining && number > 0, meaning == meansPages && number > float64(s.pages):
 		s.more = cmp.Or(s.more, place)
-	case meaning == meansTotal && number > float64(s.elements) && number != float64(s.records):
+	case meaning == meansTotal && number > float64(s.elements) && number != float64(s.records) && number != s.snapshot:
 		s.total = cmp.Or(s.total, place)
 	}
 }
 
-// unwrap returns the one value that matters of an object such as {"href": "/2"} or {"value": 250}, or else null.
-func unwrap(object traits.Mapper) ref.Val {
-	for _, name := range []types.String{"href", "url", "uri", "link", "after", "cursor", "token", "offset", "page", "value"} {
-		if value, found := object.Find(name); found {
-			return value
+// textOf reads any scalar as its text, since headers and some bodies quote numbers and booleans.
+func textOf(value ref.Val) string {
+	converted, _ := value.ConvertToType(types.StringType).(types.String)
+	return strings.ToLower(strings.TrimSpace(string(converted)))
+}
+
+// leadsOn reports whether a cursor isn't empty. In an object of unknown form, any member may be the one that matters.
+func leadsOn(cursor ref.Val, depth int) bool {
+	switch cursor := cursor.(type) {
+	case traits.Lister:
+		return sizeOfCollection(cursor) > 0
+	case traits.Mapper:
+		if depth > deepest {
+			return true
+		}
+		if inner, found := unwrap(cursor); found {
+			return leadsOn(inner, depth+1)
+		}
+		for names := cursor.Iterator(); names.HasNext() == types.True; {
+			if leadsOn(cursor.Get(names.Next()), depth+1) {
+				return true
+			}
+		}
+		return false
+	default:
+		return !slices.Contains([]string{"", "null", "none", "false", "0", "-1"}, textOf(cursor))
+	}
+}
+
+// unwrap returns the one value that matters of an object such as {"href": "/2"} or {"value": 250}.
+func unwrap(object traits.Mapper) (value ref.Val, found bool) {
+	for _, name := range []types.String{"next", "href", "url", "uri", "link", "after", "cursor", "token", "offset", "page", "value"} {
+		if value, found = object.Find(name); found {
+			return value, true
 		}
 	}
-	return types.NullValue
+	return nil, false
 }
 
 // hasNextLink looks in a list such as [{"rel": "next", "href": "/2"}].

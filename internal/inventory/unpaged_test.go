@@ -47,6 +47,13 @@ func TestMembersBesideTheRecords(t *testing.T) {
 		`"totalItems": "3", "has_more": false`:   "body.totalItems names a larger total",
 		`"total": {"value": 3}`:                  "body.total names a larger total",
 
+		`"cursor": {"next": "abc"}`:                 "body.cursor names",
+		`"next": {"start": 100}`:                    "body.next names",
+		`"next": {"key": {"id": "x"}}`:              "body.next names",
+		`"next": [1712, "id9"]`:                     "body.next names",
+		`"has_more": 1`:                             "body.has_more says",
+		`"is_last": 0`:                              "body.is_last says",
+		`"last": 1, "next": 1`:                      "body.next names",
 		`"incomplete_results": false, "next": "/2"`: "body.next names",
 
 		`"count": 2, "next": null, "previous": null`:            "",
@@ -56,7 +63,11 @@ func TestMembersBesideTheRecords(t *testing.T) {
 		`"links": {"self": "/1", "last": "/1", "next": null}`:   "",
 		`"links": [{"rel": "self"}, "next", {"rel": ["next"]}]`: "",
 		`"nextUpdate": "2030-01-01", "nextSyncToken": "x"`:      "",
-		`"next": ["c"], "count": "many"`:                        "",
+		`"next": [], "count": "many"`:                           "",
+		`"next": {"start": null}, "nextPage": {}`:               "",
+		`"cursor": {"next": null, "previous": "x"}`:             "",
+		`"cursor": "x", "has_more": 0`:                          "",
+		`"first": 0, "last": 0`:                                 "",
 		`"users": {"total": 50, "next": "/2"}`:                  "",
 	} {
 		address := serve(t, page(`{"results": ["a", "b"], `+members+`}`))
@@ -90,6 +101,12 @@ func TestOnlyEnvelopesAreSearched(t *testing.T) {
 		{"body.v4 + body.v6", `{"v4": ["a"], "v6": ["b"], "total": 2}`, "a b"},
 		{"body.groups.flatten()", `{"groups": [["a", "b", "c"]], "total": 3}`, "a b c"},
 		{"body.groups.flatten()", `{"groups": [["a", "b", "c"]], "total": 2}`, "larger total"},
+		{"[body.stable, body.next]", `{"stable": "a", "next": "b"}`, "a b"},
+		{"body.stable + body.next", `{"stable": ["a"], "next": ["b"]}`, "a b"},
+		{"[body.next.version].map(v, v)", `{"next": {"version": "b"}}`, "b"},
+		{"[body.stable, body.next]", `{"stable": "a", "next": "b", "cursor": "x"}`, "body.cursor names"},
+		{"body.count > 0 ? body.rows : []", `{"rows": ["a"], "count": 2}`, "larger total"},
+		{"body.next != '' ? body.rows : []", `{"rows": ["a"], "next": "/2"}`, "body.next names"},
 		{"body.text.split(',')", `{"text": "a,b", "total": 2}`, "a b"},
 	} {
 		for _, format := range []v1alpha1.Format{v1alpha1.FormatJSON, v1alpha1.FormatYAML} {
@@ -126,5 +143,7 @@ func TestATotalAcrossLinkedPages(t *testing.T) {
 	require.Equal(t, "a b", linked("2", v1alpha1.Paging{}))
 	require.Contains(t, linked("3", v1alpha1.Paging{RecordID: "item"}), "page 2: the header X-Total-Count names a larger total")
 	require.Equal(t, "a b", linked("3", v1alpha1.Paging{Snapshot: "headers['x-total-count']"}))
+	require.Contains(t, linked("3", v1alpha1.Paging{Snapshot: "headers['x-cursor']"}), "larger total")
+	require.Contains(t, linked("3", v1alpha1.Paging{Snapshot: "'4'"}), "larger total")
 	require.Equal(t, "a", linked("2", v1alpha1.Paging{Single: true}))
 }

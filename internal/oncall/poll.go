@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -67,7 +68,8 @@ func Approve(revision string) Change {
 			if held := current.Status.Held; held != nil && held.Revision == revision {
 				return false, nil
 			}
-			if err := unlessReady(current); err != nil || current.Status.Revision == revision {
+			digest, _, _ := strings.Cut(revision, "-") // An answer that was approved before has a number after its digest.
+			if err := unlessReady(current); err != nil || current.Status.Revision == digest {
 				return true, err
 			}
 			return true, Failure("the inventory now gives another answer, which is published; the approval stands if " + revision + " comes back")

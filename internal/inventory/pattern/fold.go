@@ -1,6 +1,9 @@
 package pattern
 
 import (
+	"bytes"
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -23,19 +26,10 @@ func Fold(match v1alpha1.Match, entry string) string {
 // Entries that become one name the same images, so whichever counts allows no image that wasn't allowed. That is a
 // withheld one, or else the one that ends last, the one already in normal form, or the first in the alphabet.
 func FoldEntries(match v1alpha1.Match, entries v1alpha1.Entries) v1alpha1.Entries {
-	if match != v1alpha1.MatchImage {
-		return entries
-	}
-	var others []string
-	for entry := range entries {
-		if foldImage(entry) != entry {
-			others = append(others, entry)
-		}
-	}
+	others := unfolded(match, entries)
 	if len(others) == 0 {
 		return entries
 	}
-	slices.Sort(others)
 	folded := maps.Clone(entries)
 	for _, entry := range others {
 		normal, attributes := foldImage(entry), entries[entry]
@@ -45,4 +39,34 @@ func FoldEntries(match v1alpha1.Match, entries v1alpha1.Entries) v1alpha1.Entrie
 		}
 	}
 	return folded
+}
+
+// CheckFold fails if FoldEntries would have to choose between attributes that differ, and end at the same time.
+func CheckFold(match v1alpha1.Match, entries v1alpha1.Entries) error {
+	counting := map[string]string{} // By normal form, the spelling that counts so far.
+	for _, entry := range unfolded(match, entries) {
+		normal := foldImage(entry)
+		other := cmp.Or(counting[normal], normal)
+		switch first, repeated := entries[other]; {
+		case !repeated || Outlasts(entries[entry], first):
+			counting[normal] = entry
+		case !bytes.Equal(first.Raw, entries[entry].Raw) && !Outlasts(first, entries[entry]):
+			return fmt.Errorf("the keys %q and %q name the same images, with different attributes", other, entry)
+		}
+	}
+	return nil
+}
+
+// unfolded returns, sorted, the entries that aren't in normal form.
+func unfolded(match v1alpha1.Match, entries v1alpha1.Entries) (others []string) {
+	if match != v1alpha1.MatchImage {
+		return nil
+	}
+	for entry := range entries {
+		if foldImage(entry) != entry {
+			others = append(others, entry)
+		}
+	}
+	slices.Sort(others)
+	return others
 }

@@ -141,6 +141,7 @@ func (p *poller) poll(ctx context.Context, reader *inventory.Reader, fits *fitCh
 		answer, err := reader.Read(ctx)
 		poll.Entries, poll.Age, poll.MinAge = p.shared.interner.intern(p.mirror.Name, answer.Entries), answer.Age, answer.MinAge
 		poll.End, poll.Date, poll.Stale, poll.Withdraws = p.shared.clock.Now(), answer.Date, answer.Stale, answer.Withdraws
+		poll.DatedByRedirect = answer.DatedByRedirect
 		if err != nil {
 			return err
 		}

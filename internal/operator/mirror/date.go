@@ -2,7 +2,10 @@ package mirror
 
 import (
 	"errors"
+	"fmt"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
@@ -14,6 +17,36 @@ import (
 var ErrDateStands = errors.New("the reply's Date is no later than an earlier reply's, so it doesn't renew the lease; " +
 	"a cache may be answering for an inventory that is down, or the inventory's clock was set back")
 
+// dateStands returns the failure of a poll that repeats an earlier one.
+func (p *Poll) dateStands() error {
+	if p.DatedByRedirect {
+		return fmt.Errorf("%w; the Date is that of a redirect, so if a cache keeps that, set spec.source.url to the final address", ErrDateStands)
+	}
+	return ErrDateStands
+}
+
+// newestDate is the highest Date that a source has given, and the end of the first poll that showed it.
+type newestDate struct {
+	source      string
+	date, since time.Time
+}
+
+// noteDate reports whether a poll repeats an earlier one, and then gives it the highest Date.
+func (o *Observed) noteDate(poll *Poll) (repeats bool) {
+	if poll.Date.IsZero() {
+		o.sawUndated = true
+		return false
+	}
+	isComparable := o.newest.source == poll.Source
+	repeats = isComparable && poll.repeats(o.newest.date, o.newest.since)
+	if repeats || isComparable && poll.Date.Equal(o.newest.date) {
+		poll.Date = o.newest.date
+	} else {
+		o.newest = newestDate{source: poll.Source, date: poll.Date, since: poll.End}
+	}
+	return repeats
+}
+
 // repeats reports whether a poll's Date shows it to be no newer than a reply of that date, which had arrived by seen.
 func (p *Poll) repeats(date, seen time.Time) bool {
 	switch {
@@ -24,7 +57,8 @@ func (p *Poll) repeats(date, seen time.Time) bool {
 		return p.Start.Sub(seen) >= time.Second
 	default:
 		// A fast clock that has been put right would otherwise confirm nothing until it had caught up with itself.
-		wasPutRight := isFuture(date, p.End) && !isFuture(p.Date, p.End)
+		isRight := !isFuture(p.Date, p.End) && !isFuture(p.confirmedAt().Truncate(time.Second), p.Date)
+		wasPutRight := isFuture(date, p.End) && isRight
 		return !wasPutRight
 	}
 }
@@ -32,7 +66,8 @@ func (p *Poll) repeats(date, seen time.Time) bool {
 // after returns the observations, with their Dates compared to that in a checkpoint which an earlier process or
 // mirror has stored. Otherwise each restart would let the same copy earn another lease. stored may be nil.
 func (o Observed) after(stored *v1alpha1.Checkpoint) Observed {
-	if stored == nil || !stored.ConfirmedAt.Time.Before(o.Since) {
+	// If this process stored the confirmation it knows the Date too, unless that was handed on past a reply without one.
+	if stored == nil || !stored.ConfirmedAt.Time.Before(o.Since) && !o.sawUndated {
 		return o
 	}
 	repeats := func(poll *Poll) bool {
@@ -44,10 +79,27 @@ func (o Observed) after(stored *v1alpha1.Checkpoint) Observed {
 	if repeats(o.Confirmed) {
 		poll := *o.Confirmed
 		if poll.Age == 0 && o.Failure == nil {
-			o.Failure = ErrDateStands
+			o.Failure = poll.dateStands()
 		}
 		poll.Age = max(poll.Age, poll.Start.Sub(stored.ConfirmedAt.Time))
 		o.Confirmed = &poll
 	}
 	return o
+}
+
+// dateAfterConfirming returns the replyDate of the checkpoint that records a poll. stored may be nil.
+func dateAfterConfirming(stored *v1alpha1.Checkpoint, poll *Poll) metav1.Time {
+	if poll.Date.IsZero() && stored != nil && stored.Source == poll.Source {
+		return stored.ReplyDate
+	}
+	return metav1.NewTime(poll.Date)
+}
+
+// dateAfterTightening returns a replyDate that keeps any older copy from undoing what a poll withdrew. It stops a
+// second short of the poll's own Date, so that a poll which a guard holds can still be approved.
+func dateAfterTightening(stored *v1alpha1.Checkpoint, poll *Poll) metav1.Time {
+	if date := poll.Date.Add(-time.Second); stored.Source == poll.Source && date.After(stored.ReplyDate.Time) {
+		return metav1.NewTime(date)
+	}
+	return stored.ReplyDate
 }

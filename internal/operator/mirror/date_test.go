@@ -89,3 +89,69 @@ func TestAnAnswerThatConfirmsNothingOnlyWithdraws(t *testing.T) {
 	w.reconcile(paused)
 	require.Equal(t, entriesOf("a", "b"), w.published.Entries, "a former leader withdrew what has been confirmed since")
 }
+
+func TestAnOldCopyIsNoCorrectedClock(t *testing.T) {
+	w := newWorld(t, time.Minute)
+	w.dated(0, epoch.Add(10*time.Minute), "a")
+	w.dated(10*time.Second, epoch.Add(-24*time.Hour), "a", "b")
+	require.ErrorIs(t, w.last.Failure, ErrDateStands)
+	require.Equal(t, entriesOf("a"), w.published.Entries)
+}
+
+func TestTheHighestDateIsKept(t *testing.T) {
+	markedStale := func(w *world) {
+		w.leader.Record(Poll{Start: w.now, End: w.now, Date: w.now, Source: w.source, Stale: true, Withdraws: true, Entries: entriesOf("a")}, errDown)
+		w.reconcile(w.leader)
+	}
+	for name, withdraw := range map[string]func(*world){
+		"by a copy marked as stale": markedStale,
+		"by one after a restart":    func(w *world) { w.restart(); markedStale(w) },
+		"by a held poll":            func(w *world) { w.dated(0, w.now, "a", "x", "y", "z") },
+		"before an undated reply":   func(w *world) { w.dated(0, w.now, "a"); w.dated(time.Second, time.Time{}, "a") },
+		"before a restart and an undated reply": func(w *world) {
+			w.dated(0, w.now, "a")
+			w.wait(time.Second)
+			w.restart()
+			w.dated(0, time.Time{}, "a")
+		},
+	} {
+		for _, restarts := range []bool{false, true} {
+			w := newWorld(t, time.Minute)
+			w.spec.Guards.MaxGrowthPercent = new(int32(100))
+			w.dated(0, epoch, "a", "b")
+			w.wait(10 * time.Second)
+			withdraw(w)
+			if w.wait(time.Second); restarts {
+				w.restart()
+			}
+			w.dated(time.Second, epoch.Add(9*time.Second), "a", "b")
+			require.ErrorIs(t, w.last.Failure, ErrDateStands, name)
+			require.Equal(t, entriesOf("a"), w.published.Entries, name)
+
+			w.dated(time.Second, w.now, "a", "b")
+			require.Equal(t, entriesOf("a", "b"), w.published.Entries, name)
+		}
+	}
+}
+
+func TestAHeldPollDoesNotRepeatItself(t *testing.T) {
+	w := newWorld(t, time.Minute)
+	w.spec.Guards.MaxGrowthPercent = new(int32(0))
+	w.dated(0, epoch, "a", "b")
+	w.wait(10 * time.Second)
+	w.restart()
+	w.dated(0, w.now, "a", "c")
+	w.approved = w.last.Held.Revision
+	w.reconcile(w.leader)
+	require.Equal(t, v1alpha1.StateConfirmed, w.last.State)
+	require.Equal(t, entriesOf("a", "c"), w.published.Entries)
+}
+
+func TestTheFailureNamesARedirectWhoseDateStands(t *testing.T) {
+	var observed Observed
+	for _, at := range []time.Time{epoch, epoch.Add(time.Minute)} {
+		observed.Record(Poll{Start: at, End: at, Date: epoch, DatedByRedirect: true}, nil)
+	}
+	require.ErrorIs(t, observed.Failure, ErrDateStands)
+	require.ErrorContains(t, observed.Failure, "that of a redirect")
+}

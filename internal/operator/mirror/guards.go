@@ -1,6 +1,9 @@
 package mirror
 
 import (
+	"strconv"
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -21,10 +24,31 @@ func hold(in Input, stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Held {
 	if held == nil {
 		return nil
 	}
-	if held.Revision = Revision(poll.Entries); held.Revision == in.Approved || held.Revision == stored.LostRevision {
+	revision := Revision(poll.Entries)
+	held.Revision = approvalFor(revision, stored)
+	if held.Revision == in.Approved || revision == stored.LostRevision {
 		return nil
 	}
 	return held
+}
+
+// approvalFor returns the value that approves an answer. The annotation stays on the mirror once it has been used, so
+// the same answer then needs another value: its revision with -2, -3 and so on. stored may be nil.
+func approvalFor(revision string, stored *v1alpha1.Checkpoint) string {
+	if stored == nil {
+		return revision
+	}
+	used, suffix, _ := strings.Cut(stored.UsedApproval, "-")
+	if used != revision {
+		return revision
+	}
+	times, _ := strconv.Atoi(suffix) // The first approval has no number.
+	return revision + "-" + strconv.Itoa(max(times, 1)+1)
+}
+
+// isApproved reports whether an approval that hasn't been used names a poll. stored may be nil.
+func isApproved(in Input, stored *v1alpha1.Checkpoint, poll *Poll) bool {
+	return in.Approved != "" && in.Approved == approvalFor(in.LastRevision.of(poll.Entries), stored)
 }
 
 func holdGrowth(in Input, stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Held {
@@ -72,6 +96,7 @@ func tighten(stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Checkpoint {
 	if Equal(tightened.Entries, stored.Entries) && tightened.LostRevision == stored.LostRevision {
 		return stored
 	}
+	tightened.ReplyDate = dateAfterTightening(stored, poll)
 	if at := poll.newestPageAt(); at.After(latestPollTime(stored)) {
 		tightened.WithdrawnAt = new(metav1.NewMicroTime(at))
 	}

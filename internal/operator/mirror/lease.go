@@ -46,7 +46,6 @@ func dropExpired(checkpoint *v1alpha1.Checkpoint, now time.Time) *v1alpha1.Check
 	if rest.Entries = unexpired(checkpoint.Entries, now); len(rest.Entries) == len(checkpoint.Entries) {
 		return checkpoint
 	}
-	rest.Peaks = lowered(checkpoint.Peaks, len(checkpoint.Entries)-len(rest.Entries))
 	return &rest
 }
 
@@ -117,7 +116,7 @@ func confirm(in Input, stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Checkp
 		Match:       storedMatch(poll.Match),
 		Source:      poll.Source,
 		ConfirmedAt: metav1.NewMicroTime(poll.confirmedAt()),
-		ReplyDate:   metav1.NewTime(poll.Date),
+		ReplyDate:   dateAfterConfirming(stored, poll),
 		ValidUntil:  leaseEnd(poll.confirmedAt(), lease),
 	}
 	denies := in.Spec.List == v1alpha1.KindDenylist
@@ -140,6 +139,11 @@ func confirm(in Input, stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Checkp
 		if denies || !isExact(stored.Match) { // Otherwise Kept alone stops the frozen list from widening.
 			checkpoint.Entries = strictest(stored.List, stored.Match, poll.Entries, stored.Entries)
 		}
+	}
+	if !checkpoint.Narrowed && isApproved(in, stored, poll) {
+		checkpoint.UsedApproval = in.Approved
+	} else if stored != nil {
+		checkpoint.UsedApproval = stored.UsedApproval
 	}
 	return checkpoint
 }

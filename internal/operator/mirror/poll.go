@@ -11,8 +11,8 @@ type Poll struct {
 	Start, End time.Time
 	// Date is the earliest Date header of its replies, on the inventory's clock, or zero if there was none.
 	Date time.Time
-	// dateSince is the end of the first poll that showed this Date.
-	dateSince time.Time
+	// DatedByRedirect says that Date is that of a redirect, and not of a page.
+	DatedByRedirect bool
 	// Stale says that a cache marked a reply as stale, so the answer may be of any age.
 	Stale bool
 	// Withdraws says that what the answer lacks is withdrawn from an Allowlist, even if the poll has failed.
@@ -73,28 +73,37 @@ type Observed struct {
 	// Finished says whether any poll has finished, and Failure why the latest didn't confirm.
 	Finished bool
 	Failure  error
+
+	newest newestDate
+	// sawUndated says that some answer had no Date.
+	sawUndated bool
 }
 
 // Record notes the outcome of a poll. One that failed has entries only if they were read in full.
 func (o *Observed) Record(poll Poll, failure error) {
 	o.Finished, o.Failure = true, failure
 	if failure != nil {
-		if denies := poll.List == v1alpha1.KindDenylist; denies && len(poll.Entries) > 0 || !denies && poll.Withdraws {
-			o.Unconfirmed = &poll
-		}
+		o.noteUnconfirmed(poll)
 		return
 	}
-	o.Unconfirmed, poll.dateSince = nil, poll.End
 	last := o.Confirmed
-	if last != nil && last.Source == poll.Source && !poll.Start.Before(last.Start) {
-		repeats := poll.repeats(last.Date, last.dateSince)
-		if repeats && poll.Age == 0 {
-			o.Failure = ErrDateStands
+	if last != nil && poll.Start.Before(last.Start) {
+		o.newest = newestDate{} // Our clock was set back, so it can't say for how long a Date has stood.
+	}
+	follows := last != nil && last.Source == poll.Source && !poll.Start.Before(last.Start)
+	switch repeats := o.noteDate(&poll); {
+	case repeats && !follows: // It repeats an answer that confirmed nothing, so there is no confirmation to limit it to.
+		o.Failure, poll.Stale, poll.Withdraws = poll.dateStands(), true, true
+		o.noteUnconfirmed(poll)
+		return
+	case repeats:
+		if poll.Age == 0 {
+			o.Failure = poll.dateStands()
 		}
-		if repeats || poll.Date.Equal(last.Date) {
-			poll.Date, poll.dateSince = last.Date, last.dateSince
-		}
-		if repeats || poll.confirmedAt().Before(last.confirmedAt()) {
+		poll.limitTo(last)
+	default:
+		o.Unconfirmed = nil
+		if follows && poll.confirmedAt().Before(last.confirmedAt()) {
 			poll.limitTo(last)
 		}
 	}
@@ -104,4 +113,12 @@ func (o *Observed) Record(poll Poll, failure error) {
 		o.Earlier = last
 	}
 	o.Confirmed = &poll
+}
+
+// noteUnconfirmed keeps an answer that confirmed nothing, if it can make the list refuse more.
+func (o *Observed) noteUnconfirmed(poll Poll) {
+	if denies := poll.List == v1alpha1.KindDenylist; denies && len(poll.Entries) > 0 || !denies && poll.Withdraws {
+		o.noteDate(&poll)
+		o.Unconfirmed = &poll
+	}
 }

@@ -21,7 +21,7 @@ func Summarize(spec *v1alpha1.InventoryMirrorSpec, decision Decision) *v1alpha1.
 		Revision: decision.revision, Source: checkpoint.Source, ConfirmedAt: checkpoint.ConfirmedAt, WithdrawnAt: checkpoint.WithdrawnAt,
 		ValidUntil: checkpoint.ValidUntil, Narrowed: checkpoint.Narrowed, LostRevision: checkpoint.LostRevision,
 		Match: checkpoint.Match, Unconfirmed: checkpoint.Unconfirmed, Peaks: checkpoint.Peaks, ReplyDate: checkpoint.ReplyDate,
-		Kept: kept, KeptRevision: Revision(overlapping(checkpoint.Match, checkpoint.Entries, kept)),
+		UsedApproval: checkpoint.UsedApproval, Kept: kept, KeptRevision: Revision(overlapping(checkpoint.Match, checkpoint.Entries, kept)),
 	}
 }
 
@@ -40,6 +40,7 @@ func Recover(m *v1alpha1.InventoryMirror, remembered *v1alpha1.Checkpoint, publi
 		Source: summary.Source, ConfirmedAt: summary.ConfirmedAt, WithdrawnAt: summary.WithdrawnAt,
 		ValidUntil: summary.ValidUntil, Narrowed: summary.Narrowed, LostRevision: summary.LostRevision,
 		Match: summary.Match, Unconfirmed: summary.Unconfirmed, Peaks: summary.Peaks, ReplyDate: summary.ReplyDate,
+		UsedApproval: summary.UsedApproval,
 	}
 	if m.Spec.List == v1alpha1.KindDenylist {
 		checkpoint.List = v1alpha1.KindDenylist

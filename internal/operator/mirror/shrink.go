@@ -60,17 +60,17 @@ func currentPeaks(peaks []v1alpha1.Peak, now time.Time) []v1alpha1.Peak {
 // peaksAfter returns a Denylist's peaks once a poll has replaced the stored checkpoint, which may be nil. Each is
 // shorter, and ends later, than the one before it.
 func peaksAfter(in Input, stored *v1alpha1.Checkpoint, poll *Poll) []v1alpha1.Peak {
-	isApproved := in.Approved != "" && in.Approved == in.LastRevision.of(poll.Entries)
-	if stored == nil || isApproved || maxShrinkPercent(in.Spec.Guards) >= 100 {
+	if stored == nil || isApproved(in, stored, poll) || maxShrinkPercent(in.Spec.Guards) >= 100 {
 		return nil // Someone has accepted this length, so later answers are measured from it.
 	}
-	length := confirmedLength(stored)
-	peaks := longerThan(currentPeaks(stored.Peaks, in.Now), length)
 	until := in.Now.Add(peakLife + peakStep).Truncate(peakStep).UTC()
+	// An end that was announced is no loss, so a peak counts only the entries that outlast it.
+	length := len(unexpired(stored.Entries, until)) - int(stored.Unconfirmed)
+	peaks := longerThan(currentPeaks(stored.Peaks, in.Now), length)
 	if len(peaks) == 0 || peaks[len(peaks)-1].Until.Time.Before(until) {
 		peaks = append(peaks, v1alpha1.Peak{Entries: toInt32(length), Until: metav1.NewTime(until)})
 	}
-	return longerThan(peaks, len(poll.Entries))
+	return longerThan(peaks, len(unexpired(poll.Entries, until)))
 }
 
 func longerThan(peaks []v1alpha1.Peak, length int) (longer []v1alpha1.Peak) {
@@ -80,13 +80,4 @@ func longerThan(peaks []v1alpha1.Peak, length int) (longer []v1alpha1.Peak) {
 		}
 	}
 	return longer
-}
-
-// lowered takes the entries that have reached their end off the peaks, since an end that was announced is no loss.
-func lowered(peaks []v1alpha1.Peak, ended int) []v1alpha1.Peak {
-	peaks = slices.Clone(peaks)
-	for i := range peaks {
-		peaks[i].Entries -= toInt32(ended)
-	}
-	return longerThan(peaks, 0)
 }

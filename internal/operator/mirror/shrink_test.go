@@ -104,3 +104,39 @@ func TestTurningTheGuardOffForgetsThePeaks(t *testing.T) {
 	w.answer(numbered(8))
 	require.Len(t, w.published.Entries, 8)
 }
+
+func TestChurnDoesNotWearAPeakAway(t *testing.T) {
+	w := drained(t)
+	for range 5 {
+		entries := numbered(60)
+		for i := range 50 {
+			entries["ends-"+strconv.Itoa(i)] = endingAt(w.now.Add(time.Minute))
+		}
+		w.answer(entries)
+		w.wait(time.Minute)
+		require.Nil(t, w.last.Held)
+	}
+	w.answer(numbered(49))
+	require.EqualValues(t, 100, w.last.Held.Longest)
+}
+
+func TestAnApprovalIsUsedOnce(t *testing.T) {
+	w := newListWorld(t, v1alpha1.KindDenylist, "")
+	for _, suffix := range []string{"", "-2", "-3"} {
+		w.answer(numbered(100))
+		w.wait(time.Second)
+		w.restart()
+		w.stored = nil // The status remembers the approval too.
+		w.answer(numbered(1))
+		require.Len(t, w.published.Entries, 100)
+		require.Equal(t, Revision(numbered(1))+suffix, w.last.Held.Revision)
+
+		w.approved = w.last.Held.Revision
+		w.reconcile(w.leader)
+		require.Len(t, w.published.Entries, 1)
+		stored := w.stored
+		w.answer(numbered(1))
+		require.Nil(t, w.last.Held)
+		require.Same(t, stored, w.stored)
+	}
+}
