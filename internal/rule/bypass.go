@@ -36,6 +36,11 @@ func (r *Rule) noBypass(lookups []Lookup, options Options) (Bound, bool) {
 	if slices.ContainsFunc(lookups, func(l Lookup) bool { return l.exempts(workload.StatefulSet) && l.readsTemplate() }) {
 		bypasses = append(bypasses, r.statefulSetBypasses()...)
 	}
+	if slices.ContainsFunc(r.operators(), func(o v1alpha1.ExemptOperator) bool {
+		return o.Group == workload.Rollout.Group && o.Kind == workload.Rollout.Kind
+	}) {
+		bypasses = append(bypasses, r.rolloutBypass())
+	}
 	for _, l := range lookups {
 		bypasses = append(bypasses, l.statusBypasses()...)
 	}
@@ -103,14 +108,25 @@ func (r *Rule) replicaSetBypasses() []bypass {
 	}}
 }
 
+// rolloutBypass is about the ReplicaSet that Argo's controller, which is exempt, scales up when a rollout is aborted.
+func (r *Rule) rolloutBypass() bypass {
+	return bypass{
+		rules: updatesOf(workload.Rollout.Group, workload.Rollout.Resource+"/status"),
+		is: isResource(workload.Rollout.Group, workload.Rollout.Resource) + " && " + r.notFrom() +
+			"\n  && dyn(object).?status.?stableRS != dyn(oldObject).?status.?stableRS",
+		message: "only the Rollout's controller may say which ReplicaSet is stable",
+	}
+}
+
 // statefulSetBypasses are about the revision that a StatefulSet calls current. The Pods below its partition are made from that
 // revision, whose template is in a ControllerRevision and in no request for the StatefulSet.
 func (r *Rule) statefulSetBypasses() []bypass {
 	const revisionLabel = ".metadata.?labels[?'controller-revision-hash']"
 	// StatefulSets adopt a ControllerRevision that has no owner. Other operators keep their own revisions in the same kind.
 	ownedByOperator := func(object string) string {
-		return "dyn(" + object + ").metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) == true && !o.apiVersion.startsWith('apps/'))"
+		return "dyn(" + object + ").metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) == true && o.kind != 'StatefulSet' && !o.apiVersion.startsWith('apps/'))"
 	}
+	makePodsFromTemplates := []string{workload.ReplicaSet.Username(), workload.ReplicationController.Username(), workload.Job.Username()}
 	notController := r.notFrom(workload.StatefulSet, workload.DaemonSet)
 	return []bypass{{
 		rules: updatesOf("apps", "statefulsets"),
@@ -124,7 +140,8 @@ func (r *Rule) statefulSetBypasses() []bypass {
 		message: "only the StatefulSet controller may say which revision is current, since Pods are made from it",
 	}, {
 		rules: append(updatesOf("", "pods/status"), resourceRule("", "*", "pods")),
-		is: isResource("", "pods") + " && dyn(object)" + revisionLabel + ".hasValue() && !" + isAgent + "\n  && " + notController +
+		is: isResource("", "pods") + " && dyn(object)" + revisionLabel + ".hasValue() && " + notController +
+			"\n  && (!" + isAgent + " ||\n    request.userInfo.username in " + expr.Inline(makePodsFromTemplates) + ")" +
 			"\n  && (oldObject == null || dyn(object)" + revisionLabel + " != dyn(oldObject)" + revisionLabel + ") && dyn(object).metadata.name.matches('-[0-9]+$')",
 		message: "only a controller may set the label controller-revision-hash, by which a StatefulSet tells whether an earlier template still runs",
 	}, {
@@ -133,7 +150,7 @@ func (r *Rule) statefulSetBypasses() []bypass {
 			"\n  && (type(dyn(object).data) != map || dyn(object).data.exists(field, field.matches('^(?i)spec$')))" +
 			"\n  && (oldObject == null ? !(" + isAgent + " &&\n    " + ownedByOperator("object") + ") :\n    " +
 			ownedByOperator("oldObject") + " &&\n    dyn(object).metadata.?ownerReferences != dyn(oldObject).metadata.?ownerReferences)",
-		message: "only a controller may write a ControllerRevision that a StatefulSet could make Pods from",
+		message: "only a controller may write a ControllerRevision that a StatefulSet could make Pods from; to orphan what another operator owns, delete its revisions first",
 	}}
 }
 
@@ -160,7 +177,7 @@ func (l Lookup) statusBypasses() []bypass {
 			resources = append(resources, resource)
 		}
 	}
-	is := isStatus
+	is := r.isUnnamedStatus()
 	if !slices.Contains(resources, "*") {
 		is += " && request.resource.resource in " + expr.Inline(slices.Compact(resources))
 	}

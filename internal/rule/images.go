@@ -35,10 +35,12 @@ func withoutInjected(variables []admissionv1.Variable) []admissionv1.Variable {
 
 // injected returns the CEL of the images that annotations choose. A map has no order, so what is found is put in
 // that of the names. CEL can't flatten a list, so each annotation gives its images as lines of text.
+// Nothing is injected into a Pod that exists, and there an annotation must not pass for an image that it already has.
 func (r *Rule) injected() string {
 	annotations := r.imageAnnotations()
 	names := namesOf(annotations)
-	return fmt.Sprintf(`!variables.podMetadata.?annotations.hasValue() ? [] : [dyn(variables.podMetadata.annotations)].map(given,
+	return fmt.Sprintf(`!variables.podMetadata.?annotations.hasValue() || request.operation == 'UPDATE' && `+isPod+` ? [] :
+[dyn(variables.podMetadata.annotations)].map(given,
 [%s].map(names,
 [given.filter(name, name in names || name.matches(%s))].map(found, size(found) == 0 ? [] :
 (names.filter(name, name in found) + found.filter(name, !(name in names))).map(name, [string(given[name])].map(value,

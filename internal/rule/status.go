@@ -79,8 +79,8 @@ func (r *Rule) statusRules(reads *expr.ReadSet) (rules []admissionv1.NamedRuleWi
 				status.Resources = append(status.Resources, statusesOf(resource)...)
 			}
 		}
-		// What the author matches by name is judged in full.
-		status.Resources = slices.DeleteFunc(status.Resources, func(name string) bool { return slices.Contains(rule.Resources, name) })
+		// What the author matches is judged in full.
+		status.Resources = slices.DeleteFunc(status.Resources, func(name string) bool { return r.matchesSubresource(rule.APIGroups, name) })
 		if builtIn && len(status.Resources) > 0 && slices.Contains(rule.Operations, admissionv1.Update) {
 			rules = append(rules, *status)
 		}
@@ -101,11 +101,31 @@ func statusesOf(resource string) []string {
 	}
 }
 
-// namesStatus reports whether the rule's author matches a status, and so means the rule to judge it.
-func (r *Rule) namesStatus() bool {
+// matchesSubresource reports whether one of the author's rules for updates names a subresource of one of some groups, perhaps with wildcards.
+func (r *Rule) matchesSubresource(groups []string, name string) bool {
+	resource, subresource, _ := strings.Cut(name, "/")
+	spellings := []string{name, resource + "/*", "*/" + subresource, "*/*"}
 	return slices.ContainsFunc(r.Spec.Match.ResourceRules, func(rule admissionv1.NamedRuleWithOperations) bool {
-		return slices.ContainsFunc(rule.Resources, func(name string) bool { return strings.HasSuffix(name, "/status") || strings.HasSuffix(name, "/*") })
+		hasGroups := slices.Contains(rule.APIGroups, "*") || !slices.ContainsFunc(groups, func(group string) bool { return !slices.Contains(rule.APIGroups, group) })
+		return hasGroups && slices.Contains(rule.Operations, admissionv1.Update) &&
+			slices.ContainsFunc(spellings, func(spelling string) bool { return slices.Contains(rule.Resources, spelling) })
 	})
+}
+
+// isUnnamedStatus returns the condition that a request is for a status, and that the author's own rules don't match it.
+func (r *Rule) isUnnamedStatus() string {
+	var named []string
+	for _, rule := range r.Spec.Match.ResourceRules {
+		subresources := slices.DeleteFunc(slices.Clone(rule.Resources), func(name string) bool { return !strings.Contains(name, "/") })
+		if len(subresources) > 0 && slices.Contains(rule.Operations, admissionv1.Update) {
+			named = append(named, "[request.resource.group, '*'].exists(group, group in "+expr.Inline(rule.APIGroups)+") &&\n"+
+				"  [request.resource.resource, '*'].exists(r, [request.subResource, '*'].exists(s, r + '/' + s in "+expr.Inline(subresources)+"))")
+		}
+	}
+	if len(named) == 0 {
+		return isStatus
+	}
+	return isStatus + " && !(" + anyOf(named...) + ")"
 }
 
 // judgeStatuses has a self-contained half also judge a request for a status, if that changes metadata which a check reads.
@@ -115,16 +135,8 @@ func (r *Rule) judgeStatuses(spec *admissionv1.ValidatingAdmissionPolicySpec, ch
 	if len(rules) == 0 {
 		return
 	}
-	skipped := isStatus
-	if r.namesStatus() {
-		var added []string
-		for _, rule := range rules {
-			added = append(added, rule.Resources...)
-		}
-		skipped = "request.resource.resource + '/' + request.?subResource.orValue('') in " + expr.Inline(added)
-	}
 	spec.MatchConstraints.ResourceRules = append(spec.MatchConstraints.ResourceRules, rules...)
 	spec.MatchConditions = append(spec.MatchConditions, admissionv1.MatchCondition{
-		Name: "not-only-a-status", Expression: "!(" + skipped + ") || (\n" + r.statusChangesByRequester(reads) + ")",
+		Name: "not-only-a-status", Expression: "!(" + r.isUnnamedStatus() + ") || (\n" + r.statusChangesByRequester(reads) + ")",
 	})
 }

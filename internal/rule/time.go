@@ -20,7 +20,7 @@ var stampVariables = []admissionv1.Variable{
 
 // now fails, and so refuses the request, if the time is unknown. CEL can't raise an error, but names a missing key in one.
 var now = variable("now", `timestamp(size(variables._serverStamps) > 0 && variables._serverStamps.all(t, t == variables._serverStamps[0]) ?
-  variables._serverStamps[0] : {'': ''}['the request has no new time stamp that can be trusted; also set an annotation, with server-side apply'])`)
+  variables._serverStamps[0] : {'': ''}['the request has no new time stamp that can be trusted; retry in a second, and also set an annotation, with server-side apply'])`)
 
 // timeVariables returns the stamps and, unless the rule's author has a variable of that name, now.
 func (r *Rule) timeVariables() []admissionv1.Variable {

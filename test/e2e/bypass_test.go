@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -30,7 +31,20 @@ spec:
   keys: variables.images.map(image, image.split('/')[0])
   lookup:
     mirror: registries
-    exempt: [{user: fleet-operator, group: example.com, kind: Fleet, resource: fleets}]
+    exempt:
+    - {user: fleet-operator, group: example.com, kind: Fleet, resource: fleets}
+    - {user: argo-rollouts, group: argoproj.io, kind: Rollout, resource: rollouts}
+---
+apiVersion: vapmirror.io/v1alpha1
+kind: SplitRule
+metadata: {name: claims}
+spec:
+  match:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims, services]}
+    - {apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims/*]}
+  selfContained:
+  - {expression: "dyn(object).?status.?phase.orValue('') != 'Lost' || object.metadata.?labels.?lost.hasValue()", message: a claim is never lost}
 ---
 apiVersion: vapmirror.io/v1alpha1
 kind: SplitRule
@@ -50,6 +64,7 @@ func TestNoWayRound(t *testing.T) {
 	c, ctx := startCluster(t, harness.Options{}), t.Context()
 	c.namespace(t, "shop")
 	c.apply(t, fleetCRD)
+	c.apply(t, strings.NewReplacer("fleets", "rollouts", "Fleet", "Rollout", "example.com", "argoproj.io", "served: true", "served: true, subresources: {status: {}}").Replace(fleetCRD))
 	deployments, sets := c.as(t, workload.Deployment.Username()), c.as(t, workload.StatefulSet.Username())
 	const template = `template: {metadata: {labels: {app: web, pod-template-hash: h}}, spec: {containers: [{name: app, image: old.example/app}]}}`
 	replicaSet := func(name, desired string, replicas ...int) *unstructured.Unstructured {
@@ -68,10 +83,13 @@ func TestNoWayRound(t *testing.T) {
 	}
 	retired, parked, unscaled, running := replicaSet("retired", "3", 3, 0), replicaSet("parked", "0", 3, 0), replicaSet("unscaled", "3", 0), replicaSet("running", "3", 1)
 	stuck, rolling, settled := statefulSet("stuck", `"currentRevision":"old"`), statefulSet("rolling", `"currentRevision":"old","currentReplicas":1`), statefulSet("settled", `"currentRevision":"new"`)
-	web, pod := deploymentFrom("shop", "web", "new.example"), podFrom("shop", "db-0", "new.example")
+	web, pod := deploymentFrom("shop", "web", "new.example"), podFrom("shop", "old", "new.example")
 	fleet := objectOf(t, `{apiVersion: example.com/v1, kind: Fleet, metadata: {namespace: shop, name: ships}, spec: {%s}}`, template)
 	service := objectOf(t, `{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: web}, spec: {ports: [{port: 80}]}}`)
-	for _, object := range []client.Object{web, pod, fleet, service} {
+	member := podFrom("shop", "db-0", "new.example")
+	claim := objectOf(t, `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shop, name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
+	rollout := objectOf(t, `{apiVersion: argoproj.io/v1, kind: Rollout, metadata: {namespace: shop, name: web}, spec: {%s}}`, template)
+	for _, object := range []client.Object{web, pod, member, fleet, service, claim, rollout} {
 		eventually(t, func() error { return c.Create(ctx, object) }) // The CRD may not be served yet.
 	}
 	c.publish(t, "registries", time.Now().Add(time.Hour), "kept.example", "new.example")
@@ -131,7 +149,11 @@ func TestNoWayRound(t *testing.T) {
 		require.NoError(t, patch(c, settled, raise))
 		require.ErrorContains(t, through("status", c, stuck, `{"status":{"currentReplicas":1}}`), "only the StatefulSet controller")
 		require.NoError(t, through("status", sets, stuck, `{"status":{"currentReplicas":1}}`))
-		require.ErrorContains(t, patch(c, pod, `{"metadata":{"labels":{"`+appsv1.StatefulSetRevisionLabel+`":"old"}}}`), "only a controller may set the label")
+		require.ErrorContains(t, patch(c, member, `{"metadata":{"labels":{"`+appsv1.StatefulSetRevisionLabel+`":"old"}}}`), "only a controller may set the label")
+		numbered := podFrom("shop", "db-24567", "new.example")
+		numbered.Labels = map[string]string{appsv1.StatefulSetRevisionLabel: "old"}
+		require.ErrorContains(t, c.as(t, workload.ReplicaSet.Username()).Create(ctx, numbered, client.DryRunAll), "only a controller may set the label")
+		require.NoError(t, sets.Create(ctx, numbered, client.DryRunAll))
 
 		revision := func(owner, data string) client.Object {
 			return objectOf(t, `{apiVersion: apps/v1, kind: ControllerRevision, metadata: {namespace: shop, name: old, ownerReferences: [%s]}, revision: 1, data: %s}`, owner, data)
@@ -141,6 +163,8 @@ func TestNoWayRound(t *testing.T) {
 		require.ErrorContains(t, c.Create(ctx, revision("", anyTemplate), client.DryRunAll), "only a controller may write")
 		require.ErrorContains(t, c.Create(ctx, revision(fleets, anyTemplate), client.DryRunAll), "only a controller may write")
 		require.ErrorContains(t, operator.Create(ctx, revision("", anyTemplate), client.DryRunAll), "only a controller may write")
+		disguised := strings.Replace(fleets, "Fleet", "StatefulSet", 1)
+		require.ErrorContains(t, operator.Create(ctx, revision(disguised, anyTemplate), client.DryRunAll), "only a controller may write")
 		require.NoError(t, c.Create(ctx, revision("", "{other: 1}"), client.DryRunAll))
 		require.NoError(t, sets.Create(ctx, revision("", anyTemplate), client.DryRunAll))
 		owned := revision(fleets, anyTemplate)
@@ -159,6 +183,22 @@ func TestNoWayRound(t *testing.T) {
 		require.NoError(t, c.Get(ctx, client.ObjectKeyFromObject(namespace), namespace))
 		namespace.Labels["centre"] = "x"
 		require.ErrorContains(t, c.SubResource("finalize").Update(ctx, namespace, client.DryRunAll), "not through a subresource")
+	})
+
+	t.Run("a status that the author names is judged in full", func(t *testing.T) {
+		require.ErrorContains(t, through("status", c, claim, `{"status":{"phase":"Lost"}}`), "a claim is never lost")
+	})
+
+	t.Run("an annotation of a Pod doesn't pass for an image that it has", func(t *testing.T) {
+		require.NoError(t, c.Status().Patch(ctx, pod, merge(`{"metadata":{"annotations":{"sidecar.istio.io/proxyImage":"old.example/app"}}}`)))
+		require.ErrorContains(t, c.debug(t, "shop", "old.example"), notListed)
+	})
+
+	t.Run("only Argo's controller chooses the stable ReplicaSet", func(t *testing.T) {
+		const stable = `{"status":{"stableRS":"old"}}`
+		require.ErrorContains(t, through("status", c, rollout, stable), "which ReplicaSet is stable")
+		require.NoError(t, through("status", c, rollout, `{"status":{"abort":true}}`))
+		require.NoError(t, through("status", c.as(t, "argo-rollouts"), rollout, stable))
 	})
 
 	t.Run("an exception covers its Deployment's rollback, and no kind of another group", func(t *testing.T) {

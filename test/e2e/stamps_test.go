@@ -88,10 +88,6 @@ func TestNoStampMovesADeadline(t *testing.T) {
 			require.ErrorContains(t, send("frozen", "editor", operation, client.DryRunAll), "refused at present", name)
 			require.ErrorContains(t, send("ended", "editor", operation, client.DryRunAll), "refused at present", name)
 		}
-		for i := range 3 { // Some of these come in one second.
-			require.NoError(t, send("open", "editor", fmt.Sprintf(`{"op":"replace","path":"APP/image","value":"app:%d"}`, i)))
-			require.NoError(t, send("waived", "editor", fmt.Sprintf(`{"op":"replace","path":"APP/image","value":"app:%d"}`, i)))
-		}
 		require.ErrorContains(t, send("open", "editor", setsNothing["a removal"], client.DryRunAll), "also set an annotation")
 	})
 
@@ -120,6 +116,14 @@ func TestNoStampMovesADeadline(t *testing.T) {
 					}
 				}
 			}
+		}
+	})
+
+	t.Run("an entry that can't be converted brings back stamps that were planted", func(t *testing.T) {
+		for namespace, stamp := range map[string]time.Time{"ended": past, "frozen": past} {
+			require.NoError(t, send(namespace, "editor", strings.TrimPrefix(write(forge(1, stamp)), ",")))
+			broken := write(harness.ForgedEntries("a/b/c", 1, stamp))
+			require.ErrorContains(t, send(namespace, "editor", sets["an image"]+broken, client.DryRunAll), "ValidatingAdmissionPolicy")
 		}
 	})
 

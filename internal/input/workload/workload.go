@@ -38,17 +38,17 @@ func (k Kind) PodOwner() Kind {
 
 // The built-in kinds that a controller creates Pods from, directly or in two steps.
 var (
-	replicationController = Kind{Group: "", Kind: "ReplicationController", Plural: "replicationcontrollers", Template: "spec.template", Controller: "replication-controller", Creates: "Pod"}
+	ReplicationController = Kind{Group: "", Kind: "ReplicationController", Plural: "replicationcontrollers", Template: "spec.template", Controller: "replication-controller", Creates: "Pod"}
 	DaemonSet             = Kind{Group: "apps", Kind: "DaemonSet", Plural: "daemonsets", Template: "spec.template", Controller: "daemon-set-controller", Creates: "Pod"}
 	Deployment            = Kind{Group: "apps", Kind: "Deployment", Plural: "deployments", Template: "spec.template", Controller: "deployment-controller", Creates: "ReplicaSet"}
 	ReplicaSet            = Kind{Group: "apps", Kind: "ReplicaSet", Plural: "replicasets", Template: "spec.template", Controller: "replicaset-controller", Creates: "Pod"}
 	StatefulSet           = Kind{Group: "apps", Kind: "StatefulSet", Plural: "statefulsets", Template: "spec.template", Controller: "statefulset-controller", Creates: "Pod"}
-	cronJob               = Kind{Group: "batch", Kind: "CronJob", Plural: "cronjobs", Template: "spec.jobTemplate.spec.template", Controller: "cronjob-controller", Creates: "Job"}
-	job                   = Kind{Group: "batch", Kind: "Job", Plural: "jobs", Template: "spec.template", Controller: "job-controller", Creates: "Pod"}
+	CronJob               = Kind{Group: "batch", Kind: "CronJob", Plural: "cronjobs", Template: "spec.jobTemplate.spec.template", Controller: "cronjob-controller", Creates: "Job"}
+	Job                   = Kind{Group: "batch", Kind: "Job", Plural: "jobs", Template: "spec.template", Controller: "job-controller", Creates: "Pod"}
 )
 
 // Kinds are all the built-in workload kinds.
-var Kinds = []Kind{replicationController, DaemonSet, Deployment, ReplicaSet, StatefulSet, cronJob, job}
+var Kinds = []Kind{ReplicationController, DaemonSet, Deployment, ReplicaSet, StatefulSet, CronJob, Job}
 
 // Find returns the built-in workload kind of that name.
 func Find(groupKind schema.GroupKind) (Kind, bool) {

@@ -6,6 +6,7 @@
 //   - An update that sets no field, because it only removes or reorders, gets no stamp.
 //   - Past ten entries of updates, the server folds the oldest into one named ancient-changes, or drops them.
 //     The requester chooses which are the oldest, and can send the request under that name.
+//   - An entry that the server can't convert makes it put the old entries back.
 //   - An object whose managedFields were cleared gets none until the next server-side apply.
 //   - A second update within one second repeats the stamp of the first, so a forged one is the only one that is new.
 //
@@ -27,18 +28,19 @@ const isNew = "!dyn(oldObject).metadata.?managedFields.orValue([]).exists(o, o.?
 // New gives the stamps that an update adds, whoever wrote them.
 const New = entries + ".filter(m, has(m.time) &&\n  " + isNew + ").map(m, m.time)"
 
-// unfolded is false whenever the server has folded entries, since that always leaves ten.
-const unfolded = "size(" + entries + ".filter(m, m.?operation.orValue('') == 'Update')) < 10"
+// recorded is false whenever the server has folded entries, since that always leaves ten, or has put the old ones back.
+const recorded = "size(" + entries + ".filter(m, m.?operation.orValue('') == 'Update')) < 10 &&\n" +
+	"  dyn(object).metadata.?managedFields != dyn(oldObject).metadata.?managedFields"
 
 // Older servers don't stamp every subresource. A requester can't write managedFields through one, so there a new stamp is the server's.
 const isMainResource = "request.?subResource.orValue('') == ''"
 
 // IncludesServers says that one of an update's stamps is the server's. A deadline that is after them all hasn't passed.
-var IncludesServers = unfolded + " && (" + isMainResource + " || size(" + New + ") > 0) &&\n" + setsAField(anyField)
+var IncludesServers = recorded + " && (" + isMainResource + " || size(" + New + ") > 0) &&\n" + setsAField(anyField)
 
 // OfSetters gives the stamps of the entries that own a field which an update sets. Unless there are none, the server's is
 // among them, so if they all agree they tell the time. The server takes such a field away from every other entry.
-var OfSetters = "!(" + unfolded + ") ? [] :\n" + entries + ".filter(m, has(m.time) && (" + isMainResource + " || " + isNew + ") &&\n" +
+var OfSetters = "!(" + recorded + ") ? [] :\n" + entries + ".filter(m, has(m.time) && (" + isMainResource + " || " + isNew + ") &&\n" +
 	"[m.?fieldsV1.orValue({})].exists(owned1,\n" + setsAField(ownedField) + ")).map(m, m.time)"
 
 // The steps that lead from one level of an object to the next, since CEL has no recursion. In each, # stands for the
