@@ -33,7 +33,9 @@ func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *re
 		}))
 	}
 	parts, err := parallel.Try(output.Clusters, func(c render.Cluster) (*report.Report, error) {
-		return runCluster(ctx, evaluator, c, output.Documents, shared, options)
+		return withAndWithoutMutations(ctx, evaluator, c.Documents, options, func(deployed []*manifest.Document) (*report.Report, error) {
+			return runCluster(ctx, evaluator, c, deployed, output.Documents, shared, options)
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -54,13 +56,12 @@ func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *re
 	return result, nil
 }
 
-// runCluster checks one cluster's objects, under the policies that are deployed with them. shared is what the
+// runCluster checks one cluster's objects, under the policies among deployed. shared is what the
 // plain manifests provide.
-func runCluster(ctx context.Context, base *preflight.Evaluator, c render.Cluster, plain []*manifest.Document, shared cache.Changes, options Options) (*report.Report, error) {
+func runCluster(ctx context.Context, base *preflight.Evaluator, c render.Cluster, deployed, plain []*manifest.Document, shared cache.Changes, options Options) (*report.Report, error) {
 	if c.Incomplete && options.References == report.SeverityDeny { // The target may be in what wasn't rendered.
 		options.References = report.SeverityWarn
 	}
-	deployed := slices.DeleteFunc(slices.Clone(c.Documents), func(d *manifest.Document) bool { return isNamed(d, options.Skip) })
 	base, err := base.WithDeployed(ctx, deployed)
 	if err != nil {
 		return nil, err

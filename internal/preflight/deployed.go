@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
@@ -20,8 +19,14 @@ import (
 
 // IsAdmissionPolicy reports whether a document is one of Kubernetes' own admission policies, or a binding of one.
 func IsAdmissionPolicy(document *manifest.Document) bool {
-	own := []schema.GroupKind{kinds.Policies.GroupKind(), kinds.Bindings.GroupKind(), kinds.MutatingPolicies.GroupKind(), kinds.MutatingBindings.GroupKind()}
-	return slices.Contains(own, document.GroupVersionKind().GroupKind())
+	kind := document.GroupVersionKind().GroupKind()
+	return kind == kinds.Policies.GroupKind() || kind == kinds.Bindings.GroupKind() || IsMutation(document)
+}
+
+// IsMutation reports whether a document is a MutatingAdmissionPolicy, or a binding of one.
+func IsMutation(document *manifest.Document) bool {
+	kind := document.GroupVersionKind().GroupKind()
+	return kind == kinds.MutatingPolicies.GroupKind() || kind == kinds.MutatingBindings.GroupKind()
 }
 
 // WithDeployed returns an evaluator for which the policies, bindings and params among a cluster's documents are
@@ -49,10 +54,19 @@ func (e *Evaluator) WithDeployed(ctx context.Context, documents []*manifest.Docu
 		return nil, err
 	}
 	b.workloads = e.Workloads()
-	b.pair(ctx, slices.DeleteFunc(definitions, func(d *definition) bool { return !names[d.Name] }), bindings, e.candidates)
+	for _, d := range definitions {
+		switch {
+		case !names[d.Name]:
+		case e.isCandidate(kinds.Policies.GroupKind(), "", d.Name):
+			b.addPolicy(d, e.bindingsWith(d, cache.As[*binding](deployed)))
+		default:
+			b.pair(ctx, []*definition{d}, bindings, e.candidates)
+		}
+	}
 	b.inForce = slices.DeleteFunc(b.inForce, func(p *policy.Policy) bool {
 		return names[p.Definition.Name] && !b.isCandidate(kinds.Policies.GroupKind(), "", p.Definition.Name) && !b.knowsParams(ctx, p, documents)
 	})
+	b.recordClashes(deployed)
 	if err := b.foldLists(ctx); err != nil {
 		return nil, err
 	}
@@ -64,13 +78,9 @@ func only(documents []*manifest.Document, wanted func(*manifest.Document) bool) 
 	return slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return d.Err != nil || !wanted(d) })
 }
 
-func (e *Evaluator) isCandidate(kind schema.GroupKind, namespace, name string) bool {
-	wanted := kinds.Identity{Kind: kind, Namespace: namespace, Name: name}
-	return slices.ContainsFunc(e.candidates, func(object cache.Object) bool { return identify(object) == wanted })
-}
-
 // deploy lays documents over the state, and returns those that count.
 func (b *builder) deploy(ctx context.Context, documents []*manifest.Document) (objects []cache.Object) {
+	latest := map[kinds.Identity]candidate{}
 	for _, c := range b.parse(ctx, documents) {
 		isPolicy := IsAdmissionPolicy(c.origin)
 		switch {
@@ -80,7 +90,10 @@ func (b *builder) deploy(ctx context.Context, documents []*manifest.Document) (o
 			b.gaps = append(b.gaps, PolicyGap(report.LeftOut, c.origin, "it was not applied, since the server would refuse it"))
 		case c.err != nil, hasUnknown(c.origin): // A policy that needs this param says so.
 		case !b.isCandidate(identify(c.object).Kind, c.object.GetNamespace(), c.object.GetName()):
-			objects = append(objects, c.object)
+			if earlier, repeated := latest[identify(c.object)]; repeated && !equality.Semantic.DeepEqual(asWritten(earlier.object), asWritten(c.object)) {
+				b.clashes = append(b.clashes, clash{earlier.origin, c.origin})
+			}
+			latest[identify(c.object)], objects = c, append(objects, c.object)
 		case c.origin.Kind == kinds.Policies.Kind && !b.Applies(ctx, c.origin):
 			b.gaps = append(b.gaps, PolicyGap(report.LeftOut, c.origin, "it was not applied, since -p gives another policy of its name"))
 		}

@@ -31,14 +31,12 @@ func (b *builder) deployParams(ctx context.Context, documents []*manifest.Docume
 	for _, m := range cache.As[*admissionv1.MutatingAdmissionPolicy](deployed) {
 		taken = append(taken, m.Spec.ParamKind)
 	}
+	if err := b.deployCRDs(ctx, documents, taken); err != nil {
+		return nil, err
+	}
 	params := only(documents, func(d *manifest.Document) bool {
 		return slices.ContainsFunc(taken, func(kind *admissionv1.ParamKind) bool { return isParam(kind, d) }) && !b.isPublishedAs(ctx, d)
 	})
-	b.deploy(ctx, only(documents, func(d *manifest.Document) bool {
-		_, group, _ := strings.Cut(d.Name, ".")
-		return d.GroupVersionKind() == kinds.CRDs.GVK() &&
-			slices.ContainsFunc(taken, func(kind *admissionv1.ParamKind) bool { return kind != nil && paramGVK(kind).Group == group })
-	}))
 	var guesses []kinds.Resource
 	for _, param := range params {
 		if _, served := b.Catalog().Find(param.GroupVersionKind()); !served && !b.Cache().Complete() {
@@ -54,6 +52,24 @@ func (b *builder) deployParams(ctx context.Context, documents []*manifest.Docume
 		}
 	}
 	return b.deploy(ctx, params), nil
+}
+
+// deployCRDs serves the groups of some params. Our own kinds get our own CRDs, whatever the documents say of them.
+func (b *builder) deployCRDs(ctx context.Context, documents []*manifest.Document, taken []*admissionv1.ParamKind) error {
+	groupOf := func(crd *manifest.Document) string {
+		_, group, _ := strings.Cut(crd.Name, ".")
+		return group
+	}
+	crds := only(documents, func(d *manifest.Document) bool {
+		return d.GroupVersionKind() == kinds.CRDs.GVK() &&
+			slices.ContainsFunc(taken, func(kind *admissionv1.ParamKind) bool { return kind != nil && paramGVK(kind).Group == groupOf(d) })
+	})
+	foreign := only(crds, func(d *manifest.Document) bool { return groupOf(d) != v1alpha1.GroupVersion.Group })
+	b.deploy(ctx, foreign)
+	if len(foreign) == len(crds) {
+		return nil
+	}
+	return b.serve([]kinds.Resource{kinds.Allowlists, kinds.Denylists})
 }
 
 // isPublishedAs reports whether the controller keeps an object under a document's name, and so would undo the document.

@@ -92,6 +92,7 @@ type builder struct {
 	workloads workload.Catalog
 	// verified spares a shard that many bindings name from being read for each.
 	verified memo.Map[*corev1.ConfigMap, struct{}]
+	clashes  []clash
 }
 
 // New builds an evaluator. It sets the Kubernetes version for the whole process.
@@ -185,8 +186,9 @@ func (b *builder) serve(guesses []kinds.Resource) error {
 	return err
 }
 
-// With returns an evaluator of the same policies over a changed state.
+// With returns an evaluator of the same policies over a changed state. It leaves out a CRD that would take their params from them.
 func (e *Evaluator) With(changes cache.Changes) *Evaluator {
+	changes.Add = slices.DeleteFunc(slices.Clone(changes.Add), e.displacesParams)
 	derived := *e
 	derived.Evaluator = e.Evaluator.With(changes)
 	return &derived

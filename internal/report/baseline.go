@@ -23,21 +23,36 @@ func (r *Report) Identify() {
 // only with what the baseline holds of that cluster.
 func (r *Report) Compare(baseline *Report) {
 	r.Compared = true
-	if r.Basis.State != StateFleet && baseline.Basis.State != StateFleet {
+	if r.Basis.State == StateFleet || baseline.Basis.State == StateFleet {
+		r.compareByCluster(baseline)
+	} else {
 		r.compare(r.ofSameCluster(r.Basis, baseline))
-		return
 	}
-	earlier := map[string]*Report{}
+	for i, result := range r.Results {
+		if gap := RunningUnknown(result); r.gaps[gap] && !result.newlyRejected() {
+			delete(r.gaps, gap)
+			finding := Finding{Stage: StagePolicy, Severity: SeverityError, Message: NoLookup, Baseline: New}
+			finding.ID = Fingerprint(result, finding)
+			r.Results[i].Findings = append(r.Results[i].Findings, finding)
+			r.Results[i].Verdict = Error
+		}
+	}
+}
+
+func (r *Report) compareByCluster(baseline *Report) {
+	named, byUID := map[string]*Report{}, map[string]*Report{}
 	for _, scan := range baseline.byCluster() {
-		earlier[scan.Basis.Cluster] = scan
+		named[scan.Basis.Cluster], byUID[scan.Basis.ClusterUID] = scan, scan
 	}
+	delete(byUID, "")
 	for _, scan := range r.byCluster() {
 		name := scan.Basis.Cluster
-		if earlier[name] == nil {
-			earlier[name] = &Report{}
+		earlier := cmp.Or(byUID[scan.Basis.ClusterUID], named[name])
+		if earlier == nil {
+			earlier = &Report{}
 			r.Notices = append(r.Notices, "the baseline has no cluster named "+strconv.Quote(name)+", so all of its findings are new")
 		}
-		scan.compare(r.ofSameCluster(scan.Basis, earlier[name]))
+		scan.compare(r.ofSameCluster(scan.Basis, earlier))
 		if scan != r {
 			for _, result := range scan.Fixed {
 				result.Cluster = name
@@ -52,6 +67,8 @@ func (r *Report) Compare(baseline *Report) {
 func (r *Report) ofSameCluster(own Basis, baseline *Report) *Report {
 	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
 	switch other := baseline.Basis; {
+	case own.ClusterUID != "" && own.ClusterUID == other.ClusterUID: // Machines may know one cluster by different names.
+		return baseline
 	case differ(own.Cluster, other.Cluster):
 		r.Notices = append(r.Notices, "the baseline is of the cluster "+other.Cluster+", so it excuses nothing in "+own.Cluster)
 	case differ(own.ClusterUID, other.ClusterUID):
@@ -86,7 +103,7 @@ func (r *Report) compare(baseline *Report) {
 			}
 		}
 		stopped := Stopped(result)
-		if r.gaps[stopped] || result.Verdict == Error || result.Verdict == Skip {
+		if r.gaps[stopped] || r.gaps[RunningUnknown(result)] || result.Verdict == Error || result.Verdict == Skip {
 			unfinished[result.Object] = true
 		}
 		if r.gaps[stopped] && !result.newlyRejected() {

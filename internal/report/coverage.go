@@ -125,6 +125,15 @@ func Stopped(result Result) Gap {
 	return Gap{Grade: LeftOut, About: AboutStep, What: result.name(), Reason: "an early error kept its other checks from running"}
 }
 
+// NoLookup says why nothing is known of what a workload runs.
+const NoLookup = "the keys that it runs with can't be looked up: the list is frozen or of another match, or an expression failed"
+
+// RunningUnknown returns the gap of a refused workload whose running keys couldn't be looked up. As with Stopped,
+// the refusal stands for them only as long as no baseline excuses it.
+func RunningUnknown(result Result) Gap {
+	return Gap{Grade: LeftOut, About: AboutStep, What: "what runs for " + result.Object.String(), Namespace: result.Namespace, Cluster: result.Cluster, Reason: NoLookup}
+}
+
 func (r Result) name() string {
 	switch {
 	case r.Unit != "":

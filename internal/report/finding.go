@@ -136,6 +136,9 @@ func Fingerprint(result Result, finding Finding) string {
 	if result.Cluster != "" {
 		parts = append(parts, "cluster", result.Cluster)
 	}
+	if finding.Running { // Or else a baseline of what still runs would excuse putting its key back in the template.
+		parts = append(parts, "running")
+	}
 	digest := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(digest[:12])
 }

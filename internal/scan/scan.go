@@ -99,7 +99,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 
 	shares := s.owners.shares(ctx)
 	s.excuseByOwners(ctx, shares)
-	s.dropUnanswered(shares)
+	s.settleUnanswered(shares)
 	for _, result := range rollUp(shares) {
 		if result = usage.take(result); len(result.Findings) > 0 {
 			s.report.Results = append(s.report.Results, s.withTeam(ctx, conclude(result)))

@@ -4,62 +4,94 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/workload"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
 // This file settles the findings on what runs, which depend on the owners above it.
 
-// excuseByOwners lets the waiver or the exception of any owner stand for all that runs below it.
+// excuseByOwners lets the waiver or the exception of an owner stand for all that runs below it.
 func (s *scanner) excuseByOwners(ctx context.Context, shares []report.Share) {
 	for _, share := range shares {
-		if !slices.ContainsFunc(share.Findings, func(f report.SharedFinding) bool { return f.Running }) {
-			continue
-		}
-		var owners []kinds.Identity
-		for _, owner := range s.owners.chain(ctx, share.Holder) {
-			id := identify(owner)
-			id.Namespace = share.Namespace // That is where a cluster-wide owner is waived.
-			owners = append(owners, id)
-		}
 		for i := range share.Findings {
-			if finding := &share.Findings[i].Finding; finding.Running {
-				s.lookups[finding.Policy].Excuse(ctx, finding, owners)
+			finding := &share.Findings[i].Finding
+			if !finding.Running || finding.Waiver != nil {
+				continue
+			}
+			child, owners := podKind, s.owners.chain(ctx, share.Holder)
+			if finding.Objects[podKind.Kind] == 0 { // It is the holder's own.
+				child, owners = identify(share.Holder).Kind, owners[1:]
+			}
+			lookup, trial := s.lookups[finding.Policy], *finding
+			lookup.Excuse(ctx, &trial, waivedAs(owners, share.Namespace))
+			if trial.Waiver != nil { // Only then is it worth a request for each owner.
+				lookup.Excuse(ctx, finding, waivedAs(s.owners.credible(ctx, child, owners), share.Namespace))
 			}
 		}
 	}
 }
 
-// dropUnanswered turns into a gap each finding that says only that a running key couldn't be looked up. Nothing
-// is lost if the workload is reported under that policy anyway, or if the question was what a freeze would stop.
-func (s *scanner) dropUnanswered(shares []report.Share) {
+// waivedAs puts a cluster-wide owner in the namespace of what it owns, which is where it is waived.
+func waivedAs(owners []report.Object, namespace string) (identities []kinds.Identity) {
+	for _, owner := range owners {
+		owner.Namespace = namespace
+		identities = append(identities, identify(owner))
+	}
+	return identities
+}
+
+// credible returns a chain of owners up to the first that doesn't exist, or whose kind doesn't create the one below it.
+// Whoever creates an object writes its owner references.
+func (o *owners) credible(ctx context.Context, child schema.GroupKind, chain []report.Object) []report.Object {
+	for i, owner := range chain {
+		resource, served := o.catalog.Find(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind))
+		builtin, _ := workload.Find(resource.GroupKind())
+		if !served || kinds.IsBuiltinGroup(resource.Group) && builtin.Creates != child.Kind {
+			return chain[:i]
+		}
+		if _, err := o.state.Get(ctx, resource, owner.Namespace, owner.Name); err != nil {
+			return chain[:i]
+		}
+		child = resource.GroupKind()
+	}
+	return chain
+}
+
+// settleUnanswered deals with each finding that says only that a running key couldn't be looked up. It leaves its
+// workload undecided, unless that policy refuses the workload anyway, or the question was what a freeze would stop.
+func (s *scanner) settleUnanswered(shares []report.Share) {
 	type failure struct {
 		top    kinds.Identity
 		policy string
 	}
-	reported := map[failure]bool{}
+	refused := map[failure]bool{}
 	for _, share := range shares {
 		for _, finding := range share.Findings {
-			if !finding.Running && finding.Waiver == nil {
-				reported[failure{identify(share.Top), finding.Policy}] = true
+			if !finding.Running && finding.Severity == report.SeverityDeny {
+				refused[failure{identify(share.Top), finding.Policy}] = true
 			}
 		}
 	}
 	for i, share := range shares {
-		shares[i].Findings = slices.DeleteFunc(share.Findings, func(finding report.SharedFinding) bool {
-			if !finding.Running || s.lookups[finding.Policy].answers(finding.Finding) {
-				return false
+		var kept []report.SharedFinding
+		for _, finding := range share.Findings {
+			switch {
+			case !finding.Running || s.lookups[finding.Policy].answers(finding.Finding):
+				kept = append(kept, finding)
+			case finding.Waiver != nil || s.options.WhatIf.Outage:
+			case refused[failure{identify(share.Top), finding.Policy}]:
+				s.report.Record(report.RunningUnknown(report.Result{Object: share.Top}))
+			default:
+				kept = append(kept, report.SharedFinding{Finding: report.Finding{
+					Stage: report.StagePolicy, Severity: report.SeverityError, Policy: finding.Policy, Message: report.NoLookup, Objects: finding.Objects,
+				}})
 			}
-			if finding.Waiver == nil && !s.options.WhatIf.Outage && !reported[failure{identify(share.Top), finding.Policy}] {
-				s.report.Record(report.Gap{
-					Grade: report.NotChecked, About: report.AboutStep, What: "what runs for " + share.Top.String(), Namespace: share.Namespace,
-					Reason: "the policy " + finding.Policy + " can't look up its keys: the list is frozen or of another match, or an expression failed",
-				})
-			}
-			return true
-		})
+		}
+		shares[i].Findings = kept
 	}
 }
 

@@ -1,0 +1,44 @@
+package check
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/report"
+)
+
+const mutationAdvice = "a mutating policy that the repository deploys hides this; if it is to count, give it with -p too"
+
+// withAndWithoutMutations checks a cluster under what it deploys, and adds what the policies of -p find without its
+// mutating policies. One of those could be written to mend an object for this check only, and never in the cluster.
+func withAndWithoutMutations(ctx context.Context, evaluator *preflight.Evaluator, documents []*manifest.Document, options Options,
+	checkUnder func(deployed []*manifest.Document) (*report.Report, error),
+) (*report.Report, error) {
+	deployed := slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return isNamed(d, options.Skip) })
+	result, err := checkUnder(deployed)
+	given := evaluator.GivenPolicies()
+	isNewMutation := func(d *manifest.Document) bool { return preflight.IsMutation(d) && !evaluator.Applies(ctx, d) }
+	if err != nil || len(given) == 0 || !slices.ContainsFunc(deployed, isNewMutation) {
+		return result, err
+	}
+	unmutated, err := checkUnder(slices.DeleteFunc(deployed, preflight.IsMutation))
+	if err != nil {
+		return nil, err
+	}
+	result.Record(unmutated.Coverage().BeyondResults()...)
+	for i := range result.Results { // Both runs have one result for each document, in order.
+		own := &result.Results[i]
+		for _, finding := range unmutated.Results[i].Findings {
+			counts := finding.Severity == report.SeverityError || finding.Severity != report.SeverityInfo && slices.Contains(given, finding.Policy)
+			if counts && !slices.ContainsFunc(own.Findings, finding.Same) {
+				finding.Hint = strings.TrimPrefix(finding.Hint+"; "+mutationAdvice, "; ")
+				own.Findings = append(own.Findings, finding)
+				own.Verdict = report.VerdictOf(own.Findings)
+			}
+		}
+	}
+	return result, nil
+}
