@@ -49,28 +49,49 @@ func (r *Rule) injected() string {
 }
 
 // imagesByName returns the CEL that gives the images of the annotation `name`, whose value is `value`.
+// A name that is written out counts before one with a *.
 func imagesByName(annotations []v1alpha1.ImageAnnotation) string {
-	var branches, readers []string
-	readBy := map[string][]v1alpha1.ImageAnnotation{}
+	var branches []string
 	for _, annotation := range annotations {
-		if annotation.RepositoryAnnotation != "" { // The tag's annotation gives the image of the two.
+		if annotation.Holds == v1alpha1.HoldsTag && annotation.RepositoryAnnotation != "" { // The tag's annotation gives the image of the two.
 			branches = append(branches, fmt.Sprintf("name == %s && given[?%s].orValue('').trim() != '' ? ''",
 				expr.Quote(annotation.RepositoryAnnotation), expr.Quote(annotation.Name)))
 		}
-		reader := imagesIn(annotation)
-		if readBy[reader] == nil && reader != "value" {
+	}
+	hasWildcard := func(a v1alpha1.ImageAnnotation) bool { return strings.Contains(a.Name, "*") }
+	branches = append(branches, byReader(slices.DeleteFunc(slices.Clone(annotations), hasWildcard))...)
+	branches = append(branches, byReader(slices.DeleteFunc(slices.Clone(annotations), func(a v1alpha1.ImageAnnotation) bool { return !hasWildcard(a) }))...)
+	return strings.Join(append(branches, "value"), " :\n  ")
+}
+
+// byReader returns a branch of a conditional for each way in which some of the annotations are read.
+func byReader(annotations []v1alpha1.ImageAnnotation) (branches []string) {
+	var readers []string
+	readBy := map[string][]v1alpha1.ImageAnnotation{}
+	add := func(name, reader string) {
+		if readBy[reader] == nil {
 			readers = append(readers, reader)
 		}
-		readBy[reader] = append(readBy[reader], v1alpha1.ImageAnnotation{Name: annotation.Name})
+		readBy[reader] = append(readBy[reader], v1alpha1.ImageAnnotation{Name: name})
+	}
+	for _, annotation := range annotations {
+		add(annotation.Name, imagesIn(annotation))
+		if annotation.RepositoryAnnotation != "" {
+			add(annotation.RepositoryAnnotation, "value")
+		}
 	}
 	for _, reader := range readers {
 		branches = append(branches, namesOf(readBy[reader]).haveName()+" ? "+reader)
 	}
-	return strings.Join(append(branches, "value"), " :\n  ")
+	return branches
 }
 
-// unknownImage stands for an image that can't be worked out. It has spaces, so it can't be read as an image.
-const unknownImage = "'the annotation ' + name"
+// unknownImage stands for an image that can't be worked out. It has spaces, so it can't be read as an image, and it holds
+// the value, so that another value is another key.
+const (
+	unknownImagePrefix = "'the annotation '"
+	unknownImage       = unknownImagePrefix + ` + name + ': ' + value.replace('\n', ' ')`
+)
 
 // imagesInJSON reads field names in any case, as Go's decoder does. It gives up on a letter or a slash that is written
 // by its number, and on a patch of the image, which could copy it from anywhere.
@@ -92,10 +113,14 @@ func imagesIn(annotation v1alpha1.ImageAnnotation) string {
 	case v1alpha1.HoldsOther:
 		reader = unknownImage
 	}
-	if len(annotation.Ignore) > 0 {
-		return "(value in " + expr.Inline(annotation.Ignore) + " ? '' : " + reader + ")"
+	if len(annotation.Ignore) == 0 {
+		return reader
 	}
-	return reader
+	isIgnored := "value in " + expr.Inline(annotation.Ignore)
+	if annotation.RepositoryAnnotation != "" {
+		isIgnored += " && !(" + expr.Quote(annotation.RepositoryAnnotation) + " in given)"
+	}
+	return "(" + isIgnored + " ? '' : " + reader + ")"
 }
 
 // haveName returns the CEL that says whether `name` is among the names.

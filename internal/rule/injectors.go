@@ -68,12 +68,18 @@ func datadog(library, repository string) v1alpha1.ImageAnnotation {
 	return v1alpha1.ImageAnnotation{Name: "admission.datadoghq.com/" + library + ".version", Holds: v1alpha1.HoldsTag, Repository: "gcr.io/datadoghq/" + repository}
 }
 
-// imageAnnotations returns the rule's own, and then the built-in ones that they don't replace.
+// imageAnnotations returns the rule's own, and then the built-in ones that they don't replace. A replacement keeps the annotation
+// that chooses the repository, since the injector reads that whatever the rule says.
 func (r *Rule) imageAnnotations() []v1alpha1.ImageAnnotation {
-	own := r.Spec.Match.ImageAnnotations
-	return slices.Concat(own, slices.DeleteFunc(slices.Clone(injectors), func(builtIn v1alpha1.ImageAnnotation) bool {
-		return slices.ContainsFunc(own, func(a v1alpha1.ImageAnnotation) bool { return a.Name == builtIn.Name })
-	}))
+	annotations := slices.Clone(r.Spec.Match.ImageAnnotations)
+	for _, builtIn := range injectors {
+		if i := slices.IndexFunc(annotations, func(a v1alpha1.ImageAnnotation) bool { return a.Name == builtIn.Name }); i < 0 {
+			annotations = append(annotations, builtIn)
+		} else if annotations[i].RepositoryAnnotation == "" {
+			annotations[i].RepositoryAnnotation = builtIn.RepositoryAnnotation
+		}
+	}
+	return annotations
 }
 
 // annotationNames are the names of some annotations, apart from those that have a *.
@@ -112,6 +118,7 @@ var annotationContents = []v1alpha1.AnnotationContent{"", v1alpha1.HoldsImage, v
 func (c *checker) checkImageAnnotations() {
 	annotations := c.Spec.Match.ImageAnnotations
 	c.require(c.Spec.Match.Workloads || len(annotations) == 0, "spec.match.imageAnnotations", "needs workloads: true")
+	c.require(!c.defines(images.Name) || len(annotations) == 0, "spec.match.imageAnnotations", "has no effect, since your own variable images takes the place of ours")
 	for i, annotation := range annotations {
 		path := fmt.Sprintf("spec.match.imageAnnotations[%d]", i)
 		// The API server ignores case when it validates an annotation's name.

@@ -94,6 +94,14 @@ key.startsWith('[') && key.matches(` + expr.Quote(pattern.OddAddressSyntax) + `)
 
 // patterns returns the CEL that gives the patterns which cover `key`, the most specific first, or none if it can't be read.
 func (l Lookup) patterns() string {
+	// Under any other match, the key that stands for an unknown image is text like any other, which no entry denies.
+	if l.denies() && l.Match != v1alpha1.MatchImage && l.reads(l.Keys).Touches(expr.Path{"variables", injectedName}) {
+		return "type(key) == string && key.startsWith(" + unknownImagePrefix + ") ? [] :\n" + l.patternsByMatch()
+	}
+	return l.patternsByMatch()
+}
+
+func (l Lookup) patternsByMatch() string {
 	of := map[v1alpha1.Match]string{
 		v1alpha1.MatchPrefix: l.prefixPatterns(), v1alpha1.MatchDomain: domainPatterns, v1alpha1.MatchCIDR: l.cidrPatterns(), v1alpha1.MatchImage: l.imagePatterns(),
 	}[l.Match]

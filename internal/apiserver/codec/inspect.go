@@ -84,7 +84,7 @@ func (in *Inspection) walk(value any, t reflect.Type, path string) {
 }
 
 func (in *Inspection) walkStruct(object map[string]any, t reflect.Type, path string) {
-	fields, model := fieldsOf(t), ""
+	fields, model := kinds.FieldsOf(t), ""
 	if namer, ok := reflect.TypeAssert[util.OpenAPIModelNamer](reflect.New(t)); ok {
 		model = namer.OpenAPIModelName()
 	}
@@ -106,19 +106,6 @@ func (in *Inspection) walkStruct(object map[string]any, t reflect.Type, path str
 		}
 		delete(object, name)
 	}
-}
-
-func fieldsOf(t reflect.Type) map[string]reflect.Type {
-	fields := map[string]reflect.Type{}
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "" && field.Anonymous {
-			maps.Copy(fields, fieldsOf(field.Type))
-		} else if name != "" && name != "-" {
-			fields[name] = field.Type
-		}
-	}
-	return fields
 }
 
 func (in *Inspection) checkLeaf(value any, t reflect.Type, path string) {

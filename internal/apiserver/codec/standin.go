@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
 )
 
 // These are pairs of a small and a large value, for each type that a field may want in place of text.
@@ -69,7 +71,7 @@ func typeAt(t reflect.Type, path []string) reflect.Type {
 	case t == nil || len(path) == 0:
 		return t
 	case t.Kind() == reflect.Struct:
-		return typeAt(fieldsOf(t)[path[0]], path[1:])
+		return typeAt(kinds.FieldsOf(t)[path[0]], path[1:])
 	case t.Kind() == reflect.Map || t.Kind() == reflect.Slice:
 		return typeAt(t.Elem(), path[1:])
 	default:

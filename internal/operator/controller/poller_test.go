@@ -25,6 +25,8 @@ func (o *panickingObjects) List(_ context.Context, visit func(inventory.Object) 
 	return visit(inventory.Object{Name: "a", JSON: []byte(`{"metadata": {"name": "a"}}`)})
 }
 
+func (*panickingObjects) HasNamespace(context.Context) (bool, error) { return true, nil }
+
 func TestAPanicFailsOnePoll(t *testing.T) {
 	m := &v1alpha1.InventoryMirror{}
 	m.Spec.MaxStaleness.Duration = time.Hour

@@ -109,6 +109,7 @@ func (r *review) checkJoin(node ast.NavigableExpr) (retyped bool) {
 		return r.retype(node, r.schema.join(operands...))
 	case function == "orValue" && len(operands) == 2:
 		value, _ := unwrap(operands[0])
+		r.checkComparedDefault(node, value)
 		return r.retype(node, r.schema.join(value, operands[1]))
 	case node.Kind() == ast.ListKind && len(operands) > 0:
 		for _, i := range node.AsList().OptionalIndices() {
@@ -117,6 +118,24 @@ func (r *review) checkJoin(node ast.NavigableExpr) (retyped bool) {
 		return r.retype(node, types.NewListType(r.schema.join(operands...)))
 	default:
 		return false
+	}
+}
+
+// checkComparedDefault finds a.?flag.orValue('false') != 'true'. A default of another type is a fair way to ask whether a field
+// is there, but it hides from the checker that any other constant of that type can never be equal.
+func (r *review) checkComparedDefault(orValue ast.NavigableExpr, field *types.Type) {
+	parent, found := orValue.Parent()
+	if !found || !slices.Contains([]string{operators.Equals, operators.NotEquals}, parent.AsCall().FunctionName()) {
+		return
+	}
+	isScalar := func(t *types.Type) bool {
+		return slices.Contains([]types.Kind{types.BoolKind, types.IntKind, types.StringKind}, t.Kind())
+	}
+	for _, other := range parent.Children() {
+		isDefault := other.AsLiteral() == orValue.Children()[1].AsLiteral()
+		if other.Kind() == ast.LiteralKind && !isDefault && isScalar(field) && isScalar(other.Type()) && field.Kind() != other.Type().Kind() {
+			r.report(parent, "has the wrong type: the field is of type "+field.String()+", and is compared with a "+other.Type().String())
+		}
 	}
 }
 

@@ -100,7 +100,7 @@ func (s *schema) field(object *types.Type, name string) (t *types.Type, fault st
 	var found []*types.Type
 	var names []string
 	for _, goType := range goTypes {
-		fields := fieldsOf(goType)
+		fields := kinds.FieldsOf(goType)
 		if field, has := fields[name]; has {
 			found = append(found, s.typeOf(field))
 		} else if goType == anyKind || wasRemoved(goType, name) {
@@ -123,20 +123,6 @@ func (s *schema) field(object *types.Type, name string) (t *types.Type, fault st
 	default:
 		return types.DynType, fault + "; if a later Kubernetes has it, put what stands before it in dyn(...)"
 	}
-}
-
-// fieldsOf returns a struct's fields by their names in JSON.
-func fieldsOf(t reflect.Type) map[string]reflect.Type {
-	fields := map[string]reflect.Type{}
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "" && field.Anonymous {
-			maps.Copy(fields, fieldsOf(field.Type))
-		} else if name != "" && name != "-" {
-			fields[name] = field.Type
-		}
-	}
-	return fields
 }
 
 // wasRemoved reports whether a field that the Go type lacks is in an earlier version of Kubernetes that we support.

@@ -96,6 +96,8 @@ func TestWrongTypes(t *testing.T) {
 		"variables.pod.hostNetwork != 'true'",
 		"variables.context.runAsUser.orValue(1) != '0'",
 		"variables.context != true",
+		"variables.pod.?hostNetwork.orValue('false') != 'true'",
+		"'0' == variables.context.?runAsUser.orValue('')",
 		"object.metadata.labels.safe != false",
 		"!('regcred' in variables.pod.imagePullSecrets)",
 		"variables.pod.containers.?image.hasValue()",
