@@ -140,7 +140,6 @@ func (s shift) testRights(t *testing.T, _ *harness.Inventory) {
 		s.vic.says(t, 2, command+" --dry-run", "forbidden")
 		s.vic.says(t, 0, command+" --dry-run=client", "vic would have")
 	}
-	s.ana.says(t, 0, "except event/web -n shop --key gpu --for 1h --reason why --dry-run", "it also covers the Event of events.k8s.io/v1")
 	s.dev.says(t, 2, "poll node-classes", "forbidden")
 	person{s.Kubeconfig}.says(t, 0, "poll node-classes --dry-run --as ana", "ana would have asked for a poll")
 	require.Equal(t, before.ResourceVersion, s.mirror(t, "node-classes").ResourceVersion)

@@ -139,7 +139,7 @@ func TestRulesInEveryState(t *testing.T) {
 		eventually(t, func() error {
 			var policies admissionv1.ValidatingAdmissionPolicyList
 			require.NoError(t, c.List(ctx, &policies))
-			require.Len(t, policies.Items, 6)
+			require.Len(t, policies.Items, 8)
 			for _, p := range policies.Items {
 				if p.Status.TypeChecking == nil {
 					return fmt.Errorf("%s is not checked yet", p.Name)

@@ -31,6 +31,7 @@ func testDateStands(t *testing.T, c cluster, name string, inventory *harness.Inv
 	require.Equal(t, *lease, c.waitForEntries(t, name, "gen6", "general").Spec.ValidUntil)
 
 	t.Log("a mirror that is made again knows the Date from the checkpoint")
+	time.Sleep(time.Second) // Within a second of a confirmation, a live inventory repeats its Date too.
 	require.NoError(t, c.Delete(t.Context(), named[v1alpha1.InventoryMirror](name)))
 	c.createMirror(t, name, inventory.URL, quickInterval, time.Hour)
 	c.waitForCondition(t, name, v1alpha1.ConditionReady, metav1.ConditionFalse, "Date is no later")
