@@ -1,6 +1,6 @@
 package v1alpha1
 
-// OriginsAnnotation, on a Secret, lists the origins that its values may go to, parted by commas. Whoever edits a
+// OriginsAnnotation lists, on a Secret, the origins that its values may go to, parted by commas. Whoever edits a
 // mirror chooses its addresses, so the Secret's owner must agree to them.
 const OriginsAnnotation = "vapmirror.io/origins"
 

@@ -92,7 +92,7 @@ func parseSpan(text string) (time.Duration, error) {
 		return time.ParseDuration(text)
 	}
 	days, err := strconv.ParseUint(count, 10, 16)
-	return time.Duration(days) * day, err //nolint:gosec // It has 16 bits.
+	return time.Duration(days) * day, err
 }
 
 type shardFlag struct {

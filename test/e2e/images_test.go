@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
 	"testing"
 	"time"
 
@@ -37,7 +36,7 @@ kind: SplitRule
 metadata: {name: denied}
 spec: {match: {workloads: true}, keys: variables.images, lookup: {mirror: denied, list: Denylist, match: Image, packed: {shards: 2}}}`))
 	controller.Kill()
-	inventory.SetFault(http.HandlerFunc(harness.Unavailable))
+	inventory.SetFault(harness.Unavailable)
 
 	part := checkpointPart(t, name, `{"ghcr.io:443/evil/x:1":{},"registry-1.docker.io/evil/*":{}}`)
 	require.NoError(t, c.Create(t.Context(), part))

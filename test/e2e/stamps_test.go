@@ -109,8 +109,9 @@ func TestNoStampMovesADeadline(t *testing.T) {
 			for name, operation := range updates {
 				for _, manager := range []string{"editor", "ancient-changes", "forged-0"} {
 					for _, count := range []int{0, 1, 9, 10, 12} {
-						for namespace, stamp := range map[string]time.Time{"ended": past, "frozen": past, "frozen ": future} {
-							err := send(strings.TrimSpace(namespace), manager, operation+write(forge(count, stamp)), client.DryRunAll)
+						for i, stamp := range []time.Time{past, past, future} {
+							namespace := []string{"ended", "frozen", "frozen"}[i]
+							err := send(namespace, manager, operation+write(forge(count, stamp)), client.DryRunAll)
 							require.ErrorContains(t, err, "ValidatingAdmissionPolicy", "%s by %s with %d entries of %s in %s", name, manager, count, stamp, namespace)
 						}
 					}
@@ -150,7 +151,9 @@ func TestALookupBelievesNoTimeBeforeItsList(t *testing.T) {
 	c, ctx := startCluster(t, harness.Options{}), t.Context()
 	c.namespace(t, "shop")
 	require.NoError(t, c.Create(ctx, deploymentFrom("shop", "web", "listed.example")))
-	at := func(hours time.Duration) string { return time.Now().Add(hours * time.Hour).UTC().Format(time.RFC3339) }
+	at := func(hours int) string {
+		return time.Now().Add(time.Duration(hours) * time.Hour).UTC().Format(time.RFC3339)
+	}
 	c.apply(t, fmt.Sprintf(`{apiVersion: vapmirror.io/v1alpha1, kind: Allowlist, metadata: {name: registries}, spec: {confirmedAt: %q, validUntil: %q, keep: {},
     entries: {listed.example: {}, ended.example: {vapmirror.io/expires: %[3]q}},
     exceptions: [{key: excepted.example, kind: Deployment, namespace: shop, name: web, until: %[3]q, reason: test}]}}`, at(-1), at(1), at(-2)))

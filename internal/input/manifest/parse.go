@@ -89,12 +89,12 @@ func faultOfFile(err error) error {
 func (p *parser) parseAll(parts []part) ([]*Document, error) {
 	documents, err := parallel.Try(parts, func(part part) (own []*Document, err error) {
 		if caught := panics.Catch(func() { own, err = p.parsePart(part) }); caught != nil {
-			return []*Document{{File: p.file, chunk: part.chunk, Err: caught}}, nil //nolint:nilerr // The document holds it.
+			return []*Document{{File: p.file, chunk: part.chunk, Err: caught}}, nil
 		}
 		return own, err
 	})
 	if fault := faultOfFile(err); fault != nil {
-		return []*Document{{File: p.file, Err: fault}}, nil
+		return []*Document{{File: p.file, Err: fault}}, nil //nolint:nilerr // The document holds it.
 	}
 	return slices.Concat(documents...), err
 }
