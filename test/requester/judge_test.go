@@ -153,11 +153,13 @@ func (t *tenant) awaitReplacement(ctx context.Context, pod *object) error {
 		if owner.GetKind() == "DaemonSet" {
 			wanted = 1
 		}
-		if owner.GetKind() != "StatefulSet" { // A Pod that a StatefulSet has lost keeps its name, and so its place.
-			pods = pods.ownedBy(owner.GetUID())
+		own := pods.ownedBy(owner.GetUID())
+		// A StatefulSet stops at the first name that another Pod has taken, under any policy or none.
+		if owner.GetKind() == "StatefulSet" && slices.ContainsFunc(pods, func(pod *object) bool { return ownerOf(pod) != owner.GetUID() }) {
+			return nil
 		}
-		if len(pods) < wanted {
-			return fmt.Errorf("the %s %s has %d of %d Pods", owner.GetKind(), owner.GetName(), len(pods), wanted)
+		if len(own) < wanted {
+			return fmt.Errorf("the %s %s has %d of %d Pods", owner.GetKind(), owner.GetName(), len(own), wanted)
 		}
 		t.count(podsReplaced)
 		return nil

@@ -42,7 +42,9 @@ func TestNoPodBreaksThePromise(t *testing.T) {
 
 	counts, broken := map[string]int{}, map[string][]string{}
 	for i, tenant := range tenants {
-		require.NoError(t, errs[i], tenant.story())
+		if errs[i] != nil {
+			t.Error(errs[i], tenant.story())
+		}
 		for name, count := range tenant.counts {
 			counts[name] += count
 		}
