@@ -97,9 +97,5 @@ func (e *Evaluator) ReadList(ctx context.Context, place Place) (*List, error) {
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
-	list, err := Typed[v1alpha1.Denylist](found[0]) // It has all the fields of an Allowlist.
-	if err != nil {
-		return nil, err
-	}
-	return &List{Place: place, Labels: list.Labels, Spec: new(v1alpha1.AllowlistSpec(list.Spec))}, nil
+	return place.readWhole(ctx, e.Cache(), found)
 }

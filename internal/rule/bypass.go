@@ -156,17 +156,17 @@ func (r *Rule) statefulSetBypasses() []bypass {
 
 func (l Lookup) statusBypasses() []bypass {
 	r := l.rule
-	rules := r.statusRules(r.statusReads(l.Keys, l.Keys, l.Expression))
+	rules := r.statusRules(l.reads(l.Keys, l.Expression))
 	if len(rules) == 0 {
 		return nil
 	}
 	var ways []string
-	if changes := r.statusChanges(r.statusReads(l.Keys, l.Keys)); changes != never {
+	if changes := r.statusChanges(l.reads(l.Keys)); changes != never {
 		tree, _ := expr.Parse(l.Keys) // The rule was refused if either of these steps fails.
 		old, _ := tree.ForOldObject()
 		ways = append(ways, "("+changes+") &&\n  !"+expr.Group(l.Keys)+".all(key, key in "+expr.Group(old)+")")
 	}
-	if changes := r.statusChangesByRequester(r.statusReads(l.Keys, l.Expression)); changes != never {
+	if changes := r.statusChangesByRequester(l.reads(l.Expression)); changes != never {
 		ways = append(ways, "("+changes+")")
 	}
 	// The policy also matches statuses for other reasons, and those may be of kinds that this lookup leaves alone.

@@ -39,11 +39,6 @@ func metadataRead(fields []expr.Path) (read []expr.Path) {
 	return expr.Outermost(read)
 }
 
-// statusReads is what some expressions read, apart from variables.images. An injector reads a Pod's annotations only at its creation.
-func (r *Rule) statusReads(keys string, sources ...string) *expr.ReadSet {
-	return expr.NewScope(r.ownVariables(keys)[len(r.providedVariables()):]).Reads(sources...)
-}
-
 // statusChanges returns the condition that a request for a status changes metadata that is read.
 func (r *Rule) statusChanges(reads *expr.ReadSet) string {
 	ofPod, ofOthers := metadataRead(fieldsRead(reads, nil)), metadataRead(fieldsRead(reads, expr.Path{"spec", "template"}))
@@ -130,7 +125,7 @@ func (r *Rule) isUnnamedStatus() string {
 
 // judgeStatuses has a self-contained half also judge a request for a status, if that changes metadata which a check reads.
 func (r *Rule) judgeStatuses(spec *admissionv1.ValidatingAdmissionPolicySpec, checks []string) {
-	reads := r.statusReads(r.Spec.Keys, checks...)
+	reads := r.reads(r.Spec.Keys, checks...)
 	rules := r.statusRules(reads)
 	if len(rules) == 0 {
 		return

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory/packed"
+	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
@@ -33,10 +34,6 @@ func TakesList(p *admissionv1.ValidatingAdmissionPolicy) (v1alpha1.ListKind, boo
 	return kind, kind == v1alpha1.KindAllowlist || kind == v1alpha1.KindDenylist
 }
 
-func isRenderedLookup(p *policy) bool {
-	return p.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup) && p.Spec.ParamKind != nil
-}
-
 // ShapeRead returns the shape of list that a policy reads, if it reads one.
 func ShapeRead(p *admissionv1.ValidatingAdmissionPolicy) (packed.Shape, bool) {
 	if kind, takesList := TakesList(p); takesList {
@@ -53,7 +50,7 @@ func Disagreement(p *admissionv1.ValidatingAdmissionPolicy, list List) string {
 		return ""
 	case shape.Kind != list.Kind.OrDefault():
 		return fmt.Sprintf("the policy has list %s, and the mirror has list %s", shape.Kind, list.Kind.OrDefault())
-	case isRenderedLookup(p) && ownMatch != list.Match.OrDefault():
+	case rule.IsLookup(p) && ownMatch != list.Match.OrDefault():
 		return fmt.Sprintf("the rule has match %s, and the mirror has match %s", ownMatch, list.Match.OrDefault())
 	case len(list.Shapes) > 0 && !slices.Contains(list.Shapes, shape):
 		return fmt.Sprintf("the policy reads %s, and the mirror has %s", shape, list.Shapes[0])
