@@ -14,7 +14,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
-	ruletest "github.com/vapmirror/vapmirror/internal/rule/test"
+	"github.com/vapmirror/vapmirror/internal/ruletest"
 )
 
 func newTest() *cobra.Command {

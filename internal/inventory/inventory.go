@@ -17,7 +17,7 @@ import (
 	registryauth "oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
 // Secrets resolves the references in a mirror's source.

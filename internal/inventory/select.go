@@ -13,7 +13,7 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
 // selector turns the records of one poll into entries.

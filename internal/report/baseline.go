@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/vapmirror/vapmirror/internal/inventory/packed"
+	"github.com/vapmirror/vapmirror/internal/list/packed"
 )
 
 // Identify gives every finding its ID. It is the last step before a report is compared or written.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/oncall"
 	"github.com/vapmirror/vapmirror/internal/report"
 )

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory/packed"
+	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
 )

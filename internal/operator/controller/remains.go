@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory/packed"
+	"github.com/vapmirror/vapmirror/internal/list/packed"
 )
 
 // A backup is restored one object at a time, in any order, and perhaps under a running controller. This file keeps

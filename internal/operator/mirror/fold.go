@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
 // An earlier release stored images with their registry under any of its names. Policies look only for the normal form,

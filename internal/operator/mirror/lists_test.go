@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
 func newListWorld(t *testing.T, kind v1alpha1.ListKind, match v1alpha1.Match, keep ...string) *world {

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
 // nested holds, for each match, patterns that lie inside and beside one another.

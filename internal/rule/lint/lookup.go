@@ -8,7 +8,7 @@ import (
 	"github.com/google/cel-go/common/ast"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory/packed"
+	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 

@@ -1,5 +1,5 @@
-// Package test runs a file of cases against rules and policies.
-package test
+// Package ruletest runs a file of cases against rules and policies.
+package ruletest
 
 import (
 	"cmp"

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
 // FuzzNormalize reads any text as an entry and as a key. A normal form is stored and read again, so it must not change.

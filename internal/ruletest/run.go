@@ -1,4 +1,4 @@
-package test
+package ruletest
 
 import (
 	"context"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory/pattern"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
 // CEL has no bit operations and no loop that carries a value, and fails on overflow. So the hash is a sum: each
