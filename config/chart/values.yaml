@@ -117,5 +117,5 @@ monitoring:
   # A ConfigMap for Grafana's sidecar.
   dashboard: false
   labels: {}
-  # Where alerts link to: a page that holds docs/runbook.md.
-  runbookURL: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md
+  # Where alerts link to: a page that holds docs/operate/runbook.md.
+  runbookURL: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md

@@ -12,7 +12,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
-// injectors are the annotations from which common injectors take an image. docs/injected-images.md lists them.
+// injectors are the annotations from which common injectors take an image. docs/rules/lookups.md lists them.
 var injectors = []v1alpha1.ImageAnnotation{
 	{Name: "sidecar.istio.io/proxyImage"},
 	// Istio appends this to the tag, so another value could add a digest.

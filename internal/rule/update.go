@@ -11,7 +11,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// This file writes the CEL conditions that decide which updates a rule checks. docs/when.md describes them.
+// This file writes the CEL conditions that decide which updates a rule checks. docs/rules/when.md describes them.
 
 // never is the condition that no update meets.
 const never = "false"

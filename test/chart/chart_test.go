@@ -102,7 +102,7 @@ func TestAlerts(t *testing.T) {
 	must(t, "", "", "promtool", "test", "rules", "test/chart/testdata/alerts_test.yaml")
 	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(read(t, chartPath+"/files/alerts.yaml"), -1) {
 		require.Contains(t, read(t, chartPath+"/files/alerts.yaml"), "runbook.md#"+strings.ToLower(alert[1])+"\n")
-		require.Contains(t, read(t, "docs/runbook.md"), "\n### "+alert[1]+"\n")
+		require.Contains(t, read(t, "docs/operate/runbook.md"), "\n### "+alert[1]+"\n")
 		require.Contains(t, read(t, "test/chart/testdata/alerts_test.yaml"), "alertname: "+alert[1]+"\n")
 	}
 }

@@ -86,7 +86,7 @@ func TestLifeOfAnInstallation(t *testing.T) {
 	must(t, i.kubeconfigOf(job.ServiceAccountName), "", harness.Program("vapmirror"), job.Containers[0].Args...)
 	require.Regexp(t, `vapmirror-1 +0 +1 `, i.kubectl("get", "reports", "-n", "shop").Stdout)
 	exported := i.fetch(leader.metrics) + i.kubectl("get", "--raw", "/metrics").Stdout
-	for _, name := range regexp.MustCompile(`\b(?:vapmirror|apiserver)_\w+`).FindAllString(read(t, chartPath+"/files/alerts.yaml")+read(t, chartPath+"/files/dashboard.json")+read(t, "docs/runbook.md"), -1) {
+	for _, name := range regexp.MustCompile(`\b(?:vapmirror|apiserver)_\w+`).FindAllString(read(t, chartPath+"/files/alerts.yaml")+read(t, chartPath+"/files/dashboard.json")+read(t, "docs/operate/runbook.md"), -1) {
 		if name == "vapmirror_receiver_calls_total" {
 			continue // The receiver is off here. Its own test reads this metric.
 		}

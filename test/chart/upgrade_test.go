@@ -187,7 +187,7 @@ func TestUpgradeFromTheRelease(t *testing.T) {
 	}
 
 	t.Log("the manual's first step")
-	_, listing, _ := strings.Cut(read(t, "docs/install.md"), "kubectl get mirrors -o custom-columns='")
+	_, listing, _ := strings.Cut(read(t, "docs/operate/install.md"), "kubectl get mirrors -o custom-columns='")
 	columns, _, _ := strings.Cut(listing, "'")
 	require.Regexp(t, "node-classes +"+classes.URL+" +<none> +inventory ", i.mustKubectl("get", "mirrors", "-o", "custom-columns="+columns))
 	i.mustKubectl("annotate", "secret", secret.Name, "-n", secret.Namespace, "vapmirror.io/origins="+classes.URL)

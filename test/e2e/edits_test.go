@@ -25,7 +25,7 @@ func (c cluster) installWorkloadRule(t *testing.T, namespace, spec string) {
 	c.installRule(t, writeFile(t, "rule.yaml", "---\n"+rule), "--namespaces", namespace)
 }
 
-// updates are the rows of the last table in docs/when.md, as dry runs on what createOld made.
+// updates are the rows of the last table in docs/rules/when.md, as dry runs on what createOld made.
 func (c cluster) updates(t *testing.T, user client.Client) map[string]func(namespace string) error {
 	patch := func(by client.Client, body string) func(string) error {
 		return func(namespace string) error {

@@ -169,7 +169,7 @@ func TestGuards(t *testing.T) {
 	})
 }
 
-// TestEndingAFreezeByHand runs the command of docs/overrides.md, with no controller.
+// TestEndingAFreezeByHand runs the command of docs/operate/runbook.md, with no controller.
 func TestEndingAFreezeByHand(t *testing.T) {
 	c, inventory := startCluster(t, harness.Options{}), startInventory(t, "general", "gen5")
 	c.createMirror(t, "node-classes", inventory.URL, quickInterval, shortLease)
@@ -181,7 +181,7 @@ func TestEndingAFreezeByHand(t *testing.T) {
 	controller.Kill()
 	c.waitForRefusal(t, harness.Deployment("default", "web", "gen5", 1), leaseEnded)
 
-	_, script, _ := strings.Cut(readFile(t, "../../docs/overrides.md"), "```sh\nuntil=")
+	_, script, _ := strings.Cut(readFile(t, "../../docs/operate/runbook.md"), "```sh\nuntil=")
 	_, script, _ = strings.Cut(script, "\n")
 	script, _, _ = strings.Cut(script, "```")
 	outcome := run(t, c.Kubeconfig, "", "sh", "-ec", fmt.Sprintf("PATH=%s:$PATH; HOME=%s; until=%s\n%s", harness.Asset(""), t.TempDir(), in(time.Hour).UTC().Format(time.RFC3339), script))

@@ -16,7 +16,7 @@ import (
 
 var fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
 
-// TestGuide follows docs/guide.md. A yaml block is the file that its first line names, or after "part of" must be in
+// TestGuide follows docs/start/guide.md. A yaml block is the file that its first line names, or after "part of" must be in
 // that file. An sh block is run, and each line of a text block must be in the output of the sh block before it.
 func TestGuide(t *testing.T) {
 	t.Parallel()
@@ -33,7 +33,7 @@ func TestGuide(t *testing.T) {
 		"PATH=" + strings.Join([]string{harness.Program(""), harness.Asset(""), os.Getenv("PATH")}, string(os.PathListSeparator)),
 		"HOME=" + t.TempDir(), "KUBECONFIG=" + c.Kubeconfig, "VAPMIRROR_SECRET_INVENTORY_TOKEN=" + harness.InventoryToken,
 	}
-	guide := strings.ReplaceAll(readFile(t, filepath.Join(harness.Root(), "docs", "guide.md")), "url: https://inventory.example.com", "allowPlainHTTP: true\n    url: "+inventory.URL)
+	guide := strings.ReplaceAll(readFile(t, filepath.Join(harness.Root(), "docs", "start", "guide.md")), "url: https://inventory.example.com", "allowPlainHTTP: true\n    url: "+inventory.URL)
 	guide = strings.ReplaceAll(guide, "origins=https://inventory.example.com", "origins="+inventory.URL)
 	blocks := fencedBlock.FindAllStringSubmatch(guide, -1)
 	require.NotEmpty(t, blocks)

@@ -205,7 +205,7 @@ func (c cluster) probe(t *testing.T) (stop func() int) {
 	return stop
 }
 
-// TestMovingARuleBetweenShapes follows the steps of docs/long-lists.md.
+// TestMovingARuleBetweenShapes follows the steps of docs/mirrors/long-lists.md.
 func TestMovingARuleBetweenShapes(t *testing.T) {
 	const name = "node-classes"
 	c, inventory := startForPacking(t, harness.Options{}, classes(0, 600))

@@ -55,7 +55,7 @@ func (c cluster) as(t testing.TB, username string, groups ...string) client.Clie
 	return as
 }
 
-// whenRequests are the rows of docs/when.md, as dry runs on objects that use old.example.
+// whenRequests are the rows of docs/rules/when.md, as dry runs on objects that use old.example.
 func (c cluster) whenRequests(t *testing.T) map[string]func(namespace string) error {
 	ctx := t.Context()
 	patch := func(object func(namespace, name, registry string) client.Object, body string) func(string) error {
@@ -123,9 +123,9 @@ func (c cluster) debug(t *testing.T, namespace, registry string) error {
 	return c.SubResource("ephemeralcontainers").Patch(t.Context(), podFrom(namespace, "old", ""), client.RawPatch(types.StrategicMergePatchType, []byte(body)), client.DryRunAll)
 }
 
-// whenTable returns the column names and the rows of the table in docs/when.md whose first heading is corner.
+// whenTable returns the column names and the rows of the table in docs/rules/when.md whose first heading is corner.
 func whenTable(t *testing.T, corner string) (columns []string, rows [][]string) {
-	_, table, found := strings.Cut(readFile(t, "../../docs/when.md"), "\n| "+corner+" |")
+	_, table, found := strings.Cut(readFile(t, "../../docs/rules/when.md"), "\n| "+corner+" |")
 	require.True(t, found)
 	table, _, _ = strings.Cut(table, "\n\n")
 	for line := range strings.Lines(table) {

@@ -1,5 +1,5 @@
 // Package faults breaks the inventory, the controllers and the API server at random, and checks that no
-// workload can start to use a key after its lease has ended. See docs/reliability.md.
+// workload can start to use a key after its lease has ended. See docs/evidence/testing.md.
 package faults
 
 import (

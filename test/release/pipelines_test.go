@@ -16,7 +16,7 @@ import (
 // recipe returns the first YAML block of the page that holds the text.
 func recipe(t *testing.T, text string) string {
 	t.Helper()
-	for _, block := range yamlBlock.FindAllStringSubmatch(read(t, checkout+"/docs/pipelines.md"), -1) {
+	for _, block := range yamlBlock.FindAllStringSubmatch(read(t, checkout+"/docs/check/pipelines.md"), -1) {
 		if strings.Contains(block[1], text) {
 			return block[1]
 		}
@@ -30,7 +30,7 @@ var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 // TestExampleConfigurations runs check under the manual's files, in a repository that has what they name.
 func TestExampleConfigurations(t *testing.T) {
 	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: default}}\n"
-	for _, example := range []string{recipe(t, "render: true"), yamlBlock.FindStringSubmatch(read(t, checkout+"/docs/configuration.md"))[1]} {
+	for _, example := range []string{recipe(t, "render: true"), yamlBlock.FindStringSubmatch(read(t, checkout+"/docs/check/configuration.md"))[1]} {
 		repository := write(t, map[string]string{
 			".vapmirror.yaml": example, "snapshot.json": `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}}`,
 			"rules/rule.yaml": read(t, checkout+"/config/samples/node-class/rule.yaml"), "clusters/namespace.yaml": namespace,
@@ -41,7 +41,7 @@ func TestExampleConfigurations(t *testing.T) {
 }
 
 func TestPipelineRecipes(t *testing.T) {
-	page := read(t, checkout+"/docs/pipelines.md")
+	page := read(t, checkout+"/docs/check/pipelines.md")
 
 	var commands [][]string
 	for _, match := range regexp.MustCompile("(?m)(?:^|[ '`])vapmirror ([^'`\n]+)").FindAllStringSubmatch(page, -1) {

@@ -127,7 +127,7 @@ func (t *tenant) holds(o *object) bool {
 }
 
 // isParked reports whether a ReplicaSet never had Pods, or lost them because its whole Deployment was scaled to zero. To admission
-// it then looks like the present template for good, as docs/threat-model.md says. Only what was true when it became empty counts.
+// it then looks like the present template for good, as docs/operate/fail-closed.md says. Only what was true when it became empty counts.
 func (t *tenant) isParked(set *object) bool {
 	uid := string(set.GetUID())
 	if number(set, "spec.replicas") > 0 {

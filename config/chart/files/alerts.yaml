@@ -9,7 +9,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "The inventory of {{ $labels.mirror }} is unconfirmed, and a freeze is coming."
-      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorfreezeahead
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorfreezeahead
   - alert: VapmirrorFrozen
     expr: |
       max by (mirror) (vapmirror_mirror_state{state="Narrowed"}) == 1
@@ -17,7 +17,7 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: "The list of {{ $labels.mirror }} has narrowed, and rollouts are refused."
-      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorfrozen
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorfrozen
   - alert: VapmirrorControllerAbsent
     expr: |
       absent(vapmirror_clock_skew_seconds)
@@ -25,7 +25,7 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: "No controller is leading, and every lease is running out."
-      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorcontrollerabsent
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorcontrollerabsent
   - alert: VapmirrorNotReady
     expr: |
       max by (mirror) (vapmirror_mirror_ready) == 0
@@ -33,21 +33,21 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "The mirror {{ $labels.mirror }} has not been ready for 15 minutes."
-      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrornotready
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrornotready
   - alert: VapmirrorGrowthHeld
     expr: |
       max by (mirror) (vapmirror_mirror_held_additions) > 0
     labels: {severity: warning}
     annotations:
       summary: "Additions to {{ $labels.mirror }} wait for approval."
-      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorgrowthheld
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorgrowthheld
   - alert: VapmirrorShrinkHeld
     expr: |
       max by (mirror) (vapmirror_mirror_held_removals) > 0
     labels: {severity: warning}
     annotations:
       summary: "Removals from {{ $labels.mirror }} wait for approval."
-      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorshrinkheld
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorshrinkheld
   - alert: VapmirrorNotFailClosed
     expr: |
       max by (mirror) (vapmirror_mirror_fail_closed) == 0
@@ -55,7 +55,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "Narrowing {{ $labels.mirror }} would not refuse everywhere."
-      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrornotfailclosed
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrornotfailclosed
   - alert: VapmirrorOutgrown
     expr: |
       max by (mirror) (vapmirror_mirror_recommended_shards) and max by (mirror) (vapmirror_mirror_outgrown) == 1
@@ -63,14 +63,14 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "{{ $labels.mirror }} has outgrown its shape; {{ if $value }}pack it in {{ $value }} shards{{ else }}see its condition Outgrown{{ end }}."
-      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirroroutgrown
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirroroutgrown
   - alert: VapmirrorOverridden
     expr: |
       max by (mirror) (vapmirror_mirror_override_active + vapmirror_mirror_exceptions) > 0
     labels: {severity: info}
     annotations:
       summary: "An override or an exception is in force on {{ $labels.mirror }}."
-      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirroroverridden
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirroroverridden
   - alert: VapmirrorClockSkewed
     expr: |
       max(abs(vapmirror_clock_skew_seconds)) > 2
@@ -78,4 +78,4 @@ groups:
     labels: {severity: info}
     annotations:
       summary: "The clocks of the controller and the API server differ."
-      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorclockskewed
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorclockskewed

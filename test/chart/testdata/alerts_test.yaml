@@ -17,7 +17,7 @@ tests:
     - exp_labels: {severity: warning, mirror: m}
       exp_annotations:
         summary: The inventory of m is unconfirmed, and a freeze is coming.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorfreezeahead
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorfreezeahead
   - {eval_time: 6m, alertname: VapmirrorFrozen}
   - eval_time: 11m
     alertname: VapmirrorFrozen
@@ -25,7 +25,7 @@ tests:
     - exp_labels: {severity: critical, mirror: m}
       exp_annotations:
         summary: The list of m has narrowed, and rollouts are refused.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorfrozen
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorfrozen
   - {eval_time: 11m, alertname: VapmirrorNotReady}
   - eval_time: 18m
     alertname: VapmirrorNotReady
@@ -33,7 +33,7 @@ tests:
     - exp_labels: {severity: warning, mirror: m}
       exp_annotations:
         summary: The mirror m has not been ready for 15 minutes.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrornotready
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrornotready
 # A change of leader is no absence.
 - interval: 1m
   input_series:
@@ -47,7 +47,7 @@ tests:
     - exp_labels: {severity: critical}
       exp_annotations:
         summary: No controller is leading, and every lease is running out.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorcontrollerabsent
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorcontrollerabsent
   - {eval_time: 4m, alertname: VapmirrorClockSkewed}
 # What needs a decision.
 - interval: 1m
@@ -66,7 +66,7 @@ tests:
     - exp_labels: {severity: warning, mirror: m}
       exp_annotations:
         summary: Additions to m wait for approval.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorgrowthheld
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorgrowthheld
   - {eval_time: 0m, alertname: VapmirrorShrinkHeld}
   - eval_time: 1m
     alertname: VapmirrorShrinkHeld
@@ -74,7 +74,7 @@ tests:
     - exp_labels: {severity: warning, mirror: m}
       exp_annotations:
         summary: Removals from m wait for approval.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorshrinkheld
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorshrinkheld
   - {eval_time: 0m, alertname: VapmirrorOverridden}
   - eval_time: 1m
     alertname: VapmirrorOverridden
@@ -82,7 +82,7 @@ tests:
     - exp_labels: {severity: info, mirror: m}
       exp_annotations:
         summary: An override or an exception is in force on m.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirroroverridden
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirroroverridden
   - {eval_time: 30m, alertname: VapmirrorNotFailClosed}
   - eval_time: 61m
     alertname: VapmirrorNotFailClosed
@@ -90,14 +90,14 @@ tests:
     - exp_labels: {severity: warning, mirror: m}
       exp_annotations:
         summary: Narrowing m would not refuse everywhere.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrornotfailclosed
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrornotfailclosed
   - eval_time: 20m
     alertname: VapmirrorClockSkewed
     exp_alerts:
     - exp_labels: {severity: info}
       exp_annotations:
         summary: The clocks of the controller and the API server differ.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorclockskewed
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorclockskewed
 - interval: 1m
   input_series:
   - {series: 'vapmirror_mirror_outgrown{mirror="m"}', values: '1x20'}
@@ -111,7 +111,7 @@ tests:
     - exp_labels: {severity: warning, mirror: m}
       exp_annotations:
         summary: m has outgrown its shape; pack it in 8 shards.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirroroutgrown
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirroroutgrown
 # A rate limit that outlasts the lease warns at once. A list that can't be written warns, and then freezes.
 - interval: 1m
   input_series:
@@ -128,11 +128,11 @@ tests:
     - exp_labels: {severity: warning, mirror: limited}
       exp_annotations:
         summary: The inventory of limited is unconfirmed, and a freeze is coming.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorfreezeahead
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorfreezeahead
     - exp_labels: {severity: warning, mirror: stuck}
       exp_annotations:
         summary: The inventory of stuck is unconfirmed, and a freeze is coming.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorfreezeahead
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorfreezeahead
   - {eval_time: 6m, alertname: VapmirrorFrozen}
   - eval_time: 10m
     alertname: VapmirrorFrozen
@@ -140,4 +140,4 @@ tests:
     - exp_labels: {severity: critical, mirror: stuck}
       exp_annotations:
         summary: The list of stuck has narrowed, and rollouts are refused.
-        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/runbook.md#vapmirrorfrozen
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorfrozen
