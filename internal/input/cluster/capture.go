@@ -35,7 +35,8 @@ type capture struct {
 	end     snapshotEnd
 	// wanted are the resources to save. Saving a policy adds the kind of its params.
 	wanted []schema.GroupResource
-	// packed names the policies whose params are shards, and shards are those that their bindings name.
+	// packed names the policies whose params are the shards of a packed list. shards are the ConfigMaps that those
+	// policies' bindings name, as namespace/name.
 	packed []string
 	shards []string
 }
@@ -55,8 +56,9 @@ func WriteSnapshot(ctx context.Context, w io.Writer, state State, name string, a
 		return Captured{}, err
 	}
 
-	// Lists are read first, as close as possible to the snapshot's time, since their leases are judged against it.
-	// A role written before Denylists existed may not list them. That fails below, if a policy takes one.
+	// Allowlists and Denylists are read first, as close as possible to the snapshot's time, since their leases are
+	// judged against it. The user's role need not allow listing Denylists, unless a policy takes one as its param: then
+	// they are asked for again below, and that fails.
 	if err := c.save(ctx, kinds.Denylists.Storage()); err != nil && !apierrors.IsForbidden(err) {
 		return Captured{}, err
 	}
@@ -116,7 +118,7 @@ func (c *capture) save(ctx context.Context, storage schema.GroupResource) error 
 	return nil
 }
 
-// saveShards gets each by its name, so that a packed list takes no right to list all ConfigMaps.
+// saveShards gets each shard by its name, so that the user needs no right to list all ConfigMaps.
 func (c *capture) saveShards(ctx context.Context) error {
 	slices.Sort(c.shards)
 	for _, shard := range slices.Compact(c.shards) {
@@ -134,6 +136,7 @@ func (c *capture) saveShards(ctx context.Context) error {
 	return nil
 }
 
+// wantParams notes which params have to be saved for a policy or a binding. It ignores other objects.
 func (c *capture) wantParams(object runtime.Object) {
 	if object.GetObjectKind().GroupVersionKind().Group != kinds.Policies.Group {
 		return
@@ -152,7 +155,7 @@ func (c *capture) wantParams(object runtime.Object) {
 		case ref == nil || !slices.Contains(c.packed, object.Spec.PolicyName):
 		case ref.Name != "" && ref.Namespace != "":
 			c.shards = append(c.shards, path.Join(ref.Namespace, ref.Name))
-		default: // It was edited to select its params, or to take them from each request's namespace.
+		default: // The binding was edited to select its params, or to take them from each request's namespace.
 			c.wanted = append(c.wanted, kinds.ConfigMaps.Storage())
 		}
 	}

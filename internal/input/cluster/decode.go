@@ -24,7 +24,8 @@ func (f *Files) decode(document *manifest.Document, resource kinds.Resource) (ru
 		object = &apiextensionsv1.CustomResourceDefinition{}
 	default:
 		object = &unstructured.Unstructured{}
-		// Any value fits an untyped object, and whoever reads its metadata later no longer knows the file.
+		// An untyped object accepts metadata of any type. Check the metadata here, while an error can still name the
+		// file.
 		if err := decodeInto(document, &metav1.PartialObjectMetadata{}); err != nil {
 			return nil, err
 		}
@@ -37,7 +38,7 @@ func (f *Files) decode(document *manifest.Document, resource kinds.Resource) (ru
 		return nil, document.Errorf("", "%w", err)
 	}
 	metadata.SetNamespace(namespaceOf(document, resource))
-	if f.saved[document] {
+	if f.leased[document] {
 		renewLease(object, f.about.TakenAt, f.about.Time)
 	}
 	return object, nil
@@ -56,8 +57,8 @@ func decodeInto(document *manifest.Document, into any) error {
 	return document.Errorf(path, "%s %s: %w", document.Kind, document.Name, err)
 }
 
-// requireOwnKindsDecode refuses a list or a mirror that no cluster could hold. A policy reads a list without its
-// types, and so would give a verdict all the same.
+// requireOwnKindsDecode refuses a list or a mirror that has a field of the wrong type, which no cluster could hold. A
+// policy reads its param untyped, so it would otherwise give a verdict from such a list without complaint.
 func (f *Files) requireOwnKindsDecode() error {
 	var faults []error
 	for _, document := range f.byKind[kinds.Allowlists.GroupKind()].documents {

@@ -8,7 +8,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 )
 
-// Superseded is a document that doesn't count, and the one with other content that counts in its place.
+// Superseded is two documents that give one object different content. Later counts, and Earlier is ignored.
 type Superseded struct{ Earlier, Later *manifest.Document }
 
 // duplicates collects what is learnt from documents that share a kind, a namespace and a name.
@@ -28,7 +28,8 @@ func (d *duplicates) add(documents []*manifest.Document) {
 	before := len(d.superseded)
 	for _, earlier := range documents[:len(documents)-1] {
 		content, err := earlier.JSON()
-		if d.readErr = cmp.Or(d.readErr, err); !bytes.Equal(content, kept) {
+		d.readErr = cmp.Or(d.readErr, err)
+		if !bytes.Equal(content, kept) {
 			d.superseded = append(d.superseded, Superseded{Earlier: earlier, Later: last})
 		}
 	}
@@ -47,7 +48,8 @@ func (d *duplicates) compareUIDs(documents []*manifest.Document) {
 		case first == nil:
 			first, firstUID = document, uid
 		default:
-			if d.conflicts++; d.conflict == nil {
+			d.conflicts++
+			if d.conflict == nil {
 				d.conflict = document.Errorf("", "the %s %q has the UID %s here and %s at %s:%d, so these are two objects with one name; give the exports of one cluster at a time",
 					document.Kind, document.Name, uid, firstUID, first.File, first.Line())
 			}
@@ -63,7 +65,8 @@ func (d *duplicates) uidOf(document *manifest.Document) string {
 			UID any `json:"uid"`
 		} `json:"metadata"`
 	}
-	if d.readErr = cmp.Or(d.readErr, document.Decode(&object)); object.Metadata.UID == nil {
+	d.readErr = cmp.Or(d.readErr, document.Decode(&object))
+	if object.Metadata.UID == nil {
 		return ""
 	}
 	return fmt.Sprint(object.Metadata.UID)

@@ -27,10 +27,11 @@ type Files struct {
 	byKind map[schema.GroupKind]index
 	// omitted are the kinds that a snapshot's cluster serves and the snapshot doesn't hold.
 	omitted map[schema.GroupKind]bool
-	// shards are the ConfigMaps that it asked for all the same.
+	// shards are the ConfigMaps that the snapshot asked for by name. For these it knows the answer even if ConfigMaps
+	// are omitted.
 	shards []string
-	// saved are the snapshot's documents that may hold a lease.
-	saved map[*manifest.Document]bool
+	// leased are the snapshot's documents that may hold a lease.
+	leased map[*manifest.Document]bool
 }
 
 // FromDocuments returns the state that the documents describe: plain manifests, a snapshot, or a
@@ -106,12 +107,14 @@ func (f *Files) list(resource kinds.Resource, wanted func(namespace string) bool
 	var faults []error
 	for documents := range slices.Chunk(selected, pageSize) {
 		var page []runtime.Object
-		for _, d := range parallel.Map(documents, func(document *manifest.Document) (d decoded) {
-			if d.object, d.err = f.decode(document, resource); d.err == nil && lacksContainers(d.object) {
-				d.err = cutShort(document, errors.New("it has no containers"))
+		results := parallel.Map(documents, func(document *manifest.Document) decoded {
+			object, err := f.decode(document, resource)
+			if err == nil && lacksContainers(object) {
+				err = cutShort(document, errors.New("it has no containers"))
 			}
-			return d
-		}) {
+			return decoded{object, err}
+		})
+		for _, d := range results {
 			if d.err != nil {
 				faults = append(faults, d.err)
 			} else {

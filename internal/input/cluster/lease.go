@@ -12,15 +12,18 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 )
 
-// A snapshot is judged at the present, so that the waivers, exceptions and entries which have ended since don't count.
-// A lease lasts only minutes and the controller has gone on renewing it, so it must not end with them.
+// mayHoldLease reports whether a document is of a kind that renewLease changes.
 
 func mayHoldLease(document *manifest.Document) bool {
 	kind := document.GroupVersionKind().GroupKind()
 	return kind == kinds.Allowlists.GroupKind() || kind == kinds.Denylists.GroupKind() || kind == kinds.ConfigMaps.GroupKind()
 }
 
-// renewLease gives a list, a shard or a mirror's ConfigMap as much of its lease now as it had left when it was saved.
+// renewLease moves the end of a saved list's lease forward by the snapshot's age, unless it had already ended. The
+// object is a list, a shard or a mirror's ConfigMap.
+//
+// A snapshot is judged at the present time, so that waivers, exceptions and entries that have ended since it was taken
+// don't count. But a lease lasts only minutes, and in the cluster the controller has gone on renewing it.
 func renewLease(object runtime.Object, savedAt, now time.Time) {
 	renewed := func(validUntil string) string {
 		end, err := time.Parse(time.RFC3339, validUntil)

@@ -26,7 +26,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
 
-// Live is a State read from an API server, with get and list alone.
+// Live is a State read from an API server. It needs only the verbs get and list.
 type Live struct {
 	about  About
 	client rest.Interface
@@ -96,7 +96,7 @@ func (l *Live) List(ctx context.Context, resource kinds.Resource, namespace stri
 			continue
 		}
 		if err != nil {
-			return l.unlessMisrouted(resource, err)
+			return l.checkNotFound(resource, err)
 		}
 		page, err := meta.ExtractList(list)
 		if err != nil {
@@ -165,15 +165,16 @@ func (l *Live) Get(ctx context.Context, resource kinds.Resource, namespace, name
 	}
 	object, err := l.fetch(ctx, l.request(resource, namespace).Name(name), resource.GVK(), &unstructured.Unstructured{})
 	if err != nil {
-		return nil, l.unlessMisrouted(resource, err)
+		return nil, l.checkNotFound(resource, err)
 	}
 	object.GetObjectKind().SetGroupVersionKind(resource.GVK())
 	return object, nil
 }
 
-// unlessMisrouted keeps a 404 from passing for absence if the server serves the resource and the answer
-// names no object. Such an answer comes from a proxy, or from a server that isn't ready.
-func (l *Live) unlessMisrouted(resource kinds.Resource, err error) error {
+// checkNotFound returns err, unless it is a 404 that can't be trusted to mean that an object is absent: the server
+// serves the resource, yet the answer names no object. Such an answer comes from a proxy, or from a server that isn't
+// ready, and is turned into an ordinary error.
+func (l *Live) checkNotFound(resource kinds.Resource, err error) error {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	if !ok || !apierrors.IsNotFound(err) || !slices.ContainsFunc(l.about.Served, func(r kinds.Resource) bool { return r.GVR() == resource.GVR() }) {
 		return err

@@ -91,10 +91,11 @@ func (f *Files) readSnapshot(documents []*manifest.Document) (saved, plain []*ma
 	for _, resource := range header.Served {
 		f.omitted[resource.GroupKind()] = !slices.Contains(end.Held, resource.String())
 	}
-	saved, f.saved = documents[first+1:last], map[*manifest.Document]bool{}
+	saved = documents[first+1 : last]
+	f.leased = map[*manifest.Document]bool{}
 	for _, document := range saved {
 		if mayHoldLease(document) {
-			f.saved[document] = true
+			f.leased[document] = true
 		}
 	}
 	return saved, slices.Concat(documents[:first], documents[last+1:]), nil

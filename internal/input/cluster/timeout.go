@@ -48,9 +48,10 @@ func (w *watchdog) giveUp(detail string) {
 	w.cancel(fmt.Errorf("%w: %s (--request-timeout is %s)", ErrNoAnswer, detail, w.limit))
 }
 
-// failed takes note of a request that got no answer. Connecting and the TLS handshake have shorter
-// limits of their own, and client-go retries a dropped connection for ten seconds. Either would
-// otherwise be paid for each object without any one request reaching the limit.
+// failed takes note of a request that got no answer. Connecting and the TLS handshake have shorter limits of their own,
+// and client-go retries a dropped connection for ten seconds. So requests can keep failing without any one of them
+// reaching our limit, and every object would wait in turn. To prevent that, it gives up at the first such timeout, or
+// once requests have failed for as long as the limit.
 func (w *watchdog) failed(err error) {
 	now := time.Now()
 	w.failingSince.CompareAndSwap(nil, &now)

@@ -14,8 +14,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/workload"
 )
 
-// RequireWhole catches a document of a state that lacks what every stored object of its kind has. A state
-// is not validated, and such a document would silently be no object, or a policy that admits everything.
+// RequireWhole returns an error for a document that lacks what every stored object of its kind has, as when a file was
+// cut short. A state is not otherwise validated, so such a document would silently count as no object, or as a policy
+// that admits everything.
 func RequireWhole(documents []*manifest.Document) error {
 	for _, document := range documents {
 		if document.Kind == snapshotKind || document.Kind == snapshotEndKind {
@@ -51,8 +52,9 @@ func requireWhole(document *manifest.Document) error {
 	return nil
 }
 
-// lacksContainers is asked when objects are listed, so that none is decoded twice. Cut before its spec,
-// a Pod may also have lost its namespace, which would then look clean.
+// lacksContainers is RequireWhole's check for Pods and workloads. It runs when they are listed, so that none is decoded
+// twice. A Pod that was cut off before its spec may have lost its namespace too, and the scan of that namespace would
+// then look clean.
 func lacksContainers(object runtime.Object) bool {
 	if pod, ok := object.(*corev1.Pod); ok {
 		return len(pod.Spec.Containers) == 0

@@ -53,7 +53,7 @@ var Denylists = Resource{Group: "vapmirror.io", Version: "v1alpha1", Kind: "Deny
 // Mirrors is the kind InventoryMirror.
 var Mirrors = Resource{Group: "vapmirror.io", Version: "v1alpha1", Kind: "InventoryMirror", Plural: "inventorymirrors", Stored: true}
 
-// AdmissionReads are the kinds that the verdict on a create can depend on, params aside.
+// AdmissionReads are the kinds, other than policies' params, that the API server may read to decide on a create.
 var AdmissionReads = []Resource{
 	Namespaces, CRDs, Policies, Bindings, MutatingPolicies, MutatingBindings, ValidatingWebhooks, MutatingWebhooks,
 	ServiceAccounts, LimitRanges, Quotas, PriorityClasses, RuntimeClasses, StorageClasses, IngressClasses,

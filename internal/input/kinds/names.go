@@ -22,8 +22,8 @@ func BuiltinByKind(kind string) (Resource, bool) {
 	return resource, found
 }
 
-// MayName reports whether a kind that was written with or without its group can mean another. Without a group,
-// the name of a built-in kind means no custom one.
+// MayName reports whether a kind as the user wrote it, perhaps without its group, can refer to the given kind. The bare
+// name of a built-in kind never refers to a custom kind of the same name.
 func MayName(written, kind schema.GroupKind) bool {
 	if written.Group != "" || written.Kind != kind.Kind {
 		return written == kind

@@ -8,10 +8,12 @@ import (
 
 // These limits keep the work that a file makes in proportion to its size.
 const (
-	// maxGzipRatio holds past MaxDocumentBytes. An export of a cluster has 10 to 100, and gzip's most is 1,032.
+	// maxGzipRatio limits how far a gzip file may expand, once it has given more than MaxDocumentBytes. An export of a
+	// cluster expands 10 to 100 times, and gzip can reach 1,032.
 	maxGzipRatio = 250
-	// A file may hold freeDocuments documents and items of Lists, and one more for every bytesPerDocument.
-	// Each takes some hundred bytes of memory, and the smallest object is longer than bytesPerDocument.
+	// A file may hold freeDocuments documents and items of Lists, and one more for every bytesPerDocument. Each takes a
+	// few hundred bytes of memory however short it is. No real object is as short as bytesPerDocument, so only a
+	// crafted file reaches this limit.
 	freeDocuments, bytesPerDocument = 100_000, 32
 	// maxListDepth is how many Lists may enclose an object. Each level reads all that is below it again.
 	maxListDepth = 10
@@ -27,12 +29,12 @@ var (
 	errListTooDeep      = fmt.Errorf("the Lists are nested deeper than the limit of %d", maxListDepth)
 )
 
-// tooManyDocuments reports whether that many documents and items are past the limit for that much text.
+// tooManyDocuments reports whether count documents and List items are more than a text of that many bytes may hold.
 func tooManyDocuments(count int, bytes int64) bool {
 	return int64(count) > freeDocuments+bytes/bytesPerDocument
 }
 
-// unzipper fails as soon as it has given too much for what it has read.
+// unzipper decompresses gzip, and fails as soon as the output is more than maxGzipRatio times the input so far.
 type unzipper struct {
 	packed, unpacked *countingReader
 }

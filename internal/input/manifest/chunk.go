@@ -32,7 +32,7 @@ func (c *chunk) text() ([]byte, error) {
 		return text, err
 	}
 	if bytes.Contains(text, crlf) {
-		text = bytes.ReplaceAll(text, crlf, newline) // The parser would otherwise count two lines where one ends in two CRs.
+		text = bytes.ReplaceAll(text, crlf, newline) // The parser would otherwise count a line that ends in CR CR LF as two.
 	}
 	if !bytes.HasSuffix(text, newline) {
 		text = append(text, '\n')
@@ -47,7 +47,8 @@ func (c *chunk) toJSON(text []byte) (data []byte, repeated []string, err error) 
 	return toJSON(text, c.isJSON)
 }
 
-// tree parses the chunk again, with positions. Most chunks never need it. It is nil if that fails.
+// tree parses the chunk again, this time keeping each node's line and column. Only a chunk with a finding or an error
+// needs that. It returns nil if the chunk is too large or doesn't parse.
 func (c *chunk) tree() *yaml.Node {
 	if kept := c.root.Load(); kept != nil {
 		if root := kept.Value(); root != nil {

@@ -60,8 +60,9 @@ var (
 	escape         = regexp.MustCompile(`^\\(x..|u....|U........|.)`)
 )
 
-// locateInText reads the file and the value side by side. Quoting and folding only add to the file
-// or change its blanks, so each other rune of the value is the next of its like, or the next escape.
+// locateInText returns the position in the file of one rune of a string field. It walks the file's text and the parsed
+// value side by side. Quoting and folding only add characters or change white space, so each rune of the value that
+// isn't white space comes from the next equal rune in the file, or from the next escape that means it.
 func (d *Document) locateInText(path string, offset int) Position {
 	_, value := d.find(path)
 	at := d.Locate(path)
@@ -87,7 +88,8 @@ func (d *Document) locateInText(path string, offset int) Position {
 	for _, wanted := range text[:min(max(offset, 0)+1, len(text))] {
 		for found := unicode.IsSpace(wanted); !found; {
 			if column >= len(runes) {
-				if line++; line >= len(lines) {
+				line++
+				if line >= len(lines) {
 					return at
 				}
 				column, runes = 0, []rune(lines[line])
@@ -96,11 +98,13 @@ func (d *Document) locateInText(path string, offset int) Position {
 			written, width := runes[column], 1
 			if written == '\\' && value.Style&yaml.DoubleQuotedStyle != 0 {
 				sequence, meant := escape.FindString(string(runes[column:min(column+10, len(runes))])), ""
-				_ = yaml.Unmarshal([]byte(`"`+sequence+`"`), &meant) // An escaped line break means nothing.
+				// This fails for an escaped line break, which adds nothing to the value.
+				_ = yaml.Unmarshal([]byte(`"`+sequence+`"`), &meant)
 				written, _ = utf8.DecodeRuneInString(meant)
 				width = max(len(sequence), 1)
 			}
-			if found = written == wanted; found {
+			found = written == wanted
+			if found {
 				at = Position{Line: d.chunk.line + line, Column: column + 1}
 			}
 			column += width

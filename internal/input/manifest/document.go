@@ -21,7 +21,7 @@ const (
 	// MaxDocumentBytes leaves room for comments and indentation above the server's 3 MiB per request.
 	// It also limits what a document may grow to through aliases.
 	MaxDocumentBytes = 8 << 20
-	// MaxWholeListBytes holds for a List whose items can't be parsed one by one, as when they share an alias.
+	// MaxWholeListBytes is the limit for a List whose items can't be parsed one by one, as when they share an alias.
 	MaxWholeListBytes = 256 << 20
 )
 
@@ -34,22 +34,23 @@ type Document struct {
 	RepeatedKeys []string
 	// Err is set if the text doesn't parse, or isn't a Kubernetes object.
 	Err error
-	// Rendered is nil for a document that stands in its file as it is.
+	// Rendered says how a tool such as Helm produced the document. It is nil for one that was read straight from a
+	// file.
 	Rendered *Rendered
 
 	json  span
 	chunk *chunk
-	// within is the object's path inside its chunk, if that is a List.
-	within string
-	// foreign marks well-formed data that isn't meant as a manifest, such as a chart's values or a kustomization.
-	foreign bool
-	errLine int
+	// pathInChunk is the object's path inside its chunk, such as "items[3].", if the object is an item of a List.
+	pathInChunk string
+	// notManifest marks well-formed data that isn't meant as a manifest, such as a chart's values or a kustomization.
+	notManifest bool
+	errLine     int
 }
 
 // JSON returns the body that kubectl would send. For a large input it is read back from a temporary file.
 func (d *Document) JSON() ([]byte, error) { return d.json.read() }
 
-// Decode reads the document as a client does, which passes over unknown fields.
+// Decode reads the document as a client does, and ignores unknown fields.
 func (d *Document) Decode(into any) error {
 	data, err := d.JSON()
 	if err = cmp.Or(d.Err, err); err != nil {
@@ -68,7 +69,7 @@ func (d *Document) Line() int {
 	switch {
 	case d.errLine > 0 || d.chunk == nil:
 		return d.errLine
-	case d.within == "" || d.within == onlyItem:
+	case d.pathInChunk == "" || d.pathInChunk == onlyItem:
 		return d.chunk.contentLine
 	default:
 		return d.Locate("").Line
@@ -94,7 +95,7 @@ func FromJSON(origin string, data []byte) *Document {
 	return document
 }
 
-// Digest identifies the content of documents, whatever their files are named.
+// Digest identifies the content of documents, whatever the names of their files.
 func Digest(documents []*Document) (string, error) {
 	digest := sha256.New()
 	for _, document := range documents {

@@ -10,10 +10,12 @@ import (
 
 var yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
-// grammarFault matches the faults whose lines the parser counts from 0. Those of its scanner count from 1.
+// grammarFault matches the errors in which the YAML library counts lines from 0. In those that come from its scanner it
+// counts from 1.
 var grammarFault = regexp.MustCompile(`did not find expected (key|node content|'-' indicator|',' or|<document start>)|found undefined tag handle`)
 
-// explain moves a parser's line number from the chunk to the file, and names the usual causes.
+// explain rewrites an error of the YAML library. It turns the line within the chunk into the line within the file, and
+// adds a hint if the text shows one of the usual causes.
 func (c *chunk) explain(text []byte, err error) (line int, explained error) {
 	message, line := err.Error(), c.contentLine
 	switch match := yamlErrorPrefix.FindStringSubmatch(message); {

@@ -23,29 +23,31 @@ type Loader struct {
 	stdinUsed atomic.Bool
 
 	mu sync.Mutex
-	// used are the files that gave documents or were named, and passedOver those that LoadValid found to hold no manifest.
-	used       []fs.FileInfo
-	passedOver []string
+	// used are the files that gave documents or that the user named. skippedFiles are those in which LoadValid found no
+	// manifest.
+	used         []fs.FileInfo
+	skippedFiles []string
 }
 
 // Input is what a Loader found.
 type Input struct {
 	Documents []*Document
-	// Skipped are the files that gave no documents and need not have.
+	// Skipped are the files that gave no documents, where that isn't an error in itself.
 	Skipped []Skipped
 	// Empty are the paths that were named and hold nothing at all, as after a command that failed to write them.
 	Empty []string
 
+	// emptyLists counts the files that hold a List with no items. Such a file is a valid export of nothing.
 	emptyLists int
 }
 
-// Skipped is a file that was passed over.
+// Skipped is a file that gave no documents.
 type Skipped struct {
 	File   string
 	Reason SkipReason
 }
 
-// SkipReason says why a file was passed over.
+// SkipReason says why a file gave no documents.
 type SkipReason string
 
 // The values of SkipReason.
@@ -73,7 +75,8 @@ func (l *Loader) LoadExcept(ignore func(path string) bool, paths ...string) (*In
 	return l.parse(found)
 }
 
-// LoadFound is Load for a caller that walks folders itself. The found files need not hold a manifest.
+// LoadFound is Load for a caller that walks folders itself. named are the paths that the user gave. found are the files
+// that the walk came across, which are skipped if they hold no manifest.
 func (l *Loader) LoadFound(named, found []string) (*Input, error) {
 	files := &batch{Loader: l, ignore: func(string) bool { return false }, spool: &spool{}}
 	for _, path := range named {
@@ -109,8 +112,9 @@ func (l *Loader) parse(found *batch) (*Input, error) {
 			input.Empty = append(input.Empty, f.file)
 		case len(parsed[i]) == 0 && f.sawList.Load():
 			input.emptyLists++
-		case len(parsed[i]) == 0 || f.inFolder && !slices.ContainsFunc(parsed[i], func(d *Document) bool { return !d.foreign }):
-			if input.Skipped = append(input.Skipped, Skipped{f.file, SkipForeign}); f.inFolder {
+		case len(parsed[i]) == 0 || f.inFolder && !slices.ContainsFunc(parsed[i], func(d *Document) bool { return !d.notManifest }):
+			input.Skipped = append(input.Skipped, Skipped{f.file, SkipForeign})
+			if f.inFolder {
 				continue
 			}
 		default:
@@ -123,8 +127,8 @@ func (l *Loader) parse(found *batch) (*Input, error) {
 	return input, nil
 }
 
-// LoadValid is Load for files that a verdict rests on. A bad document is an error, and so is an empty
-// file or a path that gives no document: what they should have held would go unchecked.
+// LoadValid is Load for files that a verdict depends on, such as rules or a state. A bad document is an error. So is an
+// empty file, or a path that gives no document, since what it should have held would go unchecked.
 func (l *Loader) LoadValid(paths ...string) (documents []*Document, err error) {
 	var faults []error
 	for _, path := range paths {
@@ -132,7 +136,7 @@ func (l *Loader) LoadValid(paths ...string) (documents []*Document, err error) {
 		if err != nil {
 			return nil, err
 		}
-		empty := l.notePassedOver(input)
+		empty := l.recordSkipped(input)
 		for _, file := range empty {
 			faults = append(faults, fmt.Errorf("%s is empty", file))
 		}
@@ -149,8 +153,8 @@ func (l *Loader) LoadValid(paths ...string) (documents []*Document, err error) {
 	return documents, errors.Join(faults...)
 }
 
-// notePassedOver remembers the input's files that hold no manifest, and returns the empty ones.
-func (l *Loader) notePassedOver(input *Input) (empty []string) {
+// recordSkipped remembers the input's files that hold no manifest, and returns the empty ones.
+func (l *Loader) recordSkipped(input *Input) (empty []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, skipped := range input.Skipped {
@@ -158,7 +162,7 @@ func (l *Loader) notePassedOver(input *Input) (empty []string) {
 		case SkipEmpty:
 			empty = append(empty, skipped.File)
 		case SkipForeign:
-			l.passedOver = append(l.passedOver, skipped.File)
+			l.skippedFiles = append(l.skippedFiles, skipped.File)
 		}
 	}
 	return append(empty, input.Empty...)
@@ -168,7 +172,7 @@ func (l *Loader) notePassedOver(input *Input) (empty []string) {
 func (l *Loader) PassedOver() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clone(l.passedOver)
+	return slices.Clone(l.skippedFiles)
 }
 
 // Used reports whether a file was one of the inputs, under whatever name.

@@ -36,11 +36,11 @@ func readHead(data []byte) (h head, isMap bool) {
 	return h, true
 }
 
-// identify fills the document in from its JSON, and returns its items if it has any.
+// identify sets the document's type and name from its JSON, or else its Err. It returns the items of a List.
 func (d *Document) identify(data []byte) json.RawMessage {
 	h, isMap := readHead(data)
 	if !isMap {
-		d.Err, d.foreign = errors.New("not a Kubernetes object: the document is not a map"), true
+		d.Err, d.notManifest = errors.New("not a Kubernetes object: the document is not a map"), true
 		return nil
 	}
 	// A name of the wrong type is left for the kind's decoder to refuse, in the server's words.
@@ -56,22 +56,22 @@ func (d *Document) identify(data []byte) json.RawMessage {
 
 	switch {
 	case d.APIVersion == "" && d.Kind == "" && bytes.Contains(data, []byte(`"Pulled":`)):
-		d.Err, d.foreign = errPulled, true
+		d.Err, d.notManifest = errPulled, true
 	case d.APIVersion == "" && d.Kind == "":
-		d.Err, d.foreign = errors.New("apiVersion not set, kind not set"), true
+		d.Err, d.notManifest = errors.New("apiVersion not set, kind not set"), true
 	case d.APIVersion == "":
-		d.Err, d.foreign = errors.New("apiVersion not set"), h.Metadata == nil && h.Items == nil
+		d.Err, d.notManifest = errors.New("apiVersion not set"), h.Metadata == nil && h.Items == nil
 	case d.Kind == "":
-		d.Err, d.foreign = errors.New("kind not set"), h.Metadata == nil && h.Items == nil
+		d.Err, d.notManifest = errors.New("kind not set"), h.Metadata == nil && h.Items == nil
 	default:
-		d.foreign = strings.HasPrefix(d.APIVersion, "kustomize.config.k8s.io/")
+		d.notManifest = strings.HasPrefix(d.APIVersion, "kustomize.config.k8s.io/")
 		return h.Items
 	}
 	return nil
 }
 
-// flatten returns the document itself or, as kubectl does for anything with items, the items. depth is
-// how many Lists enclose the document.
+// flatten returns the document itself or, as kubectl does for anything with items, the items. depth counts the Lists
+// that enclose the document.
 func (p *parser) flatten(d *Document, data []byte, depth int) (documents []*Document, err error) {
 	var items []json.RawMessage
 	list := d.identify(data)
@@ -93,7 +93,7 @@ func (p *parser) flatten(d *Document, data []byte, depth int) (documents []*Docu
 	repeated := byItem(d.RepeatedKeys)
 	for i, item := range items {
 		prefix := fmt.Sprintf("items[%d].", i)
-		child := &Document{File: d.File, chunk: d.chunk, within: d.within + prefix, RepeatedKeys: repeated[prefix]}
+		child := &Document{File: d.File, chunk: d.chunk, pathInChunk: d.pathInChunk + prefix, RepeatedKeys: repeated[prefix]}
 		own, err := p.flatten(child, d.withItemType(item), depth+1)
 		if err != nil {
 			return nil, err

@@ -14,16 +14,19 @@ func tooLarge(limit int) error {
 	return fmt.Errorf("the document is larger than the limit of %d MiB", limit>>20)
 }
 
-// A parser takes about 200 bytes of memory for each value, which the text can write in two.
+// A parser takes about 200 bytes of memory for each value, and a value can be written in 2 bytes. So the number of
+// values needs a limit of its own.
 const (
-	// maxValues is as many as fit in the server's 3 MiB for a request.
+	// maxValues is the most values that fit in 3 MiB, the API server's limit for a request.
 	maxValues = 3 << 20 / 2
-	// bytesPerValue raises that limit for a List that is parsed whole. Manifests take 10 to 20.
+	// A List that is parsed whole may have more: one for every bytesPerValue of its text. Real manifests take 10 to 20
+	// bytes for each value.
 	bytesPerValue = 6
 )
 
-// checkValues refuses a text with too many values, without parsing it. It counts the marks that can start a
-// value, also in quotes. Each is taken with the byte after it, so that no text which fits in a request is refused.
+// checkValues refuses a text with too many values, without parsing it. It counts the characters that can start a value,
+// even inside quotes. It skips the byte after each, so the count is at most half the length, and no text that fits in a
+// request is refused.
 func checkValues(text []byte) error {
 	limit, count := max(maxValues, len(text)/bytesPerValue), 0
 	if len(text) <= 2*limit {
@@ -40,12 +43,14 @@ func checkValues(text []byte) error {
 	return nil
 }
 
-// cannotBeManifest reports whether a text is sure to have neither apiVersion nor kind. An escape or a tag could spell them.
+// cannotBeManifest reports whether a text is sure to have neither apiVersion nor kind. A text with an escape or a tag
+// might have them, since either can spell a word in another way.
 func cannotBeManifest(text []byte) bool {
 	return !bytes.Contains(text, []byte("apiVersion")) && !bytes.Contains(text, []byte("kind")) && !bytes.ContainsAny(text, `\!`)
 }
 
-// checkAliases refuses a text that would grow past the limit. The parsers themselves refuse more than 10,000 levels of nesting.
+// checkAliases refuses a text that would grow past the limit when its aliases are expanded. The parsers themselves
+// refuse more than 10,000 levels of nesting.
 func (c *chunk) checkAliases(text []byte, limit int) error {
 	if c.isJSON || bytes.IndexByte(text, '&') < 0 || bytes.IndexByte(text, '*') < 0 || !anchorPattern.Match(text) {
 		return nil

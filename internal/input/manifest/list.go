@@ -18,7 +18,8 @@ type list struct {
 	// from and to enclose all the items, counted from the document's start.
 	from, to int64
 	items    []*chunk
-	// inFlowMap says that the whole document is in flow style. Parsed whole, it has the limit of any document.
+	// inFlowMap is set if the whole document is in YAML's flow style. If it has to be parsed whole, its limit is
+	// MaxDocumentBytes and not MaxWholeListBytes.
 	inFlowMap bool
 }
 
@@ -28,15 +29,19 @@ type itemFinder struct {
 	// flowOffset and flowLine are where a flowScanner is to start.
 	flowOffset int64
 	flowLine   int
-	// hasContent is set by the first line that isn't blank, and mentionsItems by the word anywhere in a flow map.
+	// hasContent is set by the first line that isn't blank. mentionsItems is set if the document is in flow style and
+	// has the word "items" anywhere.
 	hasContent, mentionsItems bool
 	// indent is the number of blanks before each item's dash.
-	indent                 int
+	indent int
+	// hasKey is set by a line that starts with "items:". started is set if that is all of the line, so that items in
+	// block style may follow. ended is set by the first line after them.
 	hasKey, started, ended bool
 	// mixed is set by a line that is indented too little to belong to an item, yet doesn't end the list.
 	mixed bool
 }
 
+// see takes the document's next line.
 func (f *itemFinder) see(text []byte, offset int64, line int) {
 	if !f.hasContent && !isBlank(text) && !bytes.HasPrefix(text, separator) {
 		f.hasContent, f.inFlowMap = true, bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("{"))
@@ -48,7 +53,8 @@ func (f *itemFinder) see(text []byte, offset int64, line int) {
 	}
 	if !f.started {
 		rest, found := bytes.CutPrefix(text, []byte("items:"))
-		if f.hasKey = f.hasKey || found; found && !f.inFlowMap {
+		f.hasKey = f.hasKey || found
+		if found && !f.inFlowMap {
 			f.flowOffset, f.flowLine = offset, line
 		}
 		f.started, f.from = found && len(bytes.Trim(rest, " \r\n")) == 0, offset+int64(len("items:"))
@@ -59,7 +65,7 @@ func (f *itemFinder) see(text []byte, offset int64, line int) {
 	hasDash := len(content) > 1 && content[0] == '-' && slices.Contains([]byte(" \r\n"), content[1])
 	switch first := len(f.items) == 0; {
 	case hasDash && (first || indent == f.indent):
-		// Until finish, an item's offset counts from the document's start.
+		// The offset counts from the document's start. finish turns it into a span of the spool.
 		f.indent, f.items = indent, append(f.items, &chunk{span: span{offset: offset}, line: line, contentLine: line})
 	case first && len(bytes.Trim(content, "\r\n")) == 0:
 	case !first && (indent > 0 || isBlank(text)):
@@ -69,6 +75,7 @@ func (f *itemFinder) see(text []byte, offset int64, line int) {
 	}
 }
 
+// finish returns nil if the document isn't a List, and a list without items if they can't be told apart.
 func (f *itemFinder) finish(document *chunk) (*list, error) {
 	switch {
 	case !f.hasKey && !f.mentionsItems:
@@ -93,7 +100,7 @@ func (f *itemFinder) finish(document *chunk) (*list, error) {
 	return &list{from: f.from, to: f.to, items: f.items}, nil
 }
 
-// onlyItem is the path of an item within its own lines of YAML.
+// onlyItem is the path of an item that is parsed by itself. It keeps its dash, so it is the first of a list of one.
 const onlyItem = "[0]."
 
 var errNotSeparable = errors.New("its items can't be told apart")
@@ -109,7 +116,8 @@ func (p *parser) itemByItem(whole *chunk, l *list) ([]*Document, error) {
 	return slices.Concat(documents...), err
 }
 
-// envelope parses a List without its items.
+// envelope parses a List with a placeholder in place of its items. Finding the placeholder under "items" proves that
+// the text that was cut out was the whole of the items.
 func (p *parser) envelope(whole *chunk, l *list) (*Document, error) {
 	if len(l.items) == 0 || l.from+whole.size-l.to > MaxDocumentBytes {
 		return nil, errNotSeparable
@@ -119,19 +127,19 @@ func (p *parser) envelope(whole *chunk, l *list) (*Document, error) {
 	if err := errors.Join(headErr, tailErr); err != nil {
 		return nil, err
 	}
-	standIn := `["` + rand.Text() + `"]` // It is random so that no other text in the document can equal it.
+	placeholder := `["` + rand.Text() + `"]` // It is random so that no other text in the document can equal it.
 	inBrackets := whole.isJSON || l.items[0].isFlowItem
 	if inBrackets {
-		head = append(head, standIn...)
+		head = append(head, placeholder...)
 	} else {
-		head = append(head, " "+standIn+"\n"...)
+		head = append(head, " "+placeholder+"\n"...)
 	}
 	text := slices.Concat(head, tail)
 	// An alias, a merge or a tag could bring in other items, and a directive would apply to them.
 	if !whole.isJSON && (bytes.ContainsAny(text, "*<!%") || hasOddLineBreak(text)) {
 		return nil, errNotSeparable
 	}
-	if !inBrackets && !hasItems(head, false, standIn) || !hasItems(text, whole.isJSON, standIn) {
+	if !inBrackets && !hasItems(head, false, placeholder) || !hasItems(text, whole.isJSON, placeholder) {
 		return nil, errNotSeparable
 	}
 	data, _, _ := toJSON(text, whole.isJSON)
@@ -142,7 +150,7 @@ func (p *parser) envelope(whole *chunk, l *list) (*Document, error) {
 	return envelope, nil
 }
 
-// hasItems reports whether text is a map with just those items, and with no key given twice.
+// hasItems reports whether text is a map in which "items" has exactly the given JSON, and no key is given twice.
 func hasItems(text []byte, isJSON bool, items string) bool {
 	var fields map[string]json.RawMessage
 	data, repeated, err := toJSON(text, isJSON)
@@ -167,7 +175,7 @@ func (p *parser) item(envelope *Document, c *chunk) ([]*Document, error) {
 		return nil, errNotSeparable
 	}
 	if !c.isJSON && !c.isFlowItem { // The item was parsed with its dash, as a list of one.
-		data, document.within, document.RepeatedKeys = data[1:len(data)-1], onlyItem, below(onlyItem, document.RepeatedKeys)
+		data, document.pathInChunk, document.RepeatedKeys = data[1:len(data)-1], onlyItem, below(onlyItem, document.RepeatedKeys)
 	}
 	return p.flatten(document, envelope.withItemType(data), 1)
 }

@@ -19,7 +19,7 @@ type flowScanner struct {
 	// offset is that of the next byte, counted from the document's start, and line is that byte's line.
 	offset int64
 	line   int
-	// last is the byte before it, and lastMark is what next returned last.
+	// last is the byte that was read last. lastMark is the latest one that was neither a blank nor in a comment.
 	last, lastMark byte
 	err            error
 }
@@ -121,7 +121,13 @@ func (s *flowScanner) next() byte {
 	for inComment := false; s.err == nil; {
 		afterBlank := s.last <= ' '
 		char := s.read()
-		if inComment = inComment && char != '\n' || char == '#' && afterBlank; !inComment && char > ' ' {
+		switch {
+		case char == '\n':
+			inComment = false
+		case char == '#' && afterBlank:
+			inComment = true
+		}
+		if !inComment && char > ' ' {
 			s.lastMark = char
 			break
 		}

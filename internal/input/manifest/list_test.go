@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { seeded.Run(m, 3000) }
 // describe gives all that a caller can learn of documents, but for the line of a dash that stands alone.
 func describe(t require.TestingT, documents []*Document) (lines []string) {
 	for _, d := range documents {
-		lines = append(lines, fmt.Sprintln(d.APIVersion, d.Kind, d.Name, d.RepeatedKeys, d.Err, d.foreign, d.Locate("metadata.name").Line, string(body(t, d))))
+		lines = append(lines, fmt.Sprintln(d.APIVersion, d.Kind, d.Name, d.RepeatedKeys, d.Err, d.notManifest, d.Locate("metadata.name").Line, string(body(t, d))))
 	}
 	return lines
 }

@@ -37,7 +37,7 @@ func (d *Document) find(path string) (key, value *yaml.Node) {
 		return nil, nil
 	}
 	value = key
-	for rest := d.within + path; ; {
+	for rest := d.pathInChunk + path; ; {
 		if value.Alias != nil {
 			value = value.Alias
 		}

@@ -31,9 +31,10 @@ func Parse(file string, content []byte) []*Document {
 type parser struct {
 	file  string
 	spool *spool
-	// sawList tells an export that found nothing from a file that holds nothing.
+	// sawList is set if the file holds a List. An empty List is a valid export, while a file with no document may be a
+	// mistake.
 	sawList atomic.Bool
-	// size is that of the file's text, and flattened counts the items of the Lists that were parsed whole.
+	// size is the length of the file's text. flattened counts the items of the Lists that were parsed whole.
 	size      int64
 	flattened atomic.Int64
 }
@@ -46,7 +47,7 @@ func (p *parser) documents(content io.Reader) ([]*Document, error) {
 	return p.parseAll(parts)
 }
 
-// split copies a file to the spool, which nothing else may add to meanwhile, and finds its documents.
+// split copies a file to the spool and finds its documents. Nothing else may add to the spool while it runs.
 func (p *parser) split(content io.Reader) (parts []part, err error) {
 	err = panics.Try(func() error {
 		text, err := p.copy(content)
@@ -56,7 +57,7 @@ func (p *parser) split(content io.Reader) (parts []part, err error) {
 		}
 		return err
 	})
-	if fault := faultOfFile(err); fault != nil {
+	if fault := contentFault(err); fault != nil {
 		return []part{badPart(0, fault)}, nil
 	}
 	return parts, err
@@ -74,9 +75,9 @@ func (p *parser) copy(content io.Reader) (span, error) {
 	return text, nil
 }
 
-// faultOfFile returns the cause of an error that a file's content is to blame for, so that other files can
-// still be read. For any other error it returns nil.
-func faultOfFile(err error) error {
+// contentFault returns the cause of an error if the file's content is to blame: a limit, or a parser's panic. Such an
+// error is reported for that file, and the others are still read. For any other error it returns nil.
+func contentFault(err error) error {
 	if limit, ok := errors.AsType[fileLimitError](err); ok {
 		return limit
 	}
@@ -93,8 +94,8 @@ func (p *parser) parseAll(parts []part) ([]*Document, error) {
 		}
 		return own, err
 	})
-	if fault := faultOfFile(err); fault != nil {
-		return []*Document{{File: p.file, Err: fault}}, nil //nolint:nilerr // The document holds it.
+	if fault := contentFault(err); fault != nil {
+		return []*Document{{File: p.file, Err: fault}}, nil //nolint:nilerr // The error is reported in the document.
 	}
 	return slices.Concat(documents...), err
 }
@@ -135,11 +136,13 @@ func (p *parser) parse(d *Document, limit int) (text, data []byte, err error) {
 	if text, err = d.chunk.text(); err != nil {
 		return nil, nil, err
 	}
-	if d.Err = checkValues(text); d.Err != nil {
-		d.foreign = cannotBeManifest(text)
-		return nil, nil, nil //nolint:nilerr // The fault is this document's alone, and it holds it.
+	d.Err = checkValues(text)
+	if d.Err != nil {
+		d.notManifest = cannotBeManifest(text)
+		return nil, nil, nil //nolint:nilerr // The error is reported in the document.
 	}
-	if d.Err = d.chunk.checkAliases(text, limit); d.Err == nil {
+	d.Err = d.chunk.checkAliases(text, limit)
+	if d.Err == nil {
 		data, d.RepeatedKeys, d.Err = d.chunk.toJSON(text)
 	}
 	if d.Err != nil {

@@ -4,7 +4,8 @@ package manifest
 type Rendered struct {
 	// Unit names what the document is deployed with, such as an overlay or a release.
 	Unit string
-	// Context says that the document wasn't asked for. It counts for the others, and gets no result.
+	// Context is set if the document lies outside the paths that the user asked to check. Other documents can refer to
+	// it or depend on it, but it gets no result of its own.
 	Context bool
 	// Locate returns the place that a person can edit to change a field, such as a template, a patch or a
 	// release. The path is as the API server writes it, or "" for the object. The line is 0 if it isn't known.
@@ -16,7 +17,8 @@ type Rendered struct {
 	Force bool
 	// Replace says that its deployer always deletes and creates it again.
 	Replace bool
-	// Unknown are the values that an encrypted or missing variable decides. The document holds a stand-in for each.
+	// Unknown are the values that depend on an encrypted or missing variable. The document holds a placeholder for
+	// each.
 	Unknown []Unknown
 }
 
@@ -28,5 +30,5 @@ type Unknown struct {
 	Cause string
 }
 
-// StandIn is the text that stands for the unknown part of a value. It is valid in a name, a label and a host.
+// StandIn is the placeholder for the unknown part of a value. It is valid in a name, a label and a host.
 const StandIn = "vapmirror-unknown"

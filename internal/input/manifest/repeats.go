@@ -54,7 +54,7 @@ func below(prefix string, paths []string) (rests []string) {
 	return rests
 }
 
-// byItem sorts a List's paths by their first step, such as "items[3].", and keeps the rest of each.
+// byItem groups a List's paths by their first step, such as "items[3].", and keeps the rest of each.
 func byItem(paths []string) map[string][]string {
 	rests := map[string][]string{}
 	for _, path := range paths {

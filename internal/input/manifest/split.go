@@ -41,12 +41,14 @@ func split(text span) ([]part, error) {
 	if err != nil || len(parts) > 2 || parts[len(parts)-1].err == nil {
 		return parts, err
 	}
-	// It may be YAML in flow style, or JSON between --- lines.
+	// The first or second value isn't JSON. The text may be YAML in flow style, or JSON between --- lines.
 	parts, line := parts[:len(parts)-1], 1
 	if len(parts) == 1 {
 		read := parts[0].offset + parts[0].size - text.offset
 		lines := newLineCounter(text)
-		if line, text = lines.at(read), text.slice(read, text.size); lines.err != nil {
+		line = lines.at(read)
+		text = text.slice(read, text.size)
+		if lines.err != nil {
 			return nil, lines.err
 		}
 	}
@@ -101,7 +103,8 @@ func splitYAML(text span, line int) (parts []part, err error) {
 			items.see(lines.Bytes(), offset-start, line)
 			continue
 		}
-		if finish(); isInvalid {
+		finish()
+		if isInvalid {
 			parts = append(parts, badPart(line, fmt.Errorf("invalid Yaml document separator: %.40s", after)))
 		}
 		start, current, items = offset+int64(len(lines.Bytes())), &chunk{line: line + 1}, itemFinder{}

@@ -18,19 +18,19 @@ type jsonSplitter struct {
 	fed     int64
 	decoder *json.Decoder
 	lines   *lineCounter
-	// value is reused for each value that is passed over.
+	// value is reused for each value that is read only to find its end.
 	value json.RawMessage
 	// found counts the documents and the items so far.
 	found int
 }
 
-// splitJSON ends with a bad part at the first value that isn't JSON.
+// splitJSON stops at the first value that isn't JSON, and returns it as a last part with an error.
 func splitJSON(text span) (parts []part, err error) {
 	s := &jsonSplitter{text: text, source: text.buffered(), lines: newLineCounter(text)}
 	s.decoder = json.NewDecoder(s)
 	s.decoder.UseNumber()
 	for {
-		s.decoder.More() // It moves past blanks.
+		s.decoder.More() // Called only to move past blanks.
 		start := s.decoder.InputOffset()
 		line := s.lines.at(start)
 		first, err := s.decoder.Token()

@@ -23,7 +23,8 @@ type file struct {
 	*parser
 	parts []part
 	info  fs.FileInfo
-	// inFolder says that the file was found and not named, so it need not hold a manifest.
+	// inFolder is set if the file was found by walking a folder. Unlike one that the user named, it need not hold a
+	// manifest.
 	inFolder, empty bool
 	skip            SkipReason
 }
@@ -35,7 +36,7 @@ func (b *batch) add(path string) error {
 		}
 		f := file{parser: &parser{file: "stdin"}}
 		if redirected, ok := b.Stdin.(*os.File); ok {
-			f.info, _ = redirected.Stat() // Without it, an output just isn't compared with stdin.
+			f.info, _ = redirected.Stat() // If this fails, Used can't tell that a file was redirected to stdin.
 		}
 		return b.read(f, b.Stdin)
 	}

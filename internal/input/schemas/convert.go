@@ -39,7 +39,7 @@ func Convert(data []byte) (*apiextensionsv1.JSONSchemaProps, error) {
 	if root["type"] != "object" {
 		return nil, errors.New("it is not the schema of an object")
 	}
-	// The server has its own rules for metadata, to which a CRD can add only for the name.
+	// The server has its own rules for metadata, and a CRD may only restrict name and generateName further.
 	if fields := child(root, "properties"); fields != nil {
 		names := child(child(fields, "metadata"), "properties")
 		maps.DeleteFunc(names, func(name string, _ any) bool { return name != "name" && name != "generateName" })
@@ -70,8 +70,9 @@ func convertValue(n node, path string) error {
 		return fmt.Errorf("%s: a schema must be an object", at(path))
 	}
 	convertType(n)
-	// A CRD refuses the fields that it doesn't name unless it says otherwise, and JSON Schema is the reverse.
-	// Catalogs close each object that names fields, even one that the CRD left open, so that says nothing.
+	// A CRD refuses the fields that it doesn't name unless it says otherwise, and JSON Schema is the reverse. Catalogs
+	// add "additionalProperties: false" to every object that names fields, even where the CRD allowed others, so it
+	// says nothing about the CRD.
 	switch others := n["additionalProperties"]; {
 	case others == false:
 		delete(n, "additionalProperties")
@@ -119,7 +120,8 @@ func convertKeywords(n node, path string, convert func(node, string) error) erro
 	}
 	var faults []error
 	fields := child(n, "properties")
-	// Catalogs take a list of fields for a schema if one field is named "properties", and close it too.
+	// If an object has a field named "properties", catalogs mistake its map of fields for a schema, and add
+	// "additionalProperties: false" to that map too.
 	if fields["additionalProperties"] == false {
 		delete(fields, "additionalProperties")
 	}
@@ -144,13 +146,13 @@ func convertKeywords(n node, path string, convert func(node, string) error) erro
 	return nil
 }
 
-// convertType leaves one type or none, as a CRD has.
+// convertType rewrites a schema that allows several types, since a CRD's schema has one type or none.
 func convertType(n node) {
 	types := list(n["type"])
 	choices := list(n["oneOf"])
 	if len(types) == 0 && !slices.ContainsFunc(choices, saysMoreThanType) {
 		for _, choice := range choices {
-			types = append(types, list(choice.(node)["type"])...) //nolint:forcetypeassert // saysMoreThanType saw to it.
+			types = append(types, list(choice.(node)["type"])...) //nolint:forcetypeassert // saysMoreThanType has checked it.
 		}
 		delete(n, "oneOf")
 	}

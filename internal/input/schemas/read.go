@@ -97,7 +97,8 @@ func download(ctx context.Context, address string) ([]byte, error) {
 	}
 }
 
-// withoutURL keeps only the cause, as text, so that no failure to connect can pass for a missing schema.
+// withoutURL keeps only the cause, as text, so that the URL's credentials aren't shown, and a failure to connect can't
+// be mistaken for fs.ErrNotExist.
 func withoutURL(err error) error {
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err

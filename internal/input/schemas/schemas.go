@@ -43,9 +43,9 @@ type Options struct {
 type Locations struct {
 	templates []*template.Template
 	options   Options
-	// absent is the first location whose folder doesn't exist, which is likely a mistake.
-	absent string
-	found  memo.Map[schema.GroupVersionKind, *apiextensionsv1.JSONSchemaProps]
+	// missingFolder is the first folder of a location that doesn't exist. It is probably a typo, so errors name it.
+	missingFolder string
+	found         memo.Map[schema.GroupVersionKind, *apiextensionsv1.JSONSchemaProps]
 }
 
 // New takes locations as kubeconform does: a template that ends in "json", or else a folder or a URL with
@@ -64,8 +64,8 @@ func New(locations []string, options Options) (*Locations, error) {
 			texts = []string{folder + kubeconformLayout, folder + catalogLayout}
 		}
 		fixed, _, _ := strings.Cut(texts[0], "{{")
-		if _, err := os.Stat(filepath.Dir(fixed)); l.absent == "" && !strings.Contains(fixed, "://") && errors.Is(err, fs.ErrNotExist) {
-			l.absent = filepath.Dir(fixed)
+		if _, err := os.Stat(filepath.Dir(fixed)); l.missingFolder == "" && !strings.Contains(fixed, "://") && errors.Is(err, fs.ErrNotExist) {
+			l.missingFolder = filepath.Dir(fixed)
 		}
 		for _, text := range texts {
 			parsed, err := template.New("location").Option("missingkey=error").Parse(text)
@@ -81,10 +81,11 @@ func New(locations []string, options Options) (*Locations, error) {
 	return l, nil
 }
 
-// Find returns the schema of the first location that has one, or ErrMissing. Any other failure ends the
-// search, since a later location's schema may be another than the user meant. The schema is shared.
+// Find returns the schema of the first location that has one, or ErrMissing. Any other failure ends the search, since a
+// later location's schema may not be the one that the user meant. Callers share the schema, and must not modify it.
 func (l *Locations) Find(ctx context.Context, gvk schema.GroupVersionKind) (*apiextensionsv1.JSONSchemaProps, error) {
-	// No CRD can have another name than these, and none of these can change the meaning of a path or a URL.
+	// The names go into a path or a URL, where characters such as "/" would change its meaning. No CRD can have a name
+	// that fails these checks.
 	if len(slices.Concat(validation.IsDNS1123Subdomain(gvk.Group), validation.IsDNS1035Label(gvk.Version), validation.IsDNS1035Label(strings.ToLower(gvk.Kind)))) > 0 {
 		return nil, ErrMissing
 	}
@@ -107,8 +108,8 @@ func (l *Locations) Find(ctx context.Context, gvk schema.GroupVersionKind) (*api
 			}
 			return props, nil
 		}
-		if l.absent != "" {
-			return nil, fmt.Errorf("no location has its schema, and the folder %s doesn't exist", l.absent)
+		if l.missingFolder != "" {
+			return nil, fmt.Errorf("no location has its schema, and the folder %s doesn't exist", l.missingFolder)
 		}
 		return nil, ErrMissing
 	})

@@ -22,7 +22,8 @@ type Catalog struct {
 	named []Kind
 }
 
-// With returns a catalog that also has a custom kind, whose operator acts as that user. The user may be unknown.
+// With returns a catalog that also has a custom kind, whose controller acts as the user named by operator, or "" if
+// that isn't known.
 func (c Catalog) With(custom v1alpha1.WorkloadKind, operator string) Catalog {
 	kind, named := customKind(custom), slices.Clone(c.named)
 	same := func(k Kind) bool { return k.GroupKind() == kind.GroupKind() && k.Template == kind.Template }
@@ -66,7 +67,7 @@ func (k Kind) TemplateOf(object runtime.Object) (*corev1.PodTemplateSpec, error)
 	value, _, _ := unstructured.NestedFieldNoCopy(custom.Object, strings.Split(k.Template, ".")...) // A path that leads nowhere holds no template.
 	content, isMap := value.(map[string]any)
 	if !isMap {
-		return nil, nil //nolint:nilnil // A Rollout with workloadRef, for one, has none.
+		return nil, nil //nolint:nilnil // For example, a Rollout with workloadRef has no template.
 	}
 	template := &corev1.PodTemplateSpec{}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, template); err != nil {

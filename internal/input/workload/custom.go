@@ -7,7 +7,7 @@ var Rollout = v1alpha1.WorkloadKind{Group: "argoproj.io", Kind: "Rollout", Resou
 
 var deploymentConfig = v1alpha1.WorkloadKind{Group: "apps.openshift.io", Kind: "DeploymentConfig", Resource: "deploymentconfigs", Template: "spec.template"}
 
-// WellKnown are the custom kinds with a Pod template that no rule has to name.
+// WellKnown are the custom kinds with a Pod template that are recognised even if no rule names them.
 var WellKnown = []v1alpha1.WorkloadKind{Rollout, deploymentConfig}
 
 // RolloutHashLabel tells apart the Pods of a Rollout's revisions.

@@ -15,7 +15,8 @@ func Expiry(attributes runtime.RawExtension) (end time.Time, ends bool) {
 	if !bytes.Contains(attributes.Raw, []byte(v1alpha1.ExpiresAttribute)) { // Most entries need no parsing.
 		return time.Time{}, false
 	}
-	// Without an escape or a nested map, the name can stand only as a field of the entry itself.
+	// A shortcut that avoids parsing: if the JSON has no escape and no nested map, the text that was found can only be
+	// a top-level field.
 	if _, value, found := bytes.Cut(attributes.Raw, []byte(`"`+v1alpha1.ExpiresAttribute+`":"`)); found &&
 		bytes.LastIndexByte(attributes.Raw, '{') == 0 && bytes.IndexByte(attributes.Raw, '\\') < 0 {
 		value, _, _ = bytes.Cut(value, []byte(`"`))
@@ -27,7 +28,8 @@ func Expiry(attributes runtime.RawExtension) (end time.Time, ends bool) {
 	return end, ends
 }
 
-// Withheld returns the attributes of a pattern that allows nothing, and lets no wider entry decide.
+// Withheld returns the attributes that mark an entry as withheld. Such an entry allows nothing. It is listed so that
+// the keys it covers don't fall through to a wider entry, which might allow them.
 func Withheld() runtime.RawExtension {
 	return runtime.RawExtension{Raw: []byte(`{"` + v1alpha1.WithheldAttribute + `":true}`)}
 }

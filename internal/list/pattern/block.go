@@ -10,7 +10,8 @@ import (
 // block entries cover the addresses and blocks that lie wholly inside them. An address is a block of one.
 type block struct{}
 
-// parseBlock refuses what Kubernetes' CEL functions do, since programs disagree on what it means.
+// parseBlock reads an address or a CIDR block. Like Kubernetes' CEL functions, it refuses IPv4-mapped addresses and
+// zones, since programs disagree on what those mean.
 func parseBlock(text string) (netip.Prefix, error) {
 	if strings.Contains(text, "/") {
 		parsed, err := netip.ParsePrefix(text)

@@ -44,7 +44,7 @@ func (domain) covering(key string) []string {
 		return nil
 	}
 	if isTooDeep(host) {
-		return nil // A Denylist's index isn't deep enough to say what lies inside it.
+		return nil // A Denylist's index doesn't go deep enough to find the entries inside such a wildcard.
 	}
 	patterns := []string{host}
 	for _, rest, more := strings.Cut(host, "."); more; _, rest, more = strings.Cut(rest, ".") {

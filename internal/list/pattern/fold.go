@@ -10,8 +10,9 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-// Folding is the last step to the normal form: it gives an image's registry one name. It stands apart because it can
-// make two entries one, and because lists that were stored without it are still read.
+// Folding is the last step to the normal form: it replaces each alias of an image's registry, such as index.docker.io,
+// with one name. It is a separate step because it can merge two entries, and because lists that were stored without it
+// are still read.
 
 // Fold returns the normal form of an entry that Parse gave, or that was stored.
 func Fold(match v1alpha1.Match, entry string) string {
@@ -23,8 +24,9 @@ func Fold(match v1alpha1.Match, entry string) string {
 
 // FoldEntries returns entries under their normal forms. It copies them only if one changes.
 //
-// Entries that become one name the same images, so whichever counts allows no image that wasn't allowed. That is a
-// withheld one, or else the one that ends last, the one already in normal form, or the first in the alphabet.
+// Entries that fold to the same form cover the same images, so keeping any one of them allows no new image. The one
+// that is kept is, in order of preference: a withheld one, the one that ends last, the one already in normal form, and
+// the first in the alphabet.
 func FoldEntries(match v1alpha1.Match, entries v1alpha1.Entries) v1alpha1.Entries {
 	others := unfolded(match, entries)
 	if len(others) == 0 {
@@ -41,15 +43,16 @@ func FoldEntries(match v1alpha1.Match, entries v1alpha1.Entries) v1alpha1.Entrie
 	return folded
 }
 
-// CheckFold fails if FoldEntries would have to choose between attributes that differ, and end at the same time.
+// CheckFold fails if two entries fold to the same form, end at the same time and have different attributes. The choice
+// that FoldEntries makes between them would be arbitrary.
 func CheckFold(match v1alpha1.Match, entries v1alpha1.Entries) error {
-	counting := map[string]string{} // By normal form, the spelling that counts so far.
+	kept := map[string]string{} // For each normal form, the spelling that would be kept so far.
 	for _, entry := range unfolded(match, entries) {
 		normal := foldImage(entry)
-		other := cmp.Or(counting[normal], normal)
+		other := cmp.Or(kept[normal], normal)
 		switch first, repeated := entries[other]; {
 		case !repeated || Outlasts(entries[entry], first):
-			counting[normal] = entry
+			kept[normal] = entry
 		case !bytes.Equal(first.Raw, entries[entry].Raw) && !Outlasts(first, entries[entry]):
 			return fmt.Errorf("the keys %q and %q name the same images, with different attributes", other, entry)
 		}

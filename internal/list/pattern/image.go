@@ -18,8 +18,8 @@ const DigestSyntax = `(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]
 // ImageSyntax is the regular expression of a whole reference.
 var ImageSyntax = "^" + reference.NameRegexp.String() + "(?::" + reference.TagRegexp.String() + ")?(?:@" + DigestSyntax + ")?$"
 
-// IDSyntax is the regular expression of an image's ID, or of the start of one. containerd and CRI-O take that for an
-// image that the node already has, from whatever repository.
+// IDSyntax is the regular expression of an image's ID, or of the start of one. Given such a reference, containerd and
+// CRI-O run an image that the node already has, whichever repository it came from.
 const IDSyntax = `^(?:sha(?:256|384|512):)?[a-f0-9]+$`
 
 var (
@@ -32,12 +32,13 @@ var digestDigits = map[string]int{"sha256": 64, "sha384": 96, "sha512": 128}
 // image entries cover references as a container runtime reads them.
 type image struct{}
 
-// parseImage is the runtime's reading, with the registry in one case since DNS ignores case.
+// parseImage reads a reference as a container runtime does, and normalizes the case of its registry, since DNS ignores
+// case.
 func parseImage(text string) (repository, tag, digest string, err error) {
 	named, err := reference.ParseNormalizedNamed(text)
 	if err == nil {
 		host, path, _ := strings.Cut(named.String(), "/")
-		named, err = reference.ParseNormalizedNamed(registryInOneCase(host) + "/" + path)
+		named, err = reference.ParseNormalizedNamed(normalizeCase(host) + "/" + path)
 	}
 	if err != nil {
 		return "", "", "", err
@@ -60,7 +61,8 @@ func (image) normalize(entry string) (string, error) {
 	if stem, isPrefix := strings.CutSuffix(entry, "/*"); isPrefix {
 		const below = "/any/image" // With two parts, so that Docker Hub's "library" isn't implied.
 		repository, _, _, err := parseImage(stem + below)
-		if stem = strings.TrimSuffix(repository, below); strings.Count(stem, "/") >= MaxDepth {
+		stem = strings.TrimSuffix(repository, below)
+		if strings.Count(stem, "/") >= MaxDepth {
 			err = fmt.Errorf("a prefix may have at most %d parts", MaxDepth)
 		}
 		return stem + "/*", err
@@ -88,7 +90,7 @@ func (image) covering(key string) (patterns []string) {
 	}
 	repository, tag, digest, err := parseImage(key)
 	if folded := foldImage(repository); folded != repository {
-		repository, _, _, err = parseImage(folded) // Docker Hub's "library" may have made it too long.
+		repository, _, _, err = parseImage(folded) // Folding may add "library/", which can make the name too long.
 	}
 	switch {
 	case err != nil:

@@ -31,7 +31,7 @@ func Index(kind v1alpha1.ListKind, list *v1alpha1.AllowlistSpec) {
 	for _, exception := range list.Exceptions {
 		patterns = append(patterns, exception.Key)
 	}
-	lengths := sets.New[int32](0) // Never empty, so that a policy can tell a list that has no index.
+	lengths := sets.New[int32](0) // Never empty: to a policy, an empty index means a missing one.
 	for _, pattern := range patterns {
 		length := 0
 		if parsed, err := netip.ParsePrefix(pattern); list.Match == v1alpha1.MatchCIDR && err == nil {
@@ -45,12 +45,15 @@ func Index(kind v1alpha1.ListKind, list *v1alpha1.AllowlistSpec) {
 	slices.Reverse(list.Lengths)
 }
 
-// within builds a tree of the patterns that have entries strictly inside them, from the widest down. A
-// pattern with few entries inside holds them all, and has no children. One with more holds only the entry
-// that lasts longest. So the narrowest pattern of the tree that covers a key holds an entry inside that key,
-// if there is one.
+// within builds a Denylist's index. A key can itself be a wildcard or a block, and is then denied if any entry lies
+// inside it. The index lets a policy find such an entry without looping over the list.
+//
+// It is a tree of the patterns that have entries strictly inside them, from the widest down. A pattern with at most
+// bucketSize entries inside holds them all, one to a line, and has no children. A pattern with more holds only the
+// entry that lasts longest, and has children. So if any entry lies inside a key, the narrowest pattern of the tree that
+// covers the key holds one that does.
 func within(match v1alpha1.Match, entries v1alpha1.Entries) map[string]string {
-	// The entries that last longest come first, and so stand for their group.
+	// The entries that last longest come first, so that the first of each group can represent it.
 	ends := map[string]int64{}
 	for entry, attributes := range entries {
 		ends[entry] = math.MaxInt64
@@ -60,7 +63,7 @@ func within(match v1alpha1.Match, entries v1alpha1.Entries) map[string]string {
 	}
 	sorted := slices.SortedFunc(maps.Keys(entries), func(a, b string) int { return cmp.Or(cmp.Compare(ends[b], ends[a]), cmp.Compare(a, b)) })
 
-	tree := map[string]string{"": ""} // Never empty, so that a policy can tell a list that has no index.
+	tree := map[string]string{"": ""} // Never empty: to a policy, an empty index means a missing one.
 	var grow func(members []string, depth int)
 	grow = func(members []string, depth int) {
 		groups := map[string][]string{}
@@ -72,7 +75,10 @@ func within(match v1alpha1.Match, entries v1alpha1.Entries) map[string]string {
 		for pattern, group := range groups {
 			if len(group) <= bucketSize {
 				tree[pattern] = strings.Join(group, "\n")
-			} else if tree[pattern] = group[0]; depth+1 < maxLevels(match) {
+				continue
+			}
+			tree[pattern] = group[0]
+			if depth+1 < maxLevels(match) {
 				grow(group, depth+1)
 			}
 		}
@@ -89,7 +95,8 @@ func maxLevels(match v1alpha1.Match) int {
 	return MaxPrefixLength + 1
 }
 
-// widerAt returns the pattern, that many levels below the widest, that an entry lies strictly inside.
+// widerAt returns the pattern at one depth of the tree that an entry lies strictly inside, if there is one. Depth 0 has
+// the widest patterns.
 func widerAt(match v1alpha1.Match, entry string, depth int) (pattern string, has bool) {
 	switch match {
 	case v1alpha1.MatchCIDR:

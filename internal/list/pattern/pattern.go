@@ -1,5 +1,5 @@
-// Package pattern says what an entry of each Match means: its normal form, and the keys that it covers.
-// Rendered policies do the same in CEL, and a test holds the two together.
+// Package pattern says what an entry of each Match means: its normal form, and the keys that it covers. Rendered
+// policies do the same in CEL, and a test checks that the two agree.
 package pattern
 
 import (
@@ -15,16 +15,16 @@ const MaxKeyBytes = 512
 // MaxDepth is the most labels of a wildcard domain, and the most parts of a repository prefix.
 const MaxDepth = 16
 
-// syntax is one Match.
+// syntax is how the entries and keys of one Match are read.
 type syntax interface {
-	// normalize returns an entry's normal form, but for what Fold does.
+	// normalize returns an entry's normal form, except for the last step, which is Fold's.
 	normalize(entry string) (string, error)
 	// covering returns the patterns, in normal form, that cover the whole of a key, the most specific first.
 	// It is nil for a key that can't be read.
 	covering(key string) []string
 	// overlap reports whether two patterns in normal form cover a key in common.
 	overlap(a, b string) bool
-	// example returns a key that a pattern covers, and that no narrower one is likely to.
+	// example returns a key that a pattern covers, and that a narrower pattern is unlikely to cover.
 	example(pattern string) string
 }
 

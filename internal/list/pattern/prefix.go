@@ -32,7 +32,7 @@ func (prefix) normalize(entry string) (string, error) {
 func (prefix) covering(key string) []string {
 	patterns, characters := []string{key}, []rune(strings.TrimSuffix(key, "*"))
 	if strings.HasSuffix(key, "*") && len(characters) > MaxPrefixLength {
-		return nil // A Denylist's index isn't deep enough to say what lies inside it.
+		return nil // A Denylist's index doesn't go deep enough to find the entries inside such a prefix.
 	}
 	for n := min(len(characters), MaxPrefixLength); n >= 0; n-- {
 		patterns = append(patterns, string(characters[:n])+"*")

@@ -28,16 +28,16 @@ var (
 	lastZeros        = regexp.MustCompile(`^(?:(.*[1-9a-f]0*):)?0(?::0)+(?::(.*))?$`)
 )
 
-// registryInOneCase ignores case, as DNS does. A host of one label needs a capital letter, or it would be read as a
-// user of Docker Hub.
-func registryInOneCase(host string) string {
+// normalizeCase gives all spellings of a host one case, since DNS ignores case. That is lower case, except for a host
+// with no dot or port, other than localhost. In lower case a runtime would read that as a user of Docker Hub.
+func normalizeCase(host string) string {
 	if strings.ContainsAny(host, ".:") || strings.EqualFold(host, "localhost") {
 		return strings.ToLower(host)
 	}
 	return strings.ToUpper(host)
 }
 
-// foldRegistry gives all the names of a registry one form. It takes the name in one case.
+// foldRegistry gives all the names of a registry one form. The name must have been through normalizeCase.
 func foldRegistry(registry string) string {
 	host, port := registry, ""
 	if i := strings.LastIndexByte(registry, ':'); i > strings.LastIndexByte(registry, ']') {
@@ -46,9 +46,10 @@ func foldRegistry(registry string) string {
 	if strings.HasPrefix(host, "[") {
 		host = spellAddress(host)
 	}
-	// A label without a letter has no capital, so only its port tells it from a user of Docker Hub.
+	// Port 443 is the default, and is dropped. A host with only digits and dashes keeps it: having no capital letter,
+	// it would otherwise be read as a user of Docker Hub.
 	if port == ":443" && strings.Trim(host, "0123456789-") != "" {
-		host, port = registryInOneCase(host), ""
+		host, port = normalizeCase(host), ""
 	}
 	if port == "" && slices.Contains(DockerHubNames, host) {
 		return dockerHub

@@ -7,9 +7,9 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-// Route returns the part of a pattern, in normal form, that chooses its shard in a packed list. A key goes where its
-// most specific pattern does. A pattern has no route if the keys that it covers don't all share one.
-// A depth of 0 stands for the whole key.
+// Route returns the part of a pattern, in normal form, that chooses its shard in a packed list. A key has the route of
+// the most specific pattern that could cover it. A pattern has no route if the keys that it covers have different ones.
+// depth is how many characters, labels, bits or path parts make up a route, and 0 means all of them.
 func Route(match v1alpha1.Match, depth int, pattern string) (route string, has bool) {
 	switch match {
 	case v1alpha1.MatchPrefix:
@@ -37,7 +37,8 @@ func Route(match v1alpha1.Match, depth int, pattern string) (route string, has b
 	}
 }
 
-// imageRoute goes by the digest, or else by the repository and tag. With a depth it goes by the repository's first parts.
+// imageRoute is Route for images. At depth 0 the route is the digest, or else the repository and tag. At any other
+// depth it is the first parts of the repository.
 func imageRoute(depth int, pattern string) (route string, has bool) {
 	repository, version := splitImage(pattern)
 	if digest, isDigest := strings.CutPrefix(version, "@"); depth == 0 && isDigest {

@@ -10,8 +10,8 @@ import (
 	"github.com/google/cel-go/common/types"
 )
 
-// origins are the parts of the input that an expression's value may be, as a ? b : c may be b or c.
-// A computed value has none: what went into it has been recorded already.
+// origins are the parts of the input that an expression may evaluate to. For example, a ? b : c has the origins of b
+// and of c. A computed value has none, since what was read to compute it has been recorded already.
 type origins []*ReadSet
 
 func (o origins) readWhole() {
@@ -61,7 +61,8 @@ type analysis struct {
 	followed    map[int]origins
 	following   map[int]bool
 	followedAll bool
-	// facts may be nil. truths holds what they say of each variable that was asked about.
+	// facts are what is known of the request, or nil. truths caches, for each variable, whether the facts make it true
+	// or false.
 	facts  *Facts
 	truths map[string]truth
 }
@@ -85,7 +86,7 @@ func (a *analysis) follow(node ast.Expr, scope locals) origins {
 	case ast.SelectKind:
 		return a.field(node.AsSelect().Operand(), node.AsSelect().FieldName(), scope)
 	case ast.CallKind:
-		if a.truth(node, scope) != open {
+		if a.truth(node, scope) != undecided {
 			return nil
 		}
 		if Loop(node.AsCall()) > 0 {
@@ -174,14 +175,16 @@ func (a *analysis) call(call ast.CallExpr, scope locals) origins {
 	case is(1, operators.Has, "hasValue"):
 		follow(0).tested()
 	case is(2, operators.Equals, operators.NotEquals) && isGlobal(args[0], scope) && args[1].AsLiteral() == types.NullValue:
-		follow(0).tested() // Only for a global, which is never empty. Comparing an empty field costs less than a full one.
+		// This holds only for a global, which is never empty. The cost of comparing a field depends on whether it is
+		// empty.
+		follow(0).tested()
 	case is(1, "size"):
 		follow(0).each()
 	case is(2, "or", "orValue"):
 		return follow(0).tested().union(follow(1))
-	case is(3, operators.Conditional) && a.truth(args[0], scope) == holds:
+	case is(3, operators.Conditional) && a.truth(args[0], scope) == alwaysTrue:
 		return follow(1)
-	case is(3, operators.Conditional) && a.truth(args[0], scope) == fails:
+	case is(3, operators.Conditional) && a.truth(args[0], scope) == alwaysFalse:
 		return follow(2)
 	case is(3, operators.Conditional):
 		follow(0).readWhole()
@@ -214,7 +217,8 @@ func (a *analysis) loop(call ast.CallExpr, scope locals) origins {
 	} else {
 		element = target.each()
 	}
-	// The last loop variable is the element. One before it is an index or a key, which each has recorded.
+	// The last loop variable is the element. One before it is an index or a key, and the call of each above has
+	// recorded those as read.
 	inner := maps.Collect(maps.All(scope))
 	for _, name := range names {
 		inner[name.AsIdent()] = nil

@@ -31,7 +31,8 @@ func (t *Tree) demands(node ast.Expr, negated bool) []Demand {
 		if listErr != nil || err != nil {
 			return nil
 		}
-		if condition = Group(condition); negated {
+		condition = Group(condition)
+		if negated {
 			condition = "!" + condition
 		}
 		return []Demand{{Group(list), args[0].AsIdent(), condition}}

@@ -90,11 +90,11 @@ func PathOf(node ast.Expr) (Path, ast.Expr) {
 		if !slices.Contains([]string{operators.OptSelect, operators.Index, operators.OptIndex}, call.FunctionName()) || call.Args()[1].Kind() != ast.LiteralKind {
 			return nil, nil
 		}
-		var isText bool
-		if field, isText = call.Args()[1].AsLiteral().Value().(string); !isText {
+		key, isText := call.Args()[1].AsLiteral().Value().(string)
+		if !isText {
 			return nil, nil
 		}
-		operand = call.Args()[0]
+		operand, field = call.Args()[0], key
 	default:
 		return nil, nil
 	}

@@ -14,50 +14,51 @@ type Facts struct {
 	Group, Resource string
 }
 
-// ReadsFor is Reads for the requests that have those facts. It passes over what they keep from counting,
-// such as x in "oldObject == null || x" for a create. The result says what decides, and not what costs.
+// ReadsFor is Reads for the requests that have those facts. It leaves out the operands that can't affect the result for
+// them, such as x in "oldObject == null || x" for a create. So its result covers what decides the value, but not all
+// that adds to the cost.
 func (s *Scope) ReadsFor(facts Facts, sources ...string) *ReadSet {
 	return s.reads(&facts, sources)
 }
 
-// truth is what the facts say of a condition.
+// truth is what the facts say of a condition: that it is true, that it is false, or nothing.
 type truth int
 
 const (
-	open truth = iota
-	holds
-	fails
+	undecided truth = iota
+	alwaysTrue
+	alwaysFalse
 )
 
 func truthOf(value bool) truth {
 	if value {
-		return holds
+		return alwaysTrue
 	}
-	return fails
+	return alwaysFalse
 }
 
 func (t truth) not() truth {
-	if t == open {
-		return open
+	if t == undecided {
+		return undecided
 	}
-	return truthOf(t == fails)
+	return truthOf(t == alwaysFalse)
 }
 
 // or follows CEL, in which one true operand decides whatever the other gives, even an error.
 func (t truth) or(other truth) truth {
 	switch {
-	case t == holds || other == holds:
-		return holds
-	case t == fails && other == fails:
-		return fails
+	case t == alwaysTrue || other == alwaysTrue:
+		return alwaysTrue
+	case t == alwaysFalse && other == alwaysFalse:
+		return alwaysFalse
 	default:
-		return open
+		return undecided
 	}
 }
 
 func (a *analysis) truth(node ast.Expr, scope locals) truth {
 	if a.facts == nil {
-		return open
+		return undecided
 	}
 	if path := globalPath(node, scope); path != nil {
 		name := strings.Join(path, ".")
@@ -69,9 +70,10 @@ func (a *analysis) truth(node ast.Expr, scope locals) truth {
 		return a.truths[name]
 	}
 	if node.Kind() != ast.CallKind {
-		return open
+		return undecided
 	}
-	switch args := node.AsCall().Args(); node.AsCall().FunctionName() {
+	args := node.AsCall().Args()
+	switch node.AsCall().FunctionName() {
 	case operators.LogicalNot:
 		return a.truth(args[0], scope).not()
 	case operators.LogicalOr:
@@ -83,7 +85,7 @@ func (a *analysis) truth(node ast.Expr, scope locals) truth {
 	case operators.NotEquals:
 		return a.facts.equal(globalPath(args[0], scope), args[1]).not()
 	default:
-		return open
+		return undecided
 	}
 }
 
@@ -99,7 +101,7 @@ func (f *Facts) equal(path Path, other ast.Expr) truth {
 	case name == "request.resource.resource" && isText:
 		return truthOf(string(text) == f.Resource)
 	default:
-		return open
+		return undecided
 	}
 }
 

@@ -2,8 +2,8 @@ package expr
 
 import "strings"
 
-// Step returns one part of a field's path as the API server writes it: ".name", or in brackets for an index
-// and for a key that is no plain name.
+// Step returns one part of a field's path as the API server writes it: ".name", or in brackets for an index and for a
+// key that isn't an identifier.
 func Step(name string) string {
 	if identifier.MatchString(name) {
 		return "." + name
@@ -25,8 +25,8 @@ func (p Path) IsWithin(field string) bool { return IsWithin(p.Field(), field) }
 
 var withoutBrackets = strings.NewReplacer("[", ".", "]", "")
 
-// IsWithin reports whether one field is another, or lies below it. The API server writes a map's key now
-// after a dot and now in brackets, so both are taken alike.
+// IsWithin reports whether one field is another, or lies below it. The API server writes a map's key sometimes after a
+// dot and sometimes in brackets, so the two are treated alike.
 func IsWithin(inner, outer string) bool {
 	return outer == "" || strings.HasPrefix(withoutBrackets.Replace(inner)+".", withoutBrackets.Replace(outer)+".")
 }

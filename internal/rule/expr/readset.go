@@ -5,15 +5,15 @@ import (
 	"strconv"
 )
 
-// ReadSet is the part of a value that expressions can read. A value that has one is at least read for
-// its presence and its type. Two values that agree in all of it give the same results at the same cost.
+// ReadSet is the part of a value that expressions can read. Even an empty ReadSet means that the value's presence and
+// type are read. Two values that agree in all that the set names give the same results at the same cost.
 type ReadSet struct {
 	// Whole means that any part of the value may be read.
 	Whole bool
 	// Fields are the fields of a map that are read by name.
 	Fields []Field
-	// Each is what is read of every element, if the value is looped over or measured. That includes a
-	// list's length. If the value turns out not to be a list, all of it counts as read.
+	// Each is what is read of every element, if the value is looped over or its size is taken. The list's length then
+	// counts as read too. If the value turns out not to be a list, all of it counts as read.
 	Each *ReadSet
 	// Searched means that some of Fields are asked for with "in". If the value turns out not to be a
 	// map, all of it counts as read.
@@ -45,8 +45,8 @@ func (s *ReadSet) Touches(path Path) bool {
 	return field != nil && field.Touches(path[1:])
 }
 
-// ReadsValue reports whether more than its presence may be read of the value at a path. Unlike Touches, it
-// follows the path through a list, for which it has an index in decimal. The set may be nil.
+// ReadsValue reports whether more than its presence may be read of the value at a path. Unlike Touches, it follows the
+// path into lists, where the path gives an element's index in decimal. The set may be nil.
 func (s *ReadSet) ReadsValue(path Path) bool {
 	switch {
 	case s == nil:

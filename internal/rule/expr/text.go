@@ -35,7 +35,8 @@ func quoteAll(texts []string, separator string) string {
 
 // Group returns an expression in parentheses, so that it can stand inside another.
 func Group(source string) string {
-	if source = strings.TrimSpace(source); strings.Contains(source, "//") {
+	source = strings.TrimSpace(source)
+	if strings.Contains(source, "//") {
 		source += "\n" // A comment would swallow the parenthesis.
 	}
 	return "(" + source + ")"
@@ -60,7 +61,8 @@ func Optional(root string, fields []string) string {
 	return root
 }
 
-// OldName returns the name of the variable that says of oldObject what this one says of object.
+// OldName returns the name of a variable's twin, which is computed from oldObject in place of object: "images" gives
+// "oldImages".
 func OldName(variable string) string { return "old" + strings.ToUpper(variable[:1]) + variable[1:] }
 
 var variableUse = regexp.MustCompile(`^variables\s*\.\s*(\w+)`)

@@ -15,7 +15,7 @@ import (
 // on the monotonic clock.
 type Clock struct {
 	mu sync.Mutex
-	// At the local moment at, the server's clock was between earliest and latest.
+	// When the local clock read at, the server's clock was between earliest and latest.
 	at, earliest, latest time.Time
 }
 
@@ -62,8 +62,9 @@ func (c *Clock) bounds(local time.Time) (earliest, latest time.Time) {
 	return c.earliest.Add(elapsed), c.latest.Add(elapsed)
 }
 
-// read returns the local time if the server's can be the same, and otherwise the earliest that the
-// server's can be, which never lengthens a lease.
+// read returns the server's time at a local moment. If the local time lies within the known bounds, the clocks may well
+// agree, and it returns that. Otherwise it returns the earliest bound, since a lease counted from there is never too
+// long.
 func (c *Clock) read(local time.Time) time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
