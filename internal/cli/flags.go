@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
 // choice is a flag whose value is one of a few words.
@@ -95,13 +95,13 @@ func parseSpan(text string) (time.Duration, error) {
 	return time.Duration(days) * day, err
 }
 
-type shardFlag struct {
-	*shard.Shard
+type sliceFlag struct {
+	*slice.Slice
 }
 
-func (shardFlag) Type() string { return "I/N" }
+func (sliceFlag) Type() string { return "I/N" }
 
-func (s shardFlag) Set(text string) error { return s.UnmarshalText([]byte(text)) }
+func (s sliceFlag) Set(text string) error { return s.UnmarshalText([]byte(text)) }
 
 type versionFlag struct {
 	kinds.Minor

@@ -55,7 +55,7 @@ installed ones. It covers all namespaces unless -n names one.`,
 	flags.BoolVar(&f.options.Usage, "usage", false, "show who uses each entry, and the entries that nobody uses")
 	flags.BoolVar(&f.plan, "plan", false, "print policies and bindings that Deny in the namespaces that are clean now, and with waivers in new ones, and Warn in the rest")
 	flags.BoolVar(&f.publish, "publish", false, "also write the findings to the cluster, as openreports.io Reports")
-	flags.Var(shardFlag{&f.options.Shard}, "shard", "scan only the Ith of N parts of the namespaces, counted from 0 or from 1; merge joins the reports")
+	flags.Var(sliceFlag{&f.options.Slice}, "shard", "scan only the Ith of N parts of the namespaces, counted from 0 or from 1; merge joins the reports")
 	flags.StringSliceVar(&f.contexts, "contexts", nil, "scan the clusters of these contexts of the kubeconfig into one report")
 	flags.Var(&f.waive, "waive", "print waivers for all that is found, which end after a span such as 30d or at a date; those among -p are kept, and not extended")
 	flags.Var(&f.at, "at", "judge at this date, or after a span such as 30d, when waivers and entries may have ended")
@@ -144,7 +144,7 @@ func (f *scanFlags) scanEvaluator(ctx context.Context, loader *manifest.Loader, 
 
 func (f *scanFlags) scanWithProgress(command *cobra.Command, evaluator *preflight.Evaluator) (*report.Report, error) {
 	options := f.options
-	if !options.Shard.IsWhole() {
+	if !options.Slice.IsWhole() {
 		var err error
 		if options.Inputs, err = manifest.Digest(f.given); err != nil {
 			return nil, err

@@ -168,7 +168,7 @@ func (r *Report) gatherFixed(baseline *Report, found map[string]bool, unfinished
 	}
 }
 
-// coversAllOf is false for a cluster-wide owner in any shard, since what it owns may lie in another.
+// coversAllOf is false for a cluster-wide owner in any slice, since what it owns may lie in another.
 func (b Basis) coversAllOf(object Object) bool {
-	return (b.Namespace == "" || b.Namespace == object.Namespace) && (b.Shard.IsWhole() || object.Namespace != "" && b.Shard.Has(object.Namespace))
+	return (b.Namespace == "" || b.Namespace == object.Namespace) && (b.Slice.IsWhole() || object.Namespace != "" && b.Slice.Has(object.Namespace))
 }

@@ -26,7 +26,7 @@ const (
 	AboutFile       About = "file"
 	AboutKind       About = "kind"
 	AboutNamespace  About = "namespace"
-	AboutShard      About = "shard"
+	AboutSlice      About = "shard"
 	AboutPolicy     About = "policy"
 	AboutValidation About = "validation"
 	AboutWebhook    About = "webhook"

@@ -42,7 +42,7 @@ func (f *Fleet) Add(r *Report) error {
 	if r.Command != "scan" {
 		return fmt.Errorf("it is a report of %s, and only scans can be joined", r.Command)
 	}
-	if !r.Basis.Shard.IsWhole() {
+	if !r.Basis.Slice.IsWhole() {
 		return errors.New("the report is damaged: it is a shard's, and lacks its part")
 	}
 	scans := r.byCluster()

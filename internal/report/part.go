@@ -1,15 +1,15 @@
 package report
 
-// Part is what a shard's report holds beside its results, so that all shards merge into the report of one scan.
+// Part is what a slice's report holds beside its results, so that all slices merge into the report of one scan.
 type Part struct {
-	// Question is a digest of the cluster, the files, the policies and the options. It is the same for all shards of one scan.
+	// Question is a digest of the cluster, the files, the policies and the options. It is the same for all slices of one scan.
 	Question string `json:"question"`
 	Objects  int    `json:"objects"`
 	// CommonNotices and Lists matter only in a report that has no coverage. Its first notices are those
-	// that every shard has, and Lists say what the shard left out.
+	// that every slice has, and Lists say what the slice left out.
 	CommonNotices int        `json:"commonNotices"`
 	Lists         []NameList `json:"lists"`
-	// Shares are the findings below each cluster-wide owner, whose objects may lie in several shards.
+	// Shares are the findings below each cluster-wide owner, whose objects may lie in several slices.
 	Shares []Share `json:"shares,omitempty"`
 }
 

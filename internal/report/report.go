@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
 // Verdict is the answer for one object.
@@ -120,8 +120,8 @@ type Basis struct {
 	// Namespace and Half are set if the run covered only that one.
 	Namespace string `json:"namespace,omitempty"`
 	Half      string `json:"half,omitempty"`
-	// Shard is set if the run covered only that part of the namespaces.
-	Shard shard.Shard `json:"shard,omitzero"`
+	// Slice is set if the run covered only that part of the namespaces.
+	Slice slice.Slice `json:"shard,omitzero"`
 	// WhatIf describes a change of the inventory, or a date, that was assumed.
 	WhatIf string `json:"whatIf,omitempty"`
 	// Owner is set if the report holds only that owner's share. It points to "" for the share that has no owner.
@@ -150,7 +150,7 @@ type Report struct {
 	Objects int `json:"-"`
 	// Compared says that the findings were compared with a baseline.
 	Compared bool `json:"compared,omitempty"`
-	// Part is set with Basis.Shard.
+	// Part is set with Basis.Slice.
 	Part *Part `json:"part,omitempty"`
 	// Shares are the findings below each cluster-wide owner, or on request below every owner, with the namespaces that they lie in.
 	Shares []Share `json:"-"`

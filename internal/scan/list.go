@@ -38,7 +38,7 @@ func (s *scanner) listAll(ctx context.Context, passes []pass, pages chan<- page)
 func (s *scanner) list(ctx context.Context, resource kinds.Resource, visit func([]runtime.Object) error) error {
 	switch {
 	case s.options.Namespace == "":
-		return s.state.ListShard(ctx, resource, s.options.Shard, visit)
+		return s.state.ListSlice(ctx, resource, s.options.Slice, visit)
 	case resource.Namespaced:
 		return s.state.List(ctx, resource, s.options.Namespace, visit)
 	default:

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
-// describePart says in the report that it is a shard's, and adds what Merge needs.
+// describePart says in the report that it is a slice's, and adds what Merge needs.
 func (s *scanner) describePart() error {
 	question := sha256.New()
 	encoder, basis, options := json.NewEncoder(question), s.report.Basis, s.options
@@ -30,23 +30,23 @@ func (s *scanner) describePart() error {
 			return err
 		}
 	}
-	s.report.Basis.Shard = options.Shard
+	s.report.Basis.Slice = options.Slice
 	s.report.Part = &report.Part{
 		Question: hex.EncodeToString(question.Sum(nil)), Objects: s.report.Objects, CommonNotices: len(s.report.Notices), Lists: []report.NameList{},
 		Shares: s.report.Shares,
 	}
-	if !options.Shard.IsWhole() {
-		reason := fmt.Sprintf("this is shard %s; vapmirror merge joins the reports", options.Shard)
-		s.report.Record(report.Gap{Grade: report.LeftOut, About: report.AboutShard, What: "the other shards' namespaces", Reason: reason})
+	if !options.Slice.IsWhole() {
+		reason := fmt.Sprintf("this is shard %s; vapmirror merge joins the reports", options.Slice)
+		s.report.Record(report.Gap{Grade: report.LeftOut, About: report.AboutSlice, What: "the other shards' namespaces", Reason: reason})
 	}
 	return nil
 }
 
-// Merger joins reports: shards into their scan, and the scans of different clusters into a fleet.
+// Merger joins reports: slices into their scan, and the scans of different clusters into a fleet.
 type Merger struct {
-	sharded []*shardMerger
-	fleet   report.Fleet
-	// hasWhole says that a report was not a shard's.
+	sliced []*sliceMerger
+	fleet  report.Fleet
+	// hasWhole says that a report was not a slice's.
 	hasWhole bool
 	// texts lets the findings of a large fleet share their words.
 	texts map[string]string
@@ -59,15 +59,15 @@ func (m *Merger) Add(r *report.Report) error {
 		m.hasWhole = true
 		return m.fleet.Add(r)
 	}
-	for _, scan := range m.sharded {
+	for _, scan := range m.sliced {
 		name, other := r.Basis.Cluster, scan.first.Basis.Cluster
 		// Machines may know one cluster by different names, which its UID then gives away.
 		if name == other || name == "" || other == "" || r.Basis.ClusterUID != "" && r.Basis.ClusterUID == scan.first.Basis.ClusterUID {
 			return scan.add(r)
 		}
 	}
-	m.sharded = append(m.sharded, &shardMerger{})
-	return m.sharded[len(m.sharded)-1].add(r)
+	m.sliced = append(m.sliced, &sliceMerger{})
+	return m.sliced[len(m.sliced)-1].add(r)
 }
 
 func (m *Merger) shareTexts(r *report.Report) {
@@ -87,25 +87,25 @@ func (m *Merger) shareTexts(r *report.Report) {
 
 // Report returns the joined report.
 func (m *Merger) Report() (*report.Report, error) {
-	if len(m.sharded) == 1 && !m.hasWhole {
-		return m.sharded[0].report(), nil
+	if len(m.sliced) == 1 && !m.hasWhole {
+		return m.sliced[0].report(), nil
 	}
-	for _, scan := range m.sharded {
+	for _, scan := range m.sliced {
 		if err := m.fleet.Add(scan.report()); err != nil {
-			return nil, fmt.Errorf("a scan in %s: %w", report.Count(scan.first.Basis.Shard.Count, "shard"), err)
+			return nil, fmt.Errorf("a scan in %s: %w", report.Count(scan.first.Basis.Slice.Count, "shard"), err)
 		}
 	}
 	return m.fleet.Report(), nil
 }
 
-// shardMerger joins the reports of one scan's shards.
-type shardMerger struct {
-	shards map[int]*report.Report
-	first  *report.Report
+// sliceMerger joins the reports of one scan's slices.
+type sliceMerger struct {
+	reports map[int]*report.Report
+	first   *report.Report
 }
 
-func (m *shardMerger) add(r *report.Report) error {
-	own := r.Basis.Shard
+func (m *sliceMerger) add(r *report.Report) error {
+	own := r.Basis.Slice
 	lacksShare := func(result report.Result) bool {
 		return result.Namespace == "" && !slices.ContainsFunc(r.Part.Shares, func(s report.Share) bool { return s.Top == result.Object && len(s.Findings) > 0 })
 	}
@@ -113,29 +113,29 @@ func (m *shardMerger) add(r *report.Report) error {
 	case own.Count == 0 || r.Part.CommonNotices < 0 || r.Part.CommonNotices > len(r.Notices) || slices.ContainsFunc(r.Results, lacksShare):
 		return errors.New("the report is damaged: its part doesn't fit the rest")
 	case m.first == nil:
-		m.first, m.shards = r, map[int]*report.Report{}
-	case own.Count != m.first.Basis.Shard.Count:
-		return fmt.Errorf("it is shard %s, and an earlier report is shard %s", own, m.first.Basis.Shard)
-	case m.shards[own.Index] != nil:
+		m.first, m.reports = r, map[int]*report.Report{}
+	case own.Count != m.first.Basis.Slice.Count:
+		return fmt.Errorf("it is shard %s, and an earlier report is shard %s", own, m.first.Basis.Slice)
+	case m.reports[own.Index] != nil:
 		return fmt.Errorf("shard %s is given twice", own)
 	case r.Part.Question != m.first.Part.Question:
 		return errors.New("it was scanned with another cluster, other files or other options than an earlier report")
 	}
-	m.shards[own.Index] = r
+	m.reports[own.Index] = r
 	return nil
 }
 
-// report returns what one scan would have. A shard that wasn't added counts as not checked.
-func (m *shardMerger) report() *report.Report {
+// report returns what one scan would have. A slice that wasn't added counts as not checked.
+func (m *sliceMerger) report() *report.Report {
 	merged := &report.Report{Command: m.first.Command, Basis: m.first.Basis, ObjectsByOwner: map[string]int{}}
-	merged.Basis.Shard = shard.Shard{}
+	merged.Basis.Slice = slice.Slice{}
 	var shares []report.Share
-	used, count := newUsage(nil, nil), m.first.Basis.Shard.Count
+	used, count := newUsage(nil, nil), m.first.Basis.Slice.Count
 	latest := merged.Basis.Time
 	for index := range count {
-		r := m.shards[index]
+		r := m.reports[index]
 		if r == nil {
-			merged.Record(report.Gap{Grade: report.NotChecked, About: report.AboutShard, What: "shard " + shard.Shard{Index: index, Count: count}.String(), Reason: "its report was not given"})
+			merged.Record(report.Gap{Grade: report.NotChecked, About: report.AboutSlice, What: "shard " + slice.Slice{Index: index, Count: count}.String(), Reason: "its report was not given"})
 			continue
 		}
 		if r.Basis.Time.Before(merged.Basis.Time) {
@@ -145,7 +145,7 @@ func (m *shardMerger) report() *report.Report {
 		}
 		coverage := r.Coverage()
 		merged.Record(coverage.BeyondResults()...)
-		merged.Record(slices.DeleteFunc(coverage.LeftOut, func(gap report.Gap) bool { return gap.About == report.AboutShard })...)
+		merged.Record(slices.DeleteFunc(coverage.LeftOut, func(gap report.Gap) bool { return gap.About == report.AboutSlice })...)
 		merged.Objects, merged.OwnersUnknown = merged.Objects+r.Part.Objects, cmp.Or(merged.OwnersUnknown, r.OwnersUnknown)
 		for owner, objects := range r.ObjectsByOwner {
 			merged.ObjectsByOwner[owner] += objects
@@ -162,7 +162,7 @@ func (m *shardMerger) report() *report.Report {
 	}
 	for _, result := range merged.Results {
 		for i := range result.Findings {
-			result.Findings[i].Baseline = "" // It compares with the shard's baseline, not with this report's.
+			result.Findings[i].Baseline = "" // It compares with the slice's baseline, not with this report's.
 		}
 	}
 	sortResults(merged.Results)

@@ -15,8 +15,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/scan"
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
 	"github.com/vapmirror/vapmirror/internal/util/seeded"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
 func TestMain(m *testing.M) { seeded.Run(m, 150) }
@@ -69,26 +69,26 @@ func asJSON(t require.TestingT, r *report.Report) string {
 	return text.String()
 }
 
-func TestShardsMergeIntoOneScan(t *testing.T) {
+func TestSlicesMergeIntoOneScan(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		state, err := cluster.FromDocuments(manifest.Parse("state", []byte(drawState(t))), time.Unix(0, 0))
 		require.NoError(t, err)
 		evaluator, err := preflight.New(t.Context(), preflight.Options{State: state})
 		require.NoError(t, err)
-		run := func(own shard.Shard) string {
-			result, err := scan.Run(t.Context(), evaluator, scan.Options{Shard: own, OwnerLabel: "team"})
+		run := func(own slice.Slice) string {
+			result, err := scan.Run(t.Context(), evaluator, scan.Options{Slice: own, OwnerLabel: "team"})
 			require.NoError(t, err)
 			return asJSON(t, result)
 		}
 		var merger scan.Merger
 		count := rapid.IntRange(1, 5).Draw(t, "shards")
 		for _, index := range rapid.Permutation([]int{0, 1, 2, 3, 4}[:count]).Draw(t, "order") {
-			part, err := report.Read(strings.NewReader(run(shard.Shard{Index: index, Count: count})))
+			part, err := report.Read(strings.NewReader(run(slice.Slice{Index: index, Count: count})))
 			require.NoError(t, err)
 			require.NoError(t, merger.Add(part))
 		}
 		merged, err := merger.Report()
 		require.NoError(t, err)
-		require.Equal(t, run(shard.Shard{}), asJSON(t, merged))
+		require.Equal(t, run(slice.Slice{}), asJSON(t, merged))
 	})
 }

@@ -30,7 +30,7 @@ type owners struct {
 	teams  teams
 }
 
-// groupKey keeps apart, by namespace, the Pods of a cluster-wide owner, as shards do.
+// groupKey keeps apart, by namespace, the Pods of a cluster-wide owner, as slices do.
 type groupKey struct {
 	holder    kinds.Identity
 	namespace string

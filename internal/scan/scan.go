@@ -20,9 +20,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
 	"github.com/vapmirror/vapmirror/internal/scan/whatif"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
 // Options narrow a scan.
@@ -31,9 +31,9 @@ type Options struct {
 	Cluster string
 	// Namespace, if set, leaves out other namespaces and the cluster-wide kinds.
 	Namespace string
-	// Shard, if set, leaves out the namespaces of other shards.
-	Shard shard.Shard
-	// Inputs identifies the files that were given, which all shards of a scan must share.
+	// Slice, if set, leaves out the namespaces of other slices.
+	Slice slice.Slice
+	// Inputs identifies the files that were given, which all slices of a scan must share.
 	Inputs string
 	// Creators names the user that creates the objects owned by a kind, beside Kubernetes' own controllers.
 	Creators map[schema.GroupKind]string
@@ -112,7 +112,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 	s.report.Shares = slices.DeleteFunc(shares, func(share report.Share) bool {
 		return len(share.Findings) == 0 || share.Top.Namespace != "" && !options.AllShares
 	})
-	if options.Shard.Count > 0 {
+	if options.Slice.Count > 0 {
 		err = s.describePart()
 	}
 	return s.report, cmp.Or(err, ctx.Err())
@@ -212,7 +212,7 @@ func (s *scanner) endPass(p pass, listed int, err error) {
 		s.report.Record(gap)
 	case err != nil:
 		s.report.Record(kindGap(report.NotChecked, p.Resource, err.Error()))
-	case p.Resource.Namespaced || s.options.Shard.Has(""):
+	case p.Resource.Namespaced || s.options.Slice.Has(""):
 		s.owners.listed[p.Resource.GroupKind()] = true
 	}
 }

@@ -15,7 +15,7 @@ type teams struct {
 	labels  map[kinds.Identity]string
 	ofPods  map[groupKey]consensus
 	objects map[groupKey]int
-	// clusterWide holds the cluster-wide objects that own others. Another shard may be the one that lists them.
+	// clusterWide holds the cluster-wide objects that own others. Another slice may be the one that lists them.
 	clusterWide map[kinds.Identity]report.Object
 }
 
@@ -73,7 +73,7 @@ func (s *scanner) countByTeam(ctx context.Context) map[string]int {
 	}
 	ofResult := map[kinds.Identity]string{}
 	for _, result := range s.report.Results {
-		if result.Namespace != "" { // A shard holds only part of a cluster-wide result.
+		if result.Namespace != "" { // A slice holds only part of a cluster-wide result.
 			ofResult[identify(result.Object)] = result.Owner
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -96,7 +96,7 @@ func TestShardsAndLimits(t *testing.T) {
 	t.Run("each shard lists only its own namespaces, and they merge into the whole", func(t *testing.T) {
 		merge := []string{"merge"}
 		for index := range 3 {
-			own, g, file := shard.Shard{Index: index, Count: 3}, c.startGate(t, 0), filepath.Join(t.TempDir(), "shard.json")
+			own, g, file := slice.Slice{Index: index, Count: 3}, c.startGate(t, 0), filepath.Join(t.TempDir(), "shard.json")
 			outcome := vapmirror(t, "", "", through(g, "--cluster-name", whole.Basis.Cluster, "--shard", own.String(), "-o", "json="+file)...)
 			require.Equal(t, 1, outcome.Code, outcome.Stderr)
 			for _, request := range g.requests {

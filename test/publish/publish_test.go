@@ -22,7 +22,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/scan/publish"
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -176,10 +176,10 @@ subjects: [{kind: User, name: team}]`))
 	step("shards leave each other alone, and clear up after another number of shards", func(t *testing.T) {
 		publishAll := func(count int) {
 			for index := range count {
-				own := shard.Shard{Index: index, Count: count}
+				own := slice.Slice{Index: index, Count: count}
 				r := scan(refused("a", 1, "no"), refused("b", 1, "no"))
 				r.Results = slices.DeleteFunc(r.Results, func(result report.Result) bool { return !own.Has(result.Namespace) })
-				r.Results, r.Basis.Shard = append(r.Results, refused("", 1, "no")...), own
+				r.Results, r.Basis.Slice = append(r.Results, refused("", 1, "no")...), own
 				run(t, r)
 			}
 		}

@@ -16,8 +16,8 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
 // Files is a State read from manifests. Of two documents for one object, the later counts,
@@ -85,8 +85,8 @@ func (f *Files) List(_ context.Context, resource kinds.Resource, namespace strin
 	return f.list(resource, func(in string) bool { return namespace == "" || in == "" || in == namespace }, visit)
 }
 
-// ListShard implements State.
-func (f *Files) ListShard(_ context.Context, resource kinds.Resource, own shard.Shard, visit func([]runtime.Object) error) error {
+// ListSlice implements State.
+func (f *Files) ListSlice(_ context.Context, resource kinds.Resource, own slice.Slice, visit func([]runtime.Object) error) error {
 	return f.list(resource, own.Has, visit)
 }
 

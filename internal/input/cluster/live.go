@@ -21,9 +21,9 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/cluster/serverclock"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
 	"github.com/vapmirror/vapmirror/internal/util/memo"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
 // Live is a State read from an API server. It needs only the verbs get and list.
@@ -33,7 +33,7 @@ type Live struct {
 	limits Limits
 	// slots limits concurrent requests. A request keeps its slot while it waits to be retried after a 429.
 	slots      chan struct{}
-	namespaces memo.Map[shard.Shard, []string]
+	namespaces memo.Map[slice.Slice, []string]
 }
 
 // Limits bound the load that is put on an API server.
@@ -114,8 +114,8 @@ func (l *Live) List(ctx context.Context, resource kinds.Resource, namespace stri
 	}
 }
 
-// ListShard implements State. The server can't select by a set of namespaces, so each is listed by itself.
-func (l *Live) ListShard(ctx context.Context, resource kinds.Resource, own shard.Shard, visit func([]runtime.Object) error) error {
+// ListSlice implements State. The server can't select by a set of namespaces, so each is listed by itself.
+func (l *Live) ListSlice(ctx context.Context, resource kinds.Resource, own slice.Slice, visit func([]runtime.Object) error) error {
 	if own.IsWhole() || !resource.Namespaced {
 		if !own.Has("") {
 			return nil
@@ -137,7 +137,7 @@ func (l *Live) ListShard(ctx context.Context, resource kinds.Resource, own shard
 	return err
 }
 
-func (l *Live) namespacesOf(ctx context.Context, own shard.Shard) (names []string, err error) {
+func (l *Live) namespacesOf(ctx context.Context, own slice.Slice) (names []string, err error) {
 	err = l.List(ctx, kinds.Namespaces, "", func(page []runtime.Object) error {
 		for _, namespace := range page {
 			if name, err := meta.NewAccessor().Name(namespace); err != nil {

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
 // Origin is where a State comes from.
@@ -58,8 +58,8 @@ type State interface {
 	About() About
 	// List calls visit with each page of a resource's objects, in one namespace or, for "", in all.
 	List(ctx context.Context, resource kinds.Resource, namespace string, visit func([]runtime.Object) error) error
-	// ListShard is List for one shard's objects. Pages of different namespaces may come in any order, one at a time.
-	ListShard(ctx context.Context, resource kinds.Resource, own shard.Shard, visit func([]runtime.Object) error) error
+	// ListSlice is List for one slice's objects. Pages of different namespaces may come in any order, one at a time.
+	ListSlice(ctx context.Context, resource kinds.Resource, own slice.Slice, visit func([]runtime.Object) error) error
 	// Get returns a NotFound error for an object that the state lacks.
 	Get(ctx context.Context, resource kinds.Resource, namespace, name string) (runtime.Object, error)
 }

@@ -60,8 +60,8 @@ func scope(r *report.Report) string {
 	switch {
 	case basis.Namespace != "":
 		parts = append(parts, "the namespace "+basis.Namespace)
-	case !basis.Shard.IsWhole():
-		parts = append(parts, "the namespaces of shard "+basis.Shard.String())
+	case !basis.Slice.IsWhole():
+		parts = append(parts, "the namespaces of shard "+basis.Slice.String())
 	default:
 		parts = append(parts, "all namespaces")
 	}

@@ -86,8 +86,8 @@ func pageTime(t time.Time) string {
 func pageScope(basis report.Basis) (words string) {
 	if basis.Namespace != "" {
 		words += " in namespace " + basis.Namespace
-	} else if !basis.Shard.IsWhole() {
-		words += " in shard " + basis.Shard.String()
+	} else if !basis.Slice.IsWhole() {
+		words += " in shard " + basis.Slice.String()
 	}
 	if basis.Owner != nil && *basis.Owner == "" {
 		words += " among those without an owner"

@@ -30,7 +30,7 @@ func Reports(ctx context.Context, config *rest.Config, r *report.Report) (Outcom
 	if err := publishable(r); err != nil {
 		return outcome, fmt.Errorf("nothing is published, and the last reports are left alone: %w", err)
 	}
-	s, err := newStore(config, r.Basis.Shard)
+	s, err := newStore(config, r.Basis.Slice)
 	if err != nil {
 		return outcome, err
 	}
@@ -83,7 +83,7 @@ func publishable(r *report.Report) error {
 
 // writeNamespace takes each report that is still needed out of outdated.
 func (o *Outcome) writeNamespace(ctx context.Context, s store, namespace string, results []openreports.ReportResult, outdated map[types.NamespacedName]*openreports.Report) error {
-	reports, err := split(namespace, baseName(s.shard, namespace), results)
+	reports, err := split(namespace, baseName(s.slice, namespace), results)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	openreports "github.com/openreports/reports-api/apis/openreports.io/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
 const (
@@ -26,22 +26,22 @@ const (
 // ownName tells our reports from a copy that someone keeps, label and all, under another name.
 var ownName = regexp.MustCompile(`^` + source + `(?:-shard([1-9][0-9]{0,5}))?-[1-9][0-9]*$`)
 
-// baseName is what a shard's reports are named before their number. Any shard can have findings on a
+// baseName is what a slice's reports are named before their number. Any slice can have findings on a
 // cluster-wide owner, so each has ClusterReports of its own.
-func baseName(own shard.Shard, namespace string) string {
+func baseName(own slice.Slice, namespace string) string {
 	if namespace != "" || own.Index == 0 {
 		return source
 	}
 	return fmt.Sprint(source, "-shard", own.Index)
 }
 
-// owns reports whether a report is the shard's to replace or remove. Each has an owner however the number of shards changes.
-func owns(own shard.Shard, namespace, name string) bool {
+// owns reports whether a report is the slice's to replace or remove. Each has an owner however the number of slices changes.
+func owns(own slice.Slice, namespace, name string) bool {
 	match := ownName.FindStringSubmatch(name)
 	if match == nil || namespace != "" || own.IsWhole() {
 		return match != nil && own.Has(namespace)
 	}
-	index, _ := strconv.Atoi(match[1]) // The first shard's have none.
+	index, _ := strconv.Atoi(match[1]) // The first slice's have none.
 	return index%own.Count == own.Index
 }
 

@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/vapmirror/vapmirror/internal/scan/shard"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
 var (
@@ -30,10 +30,10 @@ var (
 // store reads and writes Reports and, for the namespace "", ClusterReports.
 type store struct {
 	client *dynamic.DynamicClient
-	shard  shard.Shard
+	slice  slice.Slice
 }
 
-func newStore(config *rest.Config, own shard.Shard) (store, error) {
+func newStore(config *rest.Config, own slice.Slice) (store, error) {
 	config = rest.CopyConfig(config)
 	if config.QPS == 0 {
 		config.QPS = -1 // Requests go one at a time, and the default would allow five namespaces a second.
@@ -49,7 +49,7 @@ func (s store) in(namespace string) dynamic.ResourceInterface {
 	return s.client.Resource(reportsResource).Namespace(namespace)
 }
 
-// ours returns our reports in one namespace or, for "", in the whole cluster or shard.
+// ours returns our reports in one namespace or, for "", in the whole cluster or slice.
 func (s store) ours(ctx context.Context, namespace string) (map[types.NamespacedName]*openreports.Report, error) {
 	found := map[types.NamespacedName]*openreports.Report{}
 	list := func(plural string, client dynamic.ResourceInterface) error {
@@ -66,7 +66,7 @@ func (s store) ours(ctx context.Context, namespace string) (map[types.Namespaced
 		}
 		return meta.EachListItem(all, func(object runtime.Object) error {
 			item, ok := object.(*unstructured.Unstructured)
-			if !ok || !owns(s.shard, item.GetNamespace(), item.GetName()) {
+			if !ok || !owns(s.slice, item.GetNamespace(), item.GetName()) {
 				return nil
 			}
 			r := &openreports.Report{}

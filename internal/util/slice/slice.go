@@ -1,5 +1,6 @@
-// Package shard splits a cluster by namespace, so that machines that never talk agree on who takes what.
-package shard
+// Package slice divides a scan by namespace, so that machines that never talk agree on who takes what.
+// Flags, messages and stored reports call a slice a shard. In the code, that word means a part of a list.
+package slice
 
 import (
 	"crypto/sha256"
@@ -10,20 +11,20 @@ import (
 	"strings"
 )
 
-// MaxCount is the most shards that a cluster is split into.
+// MaxCount is the most slices that a cluster is split into.
 const MaxCount = 1000
 
-// Shard is one of Count parts, numbered from 0. The zero value is the whole.
-type Shard struct {
+// Slice is one of Count parts of a scan, numbered from 0. The zero value is the whole.
+type Slice struct {
 	Index, Count int
 }
 
-// IsWhole reports whether nothing is left to other shards.
-func (s Shard) IsWhole() bool { return s.Count <= 1 }
+// IsWhole reports whether nothing is left to other slices.
+func (s Slice) IsWhole() bool { return s.Count <= 1 }
 
-// Has reports whether a namespace is this shard's. Cluster-wide objects, for "", are the first shard's.
-// Shards of different releases may run side by side, so the hash must never change.
-func (s Shard) Has(namespace string) bool {
+// Has reports whether a namespace is this slice's. Cluster-wide objects, for "", are the first slice's.
+// Slices of different releases may run side by side, so the hash must never change.
+func (s Slice) Has(namespace string) bool {
 	if s.IsWhole() || namespace == "" {
 		return s.Index == 0
 	}
@@ -32,7 +33,7 @@ func (s Shard) Has(namespace string) bool {
 }
 
 // String returns "I/N", or "" for the zero value.
-func (s Shard) String() string {
+func (s Slice) String() string {
 	if s.Count == 0 {
 		return ""
 	}
@@ -40,10 +41,10 @@ func (s Shard) String() string {
 }
 
 // MarshalText implements encoding.TextMarshaler.
-func (s Shard) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+func (s Slice) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // UnmarshalText reads "I/N". N/N is 0/N, since an Indexed Job counts from 0 and most CI systems from 1.
-func (s *Shard) UnmarshalText(text []byte) error {
+func (s *Slice) UnmarshalText(text []byte) error {
 	first, second, _ := strings.Cut(string(text), "/")
 	index, indexErr := strconv.Atoi(first)
 	count, countErr := strconv.Atoi(second)
@@ -55,6 +56,6 @@ func (s *Shard) UnmarshalText(text []byte) error {
 	case index < 0 || index > count:
 		return fmt.Errorf("the index must be from 0 to %d, or from 1 to %d", count-1, count)
 	}
-	*s = Shard{index % count, count}
+	*s = Slice{index % count, count}
 	return nil
 }
