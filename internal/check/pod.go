@@ -5,6 +5,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/check/references"
+	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/workload"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
@@ -29,7 +30,7 @@ func (i *item) addPodAnswer(answer apiserver.Answer, kind workload.Kind) {
 	valid := i.Valid()
 	for _, finding := range answer.Findings {
 		// A warning about a Pod goes to its controller. The server words its own for the workload.
-		_, _, isKey := preflight.ReportedKey(finding)
+		_, _, isKey := explain.ReportedKey(finding)
 		warnsController := finding.Severity == report.SeverityInfo && finding.Stage != report.StageWebhook && !isKey && finding.Waiver == nil
 		// An invalid template gives an invalid Pod, and the workload's own findings say why.
 		followsFromTemplate := !valid && finding.Stage == report.StageValidation

@@ -10,7 +10,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/oncall"
-	"github.com/vapmirror/vapmirror/internal/oncall/explain"
+	"github.com/vapmirror/vapmirror/internal/oncall/keyreport"
 )
 
 type explainFlags struct {
@@ -45,7 +45,7 @@ func (f *explainFlags) run(command *cobra.Command, args []string) error {
 	}
 	explanation, err := f.explain(command, args)
 	if apierrors.IsForbidden(err) {
-		return errors.Join(err, errors.New(explain.RoleAdvice))
+		return errors.Join(err, errors.New(keyreport.RoleAdvice))
 	} else if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (f *explainFlags) run(command *cobra.Command, args []string) error {
 	return exitWith(explanation.ExitCode)
 }
 
-func (f *explainFlags) explain(command *cobra.Command, args []string) (*explain.Explanation, error) {
+func (f *explainFlags) explain(command *cobra.Command, args []string) (*keyreport.Explanation, error) {
 	client, err := f.client()
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (f *explainFlags) storedTarget(client *oncall.Client, args []string) (targe
 	return target, false, nil
 }
 
-func (f *oncallFlags) explainer(command *cobra.Command, client *oncall.Client) (*explain.Explainer, error) {
+func (f *oncallFlags) explainer(command *cobra.Command, client *oncall.Client) (*keyreport.Explainer, error) {
 	who, err := client.User(command.Context())
 	if err != nil {
 		return nil, err
@@ -117,5 +117,5 @@ func (f *oncallFlags) explainer(command *cobra.Command, client *oncall.Client) (
 	if err != nil {
 		return nil, err
 	}
-	return explain.New(command.Context(), live, who, namespace, suggestions(command))
+	return keyreport.New(command.Context(), live, who, namespace, suggestions(command))
 }

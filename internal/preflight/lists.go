@@ -161,3 +161,15 @@ func readPlainLists(ctx context.Context, c *cache.Cache) (lists []List, err erro
 	}
 	return lists, nil
 }
+
+// ReadList returns the list at a place, or nil if it isn't published.
+func (e *Evaluator) ReadList(ctx context.Context, place Place) (*List, error) {
+	if !place.IsPlain() {
+		return place.readPacked(ctx, e.Cache())
+	}
+	found, _, err := place.read(ctx, e.Cache())
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	return place.readWhole(ctx, e.Cache(), found)
+}

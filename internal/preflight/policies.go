@@ -14,10 +14,12 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
+	"github.com/vapmirror/vapmirror/internal/rule/lint"
 )
 
 type (
@@ -93,11 +95,8 @@ func (b *builder) addPolicy(d *definition, bindings []*binding) {
 		}
 	}
 	p := policy.New(b.compilers, d, bindings)
-	p.Explain, p.NeedsNamespace = explainer(b.compilers, d), !b.Cache().Complete() && rule.ReadsNamespaceLabels(d)
-	if _, isPacked := packed.ShapeOfPolicy(d); isPacked {
-		p.Merge = func(findings []report.Finding) []report.Finding { return oneShardPerKey(d, findings) }
-	}
-	b.showExcuses(p)
+	p.NeedsNamespace = !b.Cache().Complete() && rule.ReadsNamespaceLabels(d)
+	explain.Attach(b.compilers, p)
 	b.inForce = append(b.inForce, p)
 }
 
@@ -168,7 +167,7 @@ func (b *builder) assumeBindings(d *definition, installed []*binding, candidates
 	var bindings []*binding
 	for i, ref := range refs {
 		name := d.Name
-		if isPacked { // oneShardPerKey tells shards apart by their bindings.
+		if isPacked { // The findings of different shards are told apart by their bindings' names.
 			name += "." + strconv.Itoa(i)
 		}
 		bindings = append(bindings, &binding{
@@ -183,4 +182,14 @@ func (b *builder) assumeBindings(d *definition, installed []*binding, candidates
 
 func (b *builder) noticef(format string, args ...any) {
 	b.notices = append(b.notices, fmt.Sprintf(format, args...))
+}
+
+// OtherPolicies is the gap of a run that passed over some policies for Options.Keys.
+var OtherPolicies = report.Gap{
+	Grade: report.LeftOut, About: report.AboutPolicy, What: "other policies", Reason: "they come from no rule and read no list; check --cluster runs them too",
+}
+
+func isAboutLists(d *definition) bool {
+	_, takesList := lint.TakesList(d)
+	return takesList || lint.TakesConfigMap(d) || d.Labels[v1alpha1.RuleLabel] != ""
 }

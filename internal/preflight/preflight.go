@@ -16,6 +16,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
@@ -140,7 +141,14 @@ func New(ctx context.Context, options Options) (*Evaluator, error) {
 
 // finish returns the evaluator of all that the builder has put in force.
 func (b *builder) finish() *Evaluator {
-	b.Evaluator.Evaluator = apiserver.New(b.Cache(), slices.Concat(b.inForce, b.noBypass, b.usageProbes(), b.keyProbes()), b.Namespace).WithWorkloads(b.workloads)
+	var probes []*policy.Policy
+	if b.Usage {
+		probes, b.probed = explain.UsageProbes(b.compilers, b.inForce)
+	}
+	if b.Keys {
+		probes = append(probes, explain.KeyProbes(b.compilers, b.inForce)...)
+	}
+	b.Evaluator.Evaluator = apiserver.New(b.Cache(), slices.Concat(b.inForce, b.noBypass, probes), b.Namespace).WithWorkloads(b.workloads)
 	return b.Evaluator
 }
 
@@ -192,6 +200,11 @@ func (e *Evaluator) With(changes cache.Changes) *Evaluator {
 	derived := *e
 	derived.Evaluator = e.Evaluator.With(changes)
 	return &derived
+}
+
+// Only returns an evaluator of just one of the policies in force, over the same state.
+func (e *Evaluator) Only(p *policy.Policy) *apiserver.Evaluator {
+	return apiserver.New(e.Cache(), []*policy.Policy{p}, e.options.Namespace)
 }
 
 // Policies returns the policies that are in force.

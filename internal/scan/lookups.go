@@ -9,8 +9,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
-	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
@@ -24,7 +24,9 @@ import (
 
 // lookup is a rendered lookup that is asked of what runs.
 type lookup struct {
-	*preflight.Lookup
+	*apiserver.Evaluator
+	*explain.OwnerExcuses
+	Policy  *policy.Policy
 	targets map[schema.GroupKind]apiserver.Target
 	// approves says that its expression means the same for a Pod as for the workload.
 	approves bool
@@ -57,7 +59,10 @@ func (s *scanner) findLookups() map[string]lookup {
 		if !approval {
 			leaveOut(p, "their keys were looked up but not approved, since the expression reads a workload's own metadata or its requester")
 		}
-		l := lookup{Lookup: s.evaluator.Lookup(p), targets: map[schema.GroupKind]apiserver.Target{}, approves: approval}
+		l := lookup{
+			Evaluator: s.evaluator.Only(p), OwnerExcuses: explain.NewOwnerExcuses(s.evaluator.Cache(), p), Policy: p,
+			targets: map[schema.GroupKind]apiserver.Target{}, approves: approval,
+		}
 		for _, target := range l.Targets() {
 			l.targets[target.Resource.GroupKind()] = target
 		}

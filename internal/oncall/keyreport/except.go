@@ -1,4 +1,4 @@
-package explain
+package keyreport
 
 import (
 	"context"
@@ -37,16 +37,19 @@ func (e *Explainer) MirrorFor(ctx context.Context, target oncall.Target, key str
 			if !slices.Contains(pattern.Covering(lookup.Match, own.Key), entry) {
 				continue
 			}
-			if asked = append(asked, lookup.Mirror); own.Outcome == Refused {
+			asked = append(asked, lookup.Mirror)
+			if own.Outcome == Refused {
 				refusing = append(refusing, lookup.Mirror)
 			}
 		}
 	}
 	for _, names := range [][]string{refusing, asked, all} {
 		slices.Sort(names)
-		if names = slices.Compact(names); len(names) == 1 {
+		names = slices.Compact(names)
+		if len(names) == 1 {
 			return names[0], nil
-		} else if len(names) > 1 {
+		}
+		if len(names) > 1 {
 			return "", fmt.Errorf("it could be any of %s: %s", report.Count(len(names), "mirror"), strings.Join(names, ", "))
 		}
 	}

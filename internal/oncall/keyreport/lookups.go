@@ -1,4 +1,4 @@
-package explain
+package keyreport
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
@@ -26,8 +27,8 @@ type Lookup struct {
 	Keys    []Key  `json:"keys"`
 }
 
-// applying is what a request's findings say of one policy and one list.
-type applying struct {
+// lookupFindings gathers a request's findings about one lookup policy and one list.
+type lookupFindings struct {
 	definition *admissionv1.ValidatingAdmissionPolicy
 	place      preflight.Place
 	keys       []string
@@ -64,7 +65,7 @@ func (e *Explainer) lookups(ctx context.Context, result report.Result, r *report
 		case a.unreadable:
 			lookup.Problem = "the keys can't be shown: the rule's expression for them failed, or reads a Secret"
 		}
-		asked := request{applying: a, result: result, list: list, now: r.Basis.Time, commands: e.commands}
+		asked := request{lookupFindings: a, result: result, list: list, now: r.Basis.Time, commands: e.commands}
 		for _, key := range a.keys {
 			lookup.Keys = append(lookup.Keys, asked.explain(key))
 		}
@@ -73,26 +74,28 @@ func (e *Explainer) lookups(ctx context.Context, result report.Result, r *report
 	return lookups, others
 }
 
-func (e *Explainer) gather(findings []report.Finding) (all []*applying, others []report.Finding) {
+func (e *Explainer) gather(findings []report.Finding) (all []*lookupFindings, others []report.Finding) {
 	others = []report.Finding{}
 	for _, finding := range findings {
-		name, use, isKey := preflight.ReportedKey(finding)
+		name, use, isKey := explain.ReportedKey(finding)
 		definition, place := e.find(name, finding.Binding)
 		if definition == nil {
 			others = append(others, finding)
 			continue
 		}
-		i := slices.IndexFunc(all, func(a *applying) bool { return a.definition == definition && a.place == place })
+		i := slices.IndexFunc(all, func(a *lookupFindings) bool { return a.definition == definition && a.place == place })
 		if i < 0 {
-			i, all = len(all), append(all, &applying{definition: definition, place: place, lookedUp: map[string]bool{}, refusals: map[string]report.Finding{}, waivers: map[string]*report.Waiver{}})
+			i = len(all)
+			all = append(all, &lookupFindings{definition: definition, place: place, lookedUp: map[string]bool{}, refusals: map[string]report.Finding{}, waivers: map[string]*report.Waiver{}})
 		}
 		_, namesKey := rule.RefusedKey(finding.Message)
-		switch a := all[i]; {
-		case isKey && use == preflight.NoKeys:
-		case isKey && use == preflight.KeysUnreadable:
+		a := all[i]
+		switch {
+		case isKey && use == explain.NoKeys:
+		case isKey && use == explain.KeysUnreadable:
 			a.unreadable = true
 		case isKey:
-			a.addKey(finding.Subject, use == preflight.KeyLookedUp)
+			a.addKey(finding.Subject, use == explain.KeyLookedUp)
 		case finding.Waiver != nil:
 			a.addKey(finding.Subject, true)
 			a.waivers[finding.Subject] = finding.Waiver
@@ -105,7 +108,7 @@ func (e *Explainer) gather(findings []report.Finding) (all []*applying, others [
 	return all, others
 }
 
-func (a *applying) addKey(key string, lookedUp bool) {
+func (a *lookupFindings) addKey(key string, lookedUp bool) {
 	if _, known := a.lookedUp[key]; !known {
 		a.keys = append(a.keys, key)
 	}
@@ -113,7 +116,7 @@ func (a *applying) addKey(key string, lookedUp bool) {
 }
 
 // addRefusal keeps a key's first refusal, unless a later one comes from a binding that denies and the first doesn't.
-func (a *applying) addRefusal(finding report.Finding) {
+func (a *lookupFindings) addRefusal(finding report.Finding) {
 	a.addKey(finding.Subject, true)
 	if earlier, found := a.refusals[finding.Subject]; !found || earlier.Severity != report.SeverityDeny && finding.Severity == report.SeverityDeny {
 		a.refusals[finding.Subject] = finding
@@ -121,7 +124,7 @@ func (a *applying) addRefusal(finding report.Finding) {
 }
 
 // find returns a rendered lookup and the list that one of its bindings names, or nil for any other policy. A policy
-// that can't be configured refuses under no binding, and then its first counts.
+// that the server can't configure refuses without naming a binding, and then its first binding is taken.
 func (e *Explainer) find(name, binding string) (*admissionv1.ValidatingAdmissionPolicy, preflight.Place) {
 	for _, p := range e.evaluator.Policies() {
 		if p.Definition.Name == name && rule.IsLookup(p.Definition) {

@@ -1,4 +1,4 @@
-package preflight
+package explain
 
 import (
 	"maps"
@@ -18,7 +18,12 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/suggest"
 )
 
-const keysTried, keysSuggested = 100, 3
+const (
+	// keysTried is how many of the entries nearest to a refused key are put to the lookup, at most.
+	keysTried = 100
+	// keysSuggested is how many of those that pass are named in the hint.
+	keysSuggested = 3
+)
 
 // advisor finds the entries that a lookup would have admitted for one refused request.
 type advisor struct {
@@ -90,7 +95,7 @@ func keysOf(params []runtime.Object) []string {
 	}
 	all := slices.Concat(keys...)
 	slices.Sort(all)
-	return slices.Compact(all) // A wide entry is in every shard.
+	return slices.Compact(all) // An entry that covers keys of several shards is stored in every shard.
 }
 
 // admits reports whether the lookup would admit an entry's keys for this very request. It asks once for each entry.

@@ -1,4 +1,4 @@
-package preflight
+package explain
 
 import (
 	"maps"
@@ -16,7 +16,6 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
-	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/waiver"
@@ -40,20 +39,21 @@ type excepted struct {
 	strict     runtime.Object
 }
 
-func (b *builder) showExcuses(p *policy.Policy) {
+func showExcuses(compilers *policy.Compilers, p *policy.Policy) {
 	d := p.Definition
 	if !waiver.AreIn(d) && !rule.IsLookup(d) {
 		return
 	}
 	e := &excuses{definition: d, waivedIn: map[string]bool{}, strict: sync.OnceValue(func() *policy.Policy {
-		strict := policy.New(b.compilers, waiver.Without(d), nil)
-		strict.Explain = explainer(b.compilers, strict.Definition)
+		strict := policy.New(compilers, waiver.Without(d), nil)
+		strict.Explain = explainer(compilers, strict.Definition)
 		return strict
 	})}
 	for _, row := range waiver.RowsOf(d) {
 		e.waivedIn[row.Namespace] = true
 	}
-	if p.Annotate = e.find; waiver.AreIn(d) {
+	p.Annotate = e.find
+	if waiver.AreIn(d) {
 		p.Original = e.strict()
 	}
 }
@@ -76,23 +76,23 @@ func (e *excuses) find(evaluation policy.Failure) (excused []report.Finding) {
 		if slices.ContainsFunc(evaluation.Findings, stands) {
 			continue
 		}
-		excuse := report.Waiver{Severity: finding.Severity}
+		excuse := decidingExcuse{match: match, key: finding.Subject}
 		if row, found := waiver.Deciding(rows, ptr.Deref(finding.Validation, -1), finding.Subject, match); found {
-			excuse.Owner, excuse.Until = row.Owner, row.Until
+			excuse.considerWaiver(row)
 		}
 		for _, exception := range exceptions {
-			if exception.Until.After(excuse.Until) && slices.Contains(pattern.Covering(match, finding.Subject), exception.Key) {
-				excuse.Owner, excuse.Until, excuse.Exception = exception.By, exception.Until.UTC(), true
-			}
+			excuse.considerException(exception)
 		}
-		if finding.Severity, finding.Waiver = report.SeverityInfo, &excuse; !excuse.Until.IsZero() {
+		if !excuse.until.IsZero() {
+			excuse.mark(&finding)
 			excused = append(excused, finding)
 		}
 	}
 	return excused
 }
 
-// namespaceOf returns the object's namespace. A request for a Namespace has that Namespace as its own.
+// namespaceOf returns the namespace that a request's object is in. That is none for a Namespace, although the server
+// gives such a request the Namespace's own name as its namespace.
 func namespaceOf(request admission.Attributes) string {
 	if kind := request.GetKind(); kind.Group == "" && kind.Kind == "Namespace" {
 		return ""
@@ -100,16 +100,22 @@ func namespaceOf(request admission.Attributes) string {
 	return request.GetNamespace()
 }
 
-// exceptionsFor returns the exceptions that name a request's object, and the param to ask with in order to see what they excuse.
+// exceptionsFor returns the exceptions that name a request's object. If there are any, it also returns the list without
+// its exceptions, under which the request shows what they excuse. Otherwise it returns params as they are.
 func (e *excuses) exceptionsFor(request admission.Attributes, params runtime.Object) (own []v1alpha1.Exception, strict runtime.Object) {
 	if params == nil || !rule.IsLookup(e.definition) {
 		return nil, params
 	}
 	list, _ := e.lists.Get(params, func() (excepted, error) { return readExceptions(params), nil })
+	object, named := request.GetObject().(metav1.Object)
+	if !named {
+		return nil, params
+	}
 	for _, exception := range list.exceptions {
-		object, named := request.GetObject().(metav1.Object)
-		if named && exception.Name == object.GetName() && kinds.MayName(exception.GroupKind(), request.GetKind().GroupKind()) &&
-			(exception.Namespace == namespaceOf(request) || exception.Namespace == request.GetNamespace()) {
+		namesIn := func(namespace string) bool {
+			return names(exception, kinds.Identity{Kind: request.GetKind().GroupKind(), Namespace: namespace, Name: object.GetName()})
+		}
+		if namesIn(namespaceOf(request)) || namesIn(request.GetNamespace()) {
 			own = append(own, exception)
 		}
 	}
@@ -119,7 +125,7 @@ func (e *excuses) exceptionsFor(request admission.Attributes, params runtime.Obj
 	return own, list.strict
 }
 
-// readExceptions finds none in a list that is damaged, which the policy itself reports.
+// readExceptions reads a plain list or a shard. It finds no exceptions in a damaged one, which the policy itself reports.
 func readExceptions(params runtime.Object) excepted {
 	switch params := params.(type) {
 	case *corev1.ConfigMap:
@@ -130,12 +136,15 @@ func readExceptions(params runtime.Object) excepted {
 		}
 	case *unstructured.Unstructured:
 		spec, _ := params.Object["spec"].(map[string]any)
-		list, err := Typed[v1alpha1.Denylist](&unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"exceptions": spec["exceptions"]}}})
-		if err == nil && len(list.Spec.Exceptions) > 0 {
+		var part struct { // Decoding the whole list would take as long as it has entries.
+			Exceptions []v1alpha1.Exception `json:"exceptions"`
+		}
+		err := runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &part)
+		if err == nil && len(part.Exceptions) > 0 {
 			strict, spec := maps.Clone(params.Object), maps.Clone(spec)
 			delete(spec, "exceptions")
 			strict["spec"] = spec
-			return excepted{list.Spec.Exceptions, &unstructured.Unstructured{Object: strict}}
+			return excepted{part.Exceptions, &unstructured.Unstructured{Object: strict}}
 		}
 	}
 	return excepted{}

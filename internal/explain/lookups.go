@@ -1,55 +1,27 @@
-package preflight
+package explain
 
 import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
-	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
-	"github.com/vapmirror/vapmirror/internal/rule/lint"
-	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 	"github.com/vapmirror/vapmirror/internal/util/memo"
 )
-
-// explainer returns what adds, to a policy's findings, what only we know of it.
-func explainer(compilers *policy.Compilers, d *definition) func(policy.Failure) []report.Finding {
-	fix := strings.TrimSpace(d.Annotations[v1alpha1.FixAnnotation])
-	var l *lookup
-	if rule.IsLookup(d) {
-		l = &lookup{definition: d, oneKey: sync.OnceValue(func() *policy.Policy { return policy.New(compilers, rule.OneKey(d), nil) })}
-	}
-	written := sync.OnceValue(func() *definition { return waiver.Without(d) })
-	return func(failure policy.Failure) []report.Finding {
-		findings := failure.Findings
-		if l != nil {
-			findings = l.explain(failure)
-		}
-		for i := range findings {
-			findings[i].Hint = cmp.Or(findings[i].Hint, fix)
-			if index := findings[i].Validation; index != nil && fix == "" && l == nil {
-				findings[i].Expression = rule.AsWritten(written().Spec.Validations[*index].Expression)
-			}
-		}
-		return findings
-	}
-}
 
 // lookup explains the refusals of a rendered lookup.
 type lookup struct {
 	definition *definition
 	oneKey     func() *policy.Policy
-	// entries and nearest are kept by the list, or by its first shard.
+	// entries caches a list's keys, and nearest those that are most like a refused key. A packed list is
+	// identified by its first shard.
 	entries memo.Map[runtime.Object, []string]
 	nearest memo.Map[nearestKey, []string]
 }
@@ -67,9 +39,10 @@ func (l *lookup) explain(failure policy.Failure) []report.Finding {
 	if err != nil || list == nil {
 		return findings
 	}
-	// A message that is too long, or whose author's part fails, gives way to one that names no key.
+	// The server falls back on a fixed message, which names no key, if a messageExpression fails or its result is too long.
 	lacksKey := func(f report.Finding) bool { return rule.IsRefusal(f.Message) && f.Subject == "" }
-	if keys = slices.Compact(slices.Sorted(slices.Values(keys))); len(keys) > 1 || slices.ContainsFunc(findings, lacksKey) {
+	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+	if len(keys) > 1 || slices.ContainsFunc(findings, lacksKey) {
 		findings = slices.DeleteFunc(findings, func(f report.Finding) bool { return lacksKey(f) && len(keys) > 0 })
 		for _, key := range keys {
 			own, _ := failure.Retry(l.oneKey(), withProbe(list, key))
@@ -110,14 +83,16 @@ func withProbe(param *unstructured.Unstructured, key string) *unstructured.Unstr
 // untypedParam returns a list or a shard in a form to which a probe can be added, or nil.
 func untypedParam(param runtime.Object) *unstructured.Unstructured {
 	if shard, isShard := param.(*corev1.ConfigMap); isShard {
-		param, _ = Untyped(shard) // API types always convert.
+		content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(shard) // API types always convert.
+		return &unstructured.Unstructured{Object: content}
 	}
 	untyped, _ := param.(*unstructured.Unstructured)
 	return untyped
 }
 
-// oneShardPerKey leaves, of the findings of a packed lookup's bindings, those that a plain list would give. Every shard
-// judges a wide key of a Denylist, and a fault that isn't about one key repeats in each.
+// oneShardPerKey drops the findings that several shards of a packed list repeat, so that the result is what a plain
+// list would give. Every shard of a Denylist judges a key that is itself a wildcard or a block, and every shard
+// reports a fault that isn't about one key.
 func oneShardPerKey(d *definition, findings []report.Finding) []report.Finding {
 	// A shard that doesn't hold the entry which denies a key may still refuse it, for its lease.
 	denies := func(f report.Finding) bool { return rule.CauseOf(d, ptr.Deref(f.Validation, -1)) == rule.CauseDenied }
@@ -140,31 +115,5 @@ func oneShardPerKey(d *definition, findings []report.Finding) []report.Finding {
 	findings = slices.DeleteFunc(findings, func(f report.Finding) bool { return f.Binding != first[topicOf(f)].Binding })
 	// The order must not depend on the hash.
 	slices.SortStableFunc(findings, func(a, b report.Finding) int { return cmp.Compare(a.Subject, b.Subject) })
-	return findings
-}
-
-// usageProbes returns a policy for each binding of a lookup, whose findings are the keys that an object uses.
-func (b *builder) usageProbes() (probes []*policy.Policy) {
-	for _, p := range b.inForce {
-		for _, bound := range p.Bindings {
-			name := lint.MirrorOf(p.Definition, bound)
-			// A probe reads no list, so the first shard's binding stands for them all.
-			if shard, _ := packed.RefOfBinding(bound); b.Usage && rule.IsLookup(p.Definition) && name != "" && shard.Index == 0 {
-				probe := policy.New(b.compilers, rule.UsageProbe(p.Definition, name), []*binding{bound})
-				probe.Explain = usedKeys
-				probes, b.probed = append(probes, probe), append(b.probed, name)
-			}
-		}
-	}
-	return probes
-}
-
-func usedKeys(failure policy.Failure) (findings []report.Finding) {
-	keys, _ := failure.Strings(rule.AllKeys) // The lookup itself reports an object whose keys can't be read.
-	for _, key := range keys {
-		finding := failure.Findings[0]
-		finding.Subject, finding.Message = key, "uses this key"
-		findings = append(findings, finding)
-	}
 	return findings
 }

@@ -1,4 +1,4 @@
-package explain_test
+package keyreport_test
 
 import (
 	"fmt"
@@ -14,7 +14,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/oncall"
-	"github.com/vapmirror/vapmirror/internal/oncall/explain"
+	"github.com/vapmirror/vapmirror/internal/oncall/keyreport"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
 
@@ -54,21 +54,21 @@ func site(keys string) string {
 	return fmt.Sprintf("\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: site, namespace: shop}, data: {keys: %q}}", keys)
 }
 
-func explainer(t *testing.T, state string) *explain.Explainer {
+func explainer(t *testing.T, state string) *keyreport.Explainer {
 	files, err := cluster.FromDocuments(manifest.Parse("state.yaml", []byte("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"+state)), noon)
 	require.NoError(t, err)
-	e, err := explain.New(t.Context(), files, &user.DefaultInfo{Name: "dev"}, "shop", oncall.Commands{Program: "vapmirror"})
+	e, err := keyreport.New(t.Context(), files, &user.DefaultInfo{Name: "dev"}, "shop", oncall.Commands{Program: "vapmirror"})
 	require.NoError(t, err)
 	return e
 }
 
-func apply(t *testing.T, state, keys string) *explain.Explanation {
+func apply(t *testing.T, state, keys string) *keyreport.Explanation {
 	explanation, err := explainer(t, state).Manifests(t.Context(), manifest.Parse("site.yaml", []byte(site(keys))))
 	require.NoError(t, err)
 	return explanation
 }
 
-func summarize(explanation *explain.Explanation) (lines []string) {
+func summarize(explanation *keyreport.Explanation) (lines []string) {
 	for _, lookup := range explanation.Objects[0].Lookups {
 		for _, key := range lookup.Keys {
 			words := []string{key.Key, string(key.Outcome), key.Cause}

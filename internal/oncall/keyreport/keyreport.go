@@ -1,6 +1,6 @@
-// Package explain says, key by key, what a cluster's lookups make of an object. Verdicts come from the installed
-// policies themselves. The lists are read only to name the entry behind each.
-package explain
+// Package keyreport is the report of the explain command: key by key, what a cluster's lookups make of an object.
+// Verdicts come from the installed policies themselves. The lists are read only to name the entry behind each.
+package keyreport
 
 import (
 	"context"
@@ -39,7 +39,7 @@ type Object struct {
 	Lookups []Lookup `json:"lookups"`
 }
 
-// Explainer answers for one cluster and one user.
+// Explainer explains the verdicts that one cluster would give one user.
 type Explainer struct {
 	evaluator *preflight.Evaluator
 	user      user.Info

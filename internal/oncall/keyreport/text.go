@@ -1,4 +1,4 @@
-package explain
+package keyreport
 
 import (
 	"fmt"
@@ -16,7 +16,7 @@ var verdictWords = map[report.Verdict]string{
 	report.Admit: "admitted", report.Warn: "admitted with a warning", report.Reject: "refused", report.Skip: "skipped", report.Error: "undecided",
 }
 
-// page keeps whatever it is given to one line, so that no key can steer the terminal or forge a line.
+// page collects lines of output. It escapes control characters, so that no key can steer the terminal or forge a line.
 type page struct {
 	strings.Builder
 }
@@ -83,7 +83,8 @@ func (p *page) finding(finding report.Finding) {
 	if isAboutPods(finding) {
 		text = "in its Pods, " + text
 	}
-	if p.linef(1, "%s: %s", finding.Severity, text); finding.Hint != "" {
+	p.linef(1, "%s: %s", finding.Severity, text)
+	if finding.Hint != "" {
 		p.linef(2, "%s", finding.Hint)
 	}
 }
@@ -125,7 +126,8 @@ func (p *page) key(key Key, now time.Time) {
 	field("Hint:", key.Hint)
 	label := "Next:"
 	for _, step := range key.Next {
-		if field(label, step.Advice); step.Command != "" {
+		field(label, step.Advice)
+		if step.Command != "" {
 			field("", "  "+step.Command)
 		}
 		label = ""

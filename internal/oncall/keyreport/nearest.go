@@ -1,4 +1,4 @@
-package explain
+package keyreport
 
 import (
 	"cmp"
@@ -39,7 +39,8 @@ func sharedBits(a, b string) int {
 	}
 	shared, other := 0, y.Addr().AsSlice()
 	for i, octet := range x.Addr().AsSlice() {
-		if shared += bits.LeadingZeros8(octet ^ other[i]); octet != other[i] {
+		shared += bits.LeadingZeros8(octet ^ other[i])
+		if octet != other[i] {
 			break
 		}
 	}

@@ -1,4 +1,4 @@
-package explain
+package keyreport
 
 import (
 	"encoding/json"
@@ -27,7 +27,7 @@ type Outcome string
 const (
 	Allowed Outcome = "allowed"
 	Refused Outcome = "refused"
-	// Warned would be refused, but that the binding only warns or audits.
+	// Warned is a key that would be refused if the binding denied. It only warns or audits.
 	Warned Outcome = "warned"
 	// Skipped is a key that the stored object already has, in an update that doesn't look it up again.
 	Skipped   Outcome = "skipped"
@@ -54,9 +54,9 @@ type Key struct {
 	Next []oncall.Step `json:"next,omitempty"`
 }
 
-// request is one object before one lookup. list is nil if it couldn't be had.
+// request is what is known of one object under one lookup. list is nil if it isn't published or couldn't be read.
 type request struct {
-	*applying
+	*lookupFindings
 	result   report.Result
 	list     *preflight.List
 	now      time.Time
@@ -67,7 +67,7 @@ func (r request) explain(text string) Key {
 	key := Key{Key: text}
 	refusal, refused := r.refusals[text]
 	cause := rule.CauseOf(r.definition, ptr.Deref(refusal.Validation, -1))
-	// Under another match, the entries mean something else than the rule takes them for.
+	// If the list has another match than the rule, the rule misreads its entries, so none of them decides the key.
 	if r.list != nil && r.list.Spec.Match.OrDefault() == rule.MatchOf(r.definition) {
 		r.addEntry(&key, cause, refusal.Message)
 	}
@@ -173,7 +173,8 @@ func (r request) addRefusal(key *Key, cause rule.Cause, refusal report.Finding) 
 	}
 }
 
-// exceptCommand returns no command that the terminal couldn't show exactly.
+// exceptCommand returns the command that makes an exception for the key. It returns false if there can be no such
+// exception, or if the command has characters that would be escaped on output, so that a pasted copy would be wrong.
 func (r request) exceptCommand(key string) (string, bool) {
 	patterns := pattern.Covering(rule.MatchOf(r.definition), key)
 	if len(patterns) == 0 || oncall.ValidateKey(patterns[0]) != nil || r.result.Name == "" {

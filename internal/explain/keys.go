@@ -1,11 +1,9 @@
-package preflight
+package explain
 
 import (
-	"context"
 	"slices"
 	"strings"
 
-	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/report"
@@ -14,16 +12,6 @@ import (
 )
 
 // This file lets a caller see the keys that pass, of which the API server says nothing.
-
-// OtherPolicies is the gap of a run that passed over some policies for Options.Keys.
-var OtherPolicies = report.Gap{
-	Grade: report.LeftOut, About: report.AboutPolicy, What: "other policies", Reason: "they come from no rule and read no list; check --cluster runs them too",
-}
-
-func isAboutLists(d *definition) bool {
-	_, takesList := lint.TakesList(d)
-	return takesList || lint.TakesConfigMap(d) || d.Labels[v1alpha1.RuleLabel] != ""
-}
 
 // KeyUse says what a request does with one of a lookup's keys.
 type KeyUse string
@@ -44,10 +32,11 @@ func ReportedKey(finding report.Finding) (lookup string, use KeyUse, isKey bool)
 	return lookup, KeyUse(finding.Message), isKey
 }
 
-// keyProbes returns, for each lookup, a policy whose findings are a request's keys.
-func (b *builder) keyProbes() (probes []*policy.Policy) {
-	for _, p := range b.inForce {
-		if !b.Keys || !rule.IsLookup(p.Definition) {
+// KeyProbes returns a probe for each lookup among the policies. A probe is a copy of a lookup that judges nothing,
+// and reports each of a request's keys as a finding that ReportedKey reads.
+func KeyProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes []*policy.Policy) {
+	for _, p := range policies {
+		if !rule.IsLookup(p.Definition) {
 			continue
 		}
 		// A probe reads no list, so the first shard's binding stands for them all.
@@ -56,7 +45,7 @@ func (b *builder) keyProbes() (probes []*policy.Policy) {
 			return shard.Index > 0
 		})
 		d, lookedUp := rule.KeysProbe(p.Definition)
-		probe := policy.New(b.compilers, d, bindings)
+		probe := policy.New(compilers, d, bindings)
 		probe.Explain = func(failure policy.Failure) []report.Finding { return reportKeys(failure, lookedUp) }
 		probes = append(probes, probe)
 	}
@@ -88,14 +77,35 @@ func reportKeys(failure policy.Failure, lookedUp string) (findings []report.Find
 	return findings
 }
 
-// ReadList returns the list at a place, or nil if it isn't published.
-func (e *Evaluator) ReadList(ctx context.Context, place Place) (*List, error) {
-	if !place.IsPlain() {
-		return place.readPacked(ctx, e.Cache())
+// UsageProbes returns a probe for each list that a lookup among the policies is bound to, and the names of those
+// lists' mirrors. A probe's findings are the keys that an object uses.
+func UsageProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes []*policy.Policy, mirrors []string) {
+	for _, p := range policies {
+		if !rule.IsLookup(p.Definition) {
+			continue
+		}
+		for _, bound := range p.Bindings {
+			name := lint.MirrorOf(p.Definition, bound)
+			shard, _ := packed.RefOfBinding(bound)
+			// A probe reads no list, so the first shard's binding stands for them all.
+			if name == "" || shard.Index > 0 {
+				continue
+			}
+			probe := policy.New(compilers, rule.UsageProbe(p.Definition, name), []*binding{bound})
+			probe.Explain = usedKeys
+			probes = append(probes, probe)
+			mirrors = append(mirrors, name)
+		}
 	}
-	found, _, err := place.read(ctx, e.Cache())
-	if err != nil || len(found) == 0 {
-		return nil, err
+	return probes, mirrors
+}
+
+func usedKeys(failure policy.Failure) (findings []report.Finding) {
+	keys, _ := failure.Strings(rule.AllKeys) // The lookup itself reports an object whose keys can't be read.
+	for _, key := range keys {
+		finding := failure.Findings[0]
+		finding.Subject, finding.Message = key, "uses this key"
+		findings = append(findings, finding)
 	}
-	return place.readWhole(ctx, e.Cache(), found)
+	return findings
 }
