@@ -1,0 +1,2 @@
+// Package lookup renders the policy that reads a list, and reads such a policy back as a typed value.
+package lookup

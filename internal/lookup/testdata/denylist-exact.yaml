@@ -1,0 +1,135 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: r-lookup
+  labels:
+    vapmirror.io/half: lookup
+    vapmirror.io/rule: r
+spec:
+  paramKind:
+    apiVersion: vapmirror.io/v1alpha1
+    kind: Denylist
+  matchConstraints:
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values: [kube-system, vapmirror-system]
+    resourceRules:
+    - operations: [CREATE, UPDATE]
+      apiGroups: [""]
+      apiVersions: [v1]
+      resources: [configmaps]
+  validations:
+  - expression: size(variables.unconfirmed) == 0
+    message: |-
+      rule r: a key can't be allowed, because the inventory inventory is unconfirmed
+    messageExpression: |-
+      size(variables.unconfirmed) == 0 ? '' : [variables.unconfirmed[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' can\'t be allowed, because the inventory inventory is unconfirmed' +
+        (has(variables.list.confirmedAt) ? ' since ' + string(variables.list.confirmedAt) : '') +
+        (string(variables.list.validUntil).startsWith('1970-') ? '; it has never answered' : '; its lease ended at ' + string(variables.list.validUntil)))[0]
+  - expression: size(variables._denied) == 0
+    message: 'rule r: a key is denied by the inventory inventory; ask the platform team'
+    messageExpression: |-
+      size(variables._denied) == 0 ? '' : [variables._denied[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' is denied by the inventory inventory' +
+        '; ask the platform team')[0]
+  - expression: size(variables.unproven) == 0
+    message: 'rule r: a key is new to this object, and the request has no new time stamp to compare with the lease'
+    messageExpression: |-
+      size(variables.unproven) == 0 ? '' : [variables.unproven[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' is new to this object, and the request has no new time stamp to compare with the lease' +
+        (request.?subResource.orValue('') == '' ? '; retry in a second, with server-side apply' :
+        '; here, use a key that the Pod already has, or one that the mirror keeps'))[0]
+  - expression: size(variables._unreadable) == 0
+    message: |-
+      rule r: a key can't be read as text
+    messageExpression: |-
+      size(variables._unreadable) == 0 ? '' : [variables._unreadable[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' can\'t be read as text')[0]
+  - expression: size(variables._mismatched) == 0
+    message: |-
+      rule r: a key can't be looked up, because the rule has match Exact and the inventory inventory has another
+    messageExpression: |-
+      size(variables._mismatched) == 0 ? '' : [variables._mismatched[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' can\'t be looked up, because the rule has match Exact and the inventory inventory has another' +
+        ', ' + variables.list.?match.orValue('Exact'))[0]
+  failurePolicy: Fail
+  matchConditions:
+  - name: changes-what-is-checked
+    expression: |-
+      oldObject == null || (
+      dyn(object).?data.?keys != dyn(oldObject).?data.?keys)
+  variables:
+  - name: _confirmedAt
+    expression: 'has(dyn(params).spec.confirmedAt) ? [dyn(params).spec.confirmedAt] : []'
+  - name: stamps
+    expression: |-
+      oldObject == null ? [dyn(object).metadata.creationTimestamp] :
+      dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time)).map(m, m.time)
+  - name: stamped
+    expression: |-
+      oldObject == null || size(dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) &&
+        !dyn(oldObject).metadata.?managedFields.orValue([]).exists(o, o.?manager == m.?manager && o.?time == m.?time)).map(m, m.time)) > 0
+  - name: keys
+    expression: |-
+      object.data.keys.split(',')
+  - name: oldKeys
+    expression: |-
+      oldObject.data.keys.split(',')
+  - name: newKeys
+    expression: variables.keys.filter(key, oldObject == null || !(key in variables.oldKeys))
+  - name: checked
+    expression: |-
+      oldObject == null || request.resource.resource != 'pods' ? variables.keys : variables.newKeys
+  - name: list
+    expression: dyn(params).spec
+  - name: frozen
+    expression: |-
+      variables.list.?narrowed.orValue(false) ||
+      variables.stamps.exists(t, timestamp(t) >= timestamp(variables.list.validUntil))
+  - name: _agrees
+    expression: |-
+      variables.list.?match.orValue('Exact') == 'Exact'
+  - name: _mismatched
+    expression: |-
+      variables._agrees ? [] : variables.checked.map(key, {'key': key})
+  - name: _times
+    expression: variables.stamps + variables._confirmedAt
+  - name: excepted
+    expression: |-
+      variables.list.?exceptions.orValue([]).filter(e, (e.kind == request.kind.kind && e.name == object.metadata.name && (has(e.group) ? e.group == request.kind.group :
+            request.kind.group in [''])) &&
+        (e.?namespace.orValue('') == request.?namespace.orValue('') || !has(e.namespace) && request.kind.group == '' && e.kind == 'Namespace') &&
+        variables._times.all(t, timestamp(t) < timestamp(e.until))).map(e, e.key)
+  - name: _keys
+    expression: |-
+      !variables._agrees ? [] : variables.checked.map(key, {'key': dyn(key), 'patterns': dyn(type(key) == string ? [key] : [])})
+  - name: wanted
+    expression: |-
+      variables._keys.filter(k, !(variables.excepted.exists(e, e in k.patterns) &&
+        (variables.stamped || !(k.key in variables.newKeys))))
+  - name: _unreadable
+    expression: variables.wanted.filter(k, size(k.patterns) == 0)
+  - name: _found
+    expression: |-
+      variables.wanted.filter(k, size(k.patterns) > 0).map(k, {'key': k.key, 'patterns': k.patterns,
+        'kept': dyn((variables.frozen || !variables.stamped) && k.patterns.exists(p, p in variables.list.keep)),
+        'entries': dyn((k.patterns).filter(p, p in variables.list.entries && !('vapmirror.io/expires' in variables.list.entries[p] &&
+          (oldObject == null ? variables._times : variables._confirmedAt).exists(t, timestamp(t) >= timestamp(variables.list.entries[p]['vapmirror.io/expires'])))))})
+  - name: _denied
+    expression: variables._found.filter(k, size(k.entries) > 0)
+  - name: unconfirmed
+    expression: variables._found.filter(k, variables.frozen && !k.kept && size(k.entries) == 0)
+  - name: unproven
+    expression: variables._found.filter(k, !variables.stamped && !variables.frozen && !k.kept && size(k.entries) == 0 && k.key in variables.newKeys)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: r-lookup
+  labels:
+    vapmirror.io/half: lookup
+    vapmirror.io/rule: r
+spec:
+  policyName: r-lookup
+  paramRef:
+    name: inventory
+    parameterNotFoundAction: Deny
+  validationActions: [Deny]
