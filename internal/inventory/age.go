@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // ageRange holds what the replies of one poll say of how old they are.
@@ -41,7 +43,7 @@ func (r *ageRange) add(response *http.Response, maxStaleness time.Duration) erro
 		if isRedirect {
 			what = "a redirect"
 		}
-		return failf(ReasonOutOfDate, "a cache answered with %s whose Age has reached spec.maxStaleness (%s); "+
+		return pollerr.Errorf(pollerr.OutOfDate, "a cache answered with %s whose Age has reached spec.maxStaleness (%s); "+
 			"the inventory behind it may be down, or the cache keeps its answers for too long", what, maxStaleness)
 	}
 	if !r.seen || age < r.least {
@@ -64,7 +66,7 @@ func ageOf(header http.Header) (age time.Duration, err error) {
 			// For a number that is out of range, ParseUint returns the largest one, which is 136 years.
 			seconds, err := strconv.ParseUint(strings.TrimSpace(value), 10, 32)
 			if err != nil && !errors.Is(err, strconv.ErrRange) {
-				return 0, failf(ReasonMalformed, "the reply's Age header is not a number of seconds, so the age of the answer is unknown")
+				return 0, pollerr.Errorf(pollerr.Malformed, "the reply's Age header is not a number of seconds, so the age of the answer is unknown")
 			}
 			age = max(age, time.Duration(uint32(seconds))*time.Second)
 		}

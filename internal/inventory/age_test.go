@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 func aged(handler http.HandlerFunc, ages ...string) http.HandlerFunc {
@@ -23,7 +24,7 @@ func TestAge(t *testing.T) {
 	for name, test := range map[string]struct {
 		handler     http.HandlerFunc
 		age, minAge int
-		reason      Reason
+		reason      pollerr.Reason
 	}{
 		"no cache":               {handler: a},
 		"a brief stay":           {handler: aged(a, "20"), age: 20, minAge: 20},
@@ -32,21 +33,21 @@ func TestAge(t *testing.T) {
 		"a cached redirect":      {handler: pages(aged(status(302, "/2"), "40"), b), age: 40},
 		"several values":         {handler: aged(a, "1, 50", "7"), age: 50, minAge: 50},
 		"a second to spare":      {handler: aged(a, "3599"), age: 3599, minAge: 3599},
-		"maxStaleness itself":    {handler: aged(a, "3600"), reason: ReasonOutOfDate},
-		"too old a last page":    {handler: pages(linked, aged(b, "86400")), reason: ReasonOutOfDate},
-		"too old a redirect":     {handler: pages(aged(status(301, "/2"), "86400"), b), reason: ReasonOutOfDate},
-		"more than a Duration":   {handler: aged(a, "9223372037"), reason: ReasonOutOfDate},
-		"more than 64 bits":      {handler: aged(a, "99999999999999999999999"), reason: ReasonOutOfDate},
-		"negative":               {handler: aged(a, "-1"), reason: ReasonMalformed},
-		"empty":                  {handler: aged(a, ""), reason: ReasonMalformed},
-		"not a number":           {handler: aged(a, "1h"), reason: ReasonMalformed},
-		"a cached error's cause": {handler: aged(status(404, ""), "86400"), reason: ReasonBadStatus},
+		"maxStaleness itself":    {handler: aged(a, "3600"), reason: pollerr.OutOfDate},
+		"too old a last page":    {handler: pages(linked, aged(b, "86400")), reason: pollerr.OutOfDate},
+		"too old a redirect":     {handler: pages(aged(status(301, "/2"), "86400"), b), reason: pollerr.OutOfDate},
+		"more than a Duration":   {handler: aged(a, "9223372037"), reason: pollerr.OutOfDate},
+		"more than 64 bits":      {handler: aged(a, "99999999999999999999999"), reason: pollerr.OutOfDate},
+		"negative":               {handler: aged(a, "-1"), reason: pollerr.Malformed},
+		"empty":                  {handler: aged(a, ""), reason: pollerr.Malformed},
+		"not a number":           {handler: aged(a, "1h"), reason: pollerr.Malformed},
+		"a cached error's cause": {handler: aged(status(404, ""), "86400"), reason: pollerr.BadStatus},
 	} {
 		t.Run(name, func(t *testing.T) {
 			answer, err := newReader(t, serve(t, test.handler), nil).Read(t.Context())
 			if test.reason != "" {
 				require.Error(t, err)
-				require.Equal(t, test.reason, ReasonOf(err), err.Error())
+				require.Equal(t, test.reason, pollerr.ReasonOf(err), err.Error())
 				return
 			}
 			require.NoError(t, err)

@@ -14,6 +14,7 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // reservedPrefix starts the names of the attributes that vapmirror itself sets.
@@ -21,7 +22,7 @@ const reservedPrefix = "vapmirror.io/"
 
 var (
 	noAttributes     = []byte("{}")
-	errEntryTooLarge = failf(ReasonTooLarge, "one entry's attributes take more than %d bytes; select fewer attributes", MaxListBytes)
+	errEntryTooLarge = pollerr.Errorf(pollerr.TooLarge, "one entry's attributes take more than %d bytes; select fewer attributes", MaxListBytes)
 )
 
 // attributes returns a record's attributes and its end, as JSON.
@@ -45,7 +46,7 @@ func (s *selector) attributes(ctx context.Context, vars variables) ([]byte, erro
 	}
 	text, err := json.Marshal(fields)
 	if err != nil {
-		return nil, failf(ReasonSelectionFailed, "%s: gave a number that JSON can't hold", s.programs.attributes.field)
+		return nil, pollerr.Errorf(pollerr.SelectionFailed, "%s: gave a number that JSON can't hold", s.programs.attributes.field)
 	}
 	return text, nil
 }
@@ -67,11 +68,11 @@ func selectAttributes(ctx context.Context, program *program, vars variables) (ma
 		return nil, err
 	}
 	if err != nil {
-		return nil, failf(ReasonSelectionFailed, "%s: %w", program.field, err)
+		return nil, pollerr.Errorf(pollerr.SelectionFailed, "%s: %w", program.field, err)
 	}
 	for name := range fields {
 		if strings.HasPrefix(name, reservedPrefix) {
-			return nil, failf(ReasonSelectionFailed, "%s: gave a name that starts with %s, which is reserved", program.field, reservedPrefix)
+			return nil, pollerr.Errorf(pollerr.SelectionFailed, "%s: gave a name that starts with %s, which is reserved", program.field, reservedPrefix)
 		}
 	}
 	return fields, nil
@@ -104,9 +105,9 @@ func selectEnd(ctx context.Context, program *program, vars variables) (string, e
 	}
 	switch end = end.UTC(); {
 	case err != nil:
-		return "", failf(ReasonSelectionFailed, "%s: gave text that is neither a time such as 2027-03-01T12:00:00Z nor a date such as 2027-03-01", program.field)
+		return "", pollerr.Errorf(pollerr.SelectionFailed, "%s: gave text that is neither a time such as 2027-03-01T12:00:00Z nor a date such as 2027-03-01", program.field)
 	case end.Year() <= 1 || end.Year() > 9999: // Some programs write the year 1 for "never", and others mean it.
-		return "", failf(ReasonSelectionFailed, "%s: gave a time outside the years 2 to 9999; give null for an entry that never ends", program.field)
+		return "", pollerr.Errorf(pollerr.SelectionFailed, "%s: gave a time outside the years 2 to 9999; give null for an entry that never ends", program.field)
 	}
 	return end.Format(time.RFC3339), nil
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 var inventoryRef = v1alpha1.SecretKeyRef{Name: "inventory", Key: "token"}
@@ -110,7 +112,7 @@ func TestTLS(t *testing.T) {
 func TestProxy(t *testing.T) {
 	target := serve(t, page(`["direct"]`))
 	proxy := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprintf(w, `["%s %.5s"]`, origin(r.URL), r.Header.Get("Proxy-Authorization"))
+		fmt.Fprintf(w, `["%s %.5s"]`, auth.Origin(r.URL), r.Header.Get("Proxy-Authorization"))
 	})
 	require.Equal(t, target+" Basic", read(t, newReader(t, target, func(s *spec) {
 		s.Source.Proxy = &v1alpha1.Proxy{URL: proxy, Basic: &v1alpha1.BasicAuth{Username: "me", PasswordRef: inventoryRef}}
@@ -139,6 +141,6 @@ func TestUnsafeSpecs(t *testing.T) {
 		s.Source.AllowPlainHTTP = false
 		_, err := NewReader(s, nil)
 		require.ErrorContains(t, err, want)
-		require.Equal(t, ReasonInvalidSpec, ReasonOf(err))
+		require.Equal(t, pollerr.InvalidSpec, pollerr.ReasonOf(err))
 	}
 }

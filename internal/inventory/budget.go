@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 const raiseLimit = "raise the controller's memory limit"
@@ -49,7 +50,7 @@ func (b *Budget) reserve(ctx context.Context, cost int64) (release func(), err e
 	}
 	cost = min(cost, lane.size)
 	if !lane.TryAcquire(cost) && lane.Acquire(ctx, cost) != nil {
-		return nil, failf(ReasonOutOfMemory, "spec.source.timeout passed while the reply waited for memory that other mirrors' pages held; ask for smaller pages, or %s", raiseLimit)
+		return nil, pollerr.Errorf(pollerr.OutOfMemory, "spec.source.timeout passed while the reply waited for memory that other mirrors' pages held; ask for smaller pages, or %s", raiseLimit)
 	}
 	return func() { lane.Release(cost) }, nil
 }
@@ -126,7 +127,7 @@ func (r *recordIDs) add(id string) (bool, error) {
 		r.seen = map[[16]byte]struct{}{}
 	} else if len(r.seen)%batch == 0 {
 		if r.ceiling.require(batchBytes) != nil {
-			return false, failf(ReasonOutOfMemory, "spec.source.paging.recordID: there is no memory left to remember more records; ask for fewer, or %s", raiseLimit)
+			return false, pollerr.Errorf(pollerr.OutOfMemory, "spec.source.paging.recordID: there is no memory left to remember more records; ask for fewer, or %s", raiseLimit)
 		}
 	}
 	r.seen[key] = struct{}{}

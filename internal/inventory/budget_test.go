@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 const testLimit = 64 << 20
@@ -60,7 +61,7 @@ func TestAPageIsRefusedOnlyIfItCannotFit(t *testing.T) {
 			tight := withRoom(8 << 20)
 			_, err := sharing(t, tight, page(test.body), test.edit).Read(t.Context())
 			require.ErrorContains(t, err, "fit in the controller's memory; ask for smaller pages, or raise the controller's memory limit")
-			require.Equal(t, ReasonOutOfMemory, ReasonOf(err))
+			require.Equal(t, pollerr.OutOfMemory, pollerr.ReasonOf(err))
 			require.Equal(t, "a", read(t, sharing(t, tight, page(`["a"]`), nil)))
 			requireUnused(t, tight)
 
@@ -101,7 +102,7 @@ func TestSmallPagesDoNotWaitBehindLargeOnes(t *testing.T) {
 	large := page(padded(2 << 20))
 	_, err = sharing(t, budget, large, func(s *spec) { s.Source.Timeout = &metav1.Duration{Duration: time.Second} }).Read(t.Context())
 	require.ErrorContains(t, err, "waited for memory that other mirrors' pages held")
-	require.Equal(t, ReasonOutOfMemory, ReasonOf(err))
+	require.Equal(t, pollerr.OutOfMemory, pollerr.ReasonOf(err))
 
 	time.AfterFunc(50*time.Millisecond, release)
 	require.Equal(t, "a", read(t, sharing(t, budget, large, nil)))

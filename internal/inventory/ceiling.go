@@ -3,6 +3,8 @@ package inventory
 import (
 	"runtime"
 	"runtime/metrics"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // ceiling is the most memory, in bytes, to which polls may take the process. Zero means no limit.
@@ -10,8 +12,8 @@ import (
 type ceiling int64
 
 var (
-	errNoRoom        = failf(ReasonOutOfMemory, "the reply doesn't fit in the controller's memory; ask for smaller pages, or %s", raiseLimit)
-	errNoRoomForList = failf(ReasonOutOfMemory, "the list doesn't fit in the controller's memory; select fewer entries, or %s", raiseLimit)
+	errNoRoom        = pollerr.Errorf(pollerr.OutOfMemory, "the reply doesn't fit in the controller's memory; ask for smaller pages, or %s", raiseLimit)
+	errNoRoomForList = pollerr.Errorf(pollerr.OutOfMemory, "the list doesn't fit in the controller's memory; select fewer entries, or %s", raiseLimit)
 )
 
 // require fails unless the process has room for so many more bytes.

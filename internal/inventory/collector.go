@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
@@ -49,7 +50,7 @@ func (c *collector) add(key string, attributes []byte) error {
 	case pattern.Outlasts(entry, earlier):
 		c.size += int64(len(attributes) - len(earlier.Raw))
 	default:
-		return failf(ReasonSelectionFailed, "the key %q appears twice, with different attributes", key)
+		return pollerr.Errorf(pollerr.SelectionFailed, "the key %q appears twice, with different attributes", key)
 	}
 	c.entries[strings.Clone(key)] = entry // A part of the page's text would keep all of it in memory.
 	taken := slotBytes + len(key)

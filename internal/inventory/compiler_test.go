@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // troublesome are expressions for spec.select.attributes that made CEL's compiler panic or use up the memory,
@@ -33,7 +34,7 @@ func TestTroublesomeExpressions(t *testing.T) {
 		}
 		require.ErrorContains(t, err, "spec.select.attributes: ", source)
 		require.ErrorContains(t, err, want, source)
-		require.Equal(t, ReasonInvalidSpec, ReasonOf(err))
+		require.Equal(t, pollerr.InvalidSpec, pollerr.ReasonOf(err))
 	}
 }
 
@@ -54,7 +55,7 @@ func FuzzSelect(f *testing.F) {
 		} {
 			programs, err := compile(&spec{Select: selection})
 			if err != nil {
-				require.Equal(t, ReasonInvalidSpec, ReasonOf(err))
+				require.Equal(t, pollerr.InvalidSpec, pollerr.ReasonOf(err))
 				continue
 			}
 			for _, format := range []v1alpha1.Format{v1alpha1.FormatJSON, v1alpha1.FormatYAML} {
@@ -63,7 +64,7 @@ func FuzzSelect(f *testing.F) {
 					s := selector{programs: programs, add: func(string, []byte) error { return nil }}
 					_, err = s.addPage(t.Context(), page)
 				}
-				require.True(t, err == nil || ReasonOf(err) != ReasonUnreachable, "the error has no class: %v", err)
+				require.True(t, err == nil || pollerr.ReasonOf(err) != pollerr.Unreachable, "the error has no class: %v", err)
 			}
 		}
 	})

@@ -18,6 +18,8 @@ import (
 	registryauth "oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // credentials are a source's Secrets as one poll uses them.
@@ -36,12 +38,12 @@ type credentials struct {
 type secretLoader struct {
 	credentials
 	source  *v1alpha1.Source
-	secrets Secrets
+	secrets auth.Secrets
 	err     error
 }
 
 // loadCredentials asks for each value with the origins that will get it, before any request is made.
-func loadCredentials(ctx context.Context, source *v1alpha1.Source, secrets Secrets) (*credentials, error) {
+func loadCredentials(ctx context.Context, source *v1alpha1.Source, secrets auth.Secrets) (*credentials, error) {
 	l := secretLoader{credentials: credentials{header: http.Header{}}, source: source, secrets: secrets}
 	if source.Auth != nil {
 		l.loadAuth(ctx, source.Auth)
@@ -63,37 +65,37 @@ func (l *secretLoader) recipients(addresses ...string) (origins []string) {
 	for _, text := range addresses {
 		if text != "" {
 			address, _ := url.Parse(text) // validate has parsed it.
-			origins = append(origins, origin(address))
+			origins = append(origins, auth.Origin(address))
 			proxyCanRead = proxyCanRead || address.Scheme == "http"
 		}
 	}
 	if l.source.Proxy != nil && proxyCanRead {
 		proxy, _ := url.Parse(l.source.Proxy.URL)
-		origins = append(origins, origin(proxy))
+		origins = append(origins, auth.Origin(proxy))
 	}
 	return origins
 }
 
-func (l *secretLoader) loadAuth(ctx context.Context, auth *v1alpha1.Auth) {
+func (l *secretLoader) loadAuth(ctx context.Context, settings *v1alpha1.Auth) {
 	inventory := l.recipients(l.source.URL)
-	if auth.SecretRef != nil {
-		l.header.Set("Authorization", "Bearer "+l.line(ctx, "auth.secretRef", *auth.SecretRef, inventory))
+	if settings.SecretRef != nil {
+		l.header.Set("Authorization", "Bearer "+l.line(ctx, "auth.secretRef", *settings.SecretRef, inventory))
 	}
-	for i, header := range auth.Headers {
+	for i, header := range settings.Headers {
 		value := l.line(ctx, fmt.Sprintf("auth.headers[%d].secretRef", i), header.SecretRef, inventory)
 		l.header.Set(string(header.Name), strings.TrimSpace(header.Scheme+" "+value))
 	}
-	if basic := auth.Basic; basic != nil {
+	if basic := settings.Basic; basic != nil {
 		password := l.line(ctx, "auth.basic.passwordRef", basic.PasswordRef, inventory)
 		pair := base64.StdEncoding.EncodeToString([]byte(basic.Username + ":" + password))
 		l.header.Set("Authorization", "Basic "+pair)
 		l.values = append(l.values, pair)
 	}
 	// A token is as good as the secret that it was given for, so these two must also name the inventory, which gets the token.
-	if grant := auth.OAuth2; grant != nil {
+	if grant := settings.OAuth2; grant != nil {
 		l.clientSecret = l.line(ctx, "auth.oauth2.clientSecretRef", grant.ClientSecretRef, l.recipients(grant.TokenURL, l.source.URL))
 	}
-	if registry := auth.Registry; registry != nil && registry.Basic != nil {
+	if registry := settings.Registry; registry != nil && registry.Basic != nil {
 		password := l.line(ctx, "auth.registry.basic.passwordRef", registry.Basic.PasswordRef, l.recipients(registry.TokenURL, l.source.URL))
 		l.registry = registryauth.Credential{Username: registry.Basic.Username, Password: password}
 	}
@@ -113,7 +115,7 @@ func (l *secretLoader) loadTLS(ctx context.Context, settings v1alpha1.TLS) {
 	if pair := settings.ClientCertificate; pair != nil {
 		// The key never leaves the controller, so a proxy gets nothing that it could use.
 		address, _ := url.Parse(l.source.URL)
-		inventory := []string{origin(address)}
+		inventory := []string{auth.Origin(address)}
 		chain := l.text(ctx, "tls.clientCertificate.certificateRef", pair.CertificateRef, inventory)
 		key := l.text(ctx, "tls.clientCertificate.keyRef", pair.KeyRef, inventory)
 		certificate, err := tls.X509KeyPair([]byte(chain), []byte(key))
@@ -143,7 +145,7 @@ func (l *secretLoader) line(ctx context.Context, field string, ref v1alpha1.Secr
 }
 
 func (l *secretLoader) fail(field, problem string) {
-	l.err = cmp.Or(l.err, failf(ReasonSecretUnavailable, "spec.source.%s: %s", field, problem))
+	l.err = cmp.Or(l.err, pollerr.Errorf(pollerr.SecretUnavailable, "spec.source.%s: %s", field, problem))
 }
 
 func (c *credentials) digest() [sha256.Size]byte {
@@ -165,5 +167,5 @@ func (c *credentials) redact(err error) error {
 		quoted := strconv.Quote(value)
 		message = strings.NewReplacer(value, "[redacted]", quoted[1:len(quoted)-1], "[redacted]").Replace(message)
 	}
-	return failf(ReasonOf(err), "%s", message)
+	return pollerr.Errorf(pollerr.ReasonOf(err), "%s", message)
 }

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 const layoutHint = "if a title stands above the header, set spec.source.csv.skipRows; if cells have another separator, set spec.source.csv.separator"
@@ -39,7 +40,7 @@ func parseCSV(text string, layout v1alpha1.CSV, meter *meter) (*lazyList, error)
 		start := toOffset(int(reader.InputOffset()))
 		cells, err := reader.Read()
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-			return nil, failf(ReasonMalformed, "the reply is not CSV: line %d: %w; %s", skipped+syntax.Line, syntax.Err, layoutHint)
+			return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not CSV: line %d: %w; %s", skipped+syntax.Line, syntax.Err, layoutHint)
 		} else if errors.Is(err, io.EOF) {
 			break
 		}
@@ -57,11 +58,11 @@ func parseCSV(text string, layout v1alpha1.CSV, meter *meter) (*lazyList, error)
 		}
 		if err != nil {
 			line, _ := reader.FieldPos(0)
-			return nil, failf(ReasonMalformed, "line %d: %w", skipped+line, err)
+			return nil, pollerr.Errorf(pollerr.Malformed, "line %d: %w", skipped+line, err)
 		}
 	}
 	if columns == nil {
-		return nil, failf(ReasonMalformed, "the reply has no header row; check spec.source.csv.skipRows")
+		return nil, pollerr.Errorf(pollerr.Malformed, "the reply has no header row; check spec.source.csv.skipRows")
 	}
 	table.setColumns(columns)
 	return &lazyList{offsets: rows, meter: meter, at: func(start offset) any { return row{table, start} }}, nil

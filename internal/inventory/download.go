@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // headBytes is how much of a body is kept in memory while it arrives.
@@ -55,7 +57,7 @@ func (d *download) receive(response *http.Response) error {
 	if response.StatusCode != http.StatusOK {
 		return nil
 	}
-	tooLarge := failf(ReasonTooLarge, "the reply is larger than %d MiB", MaxPageBytes>>20)
+	tooLarge := pollerr.Errorf(pollerr.TooLarge, "the reply is larger than %d MiB", MaxPageBytes>>20)
 	if response.ContentLength > MaxPageBytes {
 		return tooLarge
 	}
@@ -65,7 +67,7 @@ func (d *download) receive(response *http.Response) error {
 	}
 	switch {
 	case err != nil:
-		return failf(ReasonIncomplete, "the reply broke off: %s", rootCause(err))
+		return pollerr.Errorf(pollerr.Incomplete, "the reply broke off: %s", pollerr.RootCause(err))
 	case d.size > MaxPageBytes:
 		return tooLarge
 	}
@@ -92,7 +94,7 @@ func fileFailure(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
-	return failf(ReasonOutOfMemory, "the reply can't be kept in the temporary directory: %w", err)
+	return pollerr.Errorf(pollerr.OutOfMemory, "the reply can't be kept in the temporary directory: %w", err)
 }
 
 func (d *download) reader() io.Reader {

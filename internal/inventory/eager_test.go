@@ -8,6 +8,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // The parsers in this file build a whole page as Go maps and slices. The lazy ones must agree with them.
@@ -20,16 +22,16 @@ func eagerJSON(text []byte) (any, error) {
 		if _, err = decoder.Token(); errors.Is(err, io.EOF) {
 			return value, nil
 		}
-		return nil, failf(ReasonMalformed, "the reply is not JSON: more text follows its first value")
+		return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not JSON: more text follows its first value")
 	}
-	if failure, ok := errors.AsType[*Error](err); ok {
+	if failure, ok := errors.AsType[*pollerr.Error](err); ok {
 		return nil, failure
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, failf(ReasonMalformed, "the reply is not JSON: it ends too early")
+		return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not JSON: it ends too early")
 	}
 	line := 1 + bytes.Count(text[:decoder.InputOffset()], []byte("\n"))
-	return nil, failf(ReasonMalformed, "the reply is not JSON: bad syntax on line %d; if it has another format, set spec.source.format", line)
+	return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not JSON: bad syntax on line %d; if it has another format, set spec.source.format", line)
 }
 
 func eagerValue(decoder *json.Decoder, depth int) (any, error) {
@@ -72,7 +74,7 @@ func eagerObject(decoder *json.Decoder, depth int) (map[string]any, error) {
 			return nil, err
 		}
 		if !addMember(object, name, value) {
-			return nil, failf(ReasonMalformed, "an object has two members of one name, with different values")
+			return nil, pollerr.Errorf(pollerr.Malformed, "an object has two members of one name, with different values")
 		}
 	}
 	_, err := decoder.Token()

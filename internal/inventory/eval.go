@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 var errNoSuchKey = errors.New("no such key")
@@ -21,10 +23,10 @@ func (p *program) eval(ctx context.Context, vars variables) (ref.Val, error) {
 	p.meter.start()
 	value, err := p.run(ctx, vars)
 	if p.meter.stop() != nil {
-		return nil, failf(ReasonOutOfMemory, "%s: what it copies doesn't fit in the controller's memory; ask for smaller pages, or %s", p.field, raiseLimit)
+		return nil, pollerr.Errorf(pollerr.OutOfMemory, "%s: what it copies doesn't fit in the controller's memory; ask for smaller pages, or %s", p.field, raiseLimit)
 	}
 	if err != nil {
-		return nil, failf(ReasonSelectionFailed, "%s: %w", p.field, p.withoutData(err))
+		return nil, pollerr.Errorf(pollerr.SelectionFailed, "%s: %w", p.field, p.withoutData(err))
 	}
 	if optional, ok := value.(*types.Optional); ok {
 		if !optional.HasValue() {
@@ -66,7 +68,7 @@ func (p *program) withoutData(err error) error {
 }
 
 func (p *program) wrongType(value ref.Val, want string) error {
-	return failf(ReasonSelectionFailed, "%s: gave %s, not %s", p.field, value.Type().TypeName(), want)
+	return pollerr.Errorf(pollerr.SelectionFailed, "%s: gave %s, not %s", p.field, value.Type().TypeName(), want)
 }
 
 func (p *program) evalBool(ctx context.Context, vars variables) (bool, error) {
@@ -97,7 +99,7 @@ func (p *program) evalName(ctx context.Context, vars variables) (string, error) 
 		return "", err
 	}
 	if _, computed := value.(types.Double); computed {
-		return "", failf(ReasonSelectionFailed, "%s: gave a computed number, whose digits may not be those written; take it straight from the record", p.field)
+		return "", pollerr.Errorf(pollerr.SelectionFailed, "%s: gave a computed number, whose digits may not be those written; take it straight from the record", p.field)
 	}
 	return p.text(value)
 }
@@ -109,7 +111,7 @@ func (p *program) evalInt(ctx context.Context, vars variables) (int64, error) {
 	}
 	number, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
-		return 0, failf(ReasonIncomplete, "%s: gave no whole number", p.field)
+		return 0, pollerr.Errorf(pollerr.Incomplete, "%s: gave no whole number", p.field)
 	}
 	return number, nil
 }

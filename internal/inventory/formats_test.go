@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // file is a body with the keys that it gives, joined by spaces, or a part of its error after "!".
@@ -148,7 +149,7 @@ func FuzzFormats(f *testing.F) {
 		again, errAgain := keysOf(t, source, body)
 		require.Equal(t, fmt.Sprint(keys, err), fmt.Sprint(again, errAgain))
 		if err != nil {
-			require.NotEqual(t, ReasonUnreachable, ReasonOf(err), "the error has no class")
+			require.NotEqual(t, pollerr.Unreachable, pollerr.ReasonOf(err), "the error has no class")
 			return
 		}
 		for _, key := range keys {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // metadataRanges are the clouds' metadata and credential services that lie outside link-local space.
@@ -38,7 +40,7 @@ func checkAddress(address netip.Addr) error {
 }
 
 func forbiddenAddress() error {
-	return failf(ReasonUnsafe, "the request leads to a link-local or cloud metadata address, which is refused")
+	return pollerr.Errorf(pollerr.Unsafe, "the request leads to a link-local or cloud metadata address, which is refused")
 }
 
 // guardDial is the dialer's Control hook. It sees the very address about to be used, so a DNS answer
@@ -46,7 +48,7 @@ func forbiddenAddress() error {
 func guardDial(_, address string, _ syscall.RawConn) error {
 	resolved, err := netip.ParseAddrPort(address)
 	if err != nil {
-		return failf(ReasonUnsafe, "the address to connect to can't be checked")
+		return pollerr.Errorf(pollerr.Unsafe, "the address to connect to can't be checked")
 	}
 	return checkAddress(resolved.Addr())
 }
@@ -64,7 +66,7 @@ func guardProxied(ctx context.Context, host string, lookup lookupFunc) error {
 	}
 	switch {
 	case numericHost.MatchString(name):
-		return failf(ReasonUnsafe, "the host is a number that is not a plain IP address")
+		return pollerr.Errorf(pollerr.Unsafe, "the host is a number that is not a plain IP address")
 	case name == "metadata.google.internal" || name == "metadata.goog":
 		return forbiddenAddress()
 	}

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // Nothing here dials or resolves: the guards are called as functions.
@@ -26,7 +28,7 @@ func TestAddressGuard(t *testing.T) {
 			guardProxied(t.Context(), "inventory.example", lookup),
 		} {
 			require.Equal(t, refused, err != nil, address)
-			require.Equal(t, refused, ReasonOf(err) == ReasonUnsafe, address)
+			require.Equal(t, refused, pollerr.ReasonOf(err) == pollerr.Unsafe, address)
 		}
 	}
 }

@@ -17,14 +17,10 @@ import (
 	registryauth "oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
-
-// Secrets resolves the references in a mirror's source.
-type Secrets interface {
-	// Value returns a value that the origins are about to get. It fails if one of them may not have it.
-	Value(ctx context.Context, ref v1alpha1.SecretKeyRef, origins []string) ([]byte, error)
-}
 
 // Reader polls one inventory. It is not safe for concurrent use.
 type Reader struct {
@@ -38,7 +34,7 @@ type Reader struct {
 	limits       limits
 	programs     *programs
 	route        *route
-	secrets      Secrets
+	secrets      auth.Secrets
 	budget       *Budget
 	objects      Objects
 
@@ -57,15 +53,15 @@ type pollCache struct {
 	registry    registryauth.Cache
 }
 
-// NewReader compiles a mirror's spec. Its error is an *Error that names the field.
-func NewReader(spec *v1alpha1.InventoryMirrorSpec, secrets Secrets) (*Reader, error) {
+// NewReader compiles a mirror's spec. Its error is an *pollerr.Error that names the field.
+func NewReader(spec *v1alpha1.InventoryMirrorSpec, secrets auth.Secrets) (*Reader, error) {
 	first, err := validate(&spec.Source)
 	if err != nil {
 		return nil, err
 	}
 	for _, key := range spec.OnUnconfirmed.Keep {
 		if _, err := pattern.Normalize(spec.Match, key); err != nil {
-			return nil, failf(ReasonInvalidSpec, "spec.onUnconfirmed.keep: %w", err)
+			return nil, pollerr.Errorf(pollerr.InvalidSpec, "spec.onUnconfirmed.keep: %w", err)
 		}
 	}
 	programs, err := compile(spec)
@@ -74,7 +70,7 @@ func NewReader(spec *v1alpha1.InventoryMirrorSpec, secrets Secrets) (*Reader, er
 	}
 	route, err := routeOf(programs.items.source)
 	if err != nil {
-		return nil, failf(ReasonInvalidSpec, "spec.select.items: %w", err)
+		return nil, pollerr.Errorf(pollerr.InvalidSpec, "spec.select.items: %w", err)
 	}
 	return &Reader{
 		source:       *spec.Source.DeepCopy(),
@@ -114,7 +110,7 @@ type Answer struct {
 	Withdraws bool
 }
 
-// Read polls the inventory once. Its error is an *Error, and holds no credential. An answer that was read
+// Read polls the inventory once. Its error is an *pollerr.Error, and holds no credential. An answer that was read
 // in full is returned even if it confirms nothing, since it can still make a list refuse more.
 func (r *Reader) Read(ctx context.Context) (Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
@@ -126,11 +122,11 @@ func (r *Reader) Read(ctx context.Context) (Answer, error) {
 	}
 	answer, err := read(ctx)
 	answer.Entries = pattern.FoldEntries(r.match, answer.Entries)
-	switch reason := ReasonOf(err); {
+	switch reason := pollerr.ReasonOf(err); {
 	case err == nil || answer.Entries != nil:
 		return answer, err
-	case reason != ReasonOutOfMemory && errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return Answer{}, failf(ReasonTimeout, "no complete answer within %s (spec.source.timeout)", r.timeout)
+	case reason != pollerr.OutOfMemory && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return Answer{}, pollerr.Errorf(pollerr.Timeout, "no complete answer within %s (spec.source.timeout)", r.timeout)
 	default:
 		return Answer{}, err
 	}
@@ -165,7 +161,7 @@ func (r *Reader) readPages(ctx context.Context) (Answer, error) {
 	}
 	if answer.Stale {
 		answer.Withdraws = true
-		return answer, failf(ReasonOutOfDate, "a cache marked its copy as stale, in the header %.64s; "+
+		return answer, pollerr.Errorf(pollerr.OutOfDate, "a cache marked its copy as stale, in the header %.64s; "+
 			"the inventory behind it may be down, or the cache answers before it revalidates", ages.staleMark)
 	}
 	r.cache.pages, l.fresh, r.sequence = l.fresh, nil, l.sequence
@@ -181,14 +177,14 @@ func (r *Reader) checkSize(list *collector) error {
 
 func (r *Reader) checkSpellings(list *collector) error {
 	if err := pattern.CheckFold(r.match, list.entries); err != nil {
-		return NewError(ReasonSelectionFailed, err)
+		return pollerr.New(pollerr.SelectionFailed, err)
 	}
 	return nil
 }
 
 func (r *Reader) checkMinEntries(entries v1alpha1.Entries) error {
 	if len(entries) < r.minEntries {
-		return failf(ReasonTooFewEntries, "the inventory gave %d entries; spec.guards.minEntries is %d", len(entries), r.minEntries)
+		return pollerr.Errorf(pollerr.TooFewEntries, "the inventory gave %d entries; spec.guards.minEntries is %d", len(entries), r.minEntries)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 const token, query = "t0ken-value", "tenant=private"
@@ -164,50 +165,50 @@ func TestReadRefuses(t *testing.T) {
 	for name, test := range map[string]struct {
 		handler http.HandlerFunc
 		edit    func(*spec)
-		reason  Reason
+		reason  pollerr.Reason
 		text    string
 	}{
-		"500":             {status(500, ""), nil, ReasonBadStatus, "answered 500"},
-		"206":             {status(206, ""), nil, ReasonBadStatus, "answered 206"},
-		"a lost page":     {pages(page(`["a"]`, `</2>; rel=next`), status(404, "")), nil, ReasonBadStatus, "page 2: the inventory answered 404"},
-		"a hang-up":       {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, nil, ReasonUnreachable, "can't be reached"},
-		"a redirect loop": {status(302, "/1?"+query), nil, ReasonBadStatus, "10 redirects"},
-		"a bad redirect":  {status(302, "/%zz?"+query), nil, ReasonUnreachable, "Location"},
+		"500":             {status(500, ""), nil, pollerr.BadStatus, "answered 500"},
+		"206":             {status(206, ""), nil, pollerr.BadStatus, "answered 206"},
+		"a lost page":     {pages(page(`["a"]`, `</2>; rel=next`), status(404, "")), nil, pollerr.BadStatus, "page 2: the inventory answered 404"},
+		"a hang-up":       {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, nil, pollerr.Unreachable, "can't be reached"},
+		"a redirect loop": {status(302, "/1?"+query), nil, pollerr.BadStatus, "10 redirects"},
+		"a bad redirect":  {status(302, "/%zz?"+query), nil, pollerr.Unreachable, "Location"},
 		"a time-out": {func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
-			func(s *spec) { s.Source.Timeout = &metav1.Duration{Duration: 100 * time.Millisecond} }, ReasonTimeout, "within 100ms"},
-		"an HTML page":  {page("<!DOCTYPE html><p>Sign in"), nil, ReasonMalformed, "HTML page"},
-		"no body":       {page(""), nil, ReasonMalformed, "empty"},
-		"half a body":   {halfABody, nil, ReasonIncomplete, "broke off"},
-		"half the JSON": {page(`["a","b`), nil, ReasonMalformed, "not JSON"},
-		"an empty list": {page(`[]`), nil, ReasonTooFewEntries, "minEntries is 1"},
-		"no list":       {page(`null`), func(s *spec) { s.Guards.MinEntries = new(int32(0)) }, ReasonSelectionFailed, "spec.select.items"},
+			func(s *spec) { s.Source.Timeout = &metav1.Duration{Duration: 100 * time.Millisecond} }, pollerr.Timeout, "within 100ms"},
+		"an HTML page":  {page("<!DOCTYPE html><p>Sign in"), nil, pollerr.Malformed, "HTML page"},
+		"no body":       {page(""), nil, pollerr.Malformed, "empty"},
+		"half a body":   {halfABody, nil, pollerr.Incomplete, "broke off"},
+		"half the JSON": {page(`["a","b`), nil, pollerr.Malformed, "not JSON"},
+		"an empty list": {page(`[]`), nil, pollerr.TooFewEntries, "minEntries is 1"},
+		"no list":       {page(`null`), func(s *spec) { s.Guards.MinEntries = new(int32(0)) }, pollerr.SelectionFailed, "spec.select.items"},
 
-		"a loop":              {pages(page(`["a"]`, `</2>; rel=next`), page(`["b"]`, `</1?`+query+`>; rel=next`)), nil, ReasonIncomplete, "loop"},
-		"an unreadable link":  {page(`["a"]`, `/2; rel=next`), nil, ReasonIncomplete, "Link header"},
-		"a link elsewhere":    {page(`["a"]`, "<"+elsewhere+"/2?"+query+">; rel=next"), nil, ReasonIncomplete, "the next page is not at"},
-		"a short listing":     {page(`{"results":["a"],"count":2}`), paged, ReasonIncomplete, "announced 2 records and gave 1"},
-		"a total that shifts": {pages(page(`{"results":["a"],"count":3,"next":"/2"}`), page(`{"results":["b"],"count":2}`)), paged, ReasonIncomplete, "from 3 records to 2"},
+		"a loop":              {pages(page(`["a"]`, `</2>; rel=next`), page(`["b"]`, `</1?`+query+`>; rel=next`)), nil, pollerr.Incomplete, "loop"},
+		"an unreadable link":  {page(`["a"]`, `/2; rel=next`), nil, pollerr.Incomplete, "Link header"},
+		"a link elsewhere":    {page(`["a"]`, "<"+elsewhere+"/2?"+query+">; rel=next"), nil, pollerr.Incomplete, "the next page is not at"},
+		"a short listing":     {page(`{"results":["a"],"count":2}`), paged, pollerr.Incomplete, "announced 2 records and gave 1"},
+		"a total that shifts": {pages(page(`{"results":["a"],"count":3,"next":"/2"}`), page(`{"results":["b"],"count":2}`)), paged, pollerr.Incomplete, "from 3 records to 2"},
 
-		"no key":           {page(`[{"name":"a","v":1},{"v":1}]`), byName, ReasonSelectionFailed, "record 2: spec.select.key"},
-		"a null key":       {page(`[null]`), nil, ReasonSelectionFailed, "empty key"},
-		"a computed key":   {page(`[1.10]`), selecting(v1alpha1.Selection{Items: "body.map(n, n)"}), ReasonSelectionFailed, "computed number"},
-		"conflicting keys": {page(`[{"name":"a","v":1},{"name":"a","v":2}]`), byName, ReasonSelectionFailed, `"a" appears twice`},
+		"no key":           {page(`[{"name":"a","v":1},{"v":1}]`), byName, pollerr.SelectionFailed, "record 2: spec.select.key"},
+		"a null key":       {page(`[null]`), nil, pollerr.SelectionFailed, "empty key"},
+		"a computed key":   {page(`[1.10]`), selecting(v1alpha1.Selection{Items: "body.map(n, n)"}), pollerr.SelectionFailed, "computed number"},
+		"conflicting keys": {page(`[{"name":"a","v":1},{"name":"a","v":2}]`), byName, pollerr.SelectionFailed, `"a" appears twice`},
 		"records in a map": {page(`{"e":"e","d":"d","c":null,"b":"b","a":"a"}`),
-			selecting(v1alpha1.Selection{Items: "body.map(k, body[k])"}), ReasonSelectionFailed, "record 3"},
+			selecting(v1alpha1.Selection{Items: "body.map(k, body[k])"}), pollerr.SelectionFailed, "record 3"},
 
-		"an echoed token":   {page(`["` + token + `"]`), selecting(v1alpha1.Selection{Key: "headers[item]"}), ReasonSelectionFailed, "no such key"},
-		"a token as a key":  {page(`[{"name":"` + token + `","v":1},{"name":"` + token + `","v":2}]`), byName, ReasonSelectionFailed, "[redacted]"},
-		"a quoted value":    {page(`["` + query + `"]`), selecting(v1alpha1.Selection{Key: "string(timestamp(item))"}), ReasonSelectionFailed, "spec.select.key"},
-		"a missing Secret":  {page(`["a"]`), secret("absent"), ReasonSecretUnavailable, "secretRef: no Secret absent"},
-		"a two-line Secret": {page(`["a"]`), secret("two-lines"), ReasonSecretUnavailable, "one line"},
+		"an echoed token":   {page(`["` + token + `"]`), selecting(v1alpha1.Selection{Key: "headers[item]"}), pollerr.SelectionFailed, "no such key"},
+		"a token as a key":  {page(`[{"name":"` + token + `","v":1},{"name":"` + token + `","v":2}]`), byName, pollerr.SelectionFailed, "[redacted]"},
+		"a quoted value":    {page(`["` + query + `"]`), selecting(v1alpha1.Selection{Key: "string(timestamp(item))"}), pollerr.SelectionFailed, "spec.select.key"},
+		"a missing Secret":  {page(`["a"]`), secret("absent"), pollerr.SecretUnavailable, "secretRef: no Secret absent"},
+		"a two-line Secret": {page(`["a"]`), secret("two-lines"), pollerr.SecretUnavailable, "one line"},
 
-		"too many pages":   {endless, nil, ReasonTooLarge, "1000 pages; set spec.packed"},
-		"too many entries": {page(numbered(MaxEntries+1, "%d")), nil, ReasonTooLarge, "50000 entries; set spec.packed"},
-		"too many bytes":   {page(numbered(MaxListBytes/500, `"%0500d"`)), nil, ReasonTooLarge, "1400000 bytes; select fewer attributes, or set spec.packed"},
-		"too long a key":   {page(numbered(1, `"%0513d"`)), nil, ReasonTooLarge, "512 bytes"},
-		"too large a page": {page(`["a"]` + strings.Repeat(" ", MaxPageBytes)), nil, ReasonTooLarge, "32 MiB"},
+		"too many pages":   {endless, nil, pollerr.TooLarge, "1000 pages; set spec.packed"},
+		"too many entries": {page(numbered(MaxEntries+1, "%d")), nil, pollerr.TooLarge, "50000 entries; set spec.packed"},
+		"too many bytes":   {page(numbered(MaxListBytes/500, `"%0500d"`)), nil, pollerr.TooLarge, "1400000 bytes; select fewer attributes, or set spec.packed"},
+		"too long a key":   {page(numbered(1, `"%0513d"`)), nil, pollerr.TooLarge, "512 bytes"},
+		"too large a page": {page(`["a"]` + strings.Repeat(" ", MaxPageBytes)), nil, pollerr.TooLarge, "32 MiB"},
 		"too costly": {page(`["` + strings.Repeat("a", 20_000) + `"]`),
-			selecting(v1alpha1.Selection{Where: "item.contains(item)"}), ReasonSelectionFailed, "cost limit"},
+			selecting(v1alpha1.Selection{Where: "item.contains(item)"}), pollerr.SelectionFailed, "cost limit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -215,7 +216,7 @@ func TestReadRefuses(t *testing.T) {
 			answer, err := reader.Read(t.Context())
 			require.Empty(t, answer.Entries)
 			require.ErrorContains(t, err, test.text)
-			require.Equal(t, test.reason, ReasonOf(err))
+			require.Equal(t, test.reason, pollerr.ReasonOf(err))
 			require.NotContains(t, err.Error(), token)
 			require.NotContains(t, err.Error(), query)
 			_, again := reader.Read(t.Context())
@@ -247,7 +248,7 @@ func TestNewReaderNamesTheField(t *testing.T) {
 	} {
 		_, err := NewReader(newSpec("http://127.0.0.1", edit), nil)
 		require.ErrorContains(t, err, text)
-		require.Equal(t, ReasonInvalidSpec, ReasonOf(err))
+		require.Equal(t, pollerr.InvalidSpec, pollerr.ReasonOf(err))
 		require.NotContains(t, err.Error(), query)
 	}
 }

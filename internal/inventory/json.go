@@ -7,6 +7,8 @@ import (
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // parseJSON checks the whole text, and returns a view that decodes each value only when it is read.
@@ -16,22 +18,22 @@ func parseJSON(text []byte, meter *meter) (any, error) {
 	start, err := checker.check(0)
 	if err == nil {
 		if len(bytes.TrimLeft(text[checker.tokens.InputOffset():], jsonSpace)) > 0 {
-			return nil, failf(ReasonMalformed, "the reply is not JSON: more text follows its first value")
+			return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not JSON: more text follows its first value")
 		}
 		return checker.at(start), nil
 	}
-	if failure, ok := errors.AsType[*Error](err); ok {
+	if failure, ok := errors.AsType[*pollerr.Error](err); ok {
 		return nil, failure
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, failf(ReasonMalformed, "the reply is not JSON: it ends too early")
+		return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not JSON: it ends too early")
 	}
 	// encoding/json names the first byte that can't be right, where jsontext may name the comma before it.
 	line := 1
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &struct{}{})); ok {
 		line += bytes.Count(text[:syntax.Offset-1], []byte("\n"))
 	}
-	return nil, failf(ReasonMalformed, "the reply is not JSON: bad syntax on line %d; if it has another format, set spec.source.format", line)
+	return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not JSON: bad syntax on line %d; if it has another format, set spec.source.format", line)
 }
 
 // jsonChecker reads token by token, so that it notices deep nesting and two members with one name.
@@ -104,7 +106,7 @@ func (c *jsonChecker) checkMembers(depth int) (length int, err error) {
 	c.sortByName(members)
 	for i := 1; i < len(members); i++ {
 		if a, b := members[i-1], members[i]; c.compareNames(a, b) == 0 && !sameJSON(c.at(a.value), c.at(b.value)) {
-			return 0, failf(ReasonMalformed, "an object has two members of one name, with different values")
+			return 0, pollerr.Errorf(pollerr.Malformed, "an object has two members of one name, with different values")
 		}
 	}
 	return len(members), err
@@ -133,5 +135,5 @@ func sameJSON(a, b any) bool {
 }
 
 func tooDeep() error {
-	return failf(ReasonTooLarge, "the reply is nested more than %d levels deep", MaxDepth)
+	return pollerr.Errorf(pollerr.TooLarge, "the reply is nested more than %d levels deep", MaxDepth)
 }

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/internal/util/seeded"
 )
 
@@ -53,7 +54,7 @@ func probes(t *testing.T) func(parse func(*meter) (any, error)) []string {
 		for _, compiled := range all {
 			body, err := parse(compiled.meter)
 			if err != nil {
-				return []string{string(ReasonOf(err)), err.Error()}
+				return []string{string(pollerr.ReasonOf(err)), err.Error()}
 			}
 			list := newCollector(limitsOf(&spec{}), 0)
 			s := selector{programs: compiled, add: list.add}

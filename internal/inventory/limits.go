@@ -1,6 +1,9 @@
 package inventory
 
-import "github.com/vapmirror/vapmirror/api/v1alpha1"
+import (
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
+)
 
 // The limits of one poll. Past any of them it fails.
 const (
@@ -50,7 +53,7 @@ func (l limits) exceeded(format string, limit int) error {
 	if !l.packed {
 		format += "; set spec.packed for a longer list"
 	}
-	return failf(ReasonTooLarge, format, limit)
+	return pollerr.Errorf(pollerr.TooLarge, format, limit)
 }
 
 // checkList fails if a list has too many entries, or takes too many bytes.
@@ -61,8 +64,8 @@ func (l limits) checkList(entries int, bytes int64) error {
 	case bytes <= l.listBytes:
 		return nil
 	case l.packed:
-		return failf(ReasonTooLarge, "keys and attributes take more than %d MiB; select fewer attributes, or raise spec.packed.shards", l.listBytes>>20)
+		return pollerr.Errorf(pollerr.TooLarge, "keys and attributes take more than %d MiB; select fewer attributes, or raise spec.packed.shards", l.listBytes>>20)
 	default:
-		return failf(ReasonTooLarge, "keys and attributes take more than %d bytes; select fewer attributes, or set spec.packed", l.listBytes)
+		return pollerr.Errorf(pollerr.TooLarge, "keys and attributes take more than %d bytes; select fewer attributes, or set spec.packed", l.listBytes)
 	}
 }

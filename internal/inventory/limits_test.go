@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 func packedIn(shards int32) func(*spec) {
@@ -44,7 +45,7 @@ func TestAPackedListHasLimitsToo(t *testing.T) {
 	address := serve(t, page(numbered(9000, `"%0500d"`)))
 	_, err := newReader(t, address, packedIn(1)).Read(t.Context())
 	require.ErrorContains(t, err, "more than 4 MiB; select fewer attributes, or raise spec.packed.shards")
-	require.Equal(t, ReasonTooLarge, ReasonOf(err))
+	require.Equal(t, pollerr.TooLarge, pollerr.ReasonOf(err))
 	_, err = newReader(t, address, packedIn(5)).Read(t.Context())
 	require.NoError(t, err)
 
@@ -82,7 +83,7 @@ func TestAListStopsAtTheCeiling(t *testing.T) {
 	budget := withRoom(8 << 20)
 	_, err := sharing(t, budget, long, packedIn(16)).Read(t.Context())
 	require.EqualError(t, err, "the list doesn't fit in the controller's memory; select fewer entries, or raise the controller's memory limit")
-	require.Equal(t, ReasonOutOfMemory, ReasonOf(err))
+	require.Equal(t, pollerr.OutOfMemory, pollerr.ReasonOf(err))
 	require.Equal(t, "a", read(t, sharing(t, budget, page(`["a"]`), nil)))
 	requireUnused(t, budget)
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // The grammar of RFC 8288. The Go libraries for it split at every comma, also inside a URL, and skip
@@ -21,7 +23,7 @@ func nextLink(headers []string) (string, error) {
 		for rest != "" {
 			link := linkPattern.FindStringSubmatch(rest)
 			if link == nil {
-				return "", failf(ReasonIncomplete, "the Link header can't be parsed, so more pages may follow")
+				return "", pollerr.Errorf(pollerr.Incomplete, "the Link header can't be parsed, so more pages may follow")
 			}
 			for _, parameter := range parameterPattern.FindAllStringSubmatch(strings.ToLower(link[2]), -1) {
 				if parameter[1] == "rel" && slices.Contains(strings.Fields(strings.Trim(parameter[2], `"'`)), "next") {

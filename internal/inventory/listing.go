@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // listing is the progress of one poll through its pages.
@@ -55,7 +56,7 @@ func (l *listing) readAll(ctx context.Context) error {
 		number, digest := len(l.visited)+1, sha256.Sum256([]byte(page.address+"\n"+page.body))
 		switch {
 		case l.visited[digest]:
-			return failf(ReasonIncomplete, "the pages loop: page %d leads back to an earlier one", number-1)
+			return pollerr.Errorf(pollerr.Incomplete, "the pages loop: page %d leads back to an earlier one", number-1)
 		case number > limits.pages:
 			return limits.exceeded("the listing has more than %d pages", limits.pages)
 		}
@@ -66,14 +67,14 @@ func (l *listing) readAll(ctx context.Context) error {
 			if l.reader.source.Format == v1alpha1.FormatCSV && errors.Is(err, errNoSuchKey) {
 				err = fmt.Errorf("%w; the header has no such column: %s", err, layoutHint)
 			}
-			if ReasonOf(err) == ReasonOutOfMemory {
+			if pollerr.ReasonOf(err) == pollerr.OutOfMemory {
 				return err // The page at which memory runs out may differ on every poll.
 			}
 			return fmt.Errorf("page %d: %w", number, err)
 		}
 	}
 	if l.total != nil && *l.total != int64(l.records) {
-		return failf(ReasonIncomplete, "spec.source.paging.total: the inventory announced %d records and gave %d", *l.total, l.records)
+		return pollerr.Errorf(pollerr.Incomplete, "spec.source.paging.total: the inventory announced %d records and gave %d", *l.total, l.records)
 	}
 	return nil
 }
@@ -125,7 +126,7 @@ func (p *programs) checkConfirm(ctx context.Context, page variables) error {
 	}
 	confirmed, err := program.evalBool(ctx, variables{"body": page["body"], "headers": page["headers"], "now": time.Now()})
 	if err == nil && !confirmed {
-		return failf(ReasonIncomplete, "%s: is false, so the answer is partial or out of date", program.field)
+		return pollerr.Errorf(pollerr.Incomplete, "%s: is false, so the answer is partial or out of date", program.field)
 	}
 	return err
 }
@@ -137,7 +138,7 @@ func (l *listing) checkSequence(ctx context.Context, page variables) error {
 	}
 	sequence, err := program.evalInt(ctx, page)
 	if last := l.reader.sequence; err == nil && last != nil && sequence < *last {
-		return failf(ReasonOutOfDate, "%s: the answer is older than the one last confirmed", program.field)
+		return pollerr.Errorf(pollerr.OutOfDate, "%s: the answer is older than the one last confirmed", program.field)
 	}
 	l.sequence = &sequence
 	return err
@@ -150,7 +151,7 @@ func (l *listing) checkTotal(ctx context.Context, page variables) error {
 	}
 	total, err := program.evalInt(ctx, page)
 	if err == nil && l.total != nil && *l.total != total {
-		return failf(ReasonIncomplete, "%s: the inventory changed while it was listed, from %d records to %d", program.field, *l.total, total)
+		return pollerr.Errorf(pollerr.Incomplete, "%s: the inventory changed while it was listed, from %d records to %d", program.field, *l.total, total)
 	}
 	l.total = &total
 	return err
@@ -164,7 +165,7 @@ func (l *listing) checkSnapshot(ctx context.Context, page variables) error {
 	name, err := program.evalName(ctx, page)
 	snapshot := sha256.Sum256([]byte(name))
 	if err == nil && l.snapshot != nil && *l.snapshot != snapshot {
-		return failf(ReasonIncomplete, "%s: the inventory changed while it was listed", program.field)
+		return pollerr.Errorf(pollerr.Incomplete, "%s: the inventory changed while it was listed", program.field)
 	}
 	l.snapshot = &snapshot
 	l.snapshotNumber, _ = strconv.ParseFloat(name, 64)

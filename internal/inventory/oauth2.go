@@ -11,6 +11,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // authorize sets the OAuth2 token, if the source uses one, and reports whether an earlier request got that token.
@@ -43,17 +45,17 @@ func (s *session) newToken(ctx context.Context) (*oauth2.Token, error) {
 	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, client))
 
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		answer := statusText(refusal.Response.StatusCode)
+		answer := pollerr.StatusText(refusal.Response.StatusCode)
 		if slices.Contains(grantErrors, refusal.ErrorCode) {
 			answer += " (" + refusal.ErrorCode + ")"
 		}
-		return nil, failf(ReasonAuthFailed, "the token endpoint answered %s", answer)
+		return nil, pollerr.Errorf(pollerr.AuthFailed, "the token endpoint answered %s", answer)
 	}
 	if _, ok := errors.AsType[*url.Error](err); ok {
-		return nil, unreachable("the token endpoint", err)
+		return nil, pollerr.FromNetwork("the token endpoint", err)
 	}
 	if err != nil || !httpguts.ValidHeaderFieldValue(token.AccessToken) {
-		return nil, failf(ReasonAuthFailed, "the token endpoint's answer holds no usable token")
+		return nil, pollerr.Errorf(pollerr.AuthFailed, "the token endpoint's answer holds no usable token")
 	}
 	return token, nil
 }

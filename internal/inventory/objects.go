@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // Object is one object of a source inside the cluster.
@@ -57,7 +58,7 @@ func (r *Reader) readObjects(ctx context.Context) (Answer, error) {
 				err = errNoRoomForList
 			}
 		}
-		if err == nil || ReasonOf(err) == ReasonOutOfMemory { // The object at which memory runs out may differ on every poll.
+		if err == nil || pollerr.ReasonOf(err) == pollerr.OutOfMemory { // The object at which memory runs out may differ on every poll.
 			return err
 		}
 		r.listed.stoppedAt = object.id()
@@ -75,7 +76,7 @@ func (r *Reader) readObjects(ctx context.Context) (Answer, error) {
 	// The API server refuses a caller without rights, where many services give it an empty list. So an object that is missing is gone.
 	answer := Answer{Entries: list.entries, Withdraws: true}
 	if total == 0 && source.Name != "" {
-		return answer, failf(ReasonIncomplete, "no %s %s matches spec.source.kubernetes", source.Kind, path.Join(source.Namespace, source.Name))
+		return answer, pollerr.Errorf(pollerr.Incomplete, "no %s %s matches spec.source.kubernetes", source.Kind, path.Join(source.Namespace, source.Name))
 	}
 	if err := r.checkNamespace(ctx, total > 0); err != nil {
 		return answer, err
@@ -90,10 +91,10 @@ func (r *Reader) checkNamespace(ctx context.Context, foundObjects bool) error {
 		return nil
 	}
 	switch exists, err := r.objects.HasNamespace(ctx); {
-	case foundObjects && err != nil && (ReasonOf(err) == ReasonForbidden || apierrors.IsForbidden(err)):
+	case foundObjects && err != nil && (pollerr.ReasonOf(err) == pollerr.Forbidden || apierrors.IsForbidden(err)):
 		return nil // Objects show that their namespace exists, also to a caller who may not read it.
 	case err == nil && !exists:
-		return failf(ReasonIncomplete, "spec.source.kubernetes.namespace: there is no namespace %s, or it is being deleted", namespace)
+		return pollerr.Errorf(pollerr.Incomplete, "spec.source.kubernetes.namespace: there is no namespace %s, or it is being deleted", namespace)
 	default:
 		return err
 	}
@@ -134,14 +135,14 @@ func (r *Reader) Affects(ctx context.Context, object Object, gone bool) bool {
 func CheckScope(source *v1alpha1.KubernetesSource, namespaced bool) error {
 	switch {
 	case !namespaced && source.Namespace != "":
-		return failf(ReasonInvalidSpec, "spec.source.kubernetes.namespace: a %s has no namespace", source.Kind)
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.kubernetes.namespace: a %s has no namespace", source.Kind)
 	case namespaced && source.Name != "" && source.Namespace == "":
-		return failf(ReasonInvalidSpec, "spec.source.kubernetes.name: needs a namespace, or a %s of that name in any namespace would count", source.Kind)
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.kubernetes.name: needs a namespace, or a %s of that name in any namespace would count", source.Kind)
 	}
 	return nil
 }
 
 // NotServed is the error for a source whose kind the API server can't list.
 func NotServed(source *v1alpha1.KubernetesSource) error {
-	return failf(ReasonNotServed, "the API server serves no %s of %s that can be listed; check the spelling, or install its CRD", source.Kind, source.APIVersion)
+	return pollerr.Errorf(pollerr.NotServed, "the API server serves no %s of %s that can be listed; check the spelling, or install its CRD", source.Kind, source.APIVersion)
 }

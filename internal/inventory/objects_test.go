@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 type fixedObjects []Object
@@ -72,17 +73,17 @@ func TestMendingTheObjectThatFailedAPollNeedsAnother(t *testing.T) {
 
 func TestNoObjectsConfirmNothing(t *testing.T) {
 	_, err := readNodes(t)
-	require.Equal(t, ReasonTooFewEntries, ReasonOf(err))
+	require.Equal(t, pollerr.TooFewEntries, pollerr.ReasonOf(err))
 }
 
 // unreadableNamespace is a source whose objects can be listed, while their namespace can't be got.
 type unreadableNamespace struct {
 	fixedObjects
-	reason Reason
+	reason pollerr.Reason
 }
 
 func (u unreadableNamespace) HasNamespace(context.Context) (bool, error) {
-	return false, failf(u.reason, "can't get it")
+	return false, pollerr.Errorf(u.reason, "can't get it")
 }
 
 func TestOnlyAnEmptySourceNeedsTheRightToItsNamespace(t *testing.T) {
@@ -92,14 +93,14 @@ func TestOnlyAnEmptySourceNeedsTheRightToItsNamespace(t *testing.T) {
 		Guards:       v1alpha1.Guards{MinEntries: new(int32(0))},
 	}, nil)
 	require.NoError(t, err)
-	reader.UseObjects(unreadableNamespace{fixedObjects{node("a", `"data":{}`)}, ReasonForbidden})
+	reader.UseObjects(unreadableNamespace{fixedObjects{node("a", `"data":{}`)}, pollerr.Forbidden})
 	require.Equal(t, "a", read(t, reader))
 
-	reader.UseObjects(unreadableNamespace{fixedObjects{node("a", `"data":{}`)}, ReasonBadStatus})
+	reader.UseObjects(unreadableNamespace{fixedObjects{node("a", `"data":{}`)}, pollerr.BadStatus})
 	require.Equal(t, "BadStatus: can't get it", read(t, reader))
 
-	reader.UseObjects(unreadableNamespace{reason: ReasonForbidden})
+	reader.UseObjects(unreadableNamespace{reason: pollerr.Forbidden})
 	answer, err := reader.Read(t.Context())
-	require.Equal(t, ReasonForbidden, ReasonOf(err))
+	require.Equal(t, pollerr.Forbidden, pollerr.ReasonOf(err))
 	require.True(t, answer.Withdraws)
 }

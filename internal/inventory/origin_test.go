@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
 )
 
 func secretNaming(origins string) *metav1.ObjectMeta {
@@ -21,7 +22,7 @@ func secretNaming(origins string) *metav1.ObjectMeta {
 func checkURL(t *testing.T, annotation, address string) error {
 	parsed, err := url.Parse(address)
 	require.NoError(t, err)
-	return CheckOrigins(secretNaming(annotation), []string{origin(parsed)})
+	return auth.CheckOrigins(secretNaming(annotation), []string{auth.Origin(parsed)})
 }
 
 func TestWhatAnOriginCovers(t *testing.T) {
@@ -53,7 +54,7 @@ func TestWhatAnOriginCovers(t *testing.T) {
 }
 
 func TestARefusalGivesTheCommand(t *testing.T) {
-	require.EqualError(t, CheckOrigins(secretNaming("https://a.example"), []string{"https://b.example:443", "https://a.example:443", "http://c.example:81", "https://b.example:443"}),
+	require.EqualError(t, auth.CheckOrigins(secretNaming("https://a.example"), []string{"https://b.example:443", "https://a.example:443", "http://c.example:81", "https://b.example:443"}),
 		"the Secret own/cmdb may not go to https://b.example or http://c.example:81; if it is meant to go there, run: "+
 			"kubectl annotate secret cmdb -n own --overwrite 'vapmirror.io/origins=https://a.example,https://b.example,http://c.example:81'")
 
@@ -116,7 +117,7 @@ func TestEachUseOfASecretNamesItsRecipients(t *testing.T) {
 type annotatedSecret string
 
 func (a annotatedSecret) Value(_ context.Context, _ v1alpha1.SecretKeyRef, origins []string) ([]byte, error) {
-	return []byte(token), CheckOrigins(secretNaming(string(a)), origins)
+	return []byte(token), auth.CheckOrigins(secretNaming(string(a)), origins)
 }
 
 func TestATokenStopsWhenItsSecretNoLongerNamesTheInventory(t *testing.T) {

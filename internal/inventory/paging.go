@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // noMorePages is returned in place of a request when there are no more pages.
@@ -52,7 +55,7 @@ func (l *listing) nextByCursor(ctx context.Context, page variables) (pageRequest
 func (l *listing) nextByOffset(reply *reply, records int) (pageRequest, error) {
 	digest := sha256.Sum256(reply.body)
 	if l.bodies[digest] {
-		return noMorePages, failf(ReasonIncomplete, "the pages loop: this one repeats an earlier one; check spec.source.paging.offset.parameter")
+		return noMorePages, pollerr.Errorf(pollerr.Incomplete, "the pages loop: this one repeats an earlier one; check spec.source.paging.offset.parameter")
 	}
 	l.bodies[digest] = true
 	if records == 0 || l.total != nil && int64(l.records) >= *l.total {
@@ -75,11 +78,11 @@ func (l *listing) nextByLink(ctx context.Context, reply *reply, page variables) 
 	}
 	next, err := reply.address.Parse(link)
 	if err != nil {
-		return noMorePages, failf(ReasonIncomplete, "the link to the next page is not a URL")
+		return noMorePages, pollerr.Errorf(pollerr.Incomplete, "the link to the next page is not a URL")
 	}
 	// Asked without credentials, another host could answer with a plausible but different list.
-	if own := origin(l.reader.first); origin(next) != own && origin(next) != origin(reply.address) {
-		return noMorePages, failf(ReasonIncomplete, "the next page is not at %s; if a proxy is the cause, keep only the link's query in spec.source.paging.nextURL", own)
+	if own := auth.Origin(l.reader.first); auth.Origin(next) != own && auth.Origin(next) != auth.Origin(reply.address) {
+		return noMorePages, pollerr.Errorf(pollerr.Incomplete, "the next page is not at %s; if a proxy is the cause, keep only the link's query in spec.source.paging.nextURL", own)
 	}
 	next.Fragment, next.RawQuery = "", strings.ReplaceAll(next.RawQuery, " ", "%20")
 	return pageRequest{next.String(), l.reader.source.Body}, nil
@@ -108,7 +111,7 @@ func withVariable(body, name, value string) (string, error) {
 	request, isObject := parsed.(map[string]any)
 	variables, hasVariables := request["variables"].(map[string]any)
 	if !isObject || !hasVariables && request["variables"] != nil {
-		return "", failf(ReasonInvalidSpec, `spec.source.body: must be a JSON object, as must its "variables", for spec.source.paging.cursor.variable`)
+		return "", pollerr.Errorf(pollerr.InvalidSpec, `spec.source.body: must be a JSON object, as must its "variables", for spec.source.paging.cursor.variable`)
 	}
 	if !hasVariables {
 		variables = map[string]any{}

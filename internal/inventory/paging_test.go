@@ -16,13 +16,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // read returns a poll's keys joined by spaces, or its reason and error.
 func read(t *testing.T, reader *Reader) string {
 	answer, err := reader.Read(t.Context())
 	if err != nil {
-		return fmt.Sprintf("%s: %s", ReasonOf(err), err)
+		return fmt.Sprintf("%s: %s", pollerr.ReasonOf(err), err)
 	}
 	return strings.Join(slices.Sorted(maps.Keys(answer.Entries)), " ")
 }

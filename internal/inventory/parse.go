@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // parse turns a reply into what expressions see. Its errors quote nothing of the body.
@@ -50,7 +51,7 @@ func decode(text []byte) (_ []byte, err error) {
 		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}
 	if err != nil || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
-		return nil, failf(ReasonMalformed, "the reply is not UTF-8 text, or holds a NUL; save or serve it as UTF-8")
+		return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not UTF-8 text, or holds a NUL; save or serve it as UTF-8")
 	}
 	return text, nil
 }
@@ -71,15 +72,15 @@ func checkKind(format v1alpha1.Format, reply *reply, text []byte) error {
 	isLenient := isTable || format == v1alpha1.FormatYAML
 	switch {
 	case len(text) == 0:
-		return failf(ReasonMalformed, "the reply is empty")
+		return pollerr.Errorf(pollerr.Malformed, "the reply is empty")
 	case markupStart.Match(text), isTable && bytes.IndexByte(text, '<') >= 0 && markupTag.Match(text):
-		return failf(ReasonMalformed, "the reply is an HTML page, perhaps a login or an error page")
+		return pollerr.Errorf(pollerr.Malformed, "the reply is an HTML page, perhaps a login or an error page")
 	case isLenient && strings.Contains(strings.ToLower(reply.header.Get("Content-Type")), "html"):
-		return failf(ReasonMalformed, "the reply's Content-Type is that of an HTML page, perhaps a login or an error page")
+		return pollerr.Errorf(pollerr.Malformed, "the reply's Content-Type is that of an HTML page, perhaps a login or an error page")
 	case isTable && (text[0] == '{' || text[0] == '[') && json.Valid(text):
-		return failf(ReasonMalformed, "the reply is JSON, perhaps an error, and spec.source.format is %s", format)
+		return pollerr.Errorf(pollerr.Malformed, "the reply is JSON, perhaps an error, and spec.source.format is %s", format)
 	case isLenient && reply.unframed:
-		return failf(ReasonIncomplete, "the reply has no Content-Length, chunks or gzip, so it can't be told from one that was cut")
+		return pollerr.Errorf(pollerr.Incomplete, "the reply has no Content-Length, chunks or gzip, so it can't be told from one that was cut")
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/google/cel-go/ext"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
@@ -108,7 +109,7 @@ func compile(spec *v1alpha1.InventoryMirrorSpec) (*programs, error) {
 		all.cursor = one(pageNameEnv, "spec.source.paging.cursor.next", paging.Cursor.Next)
 	}
 	if len(faults) > 0 {
-		return nil, failf(ReasonInvalidSpec, "%s", strings.Join(faults, "; "))
+		return nil, pollerr.Errorf(pollerr.InvalidSpec, "%s", strings.Join(faults, "; "))
 	}
 	return all, nil
 }

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // MaxWait is the longest that an inventory can put off the next poll, since a header may be wrong.
@@ -69,7 +71,7 @@ func (s *session) awaitReset(ctx context.Context) error {
 		return nil
 	}
 	if !fitsInPoll(ctx, wait) {
-		return failf(ReasonBadStatus, "the inventory's rate limit was used up before the last page; ask for larger pages, or less often")
+		return pollerr.Errorf(pollerr.BadStatus, "the inventory's rate limit was used up before the last page; ask for larger pages, or less often")
 	}
 	select {
 	case <-ctx.Done():

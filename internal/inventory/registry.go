@@ -9,6 +9,9 @@ import (
 
 	registryauth "oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // askRegistry sends a request to an OCI registry, and answers its challenge. The token is kept until the registry refuses it.
@@ -32,18 +35,18 @@ func (s *session) askRegistry(request *http.Request) (*http.Response, error) {
 func (s *session) registryFailure(err error) error {
 	const field = "spec.source.auth.registry"
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		if address, _ := url.Parse(failure.URL); address != nil && origin(address) == s.transports.origin {
+		if address, _ := url.Parse(failure.URL); address != nil && auth.Origin(address) == s.transports.origin {
 			return failure.Err // The request is retried, as for any inventory.
 		}
-		return unreachable("the registry's token service", failure)
+		return pollerr.FromNetwork("the registry's token service", failure)
 	}
 	if refusal, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
-		return failf(ReasonAuthFailed, "%s: the token service answered %s", field, statusText(refusal.StatusCode))
+		return pollerr.Errorf(pollerr.AuthFailed, "%s: the token service answered %s", field, pollerr.StatusText(refusal.StatusCode))
 	}
 	if errors.Is(err, registryauth.ErrBasicCredentialNotFound) {
-		return failf(ReasonAuthFailed, "%s: the registry asks for a user name and password; set basic", field)
+		return pollerr.Errorf(pollerr.AuthFailed, "%s: the registry asks for a user name and password; set basic", field)
 	}
-	return failf(ReasonAuthFailed, "%s: the token service gave no usable token, or is at a private address on another host than the registry", field)
+	return pollerr.Errorf(pollerr.AuthFailed, "%s: the token service gave no usable token, or is at a private address on another host than the registry", field)
 }
 
 // registryTransport keeps the password from a token service that only the registry's challenge names.
@@ -53,8 +56,8 @@ func (t registryTransport) RoundTrip(request *http.Request) (*http.Response, err
 	if _, value, found := strings.Cut(request.Header.Get("Authorization"), " "); found {
 		t.credentials.conceal(value)
 		trusted, _ := url.Parse(t.source.Auth.Registry.TokenURL) // validate has parsed it.
-		if target := origin(request.URL); target != t.transports.origin && target != origin(trusted) {
-			return nil, failf(ReasonAuthFailed, "spec.source.auth.registry: the registry asks for the password to be sent to %q; if that is right, set tokenURL to it", target)
+		if target := auth.Origin(request.URL); target != t.transports.origin && target != auth.Origin(trusted) {
+			return nil, pollerr.Errorf(pollerr.AuthFailed, "spec.source.auth.registry: the registry asks for the password to be sent to %q; if that is right, set tokenURL to it", target)
 		}
 	}
 	return t.transports.RoundTrip(request)

@@ -13,6 +13,7 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
@@ -42,7 +43,7 @@ func (s *selector) addPage(ctx context.Context, page variables) (int, error) {
 		}
 		vars["item"] = asParsed(items, count, each.Next())
 		count++
-		if err := s.addRecord(ctx, vars); ReasonOf(err) == ReasonOutOfMemory {
+		if err := s.addRecord(ctx, vars); pollerr.ReasonOf(err) == pollerr.OutOfMemory {
 			return 0, err // The record's number would change the text on every poll.
 		} else if err != nil {
 			return 0, fmt.Errorf("record %d: %w", count, err)
@@ -85,7 +86,7 @@ func (s *selector) noteRecordID(ctx context.Context, vars variables) error {
 	}
 	isNew, err := s.recordIDs.add(id)
 	if err == nil && !isNew {
-		return failf(ReasonIncomplete, "%s: a record came twice, so the inventory changed while it was listed", program.field)
+		return pollerr.Errorf(pollerr.Incomplete, "%s: a record came twice, so the inventory changed while it was listed", program.field)
 	}
 	return err
 }
@@ -117,16 +118,16 @@ func (s *selector) key(ctx context.Context, vars variables) (string, error) {
 	case err != nil:
 		return "", err
 	case strings.TrimSpace(key) == "":
-		return "", failf(ReasonSelectionFailed, "%s: gave an empty key; use spec.select.where to leave such records out", program.field)
+		return "", pollerr.Errorf(pollerr.SelectionFailed, "%s: gave an empty key; use spec.select.where to leave such records out", program.field)
 	case len(key) > MaxKeyBytes:
-		return "", failf(ReasonTooLarge, "%s: gave a key of more than %d bytes", program.field, MaxKeyBytes)
+		return "", pollerr.Errorf(pollerr.TooLarge, "%s: gave a key of more than %d bytes", program.field, MaxKeyBytes)
 	case strings.ContainsRune(key, utf8.RuneError): // Also what decoders leave for half a surrogate pair.
-		return "", failf(ReasonSelectionFailed, "%s: gave a key that is not UTF-8", program.field)
+		return "", pollerr.Errorf(pollerr.SelectionFailed, "%s: gave a key that is not UTF-8", program.field)
 	case strings.ContainsFunc(key, unicode.IsControl):
-		return "", failf(ReasonSelectionFailed, "%s: gave a key with a control character, such as a line break or a tab", program.field)
+		return "", pollerr.Errorf(pollerr.SelectionFailed, "%s: gave a key with a control character, such as a line break or a tab", program.field)
 	}
 	if key, err = pattern.Parse(s.match, key); err != nil {
-		return "", failf(ReasonSelectionFailed, "%s: %w", program.field, err)
+		return "", pollerr.Errorf(pollerr.SelectionFailed, "%s: %w", program.field, err)
 	}
 	return key, nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 func TestExpires(t *testing.T) {
@@ -55,7 +56,7 @@ func TestPatterns(t *testing.T) {
 
 	_, err = NewReader(newSpec("http://127.0.0.1:1", func(s *spec) { domains(s); s.OnUnconfirmed.Keep = []string{"a b"} }), nil)
 	require.ErrorContains(t, err, "spec.onUnconfirmed.keep")
-	require.Equal(t, ReasonInvalidSpec, ReasonOf(err))
+	require.Equal(t, pollerr.InvalidSpec, pollerr.ReasonOf(err))
 }
 
 func TestFingerprintOfListAndMatch(t *testing.T) {

@@ -12,6 +12,8 @@ import (
 	"github.com/hashicorp/go-retryablehttp"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 const (
@@ -81,7 +83,7 @@ func (s *session) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Del("Referer")
 	send := s.transports.RoundTrip
-	if origin(request.URL) == s.transports.origin {
+	if auth.Origin(request.URL) == s.transports.origin {
 		for _, header := range s.source.Headers {
 			request.Header.Set(string(header.Name), header.Value)
 		}
@@ -130,9 +132,9 @@ func (s *session) requestPage(ctx context.Context, page pageRequest, etag string
 
 func badStatus(reply *reply) error {
 	if reply.status == http.StatusForbidden && (reply.header.Get("Retry-After") != "" || reply.header.Get("X-RateLimit-Remaining") == "0") {
-		return failf(ReasonBadStatus, "the inventory answered %s, for a rate limit", statusText(reply.status))
+		return pollerr.Errorf(pollerr.BadStatus, "the inventory answered %s, for a rate limit", pollerr.StatusText(reply.status))
 	}
-	return failf(ReasonBadStatus, "the inventory answered %s", statusText(reply.status))
+	return pollerr.Errorf(pollerr.BadStatus, "the inventory answered %s", pollerr.StatusText(reply.status))
 }
 
 var accept = map[v1alpha1.Format]string{
@@ -148,7 +150,7 @@ func (s *session) send(ctx context.Context, page pageRequest, etag string) (*rep
 		err = request.SetBody([]byte(page.body))
 	}
 	if err != nil {
-		return nil, unreachable("the inventory", err)
+		return nil, pollerr.FromNetwork("the inventory", err)
 	}
 	request.Header.Set("Accept", cmp.Or(accept[s.source.Format], "application/json"))
 	request.Header.Set("User-Agent", "vapmirror")
@@ -166,7 +168,7 @@ func (s *session) send(ctx context.Context, page pageRequest, etag string) (*rep
 	}
 	if err != nil {
 		body.discard()
-		return nil, unreachable("the inventory", err)
+		return nil, pollerr.FromNetwork("the inventory", err)
 	}
 	if response.StatusCode != http.StatusOK {
 		body.discard() // It may hold part of an earlier attempt's reply.
@@ -184,7 +186,7 @@ func (s *session) backoff(shortest, longest time.Duration, attempt int, _ *http.
 
 // shouldRetry gives up when waiting is futile, so that the poll reports the true cause and not a time-out.
 func (s *session) shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
-	if failure, ok := errors.AsType[*Error](err); ok && failure.Reason != ReasonIncomplete {
+	if failure, ok := errors.AsType[*pollerr.Error](err); ok && failure.Reason != pollerr.Incomplete {
 		return false, nil
 	}
 	if !fitsInPoll(ctx, s.backoff(shortestWait, longestWait, retries-1, response)) {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 func TestStaleMarks(t *testing.T) {
@@ -26,7 +28,7 @@ func TestStaleMarks(t *testing.T) {
 		"CDN-Cache-Control: max-age=1, stale-if-error=3600": false,
 	} {
 		answer, err := newReader(t, serve(t, withHeaders(page(`["a"]`), header)), nil).Read(t.Context())
-		require.Equal(t, isStale, err != nil && ReasonOf(err) == ReasonOutOfDate, header)
+		require.Equal(t, isStale, err != nil && pollerr.ReasonOf(err) == pollerr.OutOfDate, header)
 		require.Equal(t, isStale, answer.Stale && answer.Withdraws, header)
 		require.Contains(t, answer.Entries, "a", header)
 	}
@@ -34,7 +36,7 @@ func TestStaleMarks(t *testing.T) {
 
 func TestAnEmptyStaleCopyWithdrawsNothing(t *testing.T) {
 	answer, err := newReader(t, serve(t, withHeaders(page(`[]`), "X-Cache: STALE")), nil).Read(t.Context())
-	require.Equal(t, ReasonTooFewEntries, ReasonOf(err))
+	require.Equal(t, pollerr.TooFewEntries, pollerr.ReasonOf(err))
 	require.False(t, answer.Withdraws)
 }
 

@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/go-cleanhttp"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 const maxHeaderBytes = 256 << 10
@@ -27,7 +29,7 @@ type transports struct {
 }
 
 func newTransports(source *v1alpha1.Source, first *url.URL, credentials *credentials) (*transports, error) {
-	t := &transports{origin: origin(first), proxyFor: http.ProxyFromEnvironment, checked: map[string]bool{}}
+	t := &transports{origin: auth.Origin(first), proxyFor: http.ProxyFromEnvironment, checked: map[string]bool{}}
 	if source.Proxy != nil {
 		proxy, err := parseURL("spec.source.proxy.url", source.Proxy.URL)
 		if err != nil {
@@ -62,7 +64,7 @@ func (t *transports) RoundTrip(request *http.Request) (*http.Response, error) {
 		t.checked[host] = true
 	}
 	transport := t.others
-	if origin(request.URL) == t.origin {
+	if auth.Origin(request.URL) == t.origin {
 		transport = t.own
 	}
 	response, err := transport.RoundTrip(request)
@@ -88,11 +90,11 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	last := earlier[len(earlier)-1]
 	switch {
 	case last.URL.Scheme == "https" && next.URL.Scheme != "https":
-		return failf(ReasonUnsafe, "the inventory redirects from https to http, which is refused")
+		return pollerr.Errorf(pollerr.Unsafe, "the inventory redirects from https to http, which is refused")
 	case next.Method != last.Method:
-		return failf(ReasonBadStatus, "the inventory redirects the POST to a GET, which would drop its body; set spec.source.url to the final address")
+		return pollerr.Errorf(pollerr.BadStatus, "the inventory redirects the POST to a GET, which would drop its body; set spec.source.url to the final address")
 	case len(earlier) > MaxRedirects:
-		return failf(ReasonBadStatus, "the inventory answered with more than %d redirects", MaxRedirects)
+		return pollerr.Errorf(pollerr.BadStatus, "the inventory answered with more than %d redirects", MaxRedirects)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // This file checks the last page of a mirror that doesn't say how its inventory pages. Without that, the first page
@@ -45,11 +46,11 @@ func (l *listing) checkUnpaged(header http.Header, page variables, isLast bool) 
 	}
 	switch {
 	case s.more != "":
-		return failf(ReasonIncomplete, "%s says that more follows; %s", s.more, pagingAdvice)
+		return pollerr.Errorf(pollerr.Incomplete, "%s says that more follows; %s", s.more, pagingAdvice)
 	case s.next != "" && !s.saysLast:
-		return failf(ReasonIncomplete, "%s names a next page; %s", s.next, pagingAdvice)
+		return pollerr.Errorf(pollerr.Incomplete, "%s names a next page; %s", s.next, pagingAdvice)
 	case s.total != "":
-		return failf(ReasonIncomplete, "%s names a larger total than the %d records that were read; %s", s.total, s.elements, pagingAdvice)
+		return pollerr.Errorf(pollerr.Incomplete, "%s names a larger total than the %d records that were read; %s", s.total, s.elements, pagingAdvice)
 	}
 	return nil
 }

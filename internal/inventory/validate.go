@@ -11,17 +11,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 func parseURL(field, text string) (*url.URL, error) {
 	address, err := url.Parse(text)
 	switch {
 	case err != nil:
-		return nil, failf(ReasonInvalidSpec, "%s: invalid URL", field)
+		return nil, pollerr.Errorf(pollerr.InvalidSpec, "%s: invalid URL", field)
 	case address.Scheme != "http" && address.Scheme != "https", address.Hostname() == "":
-		return nil, failf(ReasonInvalidSpec, "%s: must be an absolute http or https URL", field)
+		return nil, pollerr.Errorf(pollerr.InvalidSpec, "%s: must be an absolute http or https URL", field)
 	case address.User != nil:
-		return nil, failf(ReasonInvalidSpec, "%s: must not hold credentials", field)
+		return nil, pollerr.Errorf(pollerr.InvalidSpec, "%s: must not hold credentials", field)
 	}
 	return address, nil
 }
@@ -42,12 +43,12 @@ func validate(source *v1alpha1.Source) (*url.URL, error) {
 func validateKubernetes(source *v1alpha1.Source) error {
 	switch {
 	case source.URL != "":
-		return failf(ReasonInvalidSpec, "spec.source: set exactly one of url and kubernetes")
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source: set exactly one of url and kubernetes")
 	case source.Kubernetes.GroupVersionKind().GroupKind() == schema.GroupKind{Kind: "Secret"}:
-		return failf(ReasonInvalidSpec, "spec.source.kubernetes.kind: Secrets can't be a source, since a list is readable by many")
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.kubernetes.kind: Secrets can't be a source, since a list is readable by many")
 	}
 	if _, err := metav1.LabelSelectorAsSelector(source.Kubernetes.LabelSelector); err != nil {
-		return failf(ReasonInvalidSpec, "spec.source.kubernetes.labelSelector: %w", err)
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.kubernetes.labelSelector: %w", err)
 	}
 	return nil
 }
@@ -69,7 +70,7 @@ func validateRequests(source *v1alpha1.Source, first *url.URL) error {
 		}
 	}
 	if !slices.Contains([]string{"", ",", ";", "|", "\t"}, source.CSV.Separator) {
-		return failf(ReasonInvalidSpec, "spec.source.csv.separator: must be a comma, a semicolon, a vertical bar or a tab")
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.csv.separator: must be a comma, a semicolon, a vertical bar or a tab")
 	}
 	if cursor := source.Paging.Cursor; cursor != nil && cursor.Variable != "" {
 		_, err := withVariable(source.Body, cursor.Variable, "")
@@ -82,7 +83,7 @@ func validateEndpoints(source *v1alpha1.Source, first *url.URL) error {
 	check := func(field, text string, getsCredentials bool) error {
 		address, err := parseURL(field, text)
 		if err == nil && getsCredentials && address.Scheme == "http" && !source.AllowPlainHTTP {
-			return failf(ReasonInvalidSpec, "%s: credentials would go over plain HTTP; use https, or set spec.source.allowPlainHTTP", field)
+			return pollerr.Errorf(pollerr.InvalidSpec, "%s: credentials would go over plain HTTP; use https, or set spec.source.allowPlainHTTP", field)
 		}
 		return err
 	}
@@ -112,9 +113,9 @@ func validateHeader(field string, name v1alpha1.HeaderName, value string) error 
 	canonical := http.CanonicalHeaderKey(string(name))
 	switch {
 	case !httpguts.ValidHeaderFieldName(canonical) || !httpguts.ValidHeaderFieldValue(value):
-		return failf(ReasonInvalidSpec, "%s: %q is not a valid header", field, name)
+		return pollerr.Errorf(pollerr.InvalidSpec, "%s: %q is not a valid header", field, name)
 	case slices.Contains(reservedHeaders, canonical) || strings.HasPrefix(canonical, "If-"):
-		return failf(ReasonInvalidSpec, "%s: %s can't be set", field, canonical)
+		return pollerr.Errorf(pollerr.InvalidSpec, "%s: %s can't be set", field, canonical)
 	}
 	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 var yamlLine = regexp.MustCompile(`^yaml: (line \d+):`)
@@ -19,7 +21,7 @@ var yamlLine = regexp.MustCompile(`^yaml: (line \d+):`)
 // parseYAML works from nodes, since Unmarshal would turn 1.10 into 1.1 and 007 into 7.
 func parseYAML(text []byte, meter *meter) (any, error) {
 	if len(text) > MaxYAMLBytes {
-		return nil, failf(ReasonTooLarge, "the reply is larger than %d MiB, the limit for YAML", MaxYAMLBytes>>20)
+		return nil, pollerr.Errorf(pollerr.TooLarge, "the reply is larger than %d MiB, the limit for YAML", MaxYAMLBytes>>20)
 	}
 	var body any
 	meter.start()
@@ -32,16 +34,16 @@ func parseYAML(text []byte, meter *meter) (any, error) {
 			return body, nil
 		} else if err != nil {
 			if place := yamlLine.FindStringSubmatch(err.Error()); place != nil {
-				return nil, failf(ReasonMalformed, "the reply is not YAML: bad syntax near %s", place[1])
+				return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not YAML: bad syntax near %s", place[1])
 			}
-			return nil, failf(ReasonMalformed, "the reply is not YAML")
+			return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not YAML")
 		}
 		value, err := converter.value(document.Content[0], 0, false)
 		switch {
 		case err != nil:
 			return nil, err
 		case value != nil && body != nil:
-			return nil, failf(ReasonMalformed, "line %d: a second YAML document starts; put the records in one list", document.Line)
+			return nil, pollerr.Errorf(pollerr.Malformed, "line %d: a second YAML document starts; put the records in one list", document.Line)
 		case value != nil:
 			body = value
 		}
@@ -82,7 +84,7 @@ func (c *yamlConverter) value(node *yaml.Node, depth int, aliased bool) (any, er
 	case depth > MaxDepth:
 		return nil, tooDeep()
 	case c.expanded > MaxAliasBytes:
-		return nil, failf(ReasonTooLarge, "the reply's YAML aliases expand to more than %d MiB", MaxAliasBytes>>20)
+		return nil, pollerr.Errorf(pollerr.TooLarge, "the reply's YAML aliases expand to more than %d MiB", MaxAliasBytes>>20)
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
@@ -123,7 +125,7 @@ func (c *yamlConverter) mapping(node *yaml.Node, depth int, aliased bool) (map[s
 		case err != nil:
 			return nil, err
 		case name.Kind != yaml.ScalarNode:
-			return nil, failf(ReasonMalformed, "line %d: a map's key is a list or a map", pair[0].Line)
+			return nil, pollerr.Errorf(pollerr.Malformed, "line %d: a map's key is a list or a map", pair[0].Line)
 		case name.ShortTag() == "!!merge":
 			if list, ok := value.([]any); ok {
 				bases = append(bases, list...)
@@ -131,14 +133,14 @@ func (c *yamlConverter) mapping(node *yaml.Node, depth int, aliased bool) (map[s
 				bases = append(bases, value)
 			}
 		case !addMember(object, name.Value, value):
-			return nil, failf(ReasonMalformed, "line %d: a map has this key twice, with different values", pair[0].Line)
+			return nil, pollerr.Errorf(pollerr.Malformed, "line %d: a map has this key twice, with different values", pair[0].Line)
 		}
 	}
 	// A map's own members win over merged ones, and earlier merges over later.
 	for _, base := range bases {
 		members, ok := base.(map[string]any)
 		if !ok {
-			return nil, failf(ReasonMalformed, "line %d: << merges something that is not a map", node.Line)
+			return nil, pollerr.Errorf(pollerr.Malformed, "line %d: << merges something that is not a map", node.Line)
 		}
 		members = maps.Clone(members) // Other aliases share it.
 		maps.Copy(members, object)

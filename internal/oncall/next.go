@@ -4,7 +4,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // Step is one thing to do.
@@ -52,32 +52,32 @@ func (s surroundings) remedy(m *v1alpha1.InventoryMirror, status *Status) Step {
 		return Step{Advice: "Remove what stops the write, which the cause names. The controller keeps trying; until then a withdrawal may not be enforced."}
 	case status.Held != nil && (reason == "GrowthHeld" || reason == "ShrinkHeld"):
 		return Step{"Mend the source or, if the held changes are right, approve them:", s.commands.Own("approve", m.Name, "--revision", status.Held.Revision)}
-	case reason == string(inventory.ReasonInvalidSpec):
+	case reason == string(pollerr.InvalidSpec):
 		return Step{"Have an editor of the mirror mend the field that the cause names. Nothing is polled until then:", s.commands.Kubectl("edit", "inventorymirror", m.Name)}
 	case waiting.Status == metav1.ConditionTrue && waiting.Reason == reasonLeaseOutlastsWait:
 		return Step{Advice: "Wait. The inventory has asked for a pause, and the lease outlasts it."}
 	case waiting.Status == metav1.ConditionTrue:
 		return Step{"The inventory has asked for a pause that the lease won't outlast. If its limit has been lifted, ask it at once:", poll}
 	default:
-		return Step{adviceOn(inventory.Reason(reason)) + ", and then poll:", poll}
+		return Step{adviceOn(pollerr.Reason(reason)) + ", and then poll:", poll}
 	}
 }
 
-func adviceOn(reason inventory.Reason) string {
+func adviceOn(reason pollerr.Reason) string {
 	switch reason {
-	case inventory.ReasonSecretUnavailable, inventory.ReasonAuthFailed:
+	case pollerr.SecretUnavailable, pollerr.AuthFailed:
 		return "Mend the Secret in the controller's namespace, as the cause says"
-	case inventory.ReasonUnreachable, inventory.ReasonTimeout, inventory.ReasonBadStatus:
+	case pollerr.Unreachable, pollerr.Timeout, pollerr.BadStatus:
 		return "Check the inventory, its credentials and the network between it and the controller"
-	case inventory.ReasonOutOfDate:
+	case pollerr.OutOfDate:
 		return "Check the inventory behind the cache"
-	case inventory.ReasonMalformed, inventory.ReasonIncomplete, inventory.ReasonSelectionFailed, inventory.ReasonTooFewEntries:
+	case pollerr.Malformed, pollerr.Incomplete, pollerr.SelectionFailed, pollerr.TooFewEntries:
 		return "Compare what the inventory returns with the mirror's source and select"
-	case inventory.ReasonTooLarge, inventory.ReasonOutOfMemory:
+	case pollerr.TooLarge, pollerr.OutOfMemory:
 		return "Raise the limit that the cause names, or shorten the list"
-	case inventory.ReasonForbidden:
+	case pollerr.Forbidden:
 		return "Grant the controller the right that the cause names"
-	case inventory.ReasonNotServed:
+	case pollerr.NotServed:
 		return "Install the kind that the cause names, or mend source.kubernetes"
 	default:
 		return "Mend what the cause names"

@@ -18,11 +18,12 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
 // FetchURL polls a mirror whose source has a URL, and returns the list that the controller would publish.
-func FetchURL(ctx context.Context, m *v1alpha1.InventoryMirror, secrets inventory.Secrets) (*v1alpha1.AllowlistSpec, error) {
+func FetchURL(ctx context.Context, m *v1alpha1.InventoryMirror, secrets auth.Secrets) (*v1alpha1.AllowlistSpec, error) {
 	return fetch(ctx, m, secrets, nil, time.Now())
 }
 
@@ -47,7 +48,7 @@ func fetchFrom(ctx context.Context, m *v1alpha1.InventoryMirror, c *cache.Cache)
 	return fetch(ctx, m, nil, cachedObjects{c, &m.Spec}, c.Time)
 }
 
-func fetch(ctx context.Context, m *v1alpha1.InventoryMirror, secrets inventory.Secrets, objects inventory.Objects, start time.Time) (_ *v1alpha1.AllowlistSpec, err error) {
+func fetch(ctx context.Context, m *v1alpha1.InventoryMirror, secrets auth.Secrets, objects inventory.Objects, start time.Time) (_ *v1alpha1.AllowlistSpec, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("the inventory of %s is not confirmed: %w", m.Name, err)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // A server can't run without its RPC and LAN gossip ports. They are on loopback, and it joins nothing.
@@ -49,7 +49,7 @@ func TestRealConsul(t *testing.T) {
 	// A token that may read nothing gets an empty 200, which newer servers mark as filtered.
 	values["token"] = powerless
 	_, err := catalog.Read(t.Context())
-	if reason := inventory.ReasonOf(err); reason != inventory.ReasonTooFewEntries && reason != inventory.ReasonIncomplete {
+	if reason := pollerr.ReasonOf(err); reason != pollerr.TooFewEntries && reason != pollerr.Incomplete {
 		t.Fatalf("a powerless token gave %v", err)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 const loginPage = "\n<!DOCTYPE html>\n<html><body>Sign in</body></html>"
@@ -31,12 +31,12 @@ func TestNetBox(t *testing.T) {
 	confirms(t, reader, entries{"ams": `{"tenant":"search"}`, "fra": `{"tenant":""}`})
 
 	p["2"] = ok(fmt.Sprintf(page, "2", "null", ""))
-	refuses(t, reader, inventory.ReasonIncomplete, "from 3 records to 2")
+	refuses(t, reader, pollerr.Incomplete, "from 3 records to 2")
 	p["2"] = ok(fmt.Sprintf(page, "3", "null", old))
-	refuses(t, reader, inventory.ReasonIncomplete, "a record came twice")
+	refuses(t, reader, pollerr.Incomplete, "a record came twice")
 
 	p[""] = ok(fmt.Sprintf(page, "null", "null", fra))
-	refuses(t, reader, inventory.ReasonIncomplete, "paging.total: gave no whole number")
+	refuses(t, reader, pollerr.Incomplete, "paging.total: gave no whole number")
 	spec := sample(t, "netbox", serve(t, handler))
 	spec.Source.Paging.Total = ""
 	confirms(t, newReader(t, spec, secrets{"token": "t0ken"}), entries{"fra": `{"tenant":""}`})
@@ -67,13 +67,13 @@ func TestServiceNow(t *testing.T) {
 	confirms(t, reader, entries{"APM001": "{}", "APM002": "{}"})
 
 	p["4"] = ok(last+`,"error":{"message":"Transaction cancelled: maximum execution time exceeded"},"status":"failure"}`, "X-Total-Count", "6")
-	refuses(t, reader, inventory.ReasonIncomplete, "page 3: spec.source.confirm")
+	refuses(t, reader, pollerr.Incomplete, "page 3: spec.source.confirm")
 	p["4"] = ok(last+"}", "X-Total-Count", "5")
-	refuses(t, reader, inventory.ReasonIncomplete, "changed while it was listed")
+	refuses(t, reader, pollerr.Incomplete, "changed while it was listed")
 	p["4"] = ok(loginPage)
-	refuses(t, reader, inventory.ReasonMalformed, "HTML page")
+	refuses(t, reader, pollerr.Malformed, "HTML page")
 	p["4"] = answer(429, `{"error":{"message":"Rate limit exceeded"}}`, "Retry-After", "3600")
-	refuses(t, reader, inventory.ReasonBadStatus, "429")
+	refuses(t, reader, pollerr.BadStatus, "429")
 }
 
 func TestBackstage(t *testing.T) {
@@ -83,7 +83,7 @@ func TestBackstage(t *testing.T) {
 	confirms(t, reader, entries{"default/api": `{"owner":"search"}`, "default/web": `{"owner":"search"}`})
 
 	p[""] = ok(`{"items":[],"totalItems":0,"pageInfo":{}}`)
-	refuses(t, reader, inventory.ReasonTooFewEntries, "0 entries")
+	refuses(t, reader, pollerr.TooFewEntries, "0 entries")
 }
 
 func TestConsulFilteredByACLs(t *testing.T) {
@@ -95,7 +95,7 @@ func TestConsulFilteredByACLs(t *testing.T) {
 		reader := mock(t, name, p.by("", "X-Consul-Token", "t0ken"))
 		confirms(t, reader, entries{"gen5": test.attributes})
 		p[""] = ok(test.body, "X-Consul-Results-Filtered-By-ACLs", "true")
-		refuses(t, reader, inventory.ReasonIncomplete, "spec.source.confirm")
+		refuses(t, reader, pollerr.Incomplete, "spec.source.confirm")
 	}
 }
 
@@ -118,9 +118,9 @@ func TestGitHub(t *testing.T) {
 	require.Equal(t, 1, unchanged)
 
 	p["2"] = ok(`[]`, "X-GitHub-SSO", "partial-results; organizations=1,2")
-	refuses(t, reader, inventory.ReasonIncomplete, "spec.source.confirm")
+	refuses(t, reader, pollerr.Incomplete, "spec.source.confirm")
 	p["2"] = answer(403, `{"message":"API rate limit exceeded"}`, "X-RateLimit-Remaining", "0")
-	refuses(t, reader, inventory.ReasonBadStatus, "403 Forbidden, for a rate limit")
+	refuses(t, reader, pollerr.BadStatus, "403 Forbidden, for a rate limit")
 }
 
 func TestGitHubGraphQL(t *testing.T) {
@@ -134,7 +134,7 @@ func TestGitHubGraphQL(t *testing.T) {
 	}))
 	confirms(t, reader, entries{"ads": "{}", "search": "{}"})
 	p["ads"] = ok(`{"errors":[{"type":"RATE_LIMITED"}]}`)
-	refuses(t, reader, inventory.ReasonIncomplete, "spec.source.confirm")
+	refuses(t, reader, pollerr.Incomplete, "spec.source.confirm")
 }
 
 func TestAWSRanges(t *testing.T) {
@@ -147,8 +147,8 @@ func TestAWSRanges(t *testing.T) {
 	reader := mock(t, "aws-ip-ranges", p.by("", "Authorization", ""))
 	confirms(t, reader, want)
 	p[""] = ok(fmt.Sprintf(ranges, 1700000100))
-	refuses(t, reader, inventory.ReasonOutOfDate, "older")
-	refuses(t, reader, inventory.ReasonOutOfDate, "older")
+	refuses(t, reader, pollerr.OutOfDate, "older")
+	refuses(t, reader, pollerr.OutOfDate, "older")
 	p[""] = ok(fmt.Sprintf(ranges, 1700000200))
 	confirms(t, reader, want)
 }
@@ -158,5 +158,5 @@ func TestSpreadsheet(t *testing.T) {
 	reader := mock(t, "spreadsheet", answer(307, "", "Location", serve(t, p.by("", "Referer", ""))))
 	confirms(t, reader, entries{"gen5": `{"teams":["ads","search"]}`, "general": `{"teams":[]}`})
 	p[""] = ok(loginPage)
-	refuses(t, reader, inventory.ReasonMalformed, "HTML page")
+	refuses(t, reader, pollerr.Malformed, "HTML page")
 }

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -92,13 +92,13 @@ func TestRealGitea(t *testing.T) {
 	want["example/new"] = "{}"
 
 	values["token"] = "revoked"
-	refuses(t, reader, inventory.ReasonBadStatus, "401")
+	refuses(t, reader, pollerr.BadStatus, "401")
 
 	spec.Source.Auth = &v1alpha1.Auth{Basic: &v1alpha1.BasicAuth{Username: "keeper", PasswordRef: v1alpha1.SecretKeyRef{Key: "password"}}}
 	confirms(t, newReader(t, spec, values), want)
 
 	spec.Source.URL, spec.Source.Format, spec.Source.Auth = admin.address+"/user/login", v1alpha1.FormatLines, nil
-	refuses(t, newReader(t, spec, values), inventory.ReasonMalformed, "HTML page")
+	refuses(t, newReader(t, spec, values), pollerr.Malformed, "HTML page")
 }
 
 func testGiteaWebhook(t *testing.T, admin api, spec *v1alpha1.InventoryMirrorSpec, repositories int) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -62,11 +63,11 @@ func confirms(t *testing.T, reader *inventory.Reader, want entries) {
 	require.Equal(t, want, got)
 }
 
-func refuses(t *testing.T, reader *inventory.Reader, reason inventory.Reason, text string) {
+func refuses(t *testing.T, reader *inventory.Reader, reason pollerr.Reason, text string) {
 	t.Helper()
 	_, err := reader.Read(t.Context())
 	require.ErrorContains(t, err, text)
-	require.Equal(t, reason, inventory.ReasonOf(err))
+	require.Equal(t, reason, pollerr.ReasonOf(err))
 }
 
 // answer serves a body, with headers as name and value in turn.

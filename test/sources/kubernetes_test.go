@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -53,9 +53,9 @@ func testPagedLists(t *testing.T, c *harness.Cluster) {
 	confirms(t, reader, want)
 
 	spec.Source.TLS.ClientCertificate = nil
-	refuses(t, newReader(t, spec, values), inventory.ReasonBadStatus, "answered 40")
+	refuses(t, newReader(t, spec, values), pollerr.BadStatus, "answered 40")
 	spec.Source.TLS.CARef = nil
-	refuses(t, newReader(t, spec, values), inventory.ReasonUnreachable, "spec.source.tls.caRef")
+	refuses(t, newReader(t, spec, values), pollerr.Unreachable, "spec.source.tls.caRef")
 }
 
 func testBadSources(t *testing.T, c *harness.Cluster) {

@@ -26,7 +26,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 
-	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -118,7 +118,7 @@ func TestRealRegistry(t *testing.T) {
 	spec, values := sample(t, "oci-tags", "http://"+host), secrets{"password": registryPassword}
 	passwords := tokens.passwords.Load()
 	address, _ := url.Parse(realm)
-	refuses(t, newReader(t, spec, values), inventory.ReasonAuthFailed, address.Host+`"; if that is right, set tokenURL`)
+	refuses(t, newReader(t, spec, values), pollerr.AuthFailed, address.Host+`"; if that is right, set tokenURL`)
 	require.Equal(t, passwords, tokens.passwords.Load(), "the password went to a place that only the challenge named")
 
 	spec.Source.Auth.Registry.TokenURL = realm
@@ -131,10 +131,10 @@ func TestRealRegistry(t *testing.T) {
 	require.Equal(t, requests, tokens.requests.Load(), "the token is used again")
 
 	values["password"] = "revoked"
-	refuses(t, reader, inventory.ReasonAuthFailed, "the token service answered 401")
+	refuses(t, reader, pollerr.AuthFailed, "the token service answered 401")
 
 	spec.Source.Auth.Registry.Basic, spec.Source.Auth.Registry.TokenURL = nil, ""
-	refuses(t, newReader(t, spec, nil), inventory.ReasonBadStatus, "401")
+	refuses(t, newReader(t, spec, nil), pollerr.BadStatus, "401")
 	spec.Source.URL = strings.Replace(spec.Source.URL, "acme/app", "acme/public", 1)
 	confirms(t, newReader(t, spec, nil), entries{"registry.example.com/acme/public:2.0.0": "{}"})
 }

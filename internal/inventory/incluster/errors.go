@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // failure says why a list or a watch was refused, and names the right that is missing.
@@ -20,12 +21,12 @@ func (s *Source) failure(verb string, err error) error {
 		if namespace := s.spec.Namespace; namespace != "" {
 			where, value = "in the namespace "+namespace, value+", namespace: "+namespace
 		}
-		return inventory.NewError(inventory.ReasonForbidden, fmt.Errorf("the controller may not %s %s %s; add {%s} to the chart's sourceKinds",
+		return pollerr.New(pollerr.Forbidden, fmt.Errorf("the controller may not %s %s %s; add {%s} to the chart's sourceKinds",
 			verb, schema.GroupResource{Group: group, Resource: s.resource}, where, value))
 	case apierrors.IsNotFound(err):
 		return inventory.NotServed(s.spec)
 	case apierrors.IsResourceExpired(err):
-		return inventory.NewError(inventory.ReasonIncomplete, errors.New("the API server forgot the list's version before the last page"))
+		return pollerr.New(pollerr.Incomplete, errors.New("the API server forgot the list's version before the last page"))
 	default:
 		return unanswered(err)
 	}
@@ -35,7 +36,7 @@ func (s *Source) failure(verb string, err error) error {
 func unanswered(err error) error {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		code := int(status.ErrStatus.Code)
-		return inventory.NewError(inventory.ReasonBadStatus, fmt.Errorf("the API server answered %d %s", code, http.StatusText(code)))
+		return pollerr.New(pollerr.BadStatus, fmt.Errorf("the API server answered %d %s", code, http.StatusText(code)))
 	}
-	return inventory.NewError(inventory.ReasonUnreachable, errors.New("the API server can't be reached"))
+	return pollerr.New(pollerr.Unreachable, errors.New("the API server can't be reached"))
 }

@@ -23,6 +23,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 const pageSize = "500"
@@ -116,7 +117,7 @@ func (s *Source) readPage(d *decoder, visit func(inventory.Object) error) (metav
 	}
 	err := json.UnmarshalDecode(d.Decoder, &page)
 	if visitErr == nil && (err != nil || !page.Items.found) {
-		return metav1.ListMeta{}, inventory.NewError(inventory.ReasonIncomplete, errors.New("the API server's list broke off, or is not a list of objects"))
+		return metav1.ListMeta{}, pollerr.New(pollerr.Incomplete, errors.New("the API server's list broke off, or is not a list of objects"))
 	}
 	return page.Metadata, visitErr
 }

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // HasNamespace implements inventory.Objects.
@@ -18,7 +18,7 @@ func (s *Source) HasNamespace(ctx context.Context) (bool, error) {
 	case apierrors.IsNotFound(err):
 		return false, nil
 	case apierrors.IsForbidden(err):
-		return false, inventory.NewError(inventory.ReasonForbidden, fmt.Errorf(
+		return false, pollerr.New(pollerr.Forbidden, fmt.Errorf(
 			"the source has no objects, and the controller may not get the namespace %s to see whether that exists; the chart's sourceKinds grants this", s.spec.Namespace))
 	case err != nil:
 		return false, unanswered(err)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // Watch is the changes to a source since its last List.
@@ -22,7 +23,7 @@ type Watch struct {
 // Watch starts to follow the objects where the last List left them. The caller must close it.
 func (s *Source) Watch(ctx context.Context) (*Watch, error) {
 	if s.version == "" {
-		return nil, inventory.NewError(inventory.ReasonIncomplete, errors.New("the API server gave no version of the list to watch from"))
+		return nil, pollerr.New(pollerr.Incomplete, errors.New("the API server gave no version of the list to watch from"))
 	}
 	body, err := s.request().Param("watch", "true").Param("resourceVersion", s.version).Stream(ctx)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
@@ -112,7 +113,7 @@ func (p *poller) try(work func() error) error {
 		return err
 	}
 	log.Log.Error(err, "recovered from a panic", "mirror", p.mirror.Name, "stack", string(caught.Stack))
-	return inventory.NewError(inventory.ReasonInternalError, err)
+	return pollerr.New(pollerr.InternalError, err)
 }
 
 // sleep reports whether the whole pause passed. It ends early if a poll is asked for at once, or by the signal.

@@ -12,6 +12,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/cluster/serverclock"
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // panickingObjects lists one object, except the first time.
@@ -40,7 +41,7 @@ func TestAPanicFailsOnePoll(t *testing.T) {
 	fits := &fitCheck{spec: &m.Spec}
 
 	require.ErrorContains(t, p.poll(t.Context(), reader, fits, time.Now()), "internal error in controller.(*panickingObjects).List")
-	require.Equal(t, string(inventory.ReasonInternalError), failureReason(p.results.Failure))
+	require.Equal(t, string(pollerr.InternalError), failureReason(p.results.Failure))
 	require.Nil(t, p.results.Confirmed)
 
 	require.NoError(t, p.poll(t.Context(), reader, fits, time.Now()))

@@ -16,12 +16,13 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/cluster/serverclock"
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
 // pollers runs one goroutine per mirror, and asks for a reconcile after each poll.
 type pollers struct {
-	secrets  inventory.Secrets
+	secrets  auth.Secrets
 	cluster  rest.Interface
 	clock    *serverclock.Clock
 	metrics  *metrics

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
 )
 
 // secrets reads from one namespace only, and gives a value only to the origins that its Secret names. So editing a
@@ -28,7 +28,7 @@ func (s *secrets) Value(ctx context.Context, ref v1alpha1.SecretKeyRef, origins 
 	if err != nil {
 		return nil, err
 	}
-	if err := inventory.CheckOrigins(&secret, origins); err != nil {
+	if err := auth.CheckOrigins(&secret, origins); err != nil {
 		return nil, err
 	}
 	value, found := secret.Data[ref.Key]

@@ -11,12 +11,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
-// The reasons of conditions, beside those of package inventory.
+// The reasons of conditions, beside those of package pollerr.
 const (
 	reasonConfirmed      = "Confirmed"
 	reasonPolling        = "Polling"
@@ -80,7 +80,7 @@ func (p *plan) status(published *v1alpha1.AllowlistSpec, writeErr error) v1alpha
 		meta.SetStatusCondition(&status.Conditions, condition)
 	}
 	ready, stalled := p.ready(cmp.Or(writeErr, p.configMap.fault)), metav1.Condition{}
-	if ready.Reason == string(inventory.ReasonInvalidSpec) {
+	if ready.Reason == string(pollerr.InvalidSpec) {
 		stalled = yes(ready.Reason, ready.Message)
 	}
 	failClosed := p.failClosed
@@ -115,15 +115,15 @@ func failureReason(err error) string {
 	case errors.Is(err, errSuspended):
 		return reasonSuspended
 	case errors.Is(err, errMayNotPack):
-		return string(inventory.ReasonInvalidSpec)
+		return string(pollerr.InvalidSpec)
 	case errors.Is(err, mirror.ErrDateStands):
-		return string(inventory.ReasonOutOfDate)
+		return string(pollerr.OutOfDate)
 	case errors.Is(err, packed.ErrTooLarge):
-		return string(inventory.ReasonTooLarge)
+		return string(pollerr.TooLarge)
 	case errors.Is(err, mirror.ErrUnpublishable), errors.Is(err, packed.ErrUnpackable):
 		return reasonUnpublishable
 	default:
-		return string(inventory.ReasonOf(err))
+		return string(pollerr.ReasonOf(err))
 	}
 }
 
@@ -175,7 +175,7 @@ func (p *plan) ready(writeErr error) metav1.Condition {
 	case !p.polls.Finished && previous != nil && previous.Status == metav1.ConditionFalse:
 		return *previous
 	case p.polls.Confirmed != nil && p.polls.Confirmed.Age > 0:
-		return no(string(inventory.ReasonOutOfDate), "a cache answered with a copy that is too old to renew the lease")
+		return no(string(pollerr.OutOfDate), "a cache answered with a copy that is too old to renew the lease")
 	default:
 		return no(reasonPolling, "no poll has finished in time")
 	}

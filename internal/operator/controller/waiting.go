@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // This file reports why a mirror learns of changes later than its spec promises.
@@ -66,5 +66,5 @@ func (p *plan) unwatched() metav1.Condition {
 	if cause == nil {
 		return metav1.Condition{}
 	}
-	return yes(string(inventory.ReasonOf(cause)), "a change waits for the next poll, since "+cause.Error())
+	return yes(string(pollerr.ReasonOf(cause)), "a change waits for the next poll, since "+cause.Error())
 }

@@ -1,4 +1,4 @@
-package inventory
+package pollerr
 
 import (
 	"crypto/tls"
@@ -14,21 +14,22 @@ import (
 	"syscall"
 )
 
-// statusText uses Go's name for a status, since the server's own text can't be trusted in a message.
-func statusText(code int) string {
+// StatusText uses Go's name for a status, since the server's own text can't be trusted in a message.
+func StatusText(code int) string {
 	return strings.TrimSpace(strconv.Itoa(code) + " " + http.StatusText(code))
 }
 
-func unreachable(what string, err error) error {
+// FromNetwork returns the error for a request that got no reply. An error that already has a class keeps it.
+func FromNetwork(what string, err error) error {
 	if failure, ok := errors.AsType[*Error](err); ok {
 		return failure
 	}
-	return failf(ReasonUnreachable, "%s can't be reached: %s", what, rootCause(err))
+	return Errorf(Unreachable, "%s can't be reached: %s", what, RootCause(err))
 }
 
-// rootCause drops what is private, such as the URL's query, and what differs each time, such as the
-// local port or the time of day.
-func rootCause(err error) string {
+// RootCause describes a network error. It drops what is private, such as the URL's query, and what
+// differs each time, such as the local port or the time of day.
+func RootCause(err error) string {
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		if lookup.IsNotFound {
 			return "no such host: " + lookup.Name

@@ -1,4 +1,4 @@
-package inventory
+package auth
 
 import (
 	"cmp"
@@ -15,8 +15,8 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-// origin returns an address's scheme, host and port, in one spelling.
-func origin(address *url.URL) string {
+// Origin returns an address's scheme, host and port, in one spelling.
+func Origin(address *url.URL) string {
 	return address.Scheme + "://" + net.JoinHostPort(lowerASCII(address.Hostname()), cmp.Or(address.Port(), defaultPort(address.Scheme)))
 }
 
