@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -26,8 +25,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// applyTo makes the request what the object's deployer would send: an update if the state holds the
-// object and the deployer leaves it there, or else a create.
+// applyTo turns the request into what the object's deployer, such as kubectl, Helm or Flux, would send. That is an
+// update if the state holds the object and the deployer doesn't delete it first, and otherwise a create.
 func (r *request) applyTo(document *manifest.Document) bool {
 	r.followAnnotations()
 	if document.Name != "" && r.resource.Stored && !r.method.replace && !r.update(document) {
@@ -43,7 +42,8 @@ func (r *request) applyTo(document *manifest.Document) bool {
 // update merges the document with the stored object, if there is one.
 func (r *request) update(document *manifest.Document) bool {
 	stored, err := r.cache.Stored(r.ctx, r.resource, r.namespace, document.Name)
-	// A pipeline is not meant to have the right to read Secrets.
+	// A snapshot may leave the kind out, and a CI pipeline shouldn't need the right to read Secrets. Neither is an
+	// error.
 	if errors.Is(err, cluster.ErrOmitted) || apierrors.IsForbidden(err) && r.resource.GroupKind() == kinds.Secrets.GroupKind() {
 		r.leaveOut(report.AboutState, "stored "+r.resource.String(), "they couldn't be read, so each was judged as a create")
 		return true
@@ -51,7 +51,8 @@ func (r *request) update(document *manifest.Document) bool {
 	if !r.ok(err) || stored == nil {
 		return err == nil
 	}
-	// A manifest in the state says what was deployed, and such a hook is gone since. A server's copy is still there.
+	// A hook that is deleted once it has succeeded is created anew each time. A manifest of it in the state, which has
+	// no resourceVersion, only shows that it once ran. A copy from a server shows that it is still there.
 	if _, gone := hookDeletion(r.resource, stored); gone && !r.method.ignoresHooks && stored.GetResourceVersion() == "" {
 		return true
 	}
@@ -61,11 +62,12 @@ func (r *request) update(document *manifest.Document) bool {
 
 	owners, lastApplied := stored.GetManagedFields(), r.lastApplied(stored)
 	if !r.cache.Complete() || stored.GetResourceVersion() == "" {
-		if stored, err = r.store(stored); !r.ok(err) {
+		if stored, err = r.asStored(stored); !r.ok(err) {
 			return false
 		}
 	}
-	// After a refusal by the field manager, kubectl's three-way merge lets the object's other faults be found.
+	// If the field manager refuses the object, go on with kubectl's three-way merge, so that its other faults are found
+	// too.
 	if r.method.serverSide && r.updateOnServer(stored, owners, lastApplied) {
 		return true
 	}
@@ -83,8 +85,8 @@ func (r *request) update(document *manifest.Document) bool {
 	return true
 }
 
-// lastApplied returns what the object's deployer last sent, which tells a field that has been dropped
-// from one that the server set. It is nil if that isn't known.
+// lastApplied returns what the object's deployer last sent, or nil if that isn't known. The merge needs it to tell a
+// field that the author has removed from one that the server set.
 func (r *request) lastApplied(stored cache.Object) []byte {
 	if annotation := stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; annotation != "" {
 		return []byte(annotation)
@@ -97,9 +99,9 @@ func (r *request) lastApplied(stored cache.Object) []byte {
 	return r.deployedFields(stored)
 }
 
-// store supplies what a manifest in the state lacks for never having been through a server, and the
-// managedFields that kubectl leaves out of an export.
-func (r *request) store(object cache.Object) (cache.Object, error) {
+// asStored returns an object of the state as a server would hold it. A plain manifest has never been through a server,
+// so its creation is simulated. managedFields, which kubectl leaves out of an export, are added if a policy reads them.
+func (r *request) asStored(object cache.Object) (cache.Object, error) {
 	past := r.newRequest(r.ctx, User(""))
 	past.resource, past.codec, past.namespace, past.schemaOptional = r.resource, r.codec, r.namespace, true
 	var err error
@@ -111,9 +113,9 @@ func (r *request) store(object cache.Object) (cache.Object, error) {
 	}
 	if object.GetResourceVersion() == "" {
 		past.simulateCreate()
-		r.inherit(past)
+		r.inheritFaults(past)
 		past.metadata().SetResourceVersion("1")
-		if crd, ok := past.object.(*apiextensions.CustomResourceDefinition); ok { // Its names and scope are fixed from then on.
+		if crd, ok := past.object.(*apiextensions.CustomResourceDefinition); ok { // Once established, its names and scope can't change.
 			crd.Status.AcceptedNames = crd.Spec.Names
 			apiextensions.SetCRDCondition(crd, apiextensions.CustomResourceDefinitionCondition{Type: apiextensions.Established, Status: apiextensions.ConditionTrue})
 		}
@@ -121,7 +123,7 @@ func (r *request) store(object cache.Object) (cache.Object, error) {
 	return past.versioned()
 }
 
-// simulateCreate runs a create for what it sets on the object. Whether it would pass is not the question.
+// simulateCreate runs a create for what it sets on the object. The caller ignores whether it would be admitted.
 func (r *request) simulateCreate() {
 	r.simulateMutation()
 	r.validate()
@@ -137,12 +139,16 @@ func (r *request) simulateMutation() {
 	}
 }
 
-// inherit takes over the failed reads of a request that was only simulated. A user need not have the
-// right to read what the mutating plugins do, so the lack of it is recorded and leaves the verdict standing.
-func (r *request) inherit(simulated *request) {
+// inheritFaults takes over the failed reads of a simulated request. The user need not be allowed to read all that the
+// mutating plugins read, so a read that is forbidden, or of a kind that a snapshot omits, is only recorded as a gap in
+// coverage. Any other failure leaves the request undecided.
+func (r *request) inheritFaults(simulated *request) {
 	for _, fault := range simulated.view.Faults() {
 		if apierrors.IsForbidden(fault) || errors.Is(fault, cluster.ErrOmitted) {
-			what, _, _ := strings.Cut(fault.Error(), ":")
+			what := fault.Error()
+			if read, ok := errors.AsType[*cache.ReadError](fault); ok {
+				what = read.What
+			}
 			r.gaps = append(r.gaps, report.Gap{
 				Grade: report.LeftOut, About: report.AboutState, Stage: report.StagePolicy, What: what,
 				Reason: "it isn't allowed, so future Pods were judged without what admission would add from there",

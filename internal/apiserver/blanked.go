@@ -14,15 +14,16 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// noteBlanked counts as unknown the values that a snapshot has blanked in the request's Secret. A policy would
-// see an empty string where the server sees the value.
+// noteBlanked marks as unknown the values of the request's Secret that a snapshot has blanked. Otherwise a policy would
+// judge an empty string where the server sees the value.
 func (r *request) noteBlanked() {
 	for _, path := range slices.Concat(blankedPaths("object", r.object), blankedPaths("oldObject", r.old)) {
 		r.unknown = append(r.unknown, policy.Unknown{Path: path, Name: strings.Join(path[:len(path)-1], "."), Why: cluster.ErrRedacted.Error()})
 	}
 }
 
-// blankedPaths returns the paths of a Secret's empty values and annotations, below the name that CEL has for it.
+// blankedPaths returns the paths of a Secret's empty values and annotations, starting at root, which is the Secret's
+// name in CEL.
 func blankedPaths(root string, object runtime.Object) (paths []expr.Path) {
 	var data map[string][]byte
 	var annotations map[string]string

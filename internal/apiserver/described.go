@@ -11,7 +11,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 )
 
-// Describe adds to changes what serves a guessed kind with the given schemas, one for each version.
+// Describe adds to changes a CRD for a kind that has none, made from a guess at its names and from schemas, one for
+// each version.
 func (e *Evaluator) Describe(changes *cache.Changes, guess kinds.Resource, schemas map[string]*apiextensionsv1.JSONSchemaProps) {
 	definition := &apiextensionsv1.CustomResourceDefinition{Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 		Group: guess.Group, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: guess.Kind, Plural: guess.Plural}, Scope: apiextensionsv1.ClusterScoped,
@@ -26,15 +27,16 @@ func (e *Evaluator) Describe(changes *cache.Changes, guess kinds.Resource, schem
 	for i, name := range slices.Sorted(maps.Keys(schemas)) {
 		definition.Spec.Versions = append(definition.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{
 			Name: name, Served: true, Storage: i == 0, Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: schemas[name]},
-			// Nearly every kind has this, and with it the status that a manifest holds is ignored.
+			// Nearly every kind has this, and it makes the server ignore a manifest's status.
 			Subresources: &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}},
 		})
 	}
 	codec.Builtin().Default(definition)
 	changes.Add = append(changes.Add, definition)
 
-	// The versions that the state holds stay served. So do those that a policy names, since it also matches
-	// an object that comes in another version.
+	// The new CRD replaces every version of the kind, so those without a schema are added back as guesses. They are the
+	// versions in the state, and those that a policy names: the policy matches an object of another version only if its
+	// own is served.
 	var others []string
 	for _, resource := range e.cache.Catalog.All() {
 		if resource.GroupKind() == guess.GroupKind() {

@@ -29,7 +29,7 @@ import (
 type Evaluator struct {
 	cache    *cache.Cache
 	policies []*policy.Policy
-	// defaultNamespace is that of an object that names none.
+	// defaultNamespace is used for an object that names no namespace.
 	defaultNamespace string
 	workloads        workload.Catalog
 
@@ -73,7 +73,7 @@ func (e *Evaluator) Catalog() *kinds.Catalog { return e.cache.Catalog }
 // Policies returns the policies that are in force.
 func (e *Evaluator) Policies() []*policy.Policy { return e.policies }
 
-// Cache returns what the verdicts rest on.
+// Cache returns the objects and kinds that requests are judged against.
 func (e *Evaluator) Cache() *cache.Cache { return e.cache }
 
 // Answer is what the server would say to one request, and what that answer leaves out.

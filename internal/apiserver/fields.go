@@ -18,8 +18,9 @@ import (
 
 const clientSideManager = "kubectl-client-side-apply"
 
-// fieldManager returns the server's field manager for the kind. For an apply, nobody comes to own a
-// status that only a subresource can write, and a conversion that can't be reproduced leaves it undecided.
+// fieldManager returns the server's field manager for the kind. The one for a server-side apply differs in two ways. It
+// ignores status if only a subresource can write that, and it makes the request undecided if it needs a conversion that
+// can't be reproduced.
 func (r *request) fieldManager(apply bool) (*managedfields.FieldManager, error) {
 	gvk := r.resource.GVK()
 	hub, build := gvk.GroupVersion(), managedfields.NewDefaultCRDFieldManager
@@ -38,8 +39,8 @@ func (r *request) fieldManager(apply bool) (*managedfields.FieldManager, error) 
 	return build(r.codec.TypeConverter(gvk), convertor, r.codec, r.codec, gvk, hub, "", ignored)
 }
 
-// stampFields runs the server's field manager, whose time stamps a lease is compared with. It is slow,
-// so it runs only for a policy that reads them.
+// stampFields fills in managedFields, as the server's field manager does for a client-side apply. A lookup takes the
+// time of an update from their time stamps. This is slow, so callers do it only if a policy reads them.
 func (r *request) stampFields(now time.Time) {
 	manager, err := r.fieldManager(false)
 	if !r.ok(err) {
@@ -59,7 +60,8 @@ func (r *request) stampFields(now time.Time) {
 
 var oldStamp = time.Unix(1, 0)
 
-// markStamps lets restamp tell a manager's old stamps from new ones, which come from this machine's clock.
+// markStamps sets a manager's time stamps to oldStamp before the field manager runs. The field manager stamps what it
+// changes with this machine's clock, so restamp can then tell which entries it changed.
 func markStamps(entries []metav1.ManagedFieldsEntry, manager string) []metav1.ManagedFieldsEntry {
 	marked := slices.Clone(entries)
 	for i := range marked {
@@ -70,6 +72,8 @@ func markStamps(entries []metav1.ManagedFieldsEntry, manager string) []metav1.Ma
 	return marked
 }
 
+// restamp corrects a manager's time stamps after the field manager has run. An entry that it changed gets now, the time
+// of the request. Any other gets its stamp back from before.
 func restamp(entries, before []metav1.ManagedFieldsEntry, manager string, now time.Time) []metav1.ManagedFieldsEntry {
 	for i, entry := range entries {
 		if entry.Manager != manager || entry.Subresource != "" || entry.Time == nil {
@@ -90,8 +94,8 @@ func restamp(entries, before []metav1.ManagedFieldsEntry, manager string, now ti
 	return entries
 }
 
-// deployedFields returns the part of an object that Helm or a server-side apply owns, or nil. With
-// several such owners it is the largest part, since controllers apply only a few fields.
+// deployedFields returns the part of an object that Helm or a server-side apply owns, or nil. Of several such owners it
+// takes the one that owns most, since the others are likely controllers, which apply only a few fields.
 func (r *request) deployedFields(stored cache.Object) []byte {
 	var owned []byte
 	for _, entry := range stored.GetManagedFields() {

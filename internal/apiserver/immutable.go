@@ -14,12 +14,14 @@ import (
 )
 
 const (
-	// longMessage is the length past which a message's value hides its point.
+	// longMessage is the length above which a message is worth shortening.
 	longMessage = 200
-	namedPaths  = 3
+	// namedPaths is the most differences that a shortened message names.
+	namedPaths = 3
 )
 
-// shortenImmutable names what differs in an immutable field, where the server prints its whole new value.
+// shortenImmutable rewrites the server's refusals of a change to an immutable field. The server prints the field's
+// whole new value, and this names the parts that differ in its place.
 func (r *request) shortenImmutable() {
 	for i, finding := range r.findings {
 		rest, invalid := strings.CutPrefix(finding.Message, finding.Path+": Invalid value: ")
@@ -50,7 +52,7 @@ func (r *request) content(object runtime.Object) map[string]any {
 	if err != nil {
 		return nil
 	}
-	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(versioned) // The message then names no field.
+	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(versioned) // If this fails, the message just names no field.
 	return content
 }
 

@@ -11,11 +11,13 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// checkLastApplied reports an object that is too large only for the copy of itself that a client-side apply
-// keeps in an annotation. Helm and kubectl create keep none, so it is a warning unless the user chose that way.
+// checkLastApplied reports an object whose annotations would be too large after a client-side apply, which stores a
+// copy of the whole object in one. Helm and kubectl create store no copy, so this is only a warning, unless the user
+// asked for a client-side apply.
 func (r *request) checkLastApplied() {
-	// The annotations count twice, and escaping makes a character six bytes at most.
-	if r.method.serverSide || r.method.unannotated || len(r.body) < validation.TotalAnnotationSizeLimitB/8 {
+	// A small body can't reach the limit. Each of its bytes counts at most once as an annotation, and six times, if it
+	// is escaped, in the copy.
+	if r.method.serverSide || r.method.noLastApplied || len(r.body) < validation.TotalAnnotationSizeLimitB/8 {
 		return
 	}
 	annotations := map[string]string{}
@@ -30,7 +32,11 @@ func (r *request) checkLastApplied() {
 	sent.SetAnnotations(own)
 	sent.SetNamespace(r.namespace)
 	copied, err := sent.MarshalJSON()
-	if annotations[corev1.LastAppliedConfigAnnotation] = string(copied); !r.ok(err) || validation.ValidateAnnotationsSize(annotations) == nil {
+	if !r.ok(err) {
+		return
+	}
+	annotations[corev1.LastAppliedConfigAnnotation] = string(copied)
+	if validation.ValidateAnnotationsSize(annotations) == nil {
 		return
 	}
 	finding := report.Finding{

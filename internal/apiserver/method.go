@@ -9,7 +9,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 )
 
-// Apply says where a manifest is merged with the stored object. If it is "", the document's deployer decides.
+// Apply says whether a manifest is merged with the stored object by the client or by the server. If it is "", that
+// depends on the tool that deploys the document.
 type Apply string
 
 // The values of Apply.
@@ -27,9 +28,9 @@ type method struct {
 	manager string
 	// replace deletes the stored object first, and force does so if the update is invalid.
 	replace, force bool
-	// unannotated says that the object is sent without kubectl's last-applied annotation.
-	unannotated bool
-	// ignoresHooks says that the deployer is known to obey no annotation of Helm or Argo CD.
+	// noLastApplied says that the object is sent without kubectl's last-applied annotation.
+	noLastApplied bool
+	// ignoresHooks says that the deployer is Flux's Kustomization, which ignores the annotations of Helm and Argo CD.
 	ignoresHooks bool
 }
 
@@ -43,7 +44,7 @@ func methodOf(submission Submission) method {
 	return m
 }
 
-// followAnnotations adds what an object itself asks of Helm, Argo CD or Flux.
+// followAnnotations changes the method as the object's own annotations for Helm, Argo CD or Flux ask.
 func (r *request) followAnnotations() {
 	const fluxForce = "kustomize.toolkit.fluxcd.io/force"
 	m, object := &r.method, r.metadata()
@@ -55,25 +56,25 @@ func (r *request) followAnnotations() {
 	if slices.Contains(options, "ServerSideApply=true") && m.chosen == "" && !m.serverSide {
 		m.serverSide, m.manager = true, argoManager
 	}
-	m.unannotated = slices.Contains(options, "Replace=true")
+	m.noLastApplied = slices.Contains(options, "Replace=true")
 	before, _ := hookDeletion(r.resource, object)
-	m.replace = m.replace || before || m.unannotated && slices.Contains(options, "Force=true")
+	m.replace = m.replace || before || m.noLastApplied && slices.Contains(options, "Force=true")
 }
 
 // hookDeletion reports whether an object is a hook that is deleted before it runs again, or once it has succeeded.
 func hookDeletion(resource kinds.Resource, object metav1.Object) (before, after bool) {
 	const argoHook, helmHook = "argocd.argoproj.io/hook", "helm.sh/hook"
-	isArgos := slices.ContainsFunc(values(object, argoHook), func(phase string) bool { return phase != "Skip" })
+	isArgoHook := slices.ContainsFunc(values(object, argoHook), func(phase string) bool { return phase != "Skip" })
 	// Helm deletes no CRD, since the objects of its kind would go with it.
-	isHelms := len(values(object, helmHook)) > 0 && resource.GroupKind() != kinds.CRDs.GroupKind()
-	if !isArgos && !isHelms {
+	isHelmHook := len(values(object, helmHook)) > 0 && resource.GroupKind() != kinds.CRDs.GroupKind()
+	if !isArgoHook && !isHelmHook {
 		return false, false
 	}
 	policies := values(object, helmHook+"-delete-policy")
 	for i := range policies {
 		policies[i] = strings.ToLower(policies[i])
 	}
-	if isArgos {
+	if isArgoHook {
 		policies = append(policies, values(object, argoHook+"-delete-policy")...)
 	}
 	return len(policies) == 0 || slices.Contains(policies, "before-hook-creation") || slices.Contains(policies, "BeforeHookCreation"),

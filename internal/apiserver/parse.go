@@ -11,8 +11,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// Parse returns a document as the server would store it if no admission stood in the way. The object
-// is nil if there are findings, which are the reasons that the server would refuse it.
+// Parse returns a document as the server would store it if no admission plugin or policy ran. The object is nil if
+// there are findings, which are the reasons that the server would refuse it.
 func (e *Evaluator) Parse(ctx context.Context, document *manifest.Document) (cache.Object, []report.Finding) {
 	r := e.newRequest(ctx, User(""))
 	return r.validateAlone(func() bool { return r.resolve(document) && r.decode(r.body) })

@@ -22,31 +22,32 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
-// SubmitPod returns the answer to the Pod that would be created from a submitted workload's template.
-// Quota counts only if the Pod could never fit, since usage changes as a rollout goes.
+// SubmitPod returns the answer to the Pod that would be created from a submitted workload's template. A quota refuses
+// the Pod only if it wouldn't fit even with nothing else using the quota, since usage changes during a rollout.
 func (e *Evaluator) SubmitPod(ctx context.Context, owner Outcome, kind workload.Kind) Answer {
 	unknown := unknownInPod(owner.unknown, kind)
 	submit := func(object cache.Object) Answer {
 		r, built := e.podRequest(ctx, object, kind)
 		if built {
-			r.namesFields, r.rendered = true, owner.rendered
+			r.findFields, r.rendered = true, owner.rendered
 			r.noteUnknown(unknown)
 			r.admit(plugins.Request{AssumeMissing: true, EmptyQuota: true})
 		}
 		return r.finish()
 	}
-	answer := contained(func() Answer { return submit(owner.Object) })
-	if other := answer; len(unknown) > 0 {
+	answer := undecidedOnPanic(func() Answer { return submit(owner.Object) })
+	if len(unknown) > 0 {
+		other := answer
 		if owner.alternative != nil {
-			other = contained(func() Answer { return submit(owner.alternative) })
+			other = undecidedOnPanic(func() Answer { return submit(owner.alternative) })
 		}
 		answer.leaveOutUnknown(unknown, other.Findings, false)
 	}
 	return answer
 }
 
-// contained returns the answer for a Pod, which is undecided if working it out panics.
-func contained(work func() Answer) (answer Answer) {
+// undecidedOnPanic returns the answer that work gives, or an undecided one if it panics.
+func undecidedOnPanic(work func() Answer) (answer Answer) {
 	if err := panics.Catch(func() { answer = work() }); err != nil {
 		return undecided(cannotEvaluate(err))
 	}
@@ -57,7 +58,7 @@ func undecided(err error) Answer {
 	return Answer{Findings: []report.Finding{{Stage: report.StageInput, Severity: report.SeverityError, Message: err.Error()}}}
 }
 
-// unknownInPod returns those of a workload's unknown values that its Pod gets, by their paths there.
+// unknownInPod returns those of a workload's unknown values that end up in its Pod, with their paths in the Pod.
 func unknownInPod(unknown []manifest.Unknown, kind workload.Kind) (inPod []manifest.Unknown) {
 	template := strings.Split(kind.Template, ".")
 	for _, u := range unknown {
@@ -73,9 +74,9 @@ func unknownInPod(unknown []manifest.Unknown, kind workload.Kind) (inPod []manif
 	return inPod
 }
 
-// ReplayPod returns what the policies would say of the Pods that a stored workload would create. Each goes
-// through the mutating plugins as far as the state can be read, and through no other step. operator, if it
-// is set, is the user that creates the Pods of a custom kind.
+// ReplayPod returns what the policies would say of the Pods that a stored workload would create. Each Pod first goes
+// through the mutating plugins and policies, as far as the user may read what they need. It isn't validated. operator,
+// if it is set, is the user that creates the Pods of a custom kind.
 func (e *Evaluator) ReplayPod(ctx context.Context, resource kinds.Resource, object runtime.Object, operator string) (answer Answer) {
 	owner, err := e.cache.Normalize(ctx, resource, object)
 	if err != nil {
@@ -83,8 +84,9 @@ func (e *Evaluator) ReplayPod(ctx context.Context, resource kinds.Resource, obje
 	}
 	for _, kind := range e.workloads.Find(resource.GroupKind()) {
 		kind.Operator = cmp.Or(operator, kind.Operator)
-		own := contained(func() Answer { return e.replayPod(ctx, owner, kind) })
-		answer.Findings, answer.Gaps = append(answer.Findings, own.Findings...), append(answer.Gaps, own.Gaps...)
+		own := undecidedOnPanic(func() Answer { return e.replayPod(ctx, owner, kind) })
+		answer.Findings = append(answer.Findings, own.Findings...)
+		answer.Gaps = append(answer.Gaps, own.Gaps...)
 	}
 	return answer
 }
@@ -97,7 +99,7 @@ func (e *Evaluator) replayPod(ctx context.Context, owner cache.Object, kind work
 	r := e.newRequest(ctx, mutated.user)
 	r.gaps = slices.Clone(mutated.gaps)
 	mutated.simulateMutation()
-	r.inherit(mutated)
+	r.inheritFaults(mutated)
 	r.resource, r.codec, r.namespace, r.object = mutated.resource, mutated.codec, mutated.namespace, mutated.object
 	r.generateName()
 	rest.FillObjectMetaSystemFields(r.metadata())

@@ -47,8 +47,9 @@ func (e *Evaluator) Targets() []Target {
 	return targets
 }
 
-// target gives each policy a request in the version that it sees the object in. The first of those
-// is listed, so that the server does the conversion where it can.
+// target assigns each policy to one version of a kind: the version in which the policy sees the object or, if there is
+// none, the first that it matches. The first version that has a policy is the one to list, so that the server does the
+// conversion where it can.
 func (e *Evaluator) target(versions []kinds.Resource) Target {
 	var target Target
 	assigned := map[*policy.Policy]bool{}
@@ -69,6 +70,7 @@ func (e *Evaluator) target(versions []kinds.Resource) Target {
 	return target
 }
 
+// judgesDirectly reports whether a policy matches one of the versions without the object being converted.
 func (e *Evaluator) judgesDirectly(p *policy.Policy, versions []kinds.Resource) bool {
 	return slices.ContainsFunc(versions, func(version kinds.Resource) bool {
 		seenAs, matches := p.MayMatch(e.cache.Catalog, version, admission.Create)
@@ -84,7 +86,8 @@ func (e *Evaluator) Replay(ctx context.Context, target Target, object runtime.Ob
 	return r.finish()
 }
 
-// replay reads with the caller's context, and not the request's, since not every failed read leaves it undecided.
+// replay reads with the caller's context. With the request's own, every failed read would make the request undecided,
+// even one of a CRD that turns out not to be needed.
 func (r *request) replay(ctx context.Context, target Target, object runtime.Object) {
 	r.resource = target.Resource
 	normal, err := r.cache.Normalize(ctx, target.Resource, object)

@@ -27,8 +27,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
-// request is one object on its way through the server. A step that returns false leaves nothing for
-// later steps to work on.
+// request is one object on its way through the server. A step returns false if the request can't go on, after recording
+// why.
 type request struct {
 	*Evaluator
 	ctx  context.Context //nolint:containedctx // It is the request's, as in net/http.
@@ -44,16 +44,17 @@ type request struct {
 	// object and old are in the hub version. old is nil for a create.
 	object, old runtime.Object
 
-	// schemaOptional lets a kind whose rules can't be known pass unvalidated.
+	// schemaOptional lets a kind that has no known schema pass without validation.
 	schemaOptional bool
 	// unknownFields is the severity of a field that the kind doesn't have.
 	unknownFields report.Severity
 
-	// unknown are the values that the request holds stand-ins for. If it is rendered, so may its namespace.
+	// unknown are the values that can't be known here, for which the request holds stand-ins. rendered is set if a tool
+	// such as Flux produced the object. Its Namespace may then hold stand-ins too.
 	unknown  []policy.Unknown
 	rendered bool
-	// namesFields asks for the field that each policy's finding is about.
-	namesFields bool
+	// findFields is set if each finding of a policy should name the field that it is about.
+	findFields bool
 
 	stage    report.Stage
 	findings []report.Finding
@@ -68,8 +69,8 @@ func (e *Evaluator) newRequest(ctx context.Context, who user.Info) *request {
 
 var warningPath = regexp.MustCompile(`^((?:spec|metadata|data)[.\[]\S*): `)
 
-// AddWarning takes the warnings that the server would send in a header. They change no verdict: "warn"
-// is kept for a policy that would refuse under Deny.
+// AddWarning records a warning that the server would send in a header. Its severity is "info", which changes no
+// verdict. The severity "warn" is for a failure, such as that of a policy whose binding has the action Warn.
 func (r *request) AddWarning(_, text string) {
 	finding := report.Finding{Stage: r.stage, Severity: report.SeverityInfo, Message: text}
 	if match := warningPath.FindStringSubmatch(text); match != nil {
@@ -84,20 +85,20 @@ func (r *request) leaveOut(about report.About, what, reason string) {
 	r.gaps = append(r.gaps, report.Gap{Grade: report.LeftOut, About: about, What: what, Reason: reason})
 }
 
-// refuse adds a finding for each cause of one of the server's errors.
-func (r *request) refuse(like report.Finding, err error) {
-	like.Severity, like.Message = report.SeverityDeny, err.Error()
+// refuse adds a finding for each cause of one of the server's errors. Each starts as a copy of template.
+func (r *request) refuse(template report.Finding, err error) {
+	template.Severity, template.Message = report.SeverityDeny, err.Error()
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil || len(status.ErrStatus.Details.Causes) == 0 {
-		r.add(like)
+		r.add(template)
 		return
 	}
 	for _, cause := range status.ErrStatus.Details.Causes {
-		like.Path, like.Message = "", cause.Message
+		template.Path, template.Message = "", cause.Message
 		if cause.Field != "" && cause.Field != "<nil>" {
-			like.Path, like.Message = cause.Field, cause.Field+": "+cause.Message
+			template.Path, template.Message = cause.Field, cause.Field+": "+cause.Message
 		}
-		r.add(like)
+		r.add(template)
 	}
 }
 
@@ -156,11 +157,12 @@ func (r *request) attributes(resource kinds.Resource, object, old runtime.Object
 		resource.GVR(), "", r.operation(), options, false, r.user)
 }
 
-// interfaces converts for admission code, and notes a conversion that can't be reproduced.
+// interfaces returns what admission code needs to convert the object.
 func (r *request) interfaces() admission.ObjectInterfaces {
 	return codec.Interfaces(watchedCodec{r.codec, r.view}, r.cache.Catalog)
 }
 
+// watchedCodec makes the request undecided if a conversion needs a webhook, which we can't call.
 type watchedCodec struct {
 	codec.Codec
 	view *cache.View
@@ -236,7 +238,7 @@ func (r *request) judge(resource kinds.Resource, policies []*policy.Policy) {
 	if !r.ok(err) {
 		return
 	}
-	judged := &policy.Request{View: r.view, Attributes: r.attributes(resource, object, old), Interfaces: r.interfaces(), Unknown: r.unknown, NamesFields: r.namesFields}
+	judged := &policy.Request{View: r.view, Attributes: r.attributes(resource, object, old), Interfaces: r.interfaces(), Unknown: r.unknown, FindFields: r.findFields}
 	for _, p := range policies {
 		for _, finding := range p.Validate(r.ctx, judged) {
 			finding.Generic = strings.NewReplacer(r.metadata().GetName(), "", resource.Kind, "").Replace(finding.Message)

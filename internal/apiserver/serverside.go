@@ -29,7 +29,8 @@ const (
 	kustomizeManager = "kustomize-controller"
 )
 
-// forcingManagers are those of Flux and Argo CD, which take a field from its owner where Helm and kubectl stop.
+// forcingManagers are those of Flux and Argo CD, which take over a field that another manager owns. Helm and kubectl
+// fail with a conflict.
 var forcingManagers = []string{kustomizeManager, "helm-controller", argoManager}
 
 // managerOf returns the field manager that most likely deployed an object: the one that owns most of it,
@@ -66,7 +67,8 @@ func (r *request) createOnServer() {
 			r.refuseApply(err)
 			return
 		}
-		if r.object = object; r.metadata().GetUID() != "" {
+		r.object = object
+		if r.metadata().GetUID() != "" {
 			r.refuse(report.Finding{Stage: report.StageDecode, Path: "metadata.uid"},
 				fmt.Errorf("uid mismatch: the provided object specified uid %s, and no existing object was found", r.metadata().GetUID()))
 		}
@@ -75,8 +77,8 @@ func (r *request) createOnServer() {
 	}
 }
 
-// updateOnServer makes the request the update that a server-side apply would, and reports whether it could.
-// owners are the managedFields that the state gave, and lastApplied stands in if it gave none.
+// updateOnServer turns the request into the update that a server-side apply would make, and reports whether it could.
+// owners are the stored object's managedFields. If the state has none, they are worked out from lastApplied.
 func (r *request) updateOnServer(stored cache.Object, owners []metav1.ManagedFieldsEntry, lastApplied []byte) bool {
 	r.method.manager = cmp.Or(r.method.manager, managerOf(owners))
 	force := slices.Contains(forcingManagers, r.method.manager) || len(owners) == 0
@@ -87,7 +89,7 @@ func (r *request) updateOnServer(stored cache.Object, owners []metav1.ManagedFie
 		}
 	}
 	old, err := r.codec.ToHub(stored.DeepCopyObject())
-	// All but kubectl first take over the fields that they wrote before they applied on the server.
+	// Every deployer except kubectl first takes over the fields that it wrote before it used server-side apply.
 	if err == nil && r.method.manager != kubectlManager {
 		err = csaupgrade.UpgradeManagedFields(old, sets.New(r.method.manager), r.method.manager)
 	}
@@ -156,7 +158,8 @@ func (r *request) refuseApply(err error) {
 	slices.SortFunc(faults, func(a, b typed.ValidationError) int { return cmp.Compare(a.Error(), b.Error()) })
 	for _, fault := range faults {
 		if !unknownReported || !strings.Contains(fault.ErrorMessage, "field not declared in schema") {
-			path, _, _ := strings.Cut(strings.TrimPrefix(fault.Path, "."), "[") // It names an item by its key, which locates no line.
+			// The path names a list's item by its key, and Locate needs an index, so stop at the list.
+			path, _, _ := strings.Cut(strings.TrimPrefix(fault.Path, "."), "[")
 			r.refuse(report.Finding{Stage: report.StageDecode, Path: path}, fmt.Errorf("server-side apply refuses it: %w", fault))
 		}
 	}

@@ -16,15 +16,16 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// standIns is an object that has unknown values, filled in so that it decodes.
+// standIns is a document with a stand-in, or placeholder, of the right type for each unknown value, so that it decodes.
 type standIns struct {
-	// unknown also has the fields that the server derives from one.
+	// unknown has the document's unknown values, and the fields whose defaults the server derives from them.
 	unknown []manifest.Unknown
-	// small and large differ if some field wants no text. A refusal that only one of them gets depends on that field.
+	// small and large are the document with small and with large stand-ins for the fields that aren't text, such as
+	// numbers. A refusal that only one of them gets is caused by a stand-in. large is nil if it would equal small.
 	small, large *manifest.Document
 }
 
-// fillIn returns the zero value for a document without unknown values.
+// fillIn gives a document's unknown values their stand-ins. It returns the zero value if there are none.
 func (e *Evaluator) fillIn(ctx context.Context, document *manifest.Document) standIns {
 	if document.Rendered == nil || len(document.Rendered.Unknown) == 0 {
 		return standIns{}
@@ -32,13 +33,13 @@ func (e *Evaluator) fillIn(ctx context.Context, document *manifest.Document) sta
 	gvk, filled := document.GroupVersionKind(), standIns{unknown: slices.Clone(document.Rendered.Unknown), small: document}
 	var bodies [2]map[string]any
 	if document.Decode(&bodies[0]) != nil || document.Decode(&bodies[1]) != nil {
-		return filled // The request reports it.
+		return filled // The request will report the error.
 	}
 	for n, u := range document.Rendered.Unknown {
 		values := e.standInsAt(ctx, gvk, u.Path, valueAt(bodies[0], u.Path))
 		for i, body := range bodies {
 			if number, isNumber := values[i].(int64); isNumber {
-				values[i] = number + int64(n) // Two may be the keys of one list, as ports are.
+				values[i] = number + int64(n) // Each gets a different number, since two may be keys of one list, as ports are.
 			}
 			setValue(body, u.Path, values[i])
 		}
@@ -46,7 +47,8 @@ func (e *Evaluator) fillIn(ctx context.Context, document *manifest.Document) sta
 			filled.unknown = append(filled.unknown, manifest.Unknown{Path: path, Cause: u.Cause})
 		}
 	}
-	if filled.small = withBody(document, bodies[0]); !reflect.DeepEqual(bodies[0], bodies[1]) {
+	filled.small = withBody(document, bodies[0])
+	if !reflect.DeepEqual(bodies[0], bodies[1]) {
 		filled.large = withBody(document, bodies[1])
 	}
 	return filled
@@ -77,7 +79,7 @@ func (e *Evaluator) standInsAt(ctx context.Context, gvk schema.GroupVersionKind,
 	return codec.StandIns(gvk, path, value)
 }
 
-// defaultsTo names, for a field, the one beside it whose default is made from it.
+// defaultsTo maps a field to the sibling whose default the server derives from it.
 var defaultsTo = map[string]string{"image": "imagePullPolicy", "port": "targetPort", "serviceAccountName": "serviceAccount", "serviceAccount": "serviceAccountName"}
 
 // derivedFrom returns the path of a field that the server may fill in from the one at this path, or nil.

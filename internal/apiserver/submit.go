@@ -31,7 +31,8 @@ type Submission struct {
 	Apply    Apply
 	// LenientFields makes an unknown field a warning, as kubectl's --validate=warn does.
 	LenientFields bool
-	// AssumeMissing takes an account or a class that an incomplete state lacks to exist, with a warning.
+	// AssumeMissing assumes, with a warning, that a ServiceAccount or a class such as a PriorityClass exists, if the
+	// state is incomplete and lacks it.
 	AssumeMissing bool
 	// SchemaOptional lets a kind that has no schema go on to admission unvalidated.
 	SchemaOptional bool
@@ -47,8 +48,8 @@ type Outcome struct {
 	// Object is what would be stored. It is nil if the document didn't decode.
 	Object cache.Object
 	Update bool
-	// Unknown says that the kind isn't served, or that its rules can't be known.
-	Unknown bool
+	// UnknownKind says that the kind isn't served, or that its schema isn't known.
+	UnknownKind bool
 	Answer
 
 	// unknown are the object's unknown values, and alternative is Object with other stand-ins for them, or nil.
@@ -67,7 +68,8 @@ func (o Outcome) Valid() bool {
 	return o.Object != nil
 }
 
-// hooks are the parts of admission that a stored object has already been through, so a scan seldom loads them.
+// hooks are the mutating policies and the webhooks. They are loaded on first use: a stored object has already been
+// through them, so a scan seldom needs them.
 type hooks struct {
 	once                      sync.Once
 	mutations                 *policy.Mutations
@@ -78,7 +80,7 @@ type hooks struct {
 func (r *request) loadHooks() *hooks {
 	h := r.hooks
 	h.once.Do(func() {
-		ctx, _ := r.cache.NewView(r.ctx) // The failures are kept for every request, so they aren't this one's alone.
+		ctx, _ := r.cache.NewView(r.ctx) // A view of its own, since a failure is kept in h and reported by every request.
 		// A panic must be kept too, or later requests would find no hooks and no error.
 		h.mutationsErr = panics.Try(func() (err error) {
 			h.mutations, err = policy.LoadMutations(ctx, r.cache)
@@ -98,11 +100,13 @@ func (e *Evaluator) Submit(ctx context.Context, submission Submission) Outcome {
 	invalid := slices.ContainsFunc(outcome.Findings, func(f report.Finding) bool {
 		return f.Stage == report.StageValidation && f.Severity == report.SeverityDeny
 	})
-	if forced := used.force && outcome.Update && invalid; invalid && used.replace || forced {
+	forced := used.force && outcome.Update && invalid
+	if forced || invalid && used.replace {
 		// What the stored object holds, such as a node port, is free again once it is deleted.
 		gone := cache.Reference{Resource: outcome.Resource, Namespace: outcome.Namespace, Name: submission.Document.Name}
 		used.replace = true
-		if outcome, _ = e.With(cache.Changes{Remove: []cache.Reference{gone}}).submit(ctx, submission, used); forced {
+		outcome, _ = e.With(cache.Changes{Remove: []cache.Reference{gone}}).submit(ctx, submission, used)
+		if forced {
 			outcome.Findings = append(outcome.Findings, report.Finding{
 				Stage: report.StageInput, Severity: report.SeverityInfo, Message: "the update is invalid, so its deployer would delete it and create it again",
 			})
@@ -111,27 +115,31 @@ func (e *Evaluator) Submit(ctx context.Context, submission Submission) Outcome {
 	return outcome
 }
 
-// submit also returns the method as the object's own annotations leave it.
+// submit also returns the method that was used, which the object's own annotations may have changed.
 func (e *Evaluator) submit(ctx context.Context, submission Submission, how method) (Outcome, method) {
 	r := e.newRequest(ctx, submission.User)
 	r.method = how
-	if r.schemaOptional = submission.SchemaOptional; submission.LenientFields {
+	r.schemaOptional = submission.SchemaOptional
+	if submission.LenientFields {
 		r.unknownFields = report.SeverityWarn
 	}
 	var outcome Outcome
 	r.try(func() { outcome = r.submit(submission) })
-	outcome.Resource, outcome.Namespace, outcome.Update, outcome.Answer = r.resource, r.namespace, r.old != nil, r.finish()
+	outcome.Resource = r.resource
+	outcome.Namespace = r.namespace
+	outcome.Update = r.old != nil
+	outcome.Answer = r.finish()
 	return outcome, r.method
 }
 
-// submit returns an outcome that has only Object and Unknown.
+// submit returns an outcome that has only Object and UnknownKind.
 func (r *request) submit(submission Submission) (outcome Outcome) {
 	served := r.resolve(submission.Document)
 	if custom, ok := r.codec.(*codec.Custom); r.resource.Kind == "" || ok && !custom.Defines(r.resource.Version) {
-		outcome.Unknown = true
+		outcome.UnknownKind = true
 	}
 	if served && r.decode(r.body) && r.applyTo(submission.Document) {
-		r.namesFields, r.rendered = true, submission.Document.Rendered != nil
+		r.findFields, r.rendered = true, submission.Document.Rendered != nil
 		r.noteUnknown(submission.unknown)
 		r.admit(plugins.Request{AssumeMissing: submission.AssumeMissing})
 		object, err := r.versioned()
@@ -177,10 +185,12 @@ func (r *request) admit(options plugins.Request) {
 	if pod, ok := r.object.(*core.Pod); ok && r.old == nil && pod.Spec.NodeName != "" && len(policies) > 0 {
 		r.leaveOut(report.AboutStep, "the PodTopologyLabels plugin", "it would copy a node's zone and region to a Pod that names the node, and was not run")
 	}
+	// The port allocator can't report that it failed to list the Services, so list them here, where a failure counts.
 	if asksForNodePort(r.object) {
 		r.view.List(kinds.Services, "")
 	}
-	if r.validate(); r.old != nil {
+	r.validate()
+	if r.old != nil {
 		r.shortenImmutable()
 	}
 
@@ -207,7 +217,7 @@ func (r *request) mutate(chain *plugins.Chain, mutations *policy.Mutations) {
 	}
 }
 
-// dropRepeatedOwners does what the server's handlers do, in code that can't be called by itself.
+// dropRepeatedOwners does what the server's handlers do, in code that they don't export.
 func (r *request) dropRepeatedOwners() {
 	var owners []metav1.OwnerReference
 	for _, owner := range r.metadata().GetOwnerReferences() {

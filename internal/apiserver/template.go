@@ -18,8 +18,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// templateOf returns a workload's Pod template, or nil. A custom kind's may be only a part, which its operator
-// completes. No Pod can be told from that, and one that was guessed would be refused for what it lacks.
+// templateOf returns a workload's Pod template, or nil. A custom kind's template may be partial, and completed by its
+// operator. A Pod built from that would be refused for what it lacks, so it is recorded as a gap and gives nil.
 func (r *request) templateOf(owner cache.Object, kind workload.Kind) *corev1.PodTemplateSpec {
 	template, err := kind.TemplateOf(owner)
 	leaveOut := func(reason string) {
@@ -43,7 +43,8 @@ func (r *request) templateOf(owner cache.Object, kind workload.Kind) *corev1.Pod
 	return nil
 }
 
-// podOf builds a workload's Pod as far as policies and validation can tell.
+// podOf builds the Pod that a workload's controller would create, in as much detail as matters to policies and
+// validation.
 func podOf(owner cache.Object, kind workload.Kind, template *corev1.PodTemplateSpec) *corev1.Pod {
 	ownerName, labels := owner.GetName(), map[string]string{}
 	pod := &corev1.Pod{Spec: *template.Spec.DeepCopy()}
@@ -58,7 +59,9 @@ func podOf(owner cache.Object, kind workload.Kind, template *corev1.PodTemplateS
 		pod.Spec.Affinity = daemon.ReplaceDaemonSetPodNodeNameNodeAffinity(pod.Spec.Affinity, "some-node")
 	case *appsv1.StatefulSet:
 		pod.Name = ownerName + "-0"
-		pod.Spec.Hostname, pod.Spec.Subdomain, labels[appsv1.StatefulSetPodNameLabel] = pod.Name, owner.Spec.ServiceName, pod.Name
+		pod.Spec.Hostname = pod.Name
+		pod.Spec.Subdomain = owner.Spec.ServiceName
+		labels[appsv1.StatefulSetPodNameLabel] = pod.Name
 		for _, claim := range owner.Spec.VolumeClaimTemplates {
 			source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name + "-" + pod.Name}}
 			pod.Spec.Volumes = slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == claim.Name })
@@ -76,7 +79,7 @@ func podOf(owner cache.Object, kind workload.Kind, template *corev1.PodTemplateS
 	if !creator.Custom {
 		apiVersion = kinds.V1(creator.Group, creator.Kind).APIVersion()
 	}
-	// An object that was never validated, for want of a schema, has no UID.
+	// An owner whose kind has no schema skipped validation, and so was given no UID.
 	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: apiVersion, Kind: creator.Kind, Name: ownerName, UID: cmp.Or(owner.GetUID(), "some-uid"), Controller: new(true)}}
 	return pod
 }

@@ -18,26 +18,32 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// SubmitRendered is Submit for a document that may hold unknown values. What only they decide is left out of the answer.
+// SubmitRendered is Submit for a document that may hold unknown values. Findings that only their stand-ins cause are
+// left out of the answer.
 func (e *Evaluator) SubmitRendered(ctx context.Context, submission Submission) Outcome {
 	document, filled := submission.Document, e.fillIn(ctx, submission.Document)
 	submission.Document, submission.unknown = cmp.Or(filled.small, document), filled.unknown
 	outcome := e.Submit(ctx, submission)
-	if outcome.rendered = document.Rendered != nil; filled.unknown == nil {
+	outcome.rendered = document.Rendered != nil
+	if filled.unknown == nil {
 		return outcome
 	}
 	other := outcome
-	if submission.Document = filled.large; filled.large != nil {
+	if filled.large != nil {
+		submission.Document = filled.large
 		other = e.Submit(ctx, submission)
 		outcome.alternative = other.Object
 	}
-	// Stand-ins that stop the request early, as two equal keys of a list can, leave all of the object unjudged.
+	// A stand-in can stop the request before any policy runs, as when two keys of a list become equal. That is no fault
+	// of the object, but none of it has been judged, so the refusal becomes an error.
 	for i, finding := range outcome.Findings {
 		if outcome.Object == nil && finding.Severity == report.SeverityDeny && strings.Contains(finding.Message, manifest.StandIn) {
-			outcome.Findings[i].Severity, outcome.Findings[i].Hint = report.SeverityError, manifest.StandIn+" stands for a value that can't be known"
+			outcome.Findings[i].Severity = report.SeverityError
+			outcome.Findings[i].Hint = manifest.StandIn + " stands for a value that can't be known"
 		}
 	}
-	// A schema's rules, and the comparison with a stored object, name the parent of the field that they read.
+	// A CRD's CEL rules, and the checks of an update against the stored object, blame the parent of the field that they
+	// read.
 	outcome.leaveOutUnknown(filled.unknown, other.Findings, outcome.Update || !codec.IsBuiltin(document.GroupVersionKind()))
 	outcome.unknown = filled.unknown
 	for _, u := range document.Rendered.Unknown {
@@ -50,8 +56,9 @@ func (e *Evaluator) SubmitRendered(ctx context.Context, submission Submission) O
 	return outcome
 }
 
-// leaveOutUnknown drops the findings, other than policies', that a stand-in may have caused. others are those
-// of the same object with other stand-ins.
+// leaveOutUnknown drops the findings, other than policies', that a stand-in may have caused. others are the findings
+// for the same object with other stand-ins. With blamesParents, a finding about a parent of an unknown value is dropped
+// too.
 func (a *Answer) leaveOutUnknown(unknown []manifest.Unknown, others []report.Finding, blamesParents bool) {
 	isAbout := func(finding report.Finding) bool {
 		return slices.ContainsFunc(unknown, func(u manifest.Unknown) bool {
@@ -60,11 +67,12 @@ func (a *Answer) leaveOutUnknown(unknown []manifest.Unknown, others []report.Fin
 			return isAbove || expr.IsWithin(finding.Path, path.Field())
 		})
 	}
-	// A choice among fixed words, such as a Service's type, decides which of the fields beside it may be set.
-	var choices []string
+	// An enum, such as a Service's type, decides which of its sibling fields may be set. Collect the parents of the
+	// unknown enums.
+	var enumParents []string
 	for _, finding := range a.Findings {
 		if dot := strings.LastIndex(finding.Path, "."); dot > 0 && strings.Contains(finding.Message, `Unsupported value: "`+manifest.StandIn) {
-			choices = append(choices, finding.Path[:dot])
+			enumParents = append(enumParents, finding.Path[:dot])
 		}
 	}
 	a.Findings = slices.DeleteFunc(slices.Clone(a.Findings), func(finding report.Finding) bool {
@@ -74,18 +82,19 @@ func (a *Answer) leaveOutUnknown(unknown []manifest.Unknown, others []report.Fin
 		if finding.Stage == report.StageDecode { // Every stand-in decodes, but a field's own name may be unknown.
 			return strings.Contains(finding.Path, manifest.StandIn)
 		}
-		// Pod Security quotes the names of the Pod and its containers, which decide nothing.
+		// Pod Security's message may hold a stand-in just because it quotes the name of the Pod or of a container, so
+		// that proves nothing.
 		if finding.Plugin == podsecurity.PluginName {
-			return slices.ContainsFunc(unknown, isSecurityWord) || !slices.ContainsFunc(others, func(other report.Finding) bool { return other.Plugin == finding.Plugin })
+			return slices.ContainsFunc(unknown, isPodSecurityEnum) || !slices.ContainsFunc(others, func(other report.Finding) bool { return other.Plugin == finding.Plugin })
 		}
 		isRuledOut := strings.Contains(finding.Message, ": Forbidden") || strings.Contains(finding.Message, "may only be")
 		return strings.Contains(finding.Message, manifest.StandIn) || isAbout(finding) || !slices.ContainsFunc(others, finding.Same) ||
-			isRuledOut && slices.ContainsFunc(choices, func(parent string) bool { return expr.IsWithin(finding.Path, parent) })
+			isRuledOut && slices.ContainsFunc(enumParents, func(parent string) bool { return expr.IsWithin(finding.Path, parent) })
 	})
 }
 
-// isSecurityWord reports whether Pod Security compares a value with fixed words, so that it refuses any stand-in.
-func isSecurityWord(u manifest.Unknown) bool {
+// isPodSecurityEnum reports whether Pod Security compares a value with fixed words, so that it refuses any stand-in.
+func isPodSecurityEnum(u manifest.Unknown) bool {
 	return slices.ContainsFunc(u.Path, func(name string) bool {
 		return slices.Contains([]string{"capabilities", "seccompProfile", "appArmorProfile", "seLinuxOptions", "procMount", "sysctls"}, name) ||
 			strings.HasPrefix(name, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix)
@@ -96,7 +105,7 @@ func isSecurityWord(u manifest.Unknown) bool {
 func (r *request) noteUnknown(unknown []manifest.Unknown) {
 	for _, u := range unknown {
 		paths := []expr.Path{slices.Concat(expr.Path{"object"}, u.Path)}
-		switch field := expr.Path(u.Path).Field(); field {
+		switch expr.Path(u.Path).Field() {
 		case "metadata.name":
 			paths = append(paths, expr.Path{"request", "name"})
 		case "metadata.namespace":
@@ -108,7 +117,7 @@ func (r *request) noteUnknown(unknown []manifest.Unknown) {
 	}
 }
 
-// noteUnknownOfNamespace finds the stand-ins of a Namespace that came with the object.
+// noteUnknownOfNamespace marks as unknown the labels and annotations of the object's Namespace that hold stand-ins.
 func (r *request) noteUnknownOfNamespace(policies []*policy.Policy) {
 	if r.namespace == "" || !slices.ContainsFunc(policies, (*policy.Policy).ReadsNamespace) {
 		return
@@ -119,7 +128,8 @@ func (r *request) noteUnknownOfNamespace(policies []*policy.Policy) {
 	}
 	note := func(field string, values map[string]string) {
 		for _, key := range slices.Sorted(maps.Keys(values)) {
-			if path := (expr.Path{"namespaceObject", "metadata", field, key}); strings.Contains(values[key], manifest.StandIn) {
+			if strings.Contains(values[key], manifest.StandIn) {
+				path := expr.Path{"namespaceObject", "metadata", field, key}
 				r.unknown = append(r.unknown, policy.Unknown{Path: path, Name: path.Field(), Why: "that depends on a variable which is encrypted or missing"})
 			}
 		}

@@ -25,7 +25,7 @@ func (e *Evaluator) Undiscovered() (gaps []report.Gap) {
 	return gaps
 }
 
-// MayJudge reports whether a policy could match a document whose kind isn't served, once it is, or its Pods.
+// MayJudge reports whether a policy could match a document, or its Pods, if its kind were served.
 func (e *Evaluator) MayJudge(document *manifest.Document) bool {
 	guess := cluster.Guess(document)
 	return len(e.workloads.Find(guess.GroupKind())) > 0 || slices.ContainsFunc(e.rules(), func(rule admissionv1.Rule) bool {
@@ -34,8 +34,9 @@ func (e *Evaluator) MayJudge(document *manifest.Document) bool {
 	})
 }
 
-// Guess returns the resource that a document of an unknown kind is taken to be. Policies name a kind by
-// its plural and scope, which only its CRD gives, so those of a policy's rule that fits the name are preferred.
+// Guess returns the resource that a document of an unknown kind is taken to be. Policies name a kind by its plural and
+// scope, which only its CRD gives. So if a policy's rule has a plural that fits the kind's name, that rule's plural and
+// scope are used.
 func (e *Evaluator) Guess(document *manifest.Document) kinds.Resource {
 	guess, singular := cluster.Guess(document), strings.ToLower(document.Kind)
 	if known := e.workloads.Find(guess.GroupKind()); len(known) > 0 {
@@ -49,7 +50,8 @@ func (e *Evaluator) Guess(document *manifest.Document) kinds.Resource {
 		}
 		if i := slices.IndexFunc(plurals, func(plural string) bool { return slices.Contains(rule.Resources, plural) }); i >= 0 {
 			guess.Plural = plurals[i]
-			// Kustomize gives a namespace to every kind that it doesn't know, so an object's own proves less than this.
+			// Kustomize gives a namespace to every kind that it doesn't know, so the rule's scope is better evidence
+			// than the object's namespace.
 			guess.Namespaced = guess.Namespaced && ptr.Deref(rule.Scope, admissionv1.AllScopes) != admissionv1.ClusterScope
 		} else if !slices.Contains(rule.Resources, "*") {
 			continue
@@ -61,7 +63,8 @@ func (e *Evaluator) Guess(document *manifest.Document) kinds.Resource {
 	return guess
 }
 
-// UnknownPlurals returns a gap for each guessed kind that a policy may mean by a plural which nothing serves.
+// UnknownPlurals returns a gap for each kind whose plural is a guess that may be wrong: a policy names a plural in the
+// kind's group that no known kind has, and may mean this one.
 func (e *Evaluator) UnknownPlurals() (gaps []report.Gap) {
 	for _, resource := range e.cache.Catalog.All() {
 		unserved := func(plural string) bool {

@@ -35,7 +35,7 @@ func (e *Evaluator) explainUnserved(gvk schema.GroupVersionKind) string {
 	// A custom group's kind may share its name with a built-in one, and then isn't a mistake for it.
 	related := slices.DeleteFunc(e.cache.Catalog.All(), func(r kinds.Resource) bool {
 		builtinLike := kinds.IsBuiltinGroup(gvk.Group) || !strings.Contains(gvk.Group, ".") || suggest.Misspelling(gvk.Group, []string{r.Group}) != ""
-		// A kind that is only guessed says nothing of which other versions it has.
+		// Don't suggest another version of a kind that is only guessed: the written version may well exist too.
 		return r.Group != gvk.Group && !builtinLike || r.Guessed && r.Group == gvk.Group && r.Kind == gvk.Kind
 	})
 	var names []string
@@ -43,7 +43,8 @@ func (e *Evaluator) explainUnserved(gvk schema.GroupVersionKind) string {
 		names = append(names, resource.Kind)
 	}
 	meant := suggest.Misspelling(gvk.Kind, names)
-	switch index := slices.Index(names, meant); {
+	index := slices.Index(names, meant)
+	switch {
 	case meant == gvk.Kind:
 		parts = append(parts, "use apiVersion "+related[index].APIVersion())
 	case meant != "" && len(parts) == 0:

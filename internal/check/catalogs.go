@@ -17,8 +17,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
 
-// withCatalogKinds serves the kinds that have no CRD and whose schema a catalog has. A complete state
-// says which kinds are served, so a catalog adds none to it.
+// withCatalogKinds returns an evaluator that also serves each kind that has no CRD, but has a schema in a catalog of
+// --schema-location. A cluster or a snapshot says exactly which kinds are served, so nothing is added to those.
 func withCatalogKinds(ctx context.Context, evaluator *preflight.Evaluator, items []*item, options Options, result *report.Report) *preflight.Evaluator {
 	if options.Schemas == nil || evaluator.Cache().Complete() {
 		return evaluator
@@ -34,7 +34,7 @@ func withCatalogKinds(ctx context.Context, evaluator *preflight.Evaluator, items
 		if i.document.Err == nil && !defined[gvk.GroupKind()] && mayLackSchema(i.document) && gvk.Group != kinds.Mirrors.Group &&
 			!isNamed(i.document, options.Skip) && !isNamed(i.document, options.Reject) {
 			wanted[gvk] = append(wanted[gvk], i)
-			// One document that names a namespace shows that the kind has one.
+			// If any document names a namespace, the kind is taken to be namespaced.
 			namespaced[gvk.GroupKind()] = namespaced[gvk.GroupKind()] || i.document.Namespace != ""
 		}
 	}
@@ -59,7 +59,8 @@ func withCatalogKinds(ctx context.Context, evaluator *preflight.Evaluator, items
 		kind := gvk.GroupKind()
 		if versions[kind] == nil {
 			example := *wanted[gvk][0].document
-			if example.Namespace = ""; namespaced[kind] {
+			example.Namespace = ""
+			if namespaced[kind] {
 				example.Namespace = "any"
 			}
 			versions[kind], guesses[kind] = map[string]*apiextensionsv1.JSONSchemaProps{}, evaluator.Guess(&example)
@@ -75,5 +76,5 @@ func withCatalogKinds(ctx context.Context, evaluator *preflight.Evaluator, items
 	return evaluator
 }
 
-// catalogAdvice is the hint for a field that a catalog's schema lacks, and that is no likely misspelling.
+// catalogAdvice is the hint for a field that a catalog's schema lacks, unless it looks like a misspelling.
 const catalogAdvice = "the schema is a catalog's, and may be older than your CRD; if so, give the CRD in the input or in --state"

@@ -53,10 +53,11 @@ type item struct {
 	document *manifest.Document
 	apiserver.Outcome
 	links references.Links
-	// schemaErr says why a catalog's schema for the object couldn't be had.
+	// schemaErr is the failure to read the object's schema from a catalog. fromCatalog is set if one was read.
 	schemaErr   error
 	fromCatalog bool
-	// skipped says that nothing judged the object, and stopped that an error kept some of its checks from running.
+	// skipped is set if nothing judged the object. stopped is set if an error kept some of its checks from running.
+	// valid is set if it decoded and passed validation, whatever admission said.
 	skipped, stopped, valid bool
 }
 
@@ -109,12 +110,14 @@ func run(ctx context.Context, evaluator *preflight.Evaluator, input *manifest.In
 		result.Record(checkReferences(ctx, evaluator, items, options.References)...)
 	}
 	items = slices.DeleteFunc(items, (*item).isContext)
-	result.Results, result.Objects = parallel.Map(items, func(i *item) report.Result { return i.result(options) }), len(items)
+	result.Results = parallel.Map(items, func(i *item) report.Result { return i.result(options) })
+	result.Objects = len(items)
 	recordCoverage(result, evaluator, input, items, options)
 	return result, ctx.Err()
 }
 
-// An object counts for the objects of later phases, wherever it stands in the input.
+// Objects are checked in phases, whatever their order in the input, and each valid one counts as stored for the later
+// phases. Namespaces, CRDs and classes come first, then ServiceAccounts and LimitRanges, then all the rest.
 const phases = 3
 
 var earlyPhase = map[schema.GroupKind]int{
@@ -162,18 +165,20 @@ func (i *item) judge(ctx context.Context, evaluator *preflight.Evaluator, option
 		Apply: options.Apply,
 	})
 	served := i.Resource.Kind != ""
-	if i.Unknown && schemaOptional && (served || report.VerdictOf(i.Findings) != report.Error) {
-		if i.skip("there is no schema, so nothing but policies judged it"); !served {
+	if i.UnknownKind && schemaOptional && (served || report.VerdictOf(i.Findings) != report.Error) {
+		i.skip("there is no schema, so nothing but policies judged it")
+		if !served {
 			i.Findings = nil
 		}
-		i.goBeyondServer(ctx, evaluator, options)
+		i.judgePodsAndNoteLinks(ctx, evaluator, options)
 		i.skipped = report.VerdictOf(i.Findings) == report.Admit
 		return
 	}
-	// Nothing could have run on a kind that isn't served, unless a policy would match it once it is.
+	// An object that doesn't decode was stopped before its policies. So was one of a kind that isn't served, but only
+	// if a policy would match that kind.
 	i.stopped = i.Object == nil && report.VerdictOf(i.Findings) == report.Reject && (served || evaluator.MayJudge(i.document))
 	i.valid = i.Valid()
-	i.goBeyondServer(ctx, evaluator, options)
+	i.judgePodsAndNoteLinks(ctx, evaluator, options)
 }
 
 func (i *item) skip(reason string) {
@@ -199,20 +204,23 @@ func (i *item) result(options Options) report.Result {
 	result.File, result.Line = placeOf(document, "")
 	for _, finding := range i.Findings {
 		if finding.Stage == report.StageReference {
-			if finding.Severity = options.References; finding.Severity == "" {
+			if options.References == "" {
 				continue
 			}
+			finding.Severity = options.References
 		}
 		if i.fromCatalog && finding.Stage == report.StageDecode && finding.Path != "" {
 			finding.Hint = cmp.Or(finding.Hint, catalogAdvice)
 		}
 		result.Findings = append(result.Findings, placed(finding, document, result))
 	}
-	if result.Verdict = report.VerdictOf(result.Findings); i.skipped {
+	result.Verdict = report.VerdictOf(result.Findings)
+	switch {
+	case i.skipped:
 		result.Verdict = report.Skip
-	} else if i.Update {
+	case i.Update:
 		result.Operation = "update"
-	} else if i.Resource.Kind != "" {
+	case i.Resource.Kind != "":
 		result.Operation = "create"
 	}
 	return result

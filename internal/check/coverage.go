@@ -20,7 +20,8 @@ func recordCoverage(result *report.Report, evaluator *preflight.Evaluator, input
 		result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutFile, What: skipped.File, Reason: string(skipped.Reason)})
 	}
 	for n, i := range items {
-		if result.Record(i.Gaps...); i.stopped {
+		result.Record(i.Gaps...)
+		if i.stopped {
 			result.Record(report.Stopped(result.Results[n]))
 		}
 	}

@@ -14,30 +14,33 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
 
-// applied is all that reaches one cluster, and so may change a list whose source is inside it.
+// applied is all that would be applied to one cluster. Any of it may change a list whose entries come from objects
+// inside that cluster.
 type applied struct {
-	// over has none of the documents yet.
-	over *preflight.Evaluator
-	// checked get a result somewhere in the run. Unchecked get none, like a Namespace that a deployer creates.
+	// base is the evaluator before any of the documents is applied.
+	base *preflight.Evaluator
+	// checked are the documents that get a result somewhere in the run. unchecked are those that get none, such as a
+	// Namespace that a deployer creates.
 	checked, unchecked []*manifest.Document
 }
 
 // withEntries works out the lists whose source is inside the cluster, as they would be once the input is applied.
 //
-// An object counts only if it would be admitted without itself, or it could approve its own key. One entry may
-// need another, so those that are refused are tried again for as long as others get through.
+// An object adds entries only if it would be admitted without them, since otherwise it could approve its own key. One
+// object may need the entry of another, so the refused ones are tried again until a round admits none.
 func withEntries(ctx context.Context, evaluator *preflight.Evaluator, applied applied, options Options, result *report.Report) *preflight.Evaluator {
 	if !evaluator.HasSources() || len(applied.checked) == 0 {
 		return evaluator
 	}
 	documents, counted := slices.Concat(applied.unchecked, applied.checked), map[identity]*manifest.Document{}
 	pending := slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return d.Err != nil || !evaluator.MayBeEntry(d) })
-	trial := withParsed(ctx, applied.over, slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool {
+	trial := withParsed(ctx, applied.base, slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool {
 		return phaseOf(d) > 0 || evaluator.MayBeEntry(d)
 	}))
 	trial = trial.With(cache.Changes{Guess: unservedKinds(trial, pending)})
 	for {
-		trial, _ = trial.WithSourcesFrom(ctx, trial.Cache()) // The entries that are still pending may mend a failure.
+		// A failure may go away once the pending objects count. It is reported below if not.
+		trial, _ = trial.WithSourcesFrom(ctx, trial.Cache())
 		outcomes := parallel.Map(pending, func(document *manifest.Document) apiserver.Outcome {
 			return trial.SubmitRendered(ctx, apiserver.Submission{
 				Document: document, User: options.User, LenientFields: options.LenientFields, AssumeMissing: true, SchemaOptional: true, Apply: options.Apply,
@@ -52,12 +55,15 @@ func withEntries(ctx context.Context, evaluator *preflight.Evaluator, applied ap
 				if other := counted[id]; other != nil && !other.Equal(document) {
 					result.Record(entryGap(report.NotChecked, document, "it differs from the one at "+other.Place()+", so its entries depend on which is applied last"))
 				}
-				admitted.Add, counted[id] = append(admitted.Add, outcome.Object), document
+				admitted.Add = append(admitted.Add, outcome.Object)
+				counted[id] = document
 			} else {
 				refused = append(refused, document)
 			}
 		}
-		if pending, trial = refused, trial.With(admitted); admitted.IsEmpty() {
+		pending = refused
+		trial = trial.With(admitted)
+		if admitted.IsEmpty() {
 			break
 		}
 	}
@@ -72,7 +78,8 @@ func withEntries(ctx context.Context, evaluator *preflight.Evaluator, applied ap
 	return evaluator
 }
 
-// unservedKinds guesses at the kinds of entries that have no CRD, unless the state says that there is none.
+// unservedKinds guesses the resource of each document whose kind has no CRD, unless a complete state shows that it
+// isn't served.
 func unservedKinds(evaluator *preflight.Evaluator, documents []*manifest.Document) (guesses []kinds.Resource) {
 	for _, document := range documents {
 		if _, served := evaluator.Catalog().Find(document.GroupVersionKind()); !served && !evaluator.Cache().Complete() {
@@ -82,7 +89,8 @@ func unservedKinds(evaluator *preflight.Evaluator, documents []*manifest.Documen
 	return guesses
 }
 
-// uncounted is the gap of an object that may bear on a list and was left out of it.
+// uncounted returns the gap for an object that may give entries to a list, and wasn't counted. hasResult says that the
+// object's refusal is reported elsewhere.
 func uncounted(document *manifest.Document, hasResult bool) report.Gap {
 	const refused = "it wouldn't be admitted, so it doesn't count as an entry"
 	switch {

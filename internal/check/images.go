@@ -29,7 +29,8 @@ type imageLookup struct {
 	keys *expr.ReadSet
 }
 
-// unseenImages returns, if images are looked up, a gap for each custom object that holds one which no lookup reads.
+// unseenImages returns a gap for each custom object that names an image which no lookup reads. It returns none if no
+// lookup is about images at all.
 func unseenImages(evaluator *preflight.Evaluator, items []*item, options Options) []report.Gap {
 	var lookups []imageLookup
 	for _, p := range evaluator.Policies() {
@@ -67,20 +68,22 @@ func isImageAnnotation(path expr.Path) bool {
 	return len(path) >= 2 && path[len(path)-2] == "annotations" && rule.IsImageAnnotation(path[len(path)-1])
 }
 
-// deployers are the kinds that a rendering follows. It judges what they deploy, or says that it couldn't.
+// deployers are the kinds that --render follows. Their images are judged in the objects that they deploy.
 var deployers = []schema.GroupKind{
 	{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}, {Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"},
 	{Group: "argoproj.io", Kind: "Application"}, {Group: "argoproj.io", Kind: "ApplicationSet"},
 }
 
-// mayRunImages is false for built-in kinds, whose images all lie in Pods and templates, and for kinds that only talk about images.
+// mayRunImages is false for built-in kinds, whose images all lie in Pods and templates, and for kinds that name images
+// without running them.
 func (i *item) mayRunImages() bool {
 	kind := i.document.GroupVersionKind().GroupKind()
 	return i.document.Err == nil && !kinds.IsBuiltinGroup(kind.Group) && kind.Group != v1alpha1.GroupVersion.Group && kind.Group != "image.toolkit.fluxcd.io" &&
 		(i.document.Rendered == nil || !slices.Contains(deployers, kind))
 }
 
-// imagePaths finds the fields that name an image: as one text, in parts as charts' values do, or to an injector.
+// imagePaths finds the fields that name an image: as one string, as a map of its parts as in a chart's values, or in an
+// annotation for a sidecar injector.
 func imagePaths(value any, path expr.Path) (found []expr.Path) {
 	switch value := value.(type) {
 	case []any:
@@ -131,7 +134,8 @@ func (i *item) imageGaps(unseen []expr.Path) []report.Gap {
 	}}
 }
 
-// adviceOn says how to make a rule see the images. A template can be named only by a path without an index.
+// adviceOn says how to make a rule see the images. It suggests match.workloadKinds if they lie in a Pod template whose
+// path has no list index, since that field can't name any other.
 func (i *item) adviceOn(unseen []expr.Path) string {
 	for _, path := range unseen {
 		end := len(path) - len(expr.Path{"spec", "containers", "0", "image"})

@@ -12,8 +12,9 @@ import (
 
 const mutationAdvice = "a mutating policy that the repository deploys hides this; if it is to count, give it with -p too"
 
-// withAndWithoutMutations checks a cluster under what it deploys, and adds what the policies of -p find without its
-// mutating policies. One of those could be written to mend an object for this check only, and never in the cluster.
+// withAndWithoutMutations checks a cluster's documents under the policies that are deployed among them. If those
+// include new mutating policies, it checks again without any, and adds what the policies of -p find then. Otherwise a
+// change could add a mutating policy that makes an object pass this check, and never does so in the cluster.
 func withAndWithoutMutations(ctx context.Context, evaluator *preflight.Evaluator, documents []*manifest.Document, options Options,
 	checkUnder func(deployed []*manifest.Document) (*report.Report, error),
 ) (*report.Report, error) {

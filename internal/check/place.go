@@ -26,7 +26,8 @@ func placed(finding report.Finding, document *manifest.Document, result report.R
 	if path := cmp.Or(finding.Field, finding.Path); path != "" {
 		file, line = placeOf(document, path)
 	}
-	if finding.Line = line; file != result.File {
+	finding.Line = line
+	if file != result.File {
 		finding.File = file
 	}
 	return finding

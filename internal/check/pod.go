@@ -11,8 +11,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// goBeyondServer judges the Pods that the object would create, and notes what it refers to.
-func (i *item) goBeyondServer(ctx context.Context, evaluator *preflight.Evaluator, options Options) {
+// judgePodsAndNoteLinks judges the Pods that the object would create, and notes what it refers to.
+func (i *item) judgePodsAndNoteLinks(ctx context.Context, evaluator *preflight.Evaluator, options Options) {
 	if i.Object != nil && !options.ServerOnly {
 		for _, kind := range evaluator.Workloads().Find(i.Resource.GroupKind()) {
 			i.addPodAnswer(evaluator.SubmitPod(ctx, i.Outcome, kind), kind)
@@ -29,7 +29,7 @@ func (i *item) addPodAnswer(answer apiserver.Answer, kind workload.Kind) {
 	i.Gaps = append(i.Gaps, answer.Gaps...)
 	valid := i.Valid()
 	for _, finding := range answer.Findings {
-		// A warning about a Pod goes to its controller. The server words its own for the workload.
+		// The server's warnings about a Pod go to its controller, and the user gets separate ones for the workload.
 		_, _, isKey := explain.ReportedKey(finding)
 		warnsController := finding.Severity == report.SeverityInfo && finding.Stage != report.StageWebhook && !isKey && finding.Waiver == nil
 		// An invalid template gives an invalid Pod, and the workload's own findings say why.

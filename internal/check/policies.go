@@ -10,8 +10,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// notApplied returns a gap for each policy among the documents that judges none of the others. The reason is for
-// those that could have been run.
+// notApplied returns a gap for each policy among the documents that isn't applied to the other documents. reason is
+// given for Kubernetes' own policies. Those of other engines have a reason of their own.
 func notApplied(ctx context.Context, evaluator *preflight.Evaluator, documents []*manifest.Document, reason string) (gaps []report.Gap) {
 	for _, document := range documents {
 		switch {

@@ -10,10 +10,12 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// repeatsNamed bounds the findings of one document, since finding the line of each takes a pass over its keys.
-const repeatsNamed = 100
+// maxRepeatsNamed limits how many repeated keys of one document get a finding of their own, since finding the line of
+// each takes a pass over its keys.
+const maxRepeatsNamed = 100
 
-// noteRepeats reports what kubectl lets pass in silence. It changes no verdict that must be the server's.
+// noteRepeats reports repeated keys and repeated objects, which kubectl accepts in silence. With serverOnly they are
+// only information, so that the verdict stays the server's.
 func noteRepeats(items []*item, serverOnly bool) {
 	severity := report.SeverityWarn
 	if serverOnly {
@@ -22,10 +24,10 @@ func noteRepeats(items []*item, serverOnly bool) {
 	first := map[identity]*manifest.Document{}
 	for _, i := range items {
 		repeated := i.document.RepeatedKeys
-		for _, path := range repeated[:min(len(repeated), repeatsNamed)] {
+		for _, path := range repeated[:min(len(repeated), maxRepeatsNamed)] {
 			i.note(severity, path, fmt.Sprintf("duplicate field %q: the key is given twice, and the last value counts", path))
 		}
-		if more := len(repeated) - repeatsNamed; more > 0 {
+		if more := len(repeated) - maxRepeatsNamed; more > 0 {
 			i.note(severity, "", fmt.Sprintf("%d more keys are given twice", more))
 		}
 		if i.Resource.Kind == "" || i.document.Name == "" || strings.Contains(i.document.Name+i.Namespace, manifest.StandIn) {

@@ -26,7 +26,7 @@ func withGuessedKinds(evaluator *preflight.Evaluator, items []*item, options Opt
 	for _, i := range items {
 		gvk := i.document.GroupVersionKind()
 		_, served := evaluator.Catalog().Find(gvk)
-		// One document that names a namespace shows that the kind has one.
+		// Keep a guess that is namespaced: if any document names a namespace, the kind is taken to have one.
 		if !served && !guesses[gvk].Namespaced && mayLackSchema(i.document) && !isNamed(i.document, options.Skip) && evaluator.MayJudge(i.document) {
 			guesses[gvk] = evaluator.Guess(i.document)
 		}

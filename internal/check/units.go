@@ -17,11 +17,11 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
 
-// RunRendered checks the plain manifests and then each cluster, apart from the others. What they share is the
-// repository's CRDs, and the Namespaces, classes and entries of a list among the plain manifests.
+// RunRendered checks the plain manifests and then each cluster by itself. The clusters share only the repository's
+// CRDs, and the Namespaces, classes and entries of a list among the plain manifests.
 func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *render.Output, options Options) (*report.Report, error) {
 	evaluator = withParsed(ctx, evaluator, borrowedDefinitions(evaluator, output))
-	result, err := run(ctx, evaluator, &output.Input, applied{over: evaluator, checked: output.Documents}, options)
+	result, err := run(ctx, evaluator, &output.Input, applied{base: evaluator, checked: output.Documents}, options)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,9 @@ func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *re
 	recordPolicies(result, evaluator, parts)
 	notices := output.Notices
 	for _, part := range parts {
-		result.Results, result.Objects, notices = append(result.Results, part.Results...), result.Objects+part.Objects, append(notices, part.Notices...)
+		result.Results = append(result.Results, part.Results...)
+		result.Objects += part.Objects
+		notices = append(notices, part.Notices...)
 		coverage := part.Coverage()
 		result.Record(slices.Concat(coverage.BeyondResults(), coverage.LeftOut)...)
 	}
@@ -68,7 +70,7 @@ func runCluster(ctx context.Context, base *preflight.Evaluator, c render.Cluster
 	}
 	evaluator := base.With(shared)
 	created := createdNamespaces(ctx, evaluator.Cache(), c)
-	applied := applied{over: base, checked: slices.Concat(plain, c.Documents), unchecked: created}
+	applied := applied{base: base, checked: slices.Concat(plain, c.Documents), unchecked: created}
 	result, err := run(ctx, withParsed(ctx, evaluator, created), &manifest.Input{Documents: c.Documents}, applied, options)
 	if err != nil {
 		return nil, err
@@ -78,7 +80,8 @@ func runCluster(ctx context.Context, base *preflight.Evaluator, c render.Cluster
 	return result, nil
 }
 
-// withParsed takes the valid ones of some documents to be stored. The others are reported where they are checked.
+// withParsed returns an evaluator in which the valid documents count as stored. An invalid one is reported when it is
+// checked.
 func withParsed(ctx context.Context, evaluator *preflight.Evaluator, documents []*manifest.Document) *preflight.Evaluator {
 	return evaluator.With(parsed(ctx, evaluator, documents))
 }
@@ -91,7 +94,8 @@ func parsed(ctx context.Context, evaluator *preflight.Evaluator, documents []*ma
 	return cache.Changes{Add: slices.DeleteFunc(objects, func(object cache.Object) bool { return object == nil })}
 }
 
-// borrowedDefinitions returns a CRD for each kind that a cluster uses, and that neither it nor the state defines.
+// borrowedDefinitions returns a CRD from elsewhere in the repository for each kind that a cluster uses, and that
+// neither that cluster nor the state defines.
 func borrowedDefinitions(evaluator *preflight.Evaluator, output *render.Output) (borrowed []*manifest.Document) {
 	if len(output.Definitions) == 0 {
 		return nil
@@ -130,14 +134,16 @@ func borrowedDefinitions(evaluator *preflight.Evaluator, output *render.Output) 
 	}
 	for _, definition := range output.Definitions {
 		if kind, found := defines[definition]; found && needed[kind] {
-			borrowed, needed[kind] = append(borrowed, definition), false
+			borrowed = append(borrowed, definition)
+			needed[kind] = false
 		}
 	}
 	return borrowed
 }
 
-// createdNamespaces returns those that a deployer would create. Where the state isn't complete, one that gets no
-// labels may exist already with labels of its own, and so stays unknown.
+// createdNamespaces returns the Namespaces that a deployer would create because they are missing. If the state is
+// incomplete, it leaves out one that the deployer gives no labels: that may well exist already, with labels that we
+// don't know.
 func createdNamespaces(ctx context.Context, c *cache.Cache, cluster render.Cluster) []*manifest.Document {
 	return slices.DeleteFunc(slices.Clone(cluster.Created), func(document *manifest.Document) bool {
 		if c.Complete() {

@@ -16,8 +16,9 @@ func hasUnknown(document *manifest.Document) bool {
 	return document.Rendered != nil && len(document.Rendered.Unknown) > 0
 }
 
-// preferRefusal rejects an object that is refused whatever its unknown values are. The policies that read
-// them then count as checks that didn't run, so a baseline that excuses the refusal doesn't excuse them too.
+// preferRefusal makes the verdict "reject" and not "error" for an object that is refused whatever its unknown values
+// are. The policies that read those values are then counted as checks that didn't run, so that a baseline which excuses
+// the refusal doesn't excuse them too.
 func (i *item) preferRefusal() {
 	if !hasUnknown(i.document) || !slices.ContainsFunc(i.Findings, func(f report.Finding) bool { return f.Severity == report.SeverityDeny }) {
 		return
@@ -29,8 +30,9 @@ func (i *item) preferRefusal() {
 	}
 }
 
-// provides returns what the object adds to the state for those that come with it. A stand-in must not
-// become a limit or a level of Pod Security that they are refused for.
+// provides returns what the object adds to the state for the rest of the input. It leaves out a LimitRange or a Pod
+// Security label that holds a stand-in for an unknown value, since other objects could be refused because of the
+// stand-in.
 func (i *item) provides() []cache.Object {
 	if hasUnknown(i.document) {
 		switch object := i.Object.(type) {

@@ -29,8 +29,9 @@ type Object interface {
 	metav1.Object
 }
 
-// Cache has three layers: changes, over the state, over what every cluster starts with. It never changes
-// once it is built, and is safe for concurrent use. The objects that it returns are shared.
+// Cache has three layers. From the top they are the Changes of a run, the state, and the objects that every cluster
+// starts with. It never changes once it is built, and is safe for concurrent use. The objects that it returns are
+// shared.
 type Cache struct {
 	cluster.About
 	State   cluster.State
@@ -46,6 +47,17 @@ type Cache struct {
 	codecs *memo.Map[schema.GroupKind, codec.Codec]
 	client func() kubernetes.Interface
 }
+
+// ReadError is a failure to read from the state.
+type ReadError struct {
+	// What is the read that failed, such as "listing limitranges".
+	What string
+	Err  error
+}
+
+func (e *ReadError) Error() string { return e.What + ": " + e.Err.Error() }
+
+func (e *ReadError) Unwrap() error { return e.Err }
 
 type objects map[types.NamespacedName]Object
 
@@ -77,7 +89,8 @@ func (c *Cache) Get(ctx context.Context, resource kinds.Resource, namespace, nam
 	return c.implied(resource, types.NamespacedName{Namespace: namespace, Name: name}), nil
 }
 
-// LacksNamespace reports whether a namespace is only taken to exist, so that its labels are unknown.
+// LacksNamespace reports whether an incomplete state lacks a namespace. It is then assumed to exist, but its labels are
+// unknown.
 func (c *Cache) LacksNamespace(ctx context.Context, name string) bool {
 	if name == "" || c.Complete() {
 		return false
@@ -86,7 +99,7 @@ func (c *Cache) LacksNamespace(ctx context.Context, name string) bool {
 	return object == nil && noteFailure(ctx, err) == nil
 }
 
-// given returns an object of the changes or the state, or nil.
+// given returns an object from the changes or the state, or nil. Unlike Get, it assumes none to exist.
 func (c *Cache) given(ctx context.Context, resource kinds.Resource, namespace, name string) (Object, error) {
 	if c.removed[key{resource.GVR(), namespace, name}] {
 		return nil, nil //nolint:nilnil // Absence is an answer.
@@ -112,7 +125,7 @@ func (c *Cache) Stored(ctx context.Context, resource kinds.Resource, namespace, 
 		return nil, nil //nolint:nilnil // Absence is an answer.
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", resource, err)
+		return nil, &ReadError{What: "reading " + resource.String(), Err: err}
 	}
 	return c.Normalize(ctx, resource, object)
 }
@@ -154,7 +167,7 @@ func (c *Cache) stateList(ctx context.Context, resource kinds.Resource, namespac
 		})
 		// A kind that only an added CRD defines has no objects in the cluster yet.
 		if err != nil && !apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("listing %s: %w", resource, err)
+			return nil, &ReadError{What: "listing " + resource.String(), Err: err}
 		}
 		return found, nil
 	})
@@ -163,7 +176,7 @@ func (c *Cache) stateList(ctx context.Context, resource kinds.Resource, namespac
 // Normalize returns an object of the state as the server would serve it, in the resource's version.
 func (c *Cache) Normalize(ctx context.Context, resource kinds.Resource, object runtime.Object) (Object, error) {
 	if c.Origin == cluster.OriginCluster && !codec.IsBuiltin(resource.GVK()) {
-		return AsObject(object, nil) // The server has done it, so no right to read the CRD is needed.
+		return AsObject(object, nil) // The server has already normalized it, so no right to read the CRD is needed.
 	}
 	kindCodec, err := c.Codec(ctx, resource)
 	if err != nil {
@@ -192,7 +205,7 @@ func (c *Cache) inVersion(ctx context.Context, resource kinds.Resource, object O
 	return AsObject(codec.To(kindCodec, object.DeepCopyObject(), resource.GVK()))
 }
 
-// AsObject passes on the result of a conversion, with access to its metadata.
+// AsObject takes the two results of a conversion, and returns the object as an Object.
 func AsObject(object runtime.Object, err error) (Object, error) {
 	if err != nil {
 		return nil, err

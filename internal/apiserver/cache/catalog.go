@@ -30,7 +30,8 @@ func (c *Cache) buildCatalog(ctx context.Context) error {
 	return nil
 }
 
-// replaceBuiltins serves what a version does by default, and nothing that it can't.
+// replaceBuiltins adds the built-in kinds that a Kubernetes version serves by default, and removes those that it
+// doesn't have.
 func (c *Cache) replaceBuiltins(version kinds.Minor) {
 	for _, served := range c.Served {
 		if _, span, builtin := kinds.History(served.GVK()); builtin && !span.Has(version) {
@@ -68,6 +69,7 @@ func (c *Cache) define(object Object) {
 	}
 }
 
+// guess serves a kind of which only an object is known, unless Kubernetes or a CRD describes it.
 func (c *Cache) guess(guess kinds.Resource) {
 	if _, found := c.Catalog.Find(guess.GVK()); found {
 		return

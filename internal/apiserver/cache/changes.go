@@ -11,11 +11,13 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 )
 
-// Changes are what a run lays over a state: candidates, objects of its input, or a what-if.
+// Changes are what a run pretends is different from the state, such as policies that aren't installed yet, or the
+// objects of its input.
 type Changes struct {
-	// Add counts as stored, in place of any object of its name. A CRD serves its kind to the objects after it.
+	// Add are objects that count as stored, each in place of any other of its name. Adding a CRD makes its kind served.
 	Add []Object
-	// Guess are kinds to serve on the evidence of an object, unless something better describes them.
+	// Guess are kinds that are known only from an object of them. Each is served, unless Kubernetes or a CRD describes
+	// it.
 	Guess  []kinds.Resource
 	Remove []Reference
 	// Time, if set, is when requests are taken to be made.

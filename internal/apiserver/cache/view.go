@@ -8,9 +8,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 )
 
-// View is one request's access to the cache. Kubernetes' code takes an object that it can't read for
-// one that isn't there, or passes it to a failure policy. A View remembers each such read, so that the
-// request ends as undecided instead of with a verdict that rests on a guess.
+// View is one request's access to the cache. Kubernetes' code takes an object that it can't read for one that isn't
+// there, or passes it to a failure policy. A View remembers each such read, so that the request ends as undecided
+// instead of with a verdict based on a guess.
 type View struct {
 	Cache *Cache
 
@@ -50,7 +50,7 @@ func (v *View) List(resource kinds.Resource, namespace string) []Object {
 	return list
 }
 
-// Undecided notes, unless err is nil, why the request can have no verdict.
+// Undecided records a reason why the request can have no verdict. It does nothing if err is nil.
 func (v *View) Undecided(err error) {
 	if err == nil {
 		return

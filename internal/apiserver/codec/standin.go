@@ -12,7 +12,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 )
 
-// These are pairs of a small and a large value, for each type that a field may want in place of text.
+// These are pairs of a small and a large value, for each type other than plain text that a field may have.
 var (
 	numbers = [2]any{int64(1), int64(32000)}
 	flags   = [2]any{false, true}
@@ -23,7 +23,8 @@ var (
 	bySchemaType = map[string][2]any{"integer": numbers, "number": numbers, "boolean": flags, "object": objects, "array": arrays}
 )
 
-// StandIns returns two values, far apart, for a text at a path where the kind's schema wants another type.
+// StandIns returns a small and a large value of the type that the kind's schema has at a path. typed is false if the
+// given value needs no replacing: it isn't text, or the schema takes text there or doesn't say.
 func (c *Custom) StandIns(version string, path []string, value any) (values [2]any, typed bool) {
 	shape := c.Structural[version]
 	for i := 0; i < len(path) && shape != nil; i++ {

@@ -24,7 +24,8 @@ type Request struct {
 	Resource kinds.Resource
 	// Refuse is told of each refusal. The chain then goes on, to find the others.
 	Refuse func(plugin string, err error)
-	// AssumeMissing takes an account or a class that an incomplete state lacks to exist.
+	// AssumeMissing assumes that a ServiceAccount or a class such as a PriorityClass exists, if the state is incomplete
+	// and lacks it.
 	AssumeMissing bool
 	// EmptyQuota judges as if nothing of a quota were used.
 	EmptyQuota bool
@@ -96,6 +97,7 @@ func (c *Chain) List(resource kinds.Resource, namespace string) []cache.Object {
 	return c.request.View.List(resource, namespace)
 }
 
+// assumable are the kinds that may be assumed to exist, each with the field that refers to one.
 var assumable = map[kinds.Resource]string{
 	kinds.ServiceAccounts: "spec.serviceAccountName",
 	kinds.PriorityClasses: "spec.priorityClassName",

@@ -21,7 +21,7 @@ type label struct {
 	key, value string
 }
 
-// fewBindings is the number up to which trying each is quicker than finding the namespace's labels.
+// With up to fewBindings bindings, trying each of them is quicker than looking up the namespace's labels.
 const fewBindings = 4
 
 func newBindingIndex(bindings []*admissionv1.ValidatingAdmissionPolicyBinding) bindingIndex {
@@ -39,6 +39,8 @@ func newBindingIndex(bindings []*admissionv1.ValidatingAdmissionPolicyBinding) b
 			index.others = append(index.others, i)
 			continue
 		}
+		// Any one of the binding's requirements will do. The one that the fewest bindings share narrows the search
+		// most.
 		for _, l := range slices.MinFunc(choices[i], func(a, b []label) int { return users[a[0]] - users[b[0]] }) {
 			index.byLabel[l] = append(index.byLabel[l], i)
 		}
@@ -88,7 +90,8 @@ func (p *Policy) bindingsFor(request *Request) []int {
 	return slices.Compact(positions)
 }
 
-// namespaceLabels returns the labels that a namespace selector is compared with, if there are such and they can be read.
+// namespaceLabels returns the labels that a namespace selector is compared with, unless the request has no namespace or
+// it can't be read.
 func (r *Request) namespaceLabels(readsNamespace bool) (labels map[string]string, known bool) {
 	name := r.Attributes.GetNamespace()
 	if r.Attributes.GetResource().GroupResource() == kinds.Namespaces.Storage() {

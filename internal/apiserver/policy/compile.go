@@ -13,8 +13,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
-// compile gives a validator with a CompileError if the compiler panics. An expression that merely has an
-// error gives none: it fails when it is evaluated, as in the server.
+// compile gives a validator with a CompileError if the compiler panics. An expression that merely has an error gives no
+// CompileError: it fails when it is evaluated, as in the server.
 func (c *Compilers) compile(definition *admissionv1.ValidatingAdmissionPolicy) (validator validating.Validator) {
 	err := panics.Try(func() (err error) {
 		validator, err = c.newValidator(definition)

@@ -19,7 +19,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// maxDigested is the number of bytes past which evaluating a policy is likely quicker than comparing what it reads.
+// maxDigested limits a digest's input, in bytes. For more than that, evaluating the policy is likely quicker than
+// finding out whether an earlier result can be reused.
 const maxDigested = 4096
 
 type digest [sha256.Size]byte

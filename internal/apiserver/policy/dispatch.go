@@ -26,7 +26,7 @@ func (p *Policy) Validate(ctx context.Context, request *Request) (findings []rep
 	hook := validating.PolicyHook{Policy: p.Definition, Evaluator: results}
 	hook.ParamInformer, hook.ParamScope, hook.ConfigurationError = paramSource(request.View, p.Definition.Spec.ParamKind)
 	for _, i := range p.bindingsFor(request) {
-		results.binding, hook.Bindings = p.Bindings[i], p.silent[i:i+1]
+		results.binding, hook.Bindings = p.Bindings[i], p.withoutActions[i:i+1]
 		results.findings, results.progress = nil, unmatched
 		if err := dispatcher.Dispatch(ctx, request.Attributes, request.Interfaces, []validating.PolicyHook{hook}); err != nil {
 			results.refuse(err)
@@ -71,13 +71,15 @@ func (r *recorder) Validate(ctx context.Context, resource schema.GroupVersionRes
 	e := &evaluation{
 		ctx: ctx, policy: r.policy, binding: r.binding, resource: resource, request: request, namespace: namespace, budget: budget, authorizer: authz,
 	}
-	// A pass doesn't say whether the validations ran, which matters if a value is unknown.
+	// The cache doesn't record whether the validations ran or a match condition skipped them. settle needs to know that
+	// if a value is unknown.
 	if reusable && len(r.request.Unknown) == 0 && passes.has(key) {
 		r.add(Failure{Params: params, View: r.request.View, evaluation: e})
 		return validating.ValidateResult{}
 	}
 	result, findings := e.run(r.policy, params)
-	if r.progress = max(r.progress, skipped); len(result.Decisions) > 0 {
+	r.progress = max(r.progress, skipped)
+	if len(result.Decisions) > 0 {
 		r.progress = validated
 	}
 	if reusable {
@@ -87,14 +89,15 @@ func (r *recorder) Validate(ctx context.Context, resource schema.GroupVersionRes
 	return result
 }
 
-// refuse records what the dispatcher refuses under any action: a missing param, or a broken audit annotation.
+// refuse records what the dispatcher refuses whatever the binding's validationActions are: a missing param, or a broken
+// audit annotation.
 func (r *recorder) refuse(err error) {
 	finding := report.Finding{Stage: report.StagePolicy, Severity: report.SeverityDeny, Policy: r.policy.Definition.Name, Binding: r.binding.Name, Message: err.Error()}
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
 		for _, cause := range status.ErrStatus.Details.Causes {
-			if speaker, message, found := strings.Cut(cause.Message, " denied request: "); found {
+			if refuser, message, found := strings.Cut(cause.Message, " denied request: "); found {
 				finding.Message = message
-				if !strings.Contains(speaker, " with binding ") {
+				if !strings.Contains(refuser, " with binding ") {
 					finding.Binding = ""
 				}
 			}
@@ -110,7 +113,7 @@ func (r *recorder) add(failure Failure) {
 	if failure.evaluation != nil && r.policy.Annotate != nil {
 		failure.Findings = append(failure.Findings, r.policy.Annotate(failure)...)
 	}
-	for i := 0; i < len(failure.Findings) && r.request.NamesFields; i++ {
+	for i := 0; i < len(failure.Findings) && r.request.FindFields; i++ {
 		failure.Findings[i].Field = r.fieldOf(failure.Findings[i], failure)
 	}
 	r.findings = report.AppendNew(r.findings, failure.Findings...)

@@ -21,8 +21,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// Failure is a request that a policy refused under one binding and one param. Whoever knows how the
-// policy is built can ask further questions of the same request, to explain the refusal.
+// Failure is a request that a policy refused under one binding and one param. Code that knows how the policy is built
+// can use its methods to evaluate more on the same request, and so explain the refusal.
 type Failure struct {
 	Findings []report.Finding
 	// Params is nil if the policy takes none, or if they are missing.
@@ -33,7 +33,7 @@ type Failure struct {
 	evaluation *evaluation
 }
 
-// evaluation is everything but the param that the dispatcher gives a policy.
+// evaluation holds all that the dispatcher gives a policy, except the param.
 type evaluation struct {
 	ctx        context.Context //nolint:containedctx // It lasts for one request.
 	policy     *Policy

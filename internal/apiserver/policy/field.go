@@ -42,7 +42,8 @@ func (f field) children() (children []field) {
 	return children
 }
 
-// read returns the innermost parts of the field that are read. A list that isn't there is none, since a loop over it finds no fault.
+// read returns the innermost parts of the field that are read. A list that the object lacks is left out, since a loop
+// over it can't be what failed.
 func (f field) read(reads *expr.ReadSet) (parts []field) {
 	_, isMap := f.value.(map[string]any)
 	_, isList := f.value.([]any)
@@ -74,7 +75,7 @@ func scalars(fields []field) (found []field) {
 	return found
 }
 
-// rootOf returns a field without a value for an object that can't be converted, so that nothing is found in it.
+// rootOf returns a whole object as a field. If it can't be converted the field has no value, so nothing is found in it.
 func rootOf(object runtime.Object) field {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 	if err != nil {
@@ -83,7 +84,8 @@ func rootOf(object runtime.Object) field {
 	return field{value: content}
 }
 
-// incidental are the fields that expressions read for exceptions and leases. They are the fault only if nothing else is read.
+// incidental are the fields that expressions read for exceptions and leases. A finding is taken to be about one of them
+// only if its expression reads nothing else.
 var incidental = []string{"apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.creationTimestamp", "metadata.managedFields"}
 
 // fieldOf returns the path of the field that a finding is about, or "" if that can't be told.
@@ -93,15 +95,16 @@ func (r *recorder) fieldOf(finding report.Finding, failure Failure) string {
 	}
 	source := r.policy.original().Definition.Spec.Validations[*finding.Validation].Expression
 	fields := r.fieldsRead(source)
-	if telling := slices.DeleteFunc(slices.Clone(fields), func(f field) bool {
+	relevant := slices.DeleteFunc(slices.Clone(fields), func(f field) bool {
 		return slices.ContainsFunc(incidental, func(path string) bool { return f.String() == path || strings.HasPrefix(f.String(), path+"[") })
-	}); len(telling) > 0 {
-		fields = telling
+	})
+	if len(relevant) > 0 {
+		fields = relevant
 	}
 	if finding.Subject != "" {
-		return holderOf(finding.Subject, fields).String()
+		return fieldWithKey(finding.Subject, fields).String()
 	}
-	if culprit := r.culprit(source, failure); culprit.steps != nil {
+	if culprit := r.failingElement(source, failure); culprit.steps != nil {
 		fields = slices.DeleteFunc(fields, func(f field) bool { return !expr.Path(f.steps).HasPrefix(culprit.steps...) })
 		if len(fields) == 0 {
 			return culprit.String()
@@ -114,8 +117,9 @@ func (r *recorder) fieldsRead(source string) []field {
 	return r.request.root().read(r.policy.readsFor(r.request.facts(), source).Field(cel.ObjectVarName))
 }
 
-// holderOf returns the first field that is the key or, since a key may be cut from a longer text, the only one that contains it.
-func holderOf(key string, fields []field) field {
+// fieldWithKey returns the first field whose value is the key. A key may be cut from a longer text, so failing that it
+// returns the only field that contains the key, or else the field that encloses them all.
+func fieldWithKey(key string, fields []field) field {
 	var containing []field
 	for _, f := range scalars(fields) {
 		switch text := fmt.Sprint(f.value); {
@@ -132,7 +136,8 @@ func holderOf(key string, fields []field) field {
 	return enclosing(fields)
 }
 
-// enclosing returns the innermost field that holds all of the fields. One at the top, such as spec, would tell nothing.
+// enclosing returns the innermost field that holds all of the fields. If several fields share only a top-level one,
+// such as spec, it returns none, since that wouldn't help a reader.
 func enclosing(fields []field) field {
 	if len(fields) == 0 {
 		return field{}
@@ -149,8 +154,9 @@ func enclosing(fields []field) field {
 	return field{steps: steps}
 }
 
-// culprit asks the request for the first element of a list that fails what the expression demands of each.
-func (r *recorder) culprit(source string, failure Failure) field {
+// failingElement finds, for an expression such as list.all(e, condition), the first element that fails the condition.
+// It does so by evaluating the condition for each element.
+func (r *recorder) failingElement(source string, failure Failure) field {
 	demands, _ := r.policy.demands.Get(source, func() ([]expr.Demand, error) {
 		tree, err := expr.Parse(source)
 		if err != nil {
@@ -170,9 +176,10 @@ func (r *recorder) culprit(source string, failure Failure) field {
 				return sources[0].children()[index]
 			}
 		}
-		// The list is computed, as variables.images is. If it holds texts, the object may hold the one that fails.
+		// The list is computed, as variables.images is. If its elements are strings, look for the failing one in the
+		// object.
 		if texts, err := failure.Strings(demand.List); err == nil && len(texts) == len(marks) {
-			return holderOf(texts[index], sources)
+			return fieldWithKey(texts[index], sources)
 		}
 	}
 	return field{}

@@ -12,7 +12,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// Likeness is equal for two objects of a built-in kind if a policy says the same of one user's creating either.
+// Likeness is a key for caching a policy's answers. If two objects of a built-in kind have the same Likeness, the
+// policy gives the same answer when one user creates either.
 type Likeness struct {
 	policy          *Policy
 	resource        kinds.Resource
@@ -20,7 +21,7 @@ type Likeness struct {
 	digest          digest
 }
 
-// LikenessOf returns false for an object that is too large to compare.
+// LikenessOf returns an object's Likeness, or false if the policy reads too much of it to compare.
 func (p *Policy) LikenessOf(resource kinds.Resource, object metav1.Object) (Likeness, bool) {
 	facts := expr.Facts{Create: true, Group: resource.Group, Resource: resource.Plural}
 	reads, _ := p.reads.Get(readsKey{facts: facts}, func() (*expr.ReadSet, error) { return p.scope().ReadsFor(facts, p.expressions...), nil })

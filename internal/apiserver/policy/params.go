@@ -16,7 +16,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 )
 
-// paramResource returns the resource of a paramKind. A policy that takes no params knows its kind.
+// paramResource returns the resource of a paramKind. known is false if the kind isn't served, and true for a policy
+// that takes no params.
 func paramResource(catalog *kinds.Catalog, paramKind *admissionv1.ParamKind) (resource kinds.Resource, known bool) {
 	if paramKind == nil {
 		return kinds.Resource{}, true

@@ -31,25 +31,27 @@ type Policy struct {
 	// Original, if set, is the policy as its author wrote it, before exemptions were added around its expressions.
 	// It tells which fields a validation is about.
 	Original *Policy
-	// NeedsNamespace makes a request undecided if its namespace is only taken to exist.
+	// NeedsNamespace makes a request undecided if the state lacks its namespace, where other policies assume one
+	// without labels.
 	NeedsNamespace bool
-	// JudgesRequester says that the policy is about who writes an object. A stored object doesn't show that, so a scan passes over it.
+	// JudgesRequester says that the policy is about who writes an object. A stored object doesn't show that, so a scan
+	// skips the policy.
 	JudgesRequester bool
 
 	compilers    *Compilers
 	index        func() bindingIndex
 	everyBinding []int
 	scope        func() *expr.Scope
-	// silent are the bindings without their actions. The dispatcher then returns only what refuses a
-	// request whatever the actions are, and leaves the rest to the recorder.
-	silent                      []*admissionv1.ValidatingAdmissionPolicyBinding
-	validator                   func() validating.Validator
-	expressions                 []string
-	passes                      func() *passCache
-	readsNamespace, readsStamps func() bool
-	queries                     memo.Map[string, cel.ConditionEvaluator]
-	demands                     memo.Map[string, []expr.Demand]
-	reads                       memo.Map[readsKey, *expr.ReadSet]
+	// withoutActions are copies of the bindings with no validationActions. Given these, the dispatcher returns only
+	// what refuses a request whatever the actions are, and leaves the rest to the recorder.
+	withoutActions                     []*admissionv1.ValidatingAdmissionPolicyBinding
+	validator                          func() validating.Validator
+	expressions                        []string
+	passes                             func() *passCache
+	readsNamespace, readsManagedFields func() bool
+	queries                            memo.Map[string, cel.ConditionEvaluator]
+	demands                            memo.Map[string, []expr.Demand]
+	reads                              memo.Map[readsKey, *expr.ReadSet]
 }
 
 type readsKey struct {
@@ -71,9 +73,9 @@ func New(compilers *Compilers, definition *admissionv1.ValidatingAdmissionPolicy
 	p.index = sync.OnceValue(func() bindingIndex { return newBindingIndex(bindings) })
 	for i, binding := range bindings {
 		p.everyBinding = append(p.everyBinding, i)
-		silent := *binding
-		silent.Spec.ValidationActions = nil
-		p.silent = append(p.silent, &silent)
+		bare := *binding
+		bare.Spec.ValidationActions = nil
+		p.withoutActions = append(p.withoutActions, &bare)
 	}
 	p.readsNamespace = sync.OnceValue(func() bool {
 		return selectsNamespaces(definition.Spec.MatchConstraints) || p.Reads(expr.Path{cel.NamespaceVarName}) ||
@@ -81,7 +83,7 @@ func New(compilers *Compilers, definition *admissionv1.ValidatingAdmissionPolicy
 				return selectsNamespaces(b.Spec.MatchResources)
 			})
 	})
-	p.readsStamps = sync.OnceValue(func() bool {
+	p.readsManagedFields = sync.OnceValue(func() bool {
 		return p.Reads(expr.Path{cel.ObjectVarName, "metadata", "managedFields"}) || p.Reads(expr.Path{cel.OldObjectVarName, "metadata", "managedFields"})
 	})
 	return p
@@ -97,14 +99,14 @@ func (p *Policy) Compile() {
 func (p *Policy) ReadsNamespace() bool { return p.readsNamespace() }
 
 // ReadsManagedFields reports whether a verdict can depend on what the field manager records.
-func (p *Policy) ReadsManagedFields() bool { return p.readsStamps() }
+func (p *Policy) ReadsManagedFields() bool { return p.readsManagedFields() }
 
 // Reads reports whether the policy's expressions may read any part of a path.
 func (p *Policy) Reads(path expr.Path) bool { return p.scope().Touches(path, p.expressions...) }
 
 func (p *Policy) original() *Policy { return cmp.Or(p.Original, p) }
 
-// readsFor returns what decides the value of one expression, for the requests that have those facts.
+// readsFor returns the parts of the input that can decide one expression's value, for requests that have those facts.
 func (p *Policy) readsFor(facts expr.Facts, source string) *expr.ReadSet {
 	p = p.original()
 	reads, _ := p.reads.Get(readsKey{facts, source}, func() (*expr.ReadSet, error) { return p.scope().ReadsFor(facts, source), nil })
@@ -127,6 +129,7 @@ func expressionsOf(spec *admissionv1.ValidatingAdmissionPolicySpec) (sources []s
 
 const nameLabel = "kubernetes.io/metadata.name"
 
+// selectsNamespaces reports whether a namespace selector looks at any label other than the namespace's name.
 func selectsNamespaces(match *admissionv1.MatchResources) bool {
 	if match == nil || match.NamespaceSelector == nil {
 		return false

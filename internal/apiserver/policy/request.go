@@ -20,15 +20,16 @@ type Request struct {
 	Interfaces admission.ObjectInterfaces
 	// Unknown are the values that the request holds stand-ins for.
 	Unknown []Unknown
-	// NamesFields asks for the Field of each finding.
-	NamesFields bool
+	// FindFields is set if each finding's Field should be worked out.
+	FindFields bool
 
-	// content is the object as JSON has it, once a finding has needed it.
+	// content is the object in its unstructured form. It is filled in when a finding first needs it.
 	content field
 	// versioned holds the object in each version that a policy has seen. CEL converts a field when it
 	// first reads it, so sharing these converts each field once, as one dispatch in the server does.
 	versioned []*admission.VersionedAttributes
-	// withNamespaces and withNames are made when a policy first needs them.
+	// withNamespaces is the dispatcher for policies that read the request's Namespace, and withNames for those that
+	// need only its name. Each is made on first use.
 	withNamespaces, withNames generic.Dispatcher[validating.PolicyHook]
 }
 
@@ -72,7 +73,8 @@ func newMatcher(view *cache.View) *matching.Matcher {
 	return matching.NewMatcher(corelisters.NewNamespaceLister(cache.Indexer(view, kinds.Namespaces)), view.Cache.Client())
 }
 
-// namesOnly spares a policy that reads nothing of its request's namespace but the name the right to read namespaces.
+// namesOnly is a lister that answers with a Namespace that has only its name. A policy that reads no more than that can
+// then be judged without the right to read namespaces.
 type namesOnly struct {
 	corelisters.NamespaceLister
 	namespace *corev1.Namespace

@@ -20,9 +20,9 @@ import (
 // maxPasses bounds what one policy remembers. A small cache is enough, since similar objects are mostly listed together.
 const maxPasses = 1024
 
-// passCache remembers the creates that passed a policy. Another create passes without being evaluated if it
-// agrees with one of them in all that the policy can read. A failure is never reused, since its message may
-// hold more than that.
+// passCache remembers the creates that passed a policy. Another create passes without being evaluated if it agrees with
+// one of them in all that the policy can read. A failure is never reused, since its message may quote other parts of
+// the object.
 type passCache struct {
 	// reads is nil if no pass may be reused, because the policy may read something that a key doesn't cover.
 	reads *expr.ReadSet

@@ -26,7 +26,8 @@ func (p *Policy) withholdSecrets(finding *report.Finding, decision validating.Po
 	}
 	sources, safe := []string{validation.MessageExpression}, cmp.Or(validation.Message, "failed expression: "+validation.Expression)
 	if decision.Evaluation == validating.EvalError {
-		sources, safe = append(sources, validation.Expression), "an expression resulted in an error"
+		sources = append(sources, validation.Expression)
+		safe = "an expression resulted in an error"
 		for _, condition := range spec.MatchConditions {
 			sources = append(sources, condition.Expression)
 		}

@@ -15,7 +15,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// Unknown is a value that the server would see, and for which the request holds only a stand-in.
+// Unknown is a value that the server would see but that can't be known here. The request holds a stand-in, or
+// placeholder, for it.
 type Unknown struct {
 	// Path starts with a global of CEL, such as object. An index is in decimal.
 	Path expr.Path
@@ -53,41 +54,42 @@ const (
 	validated
 )
 
-// settle takes one binding's findings, which rest on stand-ins. It returns those that hold whatever the real
-// values are, and one that says so if the rest of the answer is open. A value that only decides whether the
-// validations run leaves nothing open if they ran and passed.
+// settle sorts out one binding's findings for a request that holds stand-ins. It keeps those that would hold whatever
+// the real values are. If the real values could change the answer in any other way, it adds a finding that says the
+// request is undecided. A value that only decides whether the validations run can't, if they ran and passed.
 func (r *recorder) settle(findings []report.Finding) (kept []report.Finding) {
 	p, facts := r.policy, r.request.facts()
-	selecting, conditioning := r.selectorReads(), r.conditionsRead(facts)
-	var open *Unknown
+	inSelector, inCondition := r.selectorReads(), r.conditionsRead(facts)
+	var undecided *Unknown
 	switch r.progress {
 	case unmatched:
-		open, conditioning = selecting, nil
+		undecided, inCondition = inSelector, nil
 	case skipped:
-		open = conditioning
+		undecided = inCondition
 	case validated:
 	}
 	reads := make([][]Unknown, len(p.Definition.Spec.Validations))
 	for i, validation := range p.original().Definition.Spec.Validations {
 		if r.progress == validated {
 			reads[i] = readAmong(r.request.Unknown, p.readsFor(facts, validation.Expression))
-			open = cmp.Or(open, first(reads[i]))
+			undecided = cmp.Or(undecided, first(reads[i]))
 		}
 	}
 	for _, finding := range findings {
 		switch {
-		case selecting != nil || conditioning != nil && !r.changesField(finding):
-			open = cmp.Or(open, selecting, conditioning)
+		case inSelector != nil || inCondition != nil && !r.changesField(finding):
+			undecided = cmp.Or(undecided, inSelector, inCondition)
 		case finding.Validation == nil || isAboutAnotherKey(finding, reads[*finding.Validation]):
 			kept = append(kept, finding)
 		}
 	}
-	if open != nil {
-		kept = append(kept, open.Undecided(p.Definition.Name))
+	if undecided != nil {
+		kept = append(kept, undecided.Undecided(p.Definition.Name))
 	}
 	return kept
 }
 
+// conditionsRead returns an unknown value that the policy's match conditions read, or nil.
 func (r *recorder) conditionsRead(facts expr.Facts) *Unknown {
 	for _, condition := range r.policy.Definition.Spec.MatchConditions {
 		if u := first(readAmong(r.request.Unknown, r.policy.readsFor(facts, condition.Expression))); u != nil {
@@ -97,14 +99,16 @@ func (r *recorder) conditionsRead(facts expr.Facts) *Unknown {
 	return nil
 }
 
-// changesField reports whether an update changes the field that is refused, under match conditions that read
-// nothing unknown on a create. Those ask whether something has changed, which the field answers by itself.
+// changesField reports whether an update is sure to change the field that a finding refuses, and the match conditions
+// would read no unknown value on a create. Such conditions are taken to read unknown values only to ask whether the
+// update changes anything. This field shows that it does, so the finding stands.
 func (r *recorder) changesField(finding report.Finding) bool {
 	facts := r.request.facts()
 	if facts.Create || finding.Field == "" {
 		return false
 	}
-	if facts.Create = true; r.conditionsRead(facts) != nil {
+	facts.Create = true
+	if r.conditionsRead(facts) != nil {
 		return false
 	}
 	return !reflect.DeepEqual(r.request.root().at(finding.Field), rootOf(r.request.Attributes.GetOldObject()).at(finding.Field)) &&
@@ -128,8 +132,9 @@ func (f field) at(path string) any {
 	return nil
 }
 
-// isAboutAnotherKey reports whether all the unknown values that a validation reads are other keys than the one
-// that it refuses, as one container's image is to another's. That holds too if there are none.
+// isAboutAnotherKey reports whether a finding is independent of the unknown values that its validation reads. It is if
+// there are none, or if each is another key than the refused one: one container's image is refused whatever the image
+// of the next turns out to be.
 func isAboutAnotherKey(finding report.Finding, read []Unknown) bool {
 	return !slices.ContainsFunc(read, func(u Unknown) bool {
 		isKey := u.Path[0] == cel.ObjectVarName && strings.HasSuffix(finding.Field, expr.Step(u.Path[len(u.Path)-1]))

@@ -33,7 +33,7 @@ func (r *Registry) serviceStorage() (rest.Storage, error) {
 			if err != nil {
 				return nil, err
 			}
-			if object.Name == "kubernetes" { // Its first range is of the cluster's primary family.
+			if object.Name == "kubernetes" { // The default ServiceCIDR goes first: its first range gives the primary IP family.
 				parsed, ranges = ranges, parsed
 			}
 			ranges = append(ranges, parsed...)

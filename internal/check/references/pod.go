@@ -13,7 +13,7 @@ import (
 // rootCA is the ConfigMap that every namespace is given.
 const rootCA = "kube-root-ca.crt"
 
-// followPod leaves the service account to admission, which looks it up for every Pod.
+// followPod collects a Pod's references, except its service account, which an admission plugin already looks up.
 func (l *Links) followPod(spec *corev1.PodSpec, path string) {
 	for n, volume := range spec.Volumes {
 		l.followVolume(volume.VolumeSource, fmt.Sprintf("%s.volumes[%d]", path, n))

@@ -6,8 +6,8 @@ import "slices"
 type podIndex struct {
 	all     []*podView
 	byLabel map[label][]*podView
-	// vague holds, by key, those whose value for it has unknown parts.
-	vague map[string][]*podView
+	// partlyUnknown holds, by a label's key, the Pods whose value for that label has unknown parts.
+	partlyUnknown map[string][]*podView
 }
 
 type label struct {
@@ -15,15 +15,15 @@ type label struct {
 }
 
 func newPodIndex() *podIndex {
-	return &podIndex{byLabel: map[label][]*podView{}, vague: map[string][]*podView{}}
+	return &podIndex{byLabel: map[label][]*podView{}, partlyUnknown: map[string][]*podView{}}
 }
 
 func (x *podIndex) add(pods ...*podView) {
 	for _, pod := range pods {
 		x.all = append(x.all, pod)
 		for key, value := range pod.labels {
-			if isVague(value) {
-				x.vague[key] = append(x.vague[key], pod)
+			if hasUnknownPart(value) {
+				x.partlyUnknown[key] = append(x.partlyUnknown[key], pod)
 			} else {
 				x.byLabel[label{key, value}] = append(x.byLabel[label{key, value}], pod)
 			}
@@ -36,11 +36,11 @@ func (x *podIndex) selected(wanted map[string]string) (pods []*podView) {
 	if x == nil {
 		return nil
 	}
-	exact, vague := x.all, []*podView(nil)
+	exact, partlyUnknown := x.all, []*podView(nil)
 	for key, value := range wanted {
-		if e, v := x.byLabel[label{key, value}], x.vague[key]; len(e)+len(v) < len(exact)+len(vague) {
-			exact, vague = e, v
+		if e, v := x.byLabel[label{key, value}], x.partlyUnknown[key]; len(e)+len(v) < len(exact)+len(partlyUnknown) {
+			exact, partlyUnknown = e, v
 		}
 	}
-	return slices.DeleteFunc(slices.Concat(exact, vague), func(pod *podView) bool { return !pod.mayHave(wanted) })
+	return slices.DeleteFunc(slices.Concat(exact, partlyUnknown), func(pod *podView) bool { return !pod.mayHave(wanted) })
 }

@@ -34,19 +34,19 @@ type Object struct {
 	Links     Links
 }
 
-// targets is what a reference may point at: the input, over the world.
+// targets is what a reference may point at: the input's objects first, and then those of the state.
 type targets struct {
 	cache     *cache.Cache
 	workloads workload.Catalog
 	// input holds nil for an object whose content isn't known or isn't needed.
 	input map[kinds.Identity]cache.Object
-	// vague are those of the input's objects whose name or namespace has an unknown part.
-	vague []kinds.Identity
+	// partlyUnknown are those of the input's objects whose name or namespace has an unknown part.
+	partlyUnknown []kinds.Identity
 	// templates holds the input's Pods and Pod templates by namespace.
 	templates map[string]*podIndex
-	// vagueNamespaces are those of templates whose name has unknown parts.
-	vagueNamespaces []string
-	stored          memo.Map[storedKey, *podIndex]
+	// partlyUnknownNamespaces are the keys of templates that have unknown parts.
+	partlyUnknownNamespaces []string
+	stored                  memo.Map[storedKey, *podIndex]
 
 	mu         sync.Mutex
 	unreadable map[string]error
@@ -68,8 +68,8 @@ func Check(ctx context.Context, c *cache.Cache, workloads workload.Catalog, obje
 		t.index(object)
 	}
 	for id := range t.input {
-		if isVague(id.Namespace) || isVague(id.Name) {
-			t.vague = append(t.vague, id)
+		if hasUnknownPart(id.Namespace) || hasUnknownPart(id.Name) {
+			t.partlyUnknown = append(t.partlyUnknown, id)
 		}
 	}
 	return parallel.Map(objects, func(object Object) (own []report.Finding) {
@@ -80,12 +80,14 @@ func Check(ctx context.Context, c *cache.Cache, workloads workload.Catalog, obje
 
 func (t *targets) index(object Object) {
 	id := kinds.Identity{Kind: object.Document.GroupVersionKind().GroupKind(), Namespace: object.Namespace, Name: object.Document.Name}
-	if t.input[id] = object.Links.object; hasUnknownIn(object.Document, "spec.ports") || hasUnknownIn(object.Document, "spec.type") {
+	t.input[id] = object.Links.object
+	if hasUnknownIn(object.Document, "spec.ports") || hasUnknownIn(object.Document, "spec.type") {
 		t.input[id] = nil
 	}
 	if t.templates[id.Namespace] == nil {
-		if t.templates[id.Namespace] = newPodIndex(); isVague(id.Namespace) {
-			t.vagueNamespaces = append(t.vagueNamespaces, id.Namespace)
+		t.templates[id.Namespace] = newPodIndex()
+		if hasUnknownPart(id.Namespace) {
+			t.partlyUnknownNamespaces = append(t.partlyUnknownNamespaces, id.Namespace)
 		}
 	}
 	t.templates[id.Namespace].add(object.Links.pods...)
@@ -164,7 +166,8 @@ func (r follower) followRoleBinding(role rbacv1.RoleRef, subjects []rbacv1.Subje
 	}
 }
 
-// providedByCluster says that manifests can't be expected to list what a namespace holds.
+// providedByCluster reports whether a namespace is filled by Kubernetes itself, so that a state of manifests can't be
+// expected to have its objects.
 func (r follower) providedByCluster(namespace string) bool {
 	return namespace == "kube-system" && !r.cache.Complete()
 }
@@ -174,7 +177,7 @@ func (r follower) need(path string, resource kinds.Resource, namespace, name str
 	if object, given := r.input[kinds.Identity{Kind: resource.GroupKind(), Namespace: namespace, Name: name}]; given {
 		return object
 	}
-	if isVague(namespace) || isVague(name) || r.mayHold(kinds.Identity{Kind: resource.GroupKind(), Namespace: namespace, Name: name}) {
+	if hasUnknownPart(namespace) || hasUnknownPart(name) || r.mayHold(kinds.Identity{Kind: resource.GroupKind(), Namespace: namespace, Name: name}) {
 		return nil
 	}
 	object, err := r.cache.Get(r.ctx, resource, namespace, name)
@@ -197,9 +200,10 @@ func (r follower) readable(resource kinds.Resource, err error) bool {
 	return err == nil
 }
 
-// dangling reports nothing that rests on a stand-in. The run's coverage names each of those.
+// dangling adds a finding for a reference whose target is missing. It adds none if the reference depends on an unknown
+// value, since the run's coverage already names each of those.
 func (r follower) dangling(path, format string, args ...any) {
-	if isVague(fmt.Sprintf(format, args...)) || isVague(r.object.Namespace) || strings.HasSuffix(path, ".port") && hasUnknownIn(r.object.Document, path) {
+	if hasUnknownPart(fmt.Sprintf(format, args...)) || hasUnknownPart(r.object.Namespace) || strings.HasSuffix(path, ".port") && hasUnknownIn(r.object.Document, path) {
 		return
 	}
 	*r.findings = report.AppendNew(*r.findings, report.Finding{Stage: report.StageReference, Path: path, Message: fmt.Sprintf(format, args...)})

@@ -17,7 +17,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/workload"
 )
 
-// controllerLabels are on Pods and not in their templates.
+// controllerLabels are the labels that controllers add to Pods, so a Pod template doesn't show them.
 var controllerLabels = []string{
 	appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, appsv1.DefaultDeploymentUniqueLabelKey,
 	appsv1.ControllerRevisionHashLabelKey, batchv1.JobNameLabel, batchv1.JobCompletionIndexAnnotation, "job-name",
@@ -36,19 +36,20 @@ func (r follower) followService(service *corev1.Service) {
 		hasPort := func(pod *podView) bool {
 			return slices.ContainsFunc(pod.portNames, func(name string) bool { return mayBe(name, port.TargetPort.StrVal) })
 		}
-		// A number needs no declaration to work.
+		// Only a named port has to be declared by the Pod. A number works without.
 		if len(selected) > 0 && port.TargetPort.Type == intstr.String && !slices.ContainsFunc(selected, hasPort) {
 			r.dangling(fmt.Sprintf("spec.ports[%d].targetPort", n), "no selected Pod has a port named %q", port.TargetPort.StrVal)
 		}
 	}
 }
 
-// selectedBy prefers the input, which is about to replace what the state holds.
+// selectedBy returns the Pods and templates that a Service selects. It looks in the input first, which is about to
+// replace what the state holds. known is false if a part of the state couldn't be read.
 func (r follower) selectedBy(service *corev1.Service) (selected []*podView, known bool) {
 	wanted := maps.Clone(service.Spec.Selector)
 	maps.DeleteFunc(wanted, func(key, _ string) bool { return slices.Contains(controllerLabels, key) })
 	selected = r.templates[service.Namespace].selected(wanted)
-	for _, namespace := range r.vagueNamespaces {
+	for _, namespace := range r.partlyUnknownNamespaces {
 		if mayBe(namespace, service.Namespace) {
 			selected = append(selected, r.templates[namespace].selected(wanted)...)
 		}
@@ -60,7 +61,8 @@ func (r follower) selectedBy(service *corev1.Service) (selected []*podView, know
 	for _, kind := range workload.Kinds {
 		resources = append(resources, kinds.V1(kind.Group, kind.Kind))
 	}
-	if selected, known = r.storedPods(resources, service.Namespace, wanted); len(selected) > 0 {
+	selected, known = r.storedPods(resources, service.Namespace, wanted)
+	if len(selected) > 0 {
 		return selected, known
 	}
 	// Custom kinds come last, since fewer users have the right to list them.

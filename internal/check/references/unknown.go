@@ -10,11 +10,11 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-func isVague(text string) bool { return strings.Contains(text, manifest.StandIn) }
+func hasUnknownPart(text string) bool { return strings.Contains(text, manifest.StandIn) }
 
 // mayBe reports whether a text that may have unknown parts could be the wanted one.
 func mayBe(text, wanted string) bool {
-	if !isVague(text) {
+	if !hasUnknownPart(text) {
 		return text == wanted
 	}
 	matches, _ := regexp.MatchString("^"+strings.ReplaceAll(regexp.QuoteMeta(text), manifest.StandIn, ".*")+"$", wanted) // A quoted text compiles.
@@ -30,7 +30,7 @@ func hasUnknownIn(document *manifest.Document, field string) bool {
 
 // mayHold reports whether the input has an object whose name or namespace is unknown, and could be the wanted one's.
 func (t *targets) mayHold(wanted kinds.Identity) bool {
-	return slices.ContainsFunc(t.vague, func(id kinds.Identity) bool {
+	return slices.ContainsFunc(t.partlyUnknown, func(id kinds.Identity) bool {
 		return id.Kind == wanted.Kind && mayBe(id.Namespace, wanted.Namespace) && mayBe(id.Name, wanted.Name)
 	})
 }

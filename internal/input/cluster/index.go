@@ -42,7 +42,8 @@ func newIndex(documents []*manifest.Document, clusterWide bool, repeated func([]
 		if count > 1 {
 			repeated(documents[:count])
 		}
-		x.documents, documents = append(x.documents, documents[count-1]), documents[count:]
+		x.documents = append(x.documents, documents[count-1])
+		documents = documents[count:]
 	}
 	return x
 }

@@ -52,7 +52,10 @@ func (d *Document) identify(data []byte) json.RawMessage {
 	apiVersion, _ := h.APIVersion.(string)
 	kind, _ := h.Kind.(string)
 	// Most documents of a large file have the same apiVersion, kind and namespace, so those strings are shared.
-	d.APIVersion, d.Kind, d.Namespace, d.Name = unique.Make(apiVersion).Value(), unique.Make(kind).Value(), unique.Make(names.Namespace).Value(), names.Name
+	d.APIVersion = unique.Make(apiVersion).Value()
+	d.Kind = unique.Make(kind).Value()
+	d.Namespace = unique.Make(names.Namespace).Value()
+	d.Name = names.Name
 
 	switch {
 	case d.APIVersion == "" && d.Kind == "" && bytes.Contains(data, []byte(`"Pulled":`)):

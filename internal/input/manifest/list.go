@@ -66,7 +66,8 @@ func (f *itemFinder) see(text []byte, offset int64, line int) {
 	switch first := len(f.items) == 0; {
 	case hasDash && (first || indent == f.indent):
 		// The offset counts from the document's start. finish turns it into a span of the spool.
-		f.indent, f.items = indent, append(f.items, &chunk{span: span{offset: offset}, line: line, contentLine: line})
+		f.indent = indent
+		f.items = append(f.items, &chunk{span: span{offset: offset}, line: line, contentLine: line})
 	case first && len(bytes.Trim(content, "\r\n")) == 0:
 	case !first && (indent > 0 || isBlank(text)):
 		f.mixed = f.mixed || indent <= f.indent && !isBlank(text)
@@ -175,7 +176,9 @@ func (p *parser) item(envelope *Document, c *chunk) ([]*Document, error) {
 		return nil, errNotSeparable
 	}
 	if !c.isJSON && !c.isFlowItem { // The item was parsed with its dash, as a list of one.
-		data, document.pathInChunk, document.RepeatedKeys = data[1:len(data)-1], onlyItem, below(onlyItem, document.RepeatedKeys)
+		data = data[1 : len(data)-1]
+		document.pathInChunk = onlyItem
+		document.RepeatedKeys = below(onlyItem, document.RepeatedKeys)
 	}
 	return p.flatten(document, envelope.withItemType(data), 1)
 }

@@ -37,7 +37,8 @@ func (f *repeatFinder) visit(node *yaml.Node, path []byte) {
 		name := node.Content[i].Value
 		path = append(append(path[:parent], '.'), name...)
 		if seen[name] && name != "<<" {
-			f.paths, f.bytes = append(f.paths, strings.TrimPrefix(string(path), ".")), f.bytes+len(path)
+			f.paths = append(f.paths, strings.TrimPrefix(string(path), "."))
+			f.bytes += len(path)
 		}
 		seen[name] = true
 		f.visit(node.Content[i+1], path)

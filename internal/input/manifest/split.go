@@ -85,7 +85,8 @@ func splitYAML(text span, line int) (parts []part, err error) {
 	finish := func() {
 		current.span, current.contentLine = text.slice(start, offset), cmp.Or(current.contentLine, current.line)
 		list, readErr := items.finish(current)
-		parts, err = append(parts, part{chunk: current, list: list}), cmp.Or(err, readErr)
+		parts = append(parts, part{chunk: current, list: list})
+		err = cmp.Or(err, readErr)
 		found += parts[len(parts)-1].documents()
 	}
 	for ; lines.Scan(); offset, line = offset+int64(len(lines.Bytes())), line+1 {

@@ -11,13 +11,15 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// noteClashes marks as not checked each unit that was configured by an object which the root deploys in several
-// versions, as when two environments share a folder. The unit was built with only one of them.
+// noteClashes finds each unit that reads an object, such as a ConfigMap, of which the root deploys several different
+// copies, as when two environments share a folder. The unit was built with only one copy, so it is marked as not
+// checked.
 func (t *root) noteClashes() {
 	versions := map[kinds.Identity][]*deploy.Object{}
 	for _, u := range t.units {
 		for _, object := range u.objects {
-			if id := identify(object); !u.superseded {
+			if !u.superseded {
+				id := identify(object)
 				versions[id] = append(versions[id], object)
 			}
 		}
@@ -30,7 +32,8 @@ func (t *root) noteClashes() {
 			}
 			var files []string
 			for _, object := range all {
-				files, u.related = append(files, object.File), append(u.related, object.Origin)
+				files = append(files, object.File)
+				u.related = append(u.related, object.Origin)
 				for _, edit := range object.Edits {
 					u.related = append(u.related, edit.File)
 				}

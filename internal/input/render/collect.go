@@ -15,7 +15,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// collect adds to the output the units that the scope has a part in, with their clusters, and the manifests that remain.
+// collect fills the output: with each cluster that has a unit which uses a file of the scope, and with the manifests
+// that no unit uses.
 func (r *repository) collect(roots []*root, output *Output) {
 	consumed, used := map[string]bool{}, map[string]bool{}
 	for _, t := range roots {
@@ -28,7 +29,9 @@ func (r *repository) collect(roots []*root, output *Output) {
 		}
 	}
 	for _, values := range r.Values {
-		consumed[values.File], used[r.shown(values.File)], output.Read = true, true, append(output.Read, values.File)
+		consumed[values.File] = true
+		used[r.shown(values.File)] = true
+		output.Read = append(output.Read, values.File)
 	}
 	output.Skipped = slices.DeleteFunc(output.Skipped, func(skipped manifest.Skipped) bool { return used[skipped.File] })
 	included, loose := r.included(), map[*root][]*manifest.Document{}
@@ -80,12 +83,15 @@ func (r *repository) collectRoot(t *root, loose []*manifest.Document, output *Ou
 			continue
 		}
 		asked, cluster := u.isAsked(), clusters[u.destination]
-		if output.addDefinitions(u.objects); asked {
+		output.addDefinitions(u.objects)
+		if asked {
 			cluster.Incomplete = cluster.Incomplete || !u.complete
-			output.Gaps, output.Notices = append(output.Gaps, u.gaps...), append(output.Notices, u.plan.Notices...)
+			output.Gaps = append(output.Gaps, u.gaps...)
+			output.Notices = append(output.Notices, u.plan.Notices...)
 		}
 		for _, object := range u.objects {
-			object.Rendered.Context, cluster.Documents = !asked, append(cluster.Documents, object.Document)
+			object.Rendered.Context = !asked
+			cluster.Documents = append(cluster.Documents, object.Document)
 		}
 		if u.plan.CreatesNamespace && u.plan.Namespace != "" {
 			data, _ := json.Marshal(corev1.Namespace{ // A Namespace always marshals.
@@ -103,7 +109,7 @@ func (r *repository) collectRoot(t *root, loose []*manifest.Document, output *Ou
 	}
 }
 
-// isAsked reports whether a file in the scope has a part in what the unit deploys.
+// isAsked reports whether the user asked for the unit: whether any file in the scope affects what it deploys.
 func (u *unit) isAsked() bool {
 	// A chart that wasn't built has read few of its files or none, so any file in its folder counts.
 	for _, dir := range u.charts {

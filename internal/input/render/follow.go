@@ -36,14 +36,16 @@ var planners = map[schema.GroupKind]planner{
 // plannerOf returns nil unless the object is a deployer: one that makes a controller deploy others.
 func plannerOf(object *deploy.Object) planner { return planners[object.GroupVersionKind().GroupKind()] }
 
-// follow builds a root's units. The controllers try again until what they need exists, and so does this.
+// follow builds a root's units. A unit may need an object that a later one deploys. Flux and Argo CD then retry, and so
+// does this, by building the units again.
 func (r *repository) follow(t *root) {
 	var earlier deployed
 	for range maxPasses {
 		known := r.pass(t, earlier)
-		if earlier = known; !slices.ContainsFunc(t.units, func(u *unit) bool { return u.view.isStale(known) }) {
+		if !slices.ContainsFunc(t.units, func(u *unit) bool { return u.view.isStale(known) }) {
 			break
 		}
+		earlier = known
 	}
 	t.consumed = map[string]bool{}
 	for _, u := range t.units {
@@ -51,7 +53,8 @@ func (r *repository) follow(t *root) {
 			t.consumed[path] = true
 		}
 	}
-	// A bootstrap is deployed by hand once, and from then on by a deployer that it holds.
+	// A bootstrap folder is deployed by hand once, and from then on by a deployer inside it. Its objects then appear in
+	// two units, so the upper one is marked as superseded.
 	for _, u := range t.units {
 		for above := u.parent; above != nil && u.complete; above = above.parent {
 			sameDeployer := above.deployer == nil || above.deployer.Kind == u.deployer.Kind && above.deployer.Name == u.deployer.Name
@@ -69,12 +72,14 @@ func (r *repository) follow(t *root) {
 func (r *repository) pass(t *root, earlier deployed) deployed {
 	known, seen, names := deployed{}, map[string]*unit{}, map[string]int{}
 	start := func(parent *unit, deployer *deploy.Object, name string) *unit {
-		if names[name]++; names[name] > 1 {
+		names[name]++
+		if names[name] > 1 {
 			name += fmt.Sprintf(" (%d)", names[name])
 		}
 		u := &unit{repository: r, name: name, parent: parent, deployer: deployer}
 		u.view = &view{repository: r, dir: t.dir, from: t.dir, known: known, earlier: earlier}
-		// Where a deployer stands but isn't deployed, it lacks the variables that its parent would have given it.
+		// An overlay that is built by itself, or a deployer whose own parent wasn't followed, lacks the Flux variables
+		// that a parent would have given it.
 		u.guessVariables = r.usesVariables && (deployer == nil && t.entries[0].kind == overlayEntry || deployer != nil && t.entries[0].rank > 0 && t.entries[0].rank < overlayRank)
 		return u
 	}
@@ -106,7 +111,8 @@ func (r *repository) pass(t *root, earlier deployed) deployed {
 	}
 	for t.units = nil; len(level) > 0 && r.ctx.Err() == nil; {
 		current := level
-		t.units, level = append(t.units, current...), nil
+		t.units = append(t.units, current...)
+		level = nil
 		parallel.Each(current, func(u *unit) {
 			if err := panics.Catch(func() { u.build(r.planOf(t, u)) }); err != nil {
 				u.build(&deploy.Plan{Steps: []deploy.Step{{Err: deploy.NotChecked(err.Error())}}})
@@ -154,7 +160,8 @@ func (r *repository) planOf(t *root, u *unit) *deploy.Plan {
 
 // planByHand plans what `kubectl apply -k` or `helm install` would do.
 func (r *repository) planByHand(e *entry, u *unit) *deploy.Plan {
-	if u.anchor.File = e.path; e.kind == overlayEntry {
+	u.anchor.File = e.path
+	if e.kind == overlayEntry {
 		if o := r.overlayAt(e.path); o != nil {
 			u.anchor.File = o.file
 		}

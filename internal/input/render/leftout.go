@@ -49,7 +49,8 @@ func LeftOut(input *manifest.Input) (gaps []report.Gap) {
 		}
 	}
 	for _, document := range input.Documents {
-		if addFile(document.File); planners[document.GroupVersionKind().GroupKind()] != nil {
+		addFile(document.File)
+		if planners[document.GroupVersionKind().GroupKind()] != nil {
 			add(describe(document), "what they deploy wasn't rendered")
 		}
 	}

@@ -43,25 +43,26 @@ func (r *repository) locator(object *deploy.Object, file string, anchor deploy.P
 				return r.shown(place.File), written.Locate(path).Line
 			}
 		}
-		if line := r.search(place, func(k, v string) int { return exactly(key, value, k, v) }); line > 0 {
+		if line := r.search(place, func(k, v string) int { return exactScore(key, value, k, v) }); line > 0 {
 			return r.shown(place.File), line
 		}
 		for _, edit := range object.Edits {
-			if line := r.search(edit, func(k, v string) int { return likeness(key, value, k, v) }); line > 0 {
+			if line := r.search(edit, func(k, v string) int { return likenessScore(key, value, k, v) }); line > 0 {
 				return r.shown(edit.File), line
 			}
 		}
 		if written != nil {
 			return r.shown(place.File), written.Locate(path).Line
 		}
-		if line := r.search(place, func(k, _ string) int { return exactly(key, "", k, "") }); line > 0 {
+		if line := r.search(place, func(k, _ string) int { return exactScore(key, "", k, "") }); line > 0 {
 			place.Line = line
 		}
 		return r.shown(place.File), place.Line
 	}
 }
 
-// originOf finds an object in its file, where its name may lack a prefix or a suffix. A template gives no document.
+// originOf finds an object in its file, where its name may lack a prefix or a suffix. written is nil if the file has no
+// such document, as when it is a template.
 func (r *repository) originOf(document *manifest.Document, file string) (place deploy.Place, written *manifest.Document) {
 	for _, candidate := range r.parsed[file] {
 		fit := func(d *manifest.Document) int {
@@ -83,7 +84,7 @@ func (r *repository) originOf(document *manifest.Document, file string) (place d
 	}
 	place.File = file
 	place.Line = r.search(place, func(key, value string) int {
-		return 2*exactly("kind", document.Kind, key, value) + exactly("name", strings.TrimRight(document.Name, "-"), key, value)
+		return 2*exactScore("kind", document.Kind, key, value) + exactScore("name", strings.TrimRight(document.Name, "-"), key, value)
 	})
 	return place, nil
 }
@@ -126,10 +127,11 @@ func valueAt(document *manifest.Document, path string) (key, text string) {
 	}
 }
 
-// pair matches a key with its value. Text is searched, and not YAML, so that templates and inline patches count.
+// pair matches a key with its value. Text is searched, and not parsed as YAML, so that values in templates and inline
+// patches are found too.
 var pair = regexp.MustCompile(`(?:([\w./-]+)"?(?:: +|:$|=)|- +)["']?((?:[^\s"',{}\[\]:=]|[:=][^\s"',{}\[\]])*)(:?)`)
 
-// search returns the line of a place that scores highest, or 0.
+// search scores each key and value that is written in a place, and returns the line of the best one, or 0.
 func (r *repository) search(place deploy.Place, score func(key, value string) int) (line int) {
 	lines, best := r.lines(place.File), 0
 	start, end := 0, len(lines)
@@ -163,15 +165,15 @@ func (r *repository) search(place deploy.Place, score func(key, value string) in
 	return line
 }
 
-func exactly(key, value, writtenKey, written string) int {
+func exactScore(key, value, writtenKey, written string) int {
 	if key == writtenKey && value == written {
 		return 1
 	}
 	return 0
 }
 
-// likeness scores how likely it is that a written pair gave a field its value.
-func likeness(key, value, writtenKey, written string) int {
+// likenessScore scores how likely it is that a written pair gave a field its value.
+func likenessScore(key, value, writtenKey, written string) int {
 	const separators = "/:@."
 	key, writtenKey = strings.ToLower(key), strings.ToLower(writtenKey)
 	// These hold an image's old name, or a name that an image often repeats.

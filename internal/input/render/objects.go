@@ -18,8 +18,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// add does to the documents of a build what their deployer does before it applies them. variant is the same text
-// from a build with other stand-ins, or nil.
+// add adds the documents of a build to the unit, changed as their deployer changes them before it applies them. variant
+// is the same output from a build with other stand-ins, or nil. A value that differs between the two is unknown.
 func (u *unit) add(built build.Object, variant []byte, edits []deploy.Place) {
 	if !deploy.Within(u.top, built.File) {
 		built.File = ""
@@ -42,13 +42,16 @@ func (u *unit) add(built build.Object, variant []byte, edits []deploy.Place) {
 		var own, other any
 		if i < len(variants) && document.Decode(&own) == nil && variants[i].Decode(&other) == nil {
 			for _, path := range deploy.Differences(own, other) {
-				unknown = append(unknown, manifest.Unknown{Path: path, Cause: u.cause()})
+				unknown = append(unknown, manifest.Unknown{Path: path, Cause: u.unknownCause()})
 			}
 		}
-		object.Document = u.rewritten(object, data, unknown, func(fields map[string]any) { u.stamp(document, fields) })
+		object.Document = u.rewritten(object, data, unknown, func(fields map[string]any) { u.addMetadata(document, fields) })
 		rendered := object.Rendered
 		rendered.Unit, rendered.Locate = u.name, u.locator(object, built.File, u.anchor)
-		rendered.ServerSide, rendered.FieldManager, rendered.Force, rendered.Replace = u.plan.Apply.ServerSide, u.plan.Apply.FieldManager, u.plan.Apply.Force, u.plan.Apply.Replace
+		rendered.ServerSide = u.plan.Apply.ServerSide
+		rendered.FieldManager = u.plan.Apply.FieldManager
+		rendered.Force = u.plan.Apply.Force
+		rendered.Replace = u.plan.Apply.Replace
 		u.markStandIns(object)
 		u.objects = append(u.objects, object)
 	}
@@ -76,12 +79,14 @@ func (u *unit) substituted(document *manifest.Document) (data []byte, unknown []
 	return data, unknown, err
 }
 
-// rewritten returns an object's document with other content, which is changed and then rid of what is encrypted.
+// rewritten returns a copy of an object's document whose content is data, after change has edited it and stand-ins have
+// replaced its encrypted values.
 func (r *repository) rewritten(object *deploy.Object, data []byte, unknown []manifest.Unknown, change func(fields map[string]any)) *manifest.Document {
 	original := object.Document
 	var fields map[string]any
 	if kjson.UnmarshalCaseSensitivePreserveInts(data, &fields) == nil && fields != nil {
-		if change(fields); isEncrypted(data) {
+		change(fields)
+		if mayBeEncrypted(data) {
 			unknown = append(unknown, dropEncrypted(fields, original.Kind+" "+original.Name)...)
 		}
 		data, _ = json.Marshal(fields) // It came from JSON.
@@ -97,13 +102,14 @@ func (r *repository) rewritten(object *deploy.Object, data []byte, unknown []man
 	return document
 }
 
-// stamp adds the namespace, the labels and the annotations that the deployer adds.
-func (u *unit) stamp(document *manifest.Document, fields map[string]any) {
+// addMetadata adds the namespace, the labels and the annotations that the deployer adds.
+func (u *unit) addMetadata(document *manifest.Document, fields map[string]any) {
 	metadata, isMap := fields["metadata"].(map[string]any)
 	if !isMap {
 		return
 	}
-	// Without its CRD, only the name tells that a custom kind has no namespace. The server ignores one that it doesn't need.
+	// Without its CRD, only a name that starts with "Cluster" hints that a custom kind has no namespace. The server
+	// ignores a namespace on such a kind anyway.
 	resource, _, builtin := kinds.History(document.GroupVersionKind())
 	if namespaced := resource.Namespaced || !builtin && !strings.HasPrefix(document.Kind, "Cluster"); namespaced && document.Namespace == "" && u.plan.Namespace != "" {
 		metadata["namespace"] = u.plan.Namespace
@@ -126,12 +132,12 @@ func (u *unit) stamp(document *manifest.Document, fields map[string]any) {
 // markStandIns notes as unknown the stand-ins that came down from the deployer, as through its patches.
 func (u *unit) markStandIns(object *deploy.Object) {
 	var fields any
-	if u.cause() == "" || object.Decode(&fields) != nil {
+	if u.unknownCause() == "" || object.Decode(&fields) != nil {
 		return
 	}
 	deploy.Rewrite(fields, func(path []string, text string) any {
 		if strings.Contains(text, manifest.StandIn) && len(object.Causes(path...)) == 0 {
-			object.Rendered.Unknown = append(slices.Clip(object.Rendered.Unknown), manifest.Unknown{Path: path, Cause: u.cause()})
+			object.Rendered.Unknown = append(slices.Clip(object.Rendered.Unknown), manifest.Unknown{Path: path, Cause: u.unknownCause()})
 		}
 		return text
 	})

@@ -94,7 +94,8 @@ func (r *repository) closure(dir string) map[string]bool {
 			}
 			all[queue[0]] = true
 			if o := r.overlayAt(queue[0]); o != nil {
-				all[o.file], queue = true, append(queue, o.named()...)
+				all[o.file] = true
+				queue = append(queue, o.named()...)
 			}
 		}
 		return all, nil
@@ -103,7 +104,7 @@ func (r *repository) closure(dir string) map[string]bool {
 }
 
 // editsByOrigin returns, for each resource file and kustomization below some folders, the files that may change its
-// objects. The outermost come first, since they have the last word.
+// objects. The outermost come first, since their changes are made last.
 func (r *repository) editsByOrigin(dirs []string) map[string][]deploy.Place {
 	edits := map[string][]deploy.Place{}
 	var visit func(path string, above []deploy.Place)

@@ -20,7 +20,8 @@ var toolGroups = []string{
 	"kubescheduler.config.k8s.io", "apiserver.config.k8s.io", "audit.k8s.io",
 }
 
-// isToolSetting also knows Kustomize's plugins, Talos's machine settings and kubeconfigs, which have no group.
+// isToolSetting reports whether an object configures a program. Besides toolGroups it recognises Kustomize's plugins,
+// Talos's machine settings and kubeconfigs, which have no group.
 func isToolSetting(object *deploy.Object) bool {
 	isTalos := object.APIVersion == "v1alpha1" && object.Name == ""
 	return slices.Contains(toolGroups, object.GroupVersionKind().Group) || object.APIVersion == "builtin" || isTalos || object.APIVersion == "v1" && object.Kind == "Config"
@@ -47,7 +48,8 @@ func (r *repository) plain(file string, output *Output) (documents []*manifest.D
 	case strings.HasPrefix(objects[0].Kind, sopsMark) || objects[0].Kind == manifest.StandIn:
 		gap.Reason = "even its kind is encrypted, and nothing deploys it"
 	case broken && r.mentions(file, "{{"):
-		gap.Grade, gap.Reason = report.NotChecked, "it is a template outside any chart; pipe in what it renders to, or leave it out with --ignore-filename-pattern"
+		gap.Grade = report.NotChecked
+		gap.Reason = "it is a template outside any chart; pipe in what it renders to, or leave it out with --ignore-filename-pattern"
 	}
 	if gap.Reason != "" {
 		if r.inScope(file) {
@@ -92,7 +94,8 @@ func (r *repository) chartAround(file string) (chart string) {
 	return chart
 }
 
-// isChartData tells a file that a chart's templates read from a manifest that merely lies in the chart's folder.
+// isChartData reports whether a file is data that a chart's templates read, and not a manifest that merely lies in the
+// chart's folder.
 func (r *repository) isChartData(file string) bool {
 	chart, objects := r.chartAround(file), r.raw[file]
 	if chart == "" {

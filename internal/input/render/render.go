@@ -1,5 +1,10 @@
 // Package render finds what a repository would deploy, and builds it. Below it, flux and argo say what those tools'
 // objects deploy, and build runs Helm and Kustomize.
+//
+// The scope is the paths that the user asked for. A deployer is an object that makes a controller deploy others, such
+// as a HelmRelease or an Application. An entry is an overlay, a chart or a file of deployers that a person would deploy
+// by hand. A root is an entry with all that it leads to, and a unit is one thing in it that is built on its own: the
+// overlay or chart itself, or what one deployer deploys.
 package render
 
 import (
@@ -21,7 +26,7 @@ import (
 type Options struct {
 	Builder *build.Builder
 	Loader  *manifest.Loader
-	// Ignore says which files to pass over. It gets their paths as a report shows them.
+	// Ignore says which files to skip. It gets their paths as a report shows them.
 	Ignore func(path string) bool
 	// Values and Namespace are for the charts that nothing deploys.
 	Values    []build.Values
@@ -33,7 +38,7 @@ type Options struct {
 
 // Output is what would be deployed.
 type Output struct {
-	// Input holds the plain manifests that nothing deploys, and the files that were passed over.
+	// Input holds the plain manifests that nothing deploys, and the files that were skipped.
 	manifest.Input
 	Clusters []Cluster
 	// Definitions are the CRDs of the whole repository, whether they are deployed or not.
@@ -58,8 +63,8 @@ func (o *Output) IsEmpty() bool {
 	return len(o.Documents)+len(o.Clusters) == 0 && !slices.ContainsFunc(o.Gaps, func(gap report.Gap) bool { return gap.Grade == report.NotChecked })
 }
 
-// Load renders what the paths have a part in. What can't be rendered becomes a gap or a document with an error;
-// only a path that can't be read is an error of Load.
+// Load renders every overlay, chart and deployer that uses a file of the paths. What can't be rendered becomes a gap or
+// a document with an error; only a path that can't be read is an error of Load.
 func Load(ctx context.Context, paths []string, options Options) (*Output, error) {
 	repositories, err := group(ctx, paths, options)
 	if err != nil {
@@ -84,7 +89,7 @@ func Load(ctx context.Context, paths []string, options Options) (*Output, error)
 	return output, ctx.Err()
 }
 
-// group sorts the paths by their repositories. Stdin and pipes are each one of their own.
+// group sorts the paths by their repositories. Stdin, and each pipe, counts as a repository of its own.
 func group(ctx context.Context, paths []string, options Options) (repositories []*repository, err error) {
 	workingDir, err := realPath(".")
 	if err != nil {

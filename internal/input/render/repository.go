@@ -23,11 +23,12 @@ type repository struct {
 	scope []string
 	// stream is set if the only input is stdin or a pipe.
 	stream string
-	// workingDir is what shown paths are relative to, unless it is empty.
+	// workingDir is the folder that a report's paths are relative to. If it is empty, they are absolute.
 	workingDir string
 
 	remotes []string
-	// parsed holds each file's documents as they are written, and raw holds them without what SOPS encrypted.
+	// parsed holds each file's documents as they are written, and raw holds them with stand-ins for the values that
+	// SOPS encrypted.
 	parsed map[string][]*manifest.Document
 	raw    map[string][]*deploy.Object
 	// byName holds the raw objects by their names.
@@ -61,7 +62,8 @@ func (r *repository) shown(path string) string {
 	return path
 }
 
-// name returns a path as a unit's name holds it, which is the same wherever the repository is checked out.
+// name returns a path relative to the repository's top. Units are named by it, so that their names are the same
+// wherever the repository is checked out.
 func (r *repository) name(path string) string {
 	relative, _ := filepath.Rel(r.top, path) // Both are absolute.
 	return filepath.ToSlash(relative)

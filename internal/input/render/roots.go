@@ -27,10 +27,12 @@ const (
 type entry struct {
 	kind entryKind
 	path string
-	// rank orders the entries so that few are built in vain. For one that holds a deployer, it counts the deployers
-	// whose folders hold the entry.
+	// rank is the order in which entries are followed, lowest first, so that few are built and then found to be
+	// deployed by another. For an entry that holds a deployer, it is the number of other files whose deployers seem to
+	// deploy it.
 	rank int
-	// drops counts how often another root took the entry over. Two may do that to each other, so it has a limit.
+	// drops counts how often the entry's root was dropped because another root deploys the entry. Two roots may deploy
+	// each other, so after maxDrops the entry is kept.
 	drops int
 }
 
@@ -48,7 +50,8 @@ type root struct {
 	entries []*entry
 	dir     string
 	units   []*unit
-	// consumed holds the files and folders that its units stand for.
+	// consumed holds the files and folders that its units were built from, and that therefore aren't checked by
+	// themselves.
 	consumed map[string]bool
 }
 
@@ -62,7 +65,7 @@ func (r *repository) roots() (roots []*root) {
 				users[path]++
 			}
 		}
-		roots = slices.DeleteFunc(roots, func(root *root) bool { return root.yields(users) })
+		roots = slices.DeleteFunc(roots, func(root *root) bool { return root.dropIfDeployed(users) })
 		taken := map[*entry]bool{}
 		for _, root := range roots {
 			for _, e := range root.entries {
@@ -86,8 +89,9 @@ func (r *repository) roots() (roots []*root) {
 	return roots
 }
 
-// yields reports whether another root deploys one of this one's entries, and then takes this one out of users.
-func (t *root) yields(users map[string]int) bool {
+// dropIfDeployed reports whether another root deploys one of this root's entries. If so, it takes this root's paths out
+// of users, which counts the roots that consume each path.
+func (t *root) dropIfDeployed(users map[string]int) bool {
 	i := slices.IndexFunc(t.entries, func(e *entry) bool {
 		return e.drops < maxDrops && (users[e.path] > 1 || users[e.path] == 1 && !t.consumed[e.path])
 	})
@@ -116,7 +120,8 @@ func (r *repository) group(entries []*entry) (roots []*root) {
 	return roots
 }
 
-// looseRootOf returns the root whose folder holds a file most closely. One at the repository's top takes no subfolders.
+// looseRootOf returns the root of loose entries whose folder is the nearest one above a file. A root at the
+// repository's top doesn't take the files of subfolders.
 func (r *repository) looseRootOf(roots []*root, file string) *root {
 	var nearest *root
 	for _, root := range roots {
@@ -184,7 +189,8 @@ func (r *repository) entries() (entries []*entry) {
 	return entries
 }
 
-// claims returns, for each file that holds a deployer, the folders that it seems to deploy before anything is built.
+// claims returns, for each file that holds a deployer, the folders that it deploys, as far as that can be told before
+// anything is built.
 func (r *repository) claims() map[string][]string {
 	claims := map[string][]string{}
 	for file, objects := range r.raw {

@@ -17,7 +17,9 @@ import (
 
 // scan finds the overlays and the charts, and reads the manifests.
 func (r *repository) scan(output *Output) error {
-	r.parsed, r.raw, r.byName = map[string][]*manifest.Document{}, map[string][]*deploy.Object{}, map[string][]*deploy.Object{}
+	r.parsed = map[string][]*manifest.Document{}
+	r.raw = map[string][]*deploy.Object{}
+	r.byName = map[string][]*deploy.Object{}
 	starts := slices.Clone(r.scope)
 	if r.inGit {
 		r.remotes, starts = remotesOf(r.top), []string{r.top}
@@ -32,8 +34,9 @@ func (r *repository) scan(output *Output) error {
 			if err != nil || entry.IsDir() {
 				return r.enter(path, err)
 			}
-			if shown := r.shown(path); paths[shown] == "" && r.sort(path, entry, output) {
-				if paths[shown] = path; slices.Contains(r.scope, path) {
+			if shown := r.shown(path); paths[shown] == "" && r.classify(path, entry, output) {
+				paths[shown] = path
+				if slices.Contains(r.scope, path) {
 					named = append(named, shown)
 				} else {
 					found = append(found, shown)
@@ -83,8 +86,8 @@ func (r *repository) enter(path string, err error) error {
 	return r.ctx.Err()
 }
 
-// sort notes what a file is, and reports whether it is to be read for manifests.
-func (r *repository) sort(path string, entry fs.DirEntry, output *Output) bool {
+// classify notes what a file is, and reports whether it is to be read for manifests.
+func (r *repository) classify(path string, entry fs.DirEntry, output *Output) bool {
 	name, asked, named := entry.Name(), r.inScope(path), slices.Contains(r.scope, path)
 	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
 	isYAML := extension == ".yaml" || extension == ".yml"
@@ -130,13 +133,14 @@ func (r *repository) isChartPart(path string) bool {
 func (r *repository) index(path string, document *manifest.Document) {
 	object := &deploy.Object{Document: document, Origin: path}
 	data, _ := document.JSON() // The check of the document reports it if that can't be read.
-	if isEncrypted(data) {
+	if mayBeEncrypted(data) {
 		object.Document = r.rewritten(object, data, nil, func(map[string]any) {})
 	}
 	if document.GroupVersionKind().GroupKind() == flux.Kustomizations && bytes.Contains(data, []byte("postBuild")) {
 		r.usesVariables = true
 	}
-	r.parsed[path], r.raw[path] = append(r.parsed[path], document), append(r.raw[path], object)
+	r.parsed[path] = append(r.parsed[path], document)
+	r.raw[path] = append(r.raw[path], object)
 	r.byName[document.Name] = append(r.byName[document.Name], object)
 }
 

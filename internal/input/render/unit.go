@@ -18,7 +18,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// argoHook matches the key of that annotation, however it is quoted.
+// argoHook matches the key of Argo CD's hook annotation, however it is quoted.
 var argoHook = regexp.MustCompile(`argocd\.argoproj\.io/hook[^-]`)
 
 // unit is one thing that is deployed on its own.
@@ -29,7 +29,8 @@ type unit struct {
 	// deployer is nil for an overlay or a chart that nothing deploys.
 	deployer *deploy.Object
 	view     *view
-	// anchor is the deployer's place, or else the kustomization or the Chart.yaml.
+	// anchor is where a finding is shown if no better place is known: at the deployer, or else at the kustomization or
+	// the Chart.yaml.
 	anchor deploy.Place
 	// guessVariables says that a ${VARIABLE} is unknown, unless the plan substitutes it.
 	guessVariables bool
@@ -40,9 +41,11 @@ type unit struct {
 	settings []deploy.Place
 	objects  []*deploy.Object
 	gaps     []report.Gap
-	// read are the files that were used, and consumed the files and folders that aren't to be judged in another way.
+	// read are the files that the build used. consumed are the files and folders that are checked through this unit,
+	// and so not by themselves.
 	read, consumed []string
-	// related are the files of another copy of its deployer, or of another version of an object that configures it.
+	// related are files that the unit didn't read, but that could affect it: they hold another copy of its deployer, or
+	// of an object that configures it.
 	related []string
 	// complete says that every step was built, and superseded that a unit below deploys the same again.
 	complete, superseded bool
@@ -62,7 +65,8 @@ func (u *unit) build(plan *deploy.Plan) {
 	for _, id := range slices.SortedFunc(maps.Keys(u.view.asked), func(a, b kinds.Identity) int { return cmp.Compare(a.Kind.Kind+a.Name, b.Kind.Kind+b.Name) }) {
 		if object := u.view.asked[id]; object != nil && object.Origin != "" {
 			u.settings = append(u.settings, u.placeOf(object))
-			if o := u.overlayAt(filepath.Dir(object.Origin)); o != nil && o.file == object.Origin { // A generator made it of files.
+			// A generator made the object from other files.
+			if o := u.overlayAt(filepath.Dir(object.Origin)); o != nil && o.file == object.Origin {
 				u.settings = append(u.settings, u.ownEdits(o)...)
 			}
 		}
@@ -122,7 +126,8 @@ func (u *unit) run(step deploy.Step) error {
 }
 
 func (u *unit) use(read build.Read) {
-	u.read, u.consumed = append(u.read, read.Files...), append(u.consumed, read.Dirs...)
+	u.read = append(u.read, read.Files...)
+	u.consumed = append(u.consumed, read.Dirs...)
 	for _, file := range read.Files {
 		// Helm loads every file in a chart's folder, also the manifests that merely lie there.
 		if chart := u.chartAround(file); chart == "" || !slices.Contains(read.Dirs, chart) || u.overlayAt(chart) != nil && u.closure(chart)[file] {
@@ -145,7 +150,8 @@ func valuesFiles(request *build.HelmRequest) (places []deploy.Place) {
 }
 
 func (r *repository) capabilities(own build.Capabilities) build.Capabilities {
-	if own.KubeVersion = cmp.Or(own.KubeVersion, r.Version.String()); len(own.APIVersions) == 0 {
+	own.KubeVersion = cmp.Or(own.KubeVersion, r.Version.String())
+	if len(own.APIVersions) == 0 {
 		own.APIVersions, own.Exact = r.apiVersions, true
 	}
 	return own
@@ -164,16 +170,19 @@ func (r *repository) kustomize(request build.KustomizeRequest) (*build.Result, e
 	return r.builds.Get(string(key), func() (*build.Result, error) { return r.Builder.Kustomize(r.ctx, request) })
 }
 
-// fail records a step that gave no objects: as a gap if it may be sound, and else as a document with an error.
+// fail records a step that gave no objects: as a gap if it only couldn't be built here, and as a document with an error
+// if it is at fault.
 func (u *unit) fail(step deploy.Step, err error) {
 	u.complete = false
-	u.withhold(step)
+	u.consumeInputs(step)
 	place, unchecked := u.anchor, false
 	if failure, ok := errors.AsType[*build.Error](err); ok {
-		if u.use(failure.Read); failure.File != "" && (deploy.Within(u.top, failure.File) || u.deployer == nil) {
+		u.use(failure.Read)
+		if failure.File != "" && (deploy.Within(u.top, failure.File) || u.deployer == nil) {
 			place = deploy.Place{File: failure.File, Line: failure.Line}
 		}
-		if unchecked = strings.Contains(failure.Message, "external plugins disabled"); unchecked {
+		if strings.Contains(failure.Message, "external plugins disabled") {
+			unchecked = true
 			err = fmt.Errorf("it needs a Kustomize plugin, and none is run; pipe the output of kustomize build to vapmirror check (%w)", err)
 		}
 	} else if failure, ok := errors.AsType[*build.NotFetchedError](err); ok {
@@ -199,8 +208,9 @@ func (u *unit) addError(place deploy.Place, message string) {
 	u.objects = append(u.objects, &deploy.Object{Document: &manifest.Document{File: file, Err: errors.New(message), Rendered: rendered}})
 }
 
-// withhold consumes what a failed step would have read. Judged alone, its patches and bases would raise false alarms.
-func (u *unit) withhold(step deploy.Step) {
+// consumeInputs marks as consumed the files that a failed step would have read. Checked by themselves, its patches and
+// bases would raise false alarms.
+func (u *unit) consumeInputs(step deploy.Step) {
 	if step.Helm != nil {
 		for _, values := range valuesFiles(step.Helm) {
 			u.use(build.Read{Files: []string{values.File}})

@@ -16,11 +16,12 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 )
 
-// unknownSwitch matches a value such as "enabled" that is unknown. Any stand-in would turn it on.
+// unknownSwitch matches a chart's switch, such as "enabled", whose value is unknown. Any stand-in is text and so counts
+// as true, which means that two renderings wouldn't show what the switch decides.
 var unknownSwitch = regexp.MustCompile(`(?i)(enabled?|disabled?|create|install)(\\?")?[:=] ?(\\?")?` + manifest.StandIn)
 
-// cause says what the stand-ins in a unit's settings stand for, or is "".
-func (u *unit) cause() string {
+// unknownCause says why some of a unit's settings are unknown, or is "" if none is.
+func (u *unit) unknownCause() string {
 	causes := slices.Clone(u.plan.Unknown)
 	if u.deployer != nil {
 		causes = append(causes, u.deployer.Causes()...)
@@ -29,34 +30,34 @@ func (u *unit) cause() string {
 	return strings.Join(slices.Compact(causes), " or ")
 }
 
-// helmWithUnknowns renders a chart. If some values are unknown, it renders it again with other stand-ins, and the
-// two results then have objects of the same templates.
+// helmWithUnknowns renders a chart. If some values are unknown, it renders it again with other stand-ins, so that the
+// caller can see which fields depend on them. It fails unless both results have the same objects, in the same order.
 func (u *unit) helmWithUnknowns(request build.HelmRequest) (result, other *build.Result, err error) {
 	result, err = u.helm(request)
 	text, _ := json.Marshal(request) // It holds only plain data.
 	_, failed := errors.AsType[*build.Error](err)
-	if u.cause() == "" || !bytes.Contains(text, []byte(manifest.StandIn)) || err != nil && !failed {
+	if u.unknownCause() == "" || !bytes.Contains(text, []byte(manifest.StandIn)) || err != nil && !failed {
 		return result, nil, err
 	}
 	const remedy = "set that value in the release or in a ConfigMap"
 	if failed {
-		return nil, nil, deploy.NotCheckedf("it doesn't build with a stand-in for %s (%v); %s", u.cause(), err, remedy)
+		return nil, nil, deploy.NotCheckedf("it doesn't build with a stand-in for %s (%v); %s", u.unknownCause(), err, remedy)
 	}
 	var variant build.HelmRequest
 	if err = json.Unmarshal(bytes.ReplaceAll(text, []byte(manifest.StandIn), []byte(deploy.OtherStandIn)), &variant); err == nil {
 		other, err = u.helm(variant)
 	}
 	if err != nil || unknownSwitch.Match(text) || !slices.EqualFunc(result.Objects, other.Objects, func(a, b build.Object) bool { return a.Source == b.Source }) {
-		return nil, nil, deploy.NotCheckedf("which objects it has depends on %s; %s", u.cause(), remedy)
+		return nil, nil, deploy.NotCheckedf("which objects it has depends on %s; %s", u.unknownCause(), remedy)
 	}
 	return result, other, nil
 }
 
 const sopsMark = "ENC[AES256_GCM,"
 
-// isEncrypted is a quick test that lets some other documents through. A generator encodes a whole encrypted file, so
-// any Secret may hold one.
-func isEncrypted(data []byte) bool {
+// mayBeEncrypted is a quick test for a document with values that SOPS encrypted. It is true for every Secret, since a
+// generator encodes a whole encrypted file in base64, which hides the mark.
+func mayBeEncrypted(data []byte) bool {
 	return bytes.Contains(data, []byte(sopsMark)) || bytes.Contains(data, []byte(`"kind":"Secret"`))
 }
 

@@ -33,12 +33,12 @@ func (d deployed) add(objects []*deploy.Object) {
 // view is the deploy.Cluster of one unit.
 type view struct {
 	*repository
-	// dir is the root's folder, and from is the file that asks.
+	// dir is the root's folder, and from is the file of the deployer that looks objects up.
 	dir, from string
 	// known is what the levels above deploy, and earlier is what the whole root deployed in the previous pass.
 	known, earlier deployed
 	offline        bool
-	// asked holds each answer, which is nil if there was none.
+	// asked records what Find returned for each object, even nil.
 	asked deployed
 }
 
@@ -56,8 +56,9 @@ func (v *view) Find(kind schema.GroupKind, namespace, name string) *deploy.Objec
 	return object
 }
 
-// written returns the nearest manifest of an object that the root doesn't deploy, as one that is applied by hand.
-// ConfigMaps and Secrets differ from cluster to cluster, so they must lie in the root's folder.
+// written looks in the repository for an object that the root doesn't deploy, such as one that is applied by hand. It
+// returns the manifest nearest to the deployer, or nil if two different ones are equally near. ConfigMaps and Secrets
+// differ from cluster to cluster, so they must lie in the root's folder.
 func (v *view) written(id kinds.Identity) (nearest *deploy.Object) {
 	best := -1
 	for _, object := range v.byName[id.Name] {

@@ -10,8 +10,8 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-// Names reports whether a binding's paramRef selects the object with this namespace, name and labels.
-// Nil labels mean that the object doesn't exist yet, and stand for those that the controller would give it.
+// Names reports whether a binding's paramRef selects the object with this namespace, name and labels. Pass nil labels
+// for an object that doesn't exist yet: it is then taken to have those that the controller would give it.
 func Names(b *admissionv1.ValidatingAdmissionPolicyBinding, namespace, name string, objectLabels map[string]string) bool {
 	ref := b.Spec.ParamRef
 	if ref == nil || ref.Namespace != "" && ref.Namespace != namespace {

@@ -120,7 +120,8 @@ func (e *emptyListEvaluator) ofCall(call ast.CallExpr) outcome {
 	case operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
 		return compare(name, first, last)
 	case "has":
-		if path, _ := expr.PathOf(operands[0]); first == isEmpty {
+		if first == isEmpty {
+			path, _ := expr.PathOf(operands[0])
 			path = e.scope.Resolve(path)
 			return truth(path.HasPrefix("params", "spec") && len(path) == 3) // An Allowlist always has entries and keep.
 		}

@@ -66,7 +66,7 @@ func (l *linter) checkLists(policies []*policy) {
 		}
 		list, known := l.Lists[MirrorOf(l.policy, b)]
 		if shard, isShard := packed.RefOfBinding(b); isShard && shard.Index > 0 && isPacked(l.policy) {
-			continue // The first shard speaks for them all.
+			continue // All shards would give the same findings, so only the first is checked.
 		}
 		if why := Disagreement(l.policy, list); known && why != "" {
 			l.report(ListMismatch, b, "spec.paramRef.name", why+", so every key is refused", "give the lookup the list, match and packed of its mirror")
@@ -92,7 +92,7 @@ func (l *linter) requiresDigests(p *policy) bool {
 		if tree, err := expr.Parse(validation.Expression); err == nil {
 			expr.Walk(tree.Root(), func(node ast.Expr, _ []string) bool {
 				call := node.AsCall()
-				found = found || call.FunctionName() == "all" && expr.Loop(call) > 0 && demandsAt(call.Args()[len(call.Args())-1])
+				found = found || call.FunctionName() == "all" && expr.Loop(call) > 0 && requiresAtSign(call.Args()[len(call.Args())-1])
 				return true
 			})
 		}
@@ -100,10 +100,10 @@ func (l *linter) requiresDigests(p *policy) bool {
 	return found
 }
 
-func demandsAt(node ast.Expr) bool {
+func requiresAtSign(node ast.Expr) bool {
 	switch call := node.AsCall(); call.FunctionName() {
 	case operators.LogicalAnd:
-		return slices.ContainsFunc(call.Args(), demandsAt)
+		return slices.ContainsFunc(call.Args(), requiresAtSign)
 	case "contains", "matches":
 		if last := len(call.Args()) - 1; last >= 0 && call.Args()[last].Kind() == ast.LiteralKind {
 			text, _ := call.Args()[last].AsLiteral().Value().(string)

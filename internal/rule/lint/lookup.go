@@ -22,7 +22,8 @@ func (l *linter) checkLookup() {
 	}
 	list, lease := expr.Path{"params", "spec", "entries"}, expr.Path{"params", "spec", "validUntil"}
 	if TakesConfigMap(l.policy) {
-		list, lease = expr.Path{"params", "data"}, expr.Path{"params", "metadata", "annotations", "vapmirror.io/valid-until"}
+		list = expr.Path{"params", "data"}
+		lease = expr.Path{"params", "metadata", "annotations", "vapmirror.io/valid-until"}
 	}
 	var checks []string
 	for _, validation := range l.policy.Spec.Validations {

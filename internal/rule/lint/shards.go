@@ -34,8 +34,9 @@ func (l *linter) checkShards() {
 	}
 }
 
-// UnboundShards returns the first of a packed policy's bindings that is not part of a full set, and the shards which
-// that set lacks. Bindings may differ in what they match, as while a rule is rolled out, so each needs a set like itself.
+// UnboundShards looks for requests that some of a packed policy's shards judge and others don't. Bindings may differ in
+// what they match, as while a rule is rolled out, so for each binding every shard needs one that matches the same. It
+// returns the first binding for which that fails, and the shards that are missing.
 func UnboundShards(p *admissionv1.ValidatingAdmissionPolicy, bindings []*admissionv1.ValidatingAdmissionPolicyBinding) (like *admissionv1.ValidatingAdmissionPolicyBinding, missing []int) {
 	shape, isPacked := packed.ShapeOfPolicy(p)
 	if !isPacked {

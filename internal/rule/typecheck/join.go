@@ -17,7 +17,7 @@ func (s *schema) join(all ...*types.Type) *types.Type {
 
 func (s *schema) joinTwo(a, b *types.Type) *types.Type {
 	switch {
-	// Beside an object, a map is its default, as in orValue({}).
+	// A map that is joined with an object is the object's default, as in orValue({}), so the object's type is kept.
 	case b.Kind() == types.NullTypeKind, s.isObject(a) && b.Kind() == types.MapKind:
 		return a
 	case a.Kind() == types.NullTypeKind, s.isObject(b) && a.Kind() == types.MapKind:
@@ -31,8 +31,8 @@ func (s *schema) joinTwo(a, b *types.Type) *types.Type {
 	}
 }
 
-// evaluated returns a type that allows all that an evaluation allows of a value. There an object is a map,
-// anything can be compared with null, and a number with a number of another kind.
+// evaluated loosens a type to match what a value allows when the expression is evaluated. At that point an object is a
+// map, anything can be compared with null, and any number with a number of another type.
 func (s *schema) evaluated(t *types.Type) *types.Type {
 	switch kind := t.Kind(); {
 	case s.isObject(t):

@@ -12,11 +12,11 @@ import (
 	"github.com/google/cel-go/common/types"
 )
 
-// review goes through what the checker made of one expression.
+// review corrects the types that CEL's checker gave the nodes of one expression, and collects the faults.
 //
-// The checker takes an object for a struct, but an expression is given a map. So it refuses much that works,
-// such as spec['name'], spec.?securityContext.orValue({}) and containers + ephemeralContainers, and knows no
-// types from there on. A review gives each such node its true type, and the checker then runs again.
+// The checker treats an object as a struct, but at run time it is a map. So it refuses much that works, such as
+// spec['name'], spec.?securityContext.orValue({}) and containers + ephemeralContainers, and knows no types from there
+// on. A review gives each such node its true type, and the checker then runs again.
 type review struct {
 	*Checker
 	faults []Fault
@@ -139,14 +139,14 @@ func (r *review) checkComparedDefault(orValue ast.NavigableExpr, field *types.Ty
 	}
 }
 
-// checkComplaint reports a complaint of the checker only if it stands when the operands are taken as they
-// are in an evaluation.
+// checkComplaint reports an error of the checker only if it remains once the operands have the looser types of
+// evaluated.
 func (r *review) checkComplaint(node ast.NavigableExpr) (retyped bool) {
 	complaint := r.complaints[node.ID()]
 	if complaint == "" || node.Kind() != ast.CallKind && node.Kind() != ast.SelectKind {
 		return false
 	}
-	if r.retype(node, r.schema.evaluated(node.Type())) { // The complaint is about its use, as the range of a loop.
+	if r.retype(node, r.schema.evaluated(node.Type())) { // The error may be about how the node is used, such as for a loop's range.
 		return true
 	}
 	for _, operand := range node.Children() {

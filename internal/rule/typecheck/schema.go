@@ -17,8 +17,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/suggest"
 )
 
-// schema tells the checker the fields of Kubernetes' objects. It reads their Go types, from which the server
-// makes the values that an expression gets. OpenAPI differs from those: it has a time where a value has text.
+// schema tells the checker the fields of Kubernetes' objects. It reads their Go types, from which the server makes the
+// values that an expression gets. OpenAPI differs from those: for example, it has a time stamp where the value is a
+// string.
 type schema struct {
 	types.Provider
 	// objects holds, by the name of a CEL type, the Go types that a value of it may have.

@@ -81,7 +81,7 @@ func (c *Checker) Check(source string) []Fault {
 	return faults
 }
 
-// check runs the checker until no node needs another type than the one that it was given.
+// check runs the checker again and again, until a review changes the type of no node.
 func (c *Checker) check(source string) (*types.Type, []Fault) {
 	parsed, issues := c.env.Parse(source)
 	if issues.Err() != nil {

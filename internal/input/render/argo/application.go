@@ -93,7 +93,8 @@ func PlanApplication(cluster deploy.Cluster, object *deploy.Object) *deploy.Plan
 		p.Destination = to
 	}
 	if len(spec.Sources) == 0 {
-		if spec.Sources = []json.RawMessage{spec.Source}; spec.Source == nil {
+		spec.Sources = []json.RawMessage{spec.Source}
+		if spec.Source == nil {
 			spec.Sources[0] = spec.SourceHydrator.DrySource
 		}
 	}
@@ -196,7 +197,7 @@ func (p *planner) withOverrides(source []byte, root, dir string) ([]byte, error)
 	return source, nil
 }
 
-// expand fills in Argo CD's build environment. As there, any other variable is empty.
+// expand fills in Argo CD's build environment. As in Argo CD, any other variable becomes empty.
 func (p *planner) expand(at location, text string) string {
 	return os.Expand(text, func(name string) string {
 		if strings.HasPrefix(name, "ARGOCD_APP_REVISION") {

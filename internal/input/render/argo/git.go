@@ -65,20 +65,21 @@ func (p *setPlanner) git(g gitGenerator) (all []parameters, err error) {
 	return all, err
 }
 
-// selects lets an exclusion win, wherever it stands.
+// selects reports whether a pattern matches the name. An exclusion wins, wherever it is in the list.
 func selects(patterns []pathPattern, name string, matches func(pattern, name string) bool) (selected bool) {
 	for _, pattern := range patterns {
 		if matches(pattern.Path, name) {
-			if selected = true; pattern.Exclude {
+			if pattern.Exclude {
 				return false
 			}
+			selected = true
 		}
 	}
 	return selected
 }
 
 func matchesFolder(pattern, name string) bool {
-	matches, _ := path.Match(pattern, name) // Argo CD, too, passes over a bad pattern.
+	matches, _ := path.Match(pattern, name) // Argo CD, too, ignores a bad pattern.
 	return matches
 }
 

@@ -19,7 +19,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
-// maxApplications keeps a matrix of long lists from taking the run with it.
+// maxApplications limits a matrix generator, since the product of two long lists could exhaust the run's time and
+// memory.
 const maxApplications = 5000
 
 // parameters fill in a template once.
@@ -207,7 +208,7 @@ func (p *setPlanner) matrix(generators []json.RawMessage) (all []parameters, err
 	return all, nil
 }
 
-// merged lays over on top of under, map by map.
+// merged returns a deep merge of two maps, in which the values of over win.
 func merged(under, over parameters) parameters {
 	all := parameters{}
 	maps.Copy(all, under)

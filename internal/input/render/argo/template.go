@@ -57,7 +57,7 @@ func normalize(name string) string {
 	return strings.Trim(name[:min(len(name), 253)], "-.")
 }
 
-// withinTimeLimit abandons work that takes too long, since nothing can stop a template that prints nothing.
+// withinTimeLimit abandons work that takes too long, since a template that loops without printing can't be interrupted.
 func withinTimeLimit[T any](work func() (T, error)) (none T, err error) {
 	type outcome struct {
 		value T

@@ -48,10 +48,11 @@ func (p *planner) helm(at location, spec helm, chart build.Chart, step *deploy.S
 		Capabilities: build.Capabilities{KubeVersion: spec.KubeVersion, APIVersions: spec.APIVersions},
 	}
 	for _, name := range spec.ValueFiles {
-		values, err := p.file(chart, p.expand(at, strings.Replace(name, "$", "$$", refCount(name))))
-		if values.Optional = spec.IgnoreMissingValueFiles; err != nil {
+		values, err := p.file(chart, p.expand(at, escapeRef(name)))
+		if err != nil {
 			return err
 		}
+		values.Optional = spec.IgnoreMissingValueFiles
 		// A pattern without a match stays as it is, and is reported as a missing file.
 		matches, _ := filepath.Glob(values.File)
 		if len(matches) == 0 {
@@ -89,12 +90,13 @@ func (p *planner) helm(at location, spec helm, chart build.Chart, step *deploy.S
 	return nil
 }
 
-// refCount is 1 if a file's name starts with a reference to another source, which is no variable.
-func refCount(name string) int {
+// escapeRef protects the $ of a name that starts with a reference to another source, such as $values/prod.yaml, from
+// being expanded as a variable.
+func escapeRef(name string) string {
 	if strings.HasPrefix(name, "$") && !strings.HasPrefix(strings.TrimLeft(name, "${"), "ARGOCD_") {
-		return 1
+		return "$" + name
 	}
-	return 0
+	return name
 }
 
 // file finds a file that is named from the chart's folder, from the repository's top, or as $ref/path.
@@ -195,7 +197,8 @@ func parseImage(text string) (image build.Image) {
 	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
 		name, image.NewTag = name[:colon], name[colon+1:]
 	}
-	if image.Name = name; renames {
+	image.Name = name
+	if renames {
 		image.Name, image.NewName = old, name
 	}
 	return image

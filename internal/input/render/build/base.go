@@ -18,8 +18,8 @@ import (
 type base struct {
 	git    fetch.Git
 	folder string
-	// certain says that the address can't be that of a single file.
-	certain bool
+	// surelyGit is set if the address can only be that of a repository, and not of a single file.
+	surelyGit bool
 }
 
 // baseHost matches the start of a remote base, up to the path of the repository.
@@ -40,7 +40,7 @@ func parseBase(address string) (base, bool) {
 		host = "https://github.com/"
 	}
 	options, _ := url.ParseQuery(query)
-	b := base{git: fetch.Git{Ref: cmp.Or(options.Get("ref"), options.Get("version"))}, certain: true}
+	b := base{git: fetch.Git{Ref: cmp.Or(options.Get("ref"), options.Get("version"))}, surelyGit: true}
 	var repository string
 	if before, after, ok := strings.Cut(rest, "_git/"); ok {
 		repository, b.folder, _ = strings.Cut(after, "/")
@@ -52,7 +52,7 @@ func parseBase(address string) (base, bool) {
 			names := strings.Split(rest, "/")
 			split := min(2, len(names))
 			repository, b.folder = path.Join(names[:split]...), path.Join(names[split:]...)
-			b.certain = b.git.Ref != "" || !isHTTP(address)
+			b.surelyGit = b.git.Ref != "" || !isHTTP(address)
 		}
 	}
 	b.git.URL, b.folder = host+repository, strings.TrimLeft(b.folder, "/")
@@ -64,14 +64,15 @@ func isHTTP(address string) bool {
 	return strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://")
 }
 
-// localize returns a path, relative to dir, that stands for an entry of a kustomization if that is remote.
+// localize takes an entry of a kustomization in dir. For a remote one it returns the path, relative to dir, of the
+// fetched copy. It returns any other as it is.
 func (o *overlay) localize(dir, entry string) (string, error) {
 	b, isRemote := parseBase(entry)
 	if !isRemote || o.Exists(join(dir, entry)) && !o.IsDir(join(dir, entry)) {
 		return entry, nil
 	}
 	isFile := isHTTP(entry) && slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(cmp.Or(b.folder, b.git.URL)))
-	if isFile || !b.certain {
+	if isFile || !b.surelyGit {
 		got, err := o.need(remote{URL: entry, OrGit: !isFile})
 		if err != nil {
 			return entry, err

@@ -85,8 +85,8 @@ func (b *Builder) Checkout(ctx context.Context, source GitSource) (string, error
 // maxRounds limits how often one build may ask for more. Each remote base or schema can name further ones.
 const maxRounds = 50
 
-// build runs a job until it has all that it needs. A worker never uses the network: it says what it lacks, and is
-// given the job again together with that.
+// build runs a job until it has all that it needs. A worker never uses the network. It answers with what it lacks,
+// which is then fetched here, and the job is run again with it.
 func (b *Builder) build(ctx context.Context, j job, needs []remote) (*Result, error) {
 	var read Read
 	for range maxRounds {

@@ -32,15 +32,8 @@ type chartLoader struct {
 
 func (l *chartLoader) load(c Chart) (*chart.Chart, error) {
 	source, isRemote := c.remote()
-	switch {
-	case !isRemote:
+	if !isRemote {
 		return l.loadPath(c.Path)
-	case c.Git != nil:
-		top, err := l.checkout(source)
-		if err != nil {
-			return nil, err
-		}
-		return l.loadPath(filepath.Join(top, c.Path))
 	}
 	got, err := l.need(source)
 	if err != nil {

@@ -68,7 +68,8 @@ func (c *chartWalk) add(name, file string) error {
 	if err != nil {
 		return err
 	}
-	if c.size += len(data); c.size > maxFile {
+	c.size += len(data)
+	if c.size > maxFile {
 		return fmt.Errorf("the chart is larger than the limit of %d MiB", maxFile>>20)
 	}
 	if path.Base(name) == "Chart.yaml" {

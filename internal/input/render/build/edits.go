@@ -9,7 +9,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 )
 
-// edit makes every change but that to the components, which depends on the files at hand.
+// edit makes the edits to a kustomization, except for Components: which of those are added depends on which files
+// exist.
 func (e Edits) edit(k *types.Kustomization) {
 	k.Namespace = cmp.Or(e.Namespace, k.Namespace)
 	k.NamePrefix = cmp.Or(e.NamePrefix, k.NamePrefix)
@@ -20,7 +21,8 @@ func (e Edits) edit(k *types.Kustomization) {
 	for _, image := range e.Images {
 		i := slices.IndexFunc(k.Images, func(other types.Image) bool { return other.Name == image.Name })
 		if i < 0 {
-			i, k.Images = len(k.Images), append(k.Images, types.Image{Name: image.Name})
+			i = len(k.Images)
+			k.Images = append(k.Images, types.Image{Name: image.Name})
 		}
 		k.Images[i].NewName = cmp.Or(image.NewName, k.Images[i].NewName)
 		if image.NewTag != "" || image.Digest != "" {

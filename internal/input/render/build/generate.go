@@ -14,8 +14,9 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// generate makes up a kustomization for a folder, as Flux does: of every YAML file below it, except that a folder
-// with a kustomization stands for all that is in it. Flux's own generator would link controller-runtime.
+// generate makes up a kustomization for a folder, as Flux does. It lists every YAML file below the folder, except that
+// a folder with a kustomization of its own is listed in place of its files. Flux's own generator would link
+// controller-runtime.
 func (o *overlay) generate(dir string) (string, error) {
 	var k types.Kustomization
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {

@@ -174,7 +174,8 @@ func (l *chartLoader) originsByName(c *chart.Chart) map[string]string {
 func inTemplate(err error, origins map[string]string) error {
 	located := &Error{Message: err.Error()}
 	for _, match := range regexp.MustCompile(`([^\s():"]+/templates/[^():"\n]+)(?::(\d+))?`).FindAllStringSubmatch(located.Message, -1) {
-		if located.File = origins[match[1]]; located.File != "" {
+		located.File = origins[match[1]]
+		if located.File != "" {
 			if filepath.Ext(located.File) != ".tgz" {
 				located.Line, _ = strconv.Atoi(match[2])
 			}
@@ -187,7 +188,8 @@ func inTemplate(err error, origins map[string]string) error {
 // isBlank reports whether a document holds only comments.
 func isBlank(text string) bool {
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			return false
 		}
 	}

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 )
 
-// inflate renders an entry of helmCharts, as Kustomize has the helm program do. It returns the names of files in dir
-// that hold the objects.
+// inflate renders an entry of helmCharts, for which Kustomize would run the helm program. It returns the names of files
+// in dir that hold the objects.
 func (o *overlay) inflate(dir string, entry types.HelmChart, globals *types.HelmGlobals) ([]string, error) {
 	l := o.newChartLoader()
 	c, err := l.load(o.chartOf(dir, entry, globals))
@@ -120,7 +120,8 @@ func (o *overlay) fileOrURL(dir, name string) ([]byte, error) {
 	return got.Data, err
 }
 
-// mergeInline merges valuesInline with the values file. It takes Kustomize's way, which treats null unlike Helm's.
+// mergeInline merges valuesInline with the values file. It merges as Kustomize does, which treats null differently from
+// Helm.
 func mergeInline(file string, entry types.HelmChart) (string, error) {
 	winner, err := kyaml.FromMap(entry.ValuesInline)
 	if err != nil {

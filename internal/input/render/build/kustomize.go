@@ -50,13 +50,14 @@ func (w *workspace) kustomize(request KustomizeRequest) ([]Object, error) {
 		return Object{File: w.local(path), Source: w.describe(path)}
 	})
 	if err = cmp.Or(o.failure, err); err != nil {
-		return nil, at(err, o.culprit(err))
+		return nil, at(err, o.fileAtFault(err))
 	}
 	return objects, nil
 }
 
-// runKustomize builds a folder with only the built-in plugins. Each object is made by from, which is given the path
-// of its origin relative to the folder. The annotation that tells it stays if keepOrigins is true after the build.
+// runKustomize builds a folder with only the built-in plugins. For each object it calls from with the path of the
+// object's origin, relative to the folder. It removes Kustomize's origin annotation unless *keepOrigins is true. That
+// is a pointer because it is set during the build, when the top kustomization is read.
 func runKustomize(files filesys.FileSystem, dir string, keepOrigins *bool, from func(origin string) Object) ([]Object, error) {
 	built, err := krusty.MakeKustomizer(&krusty.Options{
 		Reorder: krusty.ReorderOptionUnspecified, LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig(),
@@ -84,9 +85,9 @@ func runKustomize(files filesys.FileSystem, dir string, keepOrigins *bool, from 
 	return objects, nil
 }
 
-// culprit returns the file that an error is most likely about: the last one read, if the message names it, and
+// fileAtFault returns the file that an error is most likely about: the last one read, if the message names it, and
 // otherwise the last kustomization whose folder the message names, or the first of all.
-func (o *overlay) culprit(err error) string {
+func (o *overlay) fileAtFault(err error) string {
 	files := o.read.Files
 	if len(files) == 0 {
 		return ""
@@ -131,7 +132,7 @@ func (o *overlay) rewrite(file string, text []byte) ([]byte, error) {
 		}
 	}
 
-	namespace := cmp.Or(k.Namespace, o.inherit(dir))
+	namespace := cmp.Or(k.Namespace, o.popNamespace(dir))
 	var failure error
 	for _, list := range [][]string{k.Resources, k.Components, k.Generators, k.Transformers, k.Validators} {
 		for i, entry := range list {
@@ -141,7 +142,7 @@ func (o *overlay) rewrite(file string, text []byte) ([]byte, error) {
 		}
 	}
 	for _, entry := range slices.Concat(k.Resources, k.Components) {
-		o.bequeath(join(dir, entry), namespace)
+		o.pushNamespace(join(dir, entry), namespace)
 	}
 	for _, chart := range k.HelmCharts {
 		chart.Namespace = cmp.Or(chart.Namespace, namespace)
@@ -160,7 +161,7 @@ func (o *overlay) rewrite(file string, text []byte) ([]byte, error) {
 }
 
 func (o *overlay) editTop(k *types.Kustomization) error {
-	if !o.request.Generate { // Flux takes an empty one.
+	if !o.request.Generate { // Flux accepts an empty kustomization.
 		if err := k.CheckEmpty(); err != nil {
 			return err
 		}

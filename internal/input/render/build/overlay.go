@@ -28,7 +28,8 @@ type overlay struct {
 	ignoreRules map[string][]gitignore.Pattern
 
 	kustomizations []string
-	// entering is the folder whose kustomization is read next. A file of that name can also be a mere resource.
+	// entering is the folder whose kustomization Kustomize reads next. It is needed because a file named like a
+	// kustomization may also be read as a plain resource, and must not be rewritten then.
 	entering string
 	// keepOrigins says that the top kustomization itself asks for origin annotations.
 	keepOrigins bool
@@ -104,15 +105,17 @@ func (o *overlay) kustomizationIn(dir string) string {
 	return ""
 }
 
-// bequeath notes the namespace that charts in a base get if they name none.
-func (o *overlay) bequeath(base, namespace string) {
+// pushNamespace records the namespace that a base inherits from the kustomization that includes it. The base's charts
+// get it if they name none.
+func (o *overlay) pushNamespace(base, namespace string) {
 	if resolved, err := o.resolve(base); err == nil {
 		o.inherited[resolved] = append(o.inherited[resolved], namespace)
 	}
 }
 
-// inherit returns that namespace. Kustomize reads depth first, so a base is being read for its latest includer.
-func (o *overlay) inherit(base string) string {
+// popNamespace returns the namespace that a base inherits. Kustomize reads depth first, so a base is being read for its
+// latest includer.
+func (o *overlay) popNamespace(base string) string {
 	stack := o.inherited[base]
 	if len(stack) == 0 {
 		return ""

@@ -22,7 +22,8 @@ const maxWorkers = 8
 type pool struct {
 	timeout   time.Duration
 	maxMemory uint64
-	// idle has a place for each worker that may run, which holds nil until one is started.
+	// idle holds one element for each worker that is free to run. The element is nil until that worker has been
+	// started.
 	idle chan *process
 }
 
@@ -67,13 +68,13 @@ func (p *pool) run(ctx context.Context, j job) (*answer, error) {
 	limited, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
 	running := worker.command.Process
-	spare := context.AfterFunc(limited, func() { _ = running.Kill() })
+	disarm := context.AfterFunc(limited, func() { _ = running.Kill() })
 	var got answer
 	err := json.NewEncoder(worker.jobs).Encode(j)
 	if err == nil {
 		err = worker.answers.Decode(&got)
 	}
-	if spare() && err == nil {
+	if disarm() && err == nil {
 		return &got, nil
 	}
 
@@ -91,7 +92,7 @@ func (p *pool) run(ctx context.Context, j job) (*answer, error) {
 }
 
 func (p *pool) start(ctx context.Context) (*process, error) {
-	if slices.Contains(os.Args, workerArgument) { // Each copy would start more of them.
+	if slices.Contains(os.Args, workerArgument) { // This is a worker already, and each would start another.
 		return nil, errors.New("this program doesn't call ServeIfWorker")
 	}
 	self, err := os.Executable()

@@ -48,14 +48,12 @@ func (r remote) String() string {
 }
 
 func (c Chart) remote() (remote, bool) {
-	if c.Git != nil {
-		return remote{Git: fetch.Git(*c.Git)}, true
-	}
 	chart := fetch.Chart{Repository: c.Repository, Name: c.Name, Version: c.Version, Digest: c.Digest, PlainHTTP: c.PlainHTTP}
 	return remote{Chart: chart}, c.Repository != ""
 }
 
-// fetchAll fetches several things at once, and each only once in the Builder's life. Its errors hold read.
+// fetchAll fetches several things at once, and each only once in the Builder's life. read is what the build has used so
+// far, and goes into the errors.
 func (b *Builder) fetchAll(ctx context.Context, needs []remote, read Read) ([]fetched, error) {
 	if len(needs) > 0 && b.fetcher == nil {
 		return nil, &NotFetchedError{What: needs[0].String(), Read: read}
@@ -99,7 +97,7 @@ func (b *Builder) fetch(ctx context.Context, need remote) (got fetched, err erro
 	return got, err
 }
 
-// isWebPage tells the page that a forge shows for a repository from a file.
+// isWebPage reports whether a URL gave HTML, as a site such as GitHub does for a repository's address.
 func isWebPage(data []byte) bool {
 	return strings.HasPrefix(http.DetectContentType(data), "text/html")
 }

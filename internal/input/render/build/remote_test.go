@@ -249,7 +249,9 @@ helmCharts: [{name: db, version: 1.0.0, repo: '%s/charts'}]`, url, plain.URL, ch
 	files{"kustomization.yaml": "resources: ['" + url + "//loop?ref=v1']"}.writeTo(t, root)
 	_, err = b.Kustomize(t.Context(), KustomizeRequest{Root: root, Dir: root})
 	_ = failure[*Error](t, err, "cycle detected")
-	requireChart(t, b, Chart{Git: &GitSource{URL: url}, Path: "chart"}, "from-git")
+	top, err := b.Checkout(t.Context(), GitSource{URL: url})
+	require.NoError(t, err)
+	requireChart(t, b, Chart{Root: top, Path: filepath.Join(top, "chart")}, "from-git")
 }
 
 func TestNothingIsFetchedUnasked(t *testing.T) {
@@ -270,7 +272,7 @@ func TestNothingIsFetchedUnasked(t *testing.T) {
 	dependent, checked := smallChart("a", "1.0.0"), smallChart("a", "1.0.0")
 	dependent["Chart.yaml"] += "dependencies: [{name: db, repository: '" + s.URL + "'}]"
 	checked["values.schema.json"] = `{"$ref": "` + s.URL + `/schema.json"}`
-	charts := []Chart{{Repository: s.URL, Name: "a"}, {Repository: "oci://" + s.Listener.Addr().String(), Name: "a"}, {Git: &GitSource{URL: s.URL}}}
+	charts := []Chart{{Repository: s.URL, Name: "a"}, {Repository: "oci://" + s.Listener.Addr().String(), Name: "a"}}
 	for _, root := range []string{dependent.write(t), checked.write(t)} {
 		charts = append(charts, Chart{Root: root, Path: root})
 	}

@@ -22,12 +22,10 @@ type HelmRequest struct {
 	PostRenderNoHooks bool
 }
 
-// Chart says where a chart is. One of Path, Repository and Git is set, except that Git goes with a Path.
+// Chart says where a chart is. Either Path or Repository is set.
 type Chart struct {
-	// Path is a chart's folder or archive, which must lie in Root. With Git, it is relative to the top of that
-	// repository, and Root is unused.
+	// Path is a chart's folder or archive, which must lie in Root.
 	Root, Path string
-	Git        *GitSource
 	// Repository is the http, https or oci URL of a chart repository, and Name is the chart in it. An oci URL
 	// may name the chart itself, and Name is then empty.
 	Repository, Name string
@@ -55,10 +53,10 @@ type Values struct {
 
 // Capabilities describe the target cluster to a chart's templates.
 type Capabilities struct {
-	// KubeVersion is such as "1.34" or "v1.34.3". The default is Helm's.
+	// KubeVersion is a version such as "1.34" or "v1.34.3". The default is Helm's.
 	KubeVersion string
-	// APIVersions are such as "apps/v1" and "apps/v1/Deployment". They are added to Helm's built-in list, as
-	// by --api-versions, unless Exact says that they are all that the cluster serves.
+	// APIVersions are names such as "apps/v1" and "apps/v1/Deployment". They are added to Helm's built-in list, as by
+	// --api-versions, unless Exact says that they are all that the cluster serves.
 	APIVersions []string
 	Exact       bool
 }

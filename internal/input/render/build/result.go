@@ -37,7 +37,7 @@ type Object struct {
 
 // NotFetchedError says that a build needs something remote, and that Options.Fetch wasn't set.
 type NotFetchedError struct {
-	// What is such as "the chart podinfo 6.x from https://charts.example".
+	// What names it, as in "the chart podinfo 6.x from https://charts.example".
 	What string
 	// Read is what the build had used until then.
 	Read

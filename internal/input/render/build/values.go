@@ -76,7 +76,7 @@ func (w *workspace) validateValues(c *chart.Chart, values map[string]any) error 
 		}
 	}
 	for _, subchart := range c.Dependencies() {
-		// Helm has refused by now whatever isn't a map.
+		// Helm has already refused a subchart's values that aren't a map.
 		if own, ok := values[subchart.Name()].(map[string]any); ok {
 			if err := w.validateValues(subchart, own); err != nil {
 				return err

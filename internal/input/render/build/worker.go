@@ -48,7 +48,7 @@ func ServeIfWorker() {
 	os.Stdout = os.Stderr // What a library prints must not pass for an answer.
 
 	jobs := make(chan job)
-	go func() { // It reads on during a build, so that the worker ends with the Builder's process.
+	go func() { // Stdin is read even during a build, so that the worker exits as soon as its parent does.
 		for in := json.NewDecoder(os.Stdin); ; {
 			var j job
 			if in.Decode(&j) != nil {
@@ -65,7 +65,7 @@ func ServeIfWorker() {
 }
 
 func watchMemory(limit int64) {
-	debug.SetMemoryLimit(limit / 4 * 3) // Garbage is collected before it could count.
+	debug.SetMemoryLimit(limit / 4 * 3) // So that garbage is collected before it takes the worker past the limit.
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	for range time.Tick(20 * time.Millisecond) {
 		metrics.Read(samples)

@@ -62,7 +62,7 @@ func (w *workspace) allow(dir, name string) (string, error) {
 	return resolved, nil
 }
 
-// treeOf returns the tree that a path lies in by its text, and the rest of the path.
+// treeOf returns the tree that a path lies in, without following links, and the rest of the path.
 func (w *workspace) treeOf(path string) (tree, string, bool) {
 	for _, t := range w.trees {
 		for _, top := range []string{t.real, t.given} {

@@ -62,11 +62,12 @@ type Plan struct {
 	LastWins bool
 	// Apply says how the objects reach the server.
 	Apply manifest.Rendered
-	// Unknown names what stands behind each manifest.StandIn that the plan put into its steps.
+	// Unknown says, for each manifest.StandIn that the plan put into its steps, why the real value isn't known.
 	Unknown []string
 	// Read are the files of settings that were read in making the plan.
 	Read []string
-	// Notices say what was assumed, and LeftOut what may be deployed besides.
+	// Notices say what was assumed, and LeftOut names settings that the cluster may have and that the plan was made
+	// without.
 	Notices, LeftOut []string
 }
 
@@ -78,7 +79,7 @@ type Step struct {
 	Objects []build.Object
 	// Err is why the source can't be built: a NotChecked, an error of package build, or a fault of the object.
 	Err error
-	// Dir is the source's folder. If the step fails, nothing in that folder is judged in another way.
+	// Dir is the source's folder. If the step fails, the files in that folder aren't checked by themselves either.
 	Dir string
 }
 

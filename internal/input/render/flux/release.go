@@ -61,7 +61,7 @@ type chartSpec struct {
 	SourceRef                reference `json:"sourceRef"`
 	ValuesFiles              []string  `json:"valuesFiles"`
 	IgnoreMissingValuesFiles bool      `json:"ignoreMissingValuesFiles"`
-	// ValuesFile is of the versions before v2, and comes before ValuesFiles.
+	// ValuesFile exists only in the API versions before v2. It is merged before ValuesFiles.
 	ValuesFile string `json:"valuesFile"`
 }
 
@@ -88,7 +88,8 @@ func PlanRelease(cluster deploy.Cluster, object *deploy.Object) *deploy.Plan {
 	if err = p.chartOf(spec, request); err == nil {
 		request.Values, err = p.values(spec)
 	}
-	if p.Steps = []deploy.Step{{Dir: request.Chart.Path, Err: err}}; err == nil {
+	p.Steps = []deploy.Step{{Dir: request.Chart.Path, Err: err}}
+	if err == nil {
 		p.Steps[0].Helm = request
 	}
 	return p.Plan
@@ -99,7 +100,8 @@ func releaseName(spec release, name string) string {
 	if spec.TargetNamespace != "" {
 		name = spec.TargetNamespace + "-" + name
 	}
-	if name = cmp.Or(spec.ReleaseName, name); len(name) > 53 {
+	name = cmp.Or(spec.ReleaseName, name)
+	if len(name) > 53 {
 		digest := sha256.Sum256([]byte(name))
 		return fmt.Sprintf("%s-%x", name[:40], digest[:6])
 	}
@@ -123,9 +125,10 @@ func (p *planner) chartOf(spec release, request *build.HelmRequest) error {
 			return missingSource(ref)
 		}
 		chart, err := specOf[chartSpec](object)
-		if chart.SourceRef.Namespace = ref.Namespace; err != nil {
+		if err != nil {
 			return err
 		}
+		chart.SourceRef.Namespace = ref.Namespace
 		return p.chart(chart, request)
 	case "OCIRepository":
 		oci, err := p.source(ref)

@@ -71,7 +71,8 @@ func missingSource(ref reference) error {
 	return deploy.NotCheckedf("its source, the %s, isn't in the repository; add it", ref)
 }
 
-// folder finds the files of a source, of which the path wanted is needed.
+// folder finds the files of a source. wanted is the path that the caller needs in it, which helps to recognise this
+// repository.
 func (p *planner) folder(ref reference, wanted string) (folder, error) {
 	if ref.Name == "" {
 		return folder{}, errors.New("it names no source")
@@ -114,8 +115,8 @@ func (p *planner) folder(ref reference, wanted string) (folder, error) {
 	return folder{root, root, spec.Ignore}, err
 }
 
-// baseOf returns the highest folder above the object's file that has a path. That is the repository's top, unless
-// only a part of it is published as an artifact, or the files aren't in Git.
+// baseOf returns the highest folder above the object's file in which the wanted path exists. That is the repository's
+// top, unless only a part of it is published as an artifact, or the files aren't in Git.
 func (p *planner) baseOf(wanted string) (base string, found bool) {
 	root := p.cluster.Root()
 	base = root

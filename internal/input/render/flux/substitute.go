@@ -74,7 +74,8 @@ func (r dataReference) absent() string {
 // variables are those of one Kustomization.
 type variables struct {
 	values map[string]value
-	// required and optional describe a source that can't be read here, and so may set any other variable.
+	// required and optional each describe a ConfigMap or a Secret that can't be read here, if there is one. Any
+	// variable that values lacks may come from it.
 	required, optional string
 }
 
@@ -119,10 +120,12 @@ func SubstituteUnknown(text []byte) ([]byte, []manifest.Unknown, error) {
 	return filled, unknown, nil
 }
 
-// typedDefault matches a default that is a number, a quantity or a boolean, where no text could stand in.
+// typedDefault matches a default that is a number, a quantity or a boolean, for which a stand-in of text would be of
+// the wrong type.
 var typedDefault = regexp.MustCompile(`^(\d[\w.]*|true|false)$`)
 
-// lookup returns a variable as one object sees it. A release gets only stand-ins, which can be traced through its chart.
+// lookup returns a variable as one object sees it. An unknown variable becomes a stand-in, or its default if that is
+// typed. In a HelmRelease it always becomes a stand-in, since only that can be traced through the chart.
 func (v variables) lookup(name, text string, isRelease bool) value {
 	if known, found := v.values[name]; found {
 		if known.cause != "" {

@@ -31,7 +31,8 @@ type source struct {
 type sample struct {
 	count int
 	name  string
-	// program is the field manager of that Pod, which a client chooses itself. It only helps to find the client.
+	// program is the field manager of that Pod. A client chooses that name itself, so it is only a hint at who the
+	// client is.
 	program string
 }
 

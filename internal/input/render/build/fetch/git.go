@@ -141,8 +141,8 @@ func (f *Fetcher) export(ctx context.Context, bare, id, dir string) error {
 // git returns a command that asks no question, runs no hook, and takes only URLs of the network.
 func git(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=" + os.DevNull}, args...)...)
-	// The repository that is being checked must not lend its configuration, and under a Git hook the environment
-	// points to it as well.
+	// Git must not use the configuration of the repository that is being checked. So it runs outside that repository,
+	// and without the variables that point to it under a Git hook.
 	command.Dir = filepath.VolumeName(os.TempDir()) + string(filepath.Separator)
 	command.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
