@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -15,23 +16,17 @@ import (
 // fields is a Report without its methods, so that decoding one doesn't call UnmarshalJSON again.
 type fields Report
 
-// stored is a report as JSON. Programs read the three lists that came before Coverage, so they stay.
+// stored is a report as JSON.
 type stored struct {
 	fields
-	Coverage     *Coverage `json:"coverage"`
-	NotChecked   []Gap     `json:"notChecked,omitempty"`
-	LeftOut      []Check   `json:"leftOut,omitempty"`
-	SkippedFiles []string  `json:"skippedFiles,omitempty"`
-	Summary      Summary   `json:"summary"`
+	Coverage *Coverage `json:"coverage"`
+	Summary  Summary   `json:"summary"`
 }
 
 // WriteJSON writes the whole report. Lists that a program loops over are never null.
 func WriteJSON(w io.Writer, r *Report) error {
 	coverage := r.Coverage()
-	whole := stored{
-		fields: fields(*r), Coverage: &coverage, Summary: r.Summary(),
-		NotChecked: coverage.BeyondResults(), LeftOut: coverage.otherHalf(), SkippedFiles: coverage.skippedFiles(),
-	}
+	whole := stored{fields: fields(*r), Coverage: &coverage, Summary: r.Summary()}
 	whole.Results = append([]Result{}, r.Results...)
 	for i := range whole.Results {
 		if whole.Results[i].Findings == nil {
@@ -58,6 +53,20 @@ func Read(reader io.Reader) (*Report, error) {
 	return r, nil
 }
 
+// ReadFile is Read for a file. Its errors start with the path.
+func ReadFile(path string) (*Report, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+	}
+	defer file.Close()
+	r, err := Read(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return r, nil
+}
+
 // UnmarshalJSON implements json.Unmarshaler.
 func (r *Report) UnmarshalJSON(data []byte) error {
 	var whole stored
@@ -66,37 +75,20 @@ func (r *Report) UnmarshalJSON(data []byte) error {
 	}
 	*r = Report(whole.fields)
 	r.Objects = whole.Summary.Objects
-	if r.predatesCoverage = whole.Coverage == nil; r.predatesCoverage {
-		whole.Coverage = r.migrate(&whole)
+	if whole.Coverage == nil {
+		return r.migrate(data)
 	}
-	for grade, gaps := range map[Grade][]Gap{NotChecked: whole.Coverage.BeyondResults(), LeftOut: whole.Coverage.LeftOut} {
+	r.recordStored(*whole.Coverage)
+	return nil
+}
+
+// recordStored gives each gap the grade of its list, which is all that JSON says of it. The gaps of undecided
+// results are skipped, since Coverage derives them from the results again.
+func (r *Report) recordStored(coverage Coverage) {
+	for grade, gaps := range map[Grade][]Gap{NotChecked: coverage.BeyondResults(), LeftOut: coverage.LeftOut} {
 		for _, gap := range gaps {
 			gap.Grade = grade
 			r.Record(gap)
 		}
 	}
-	return nil
-}
-
-// migrate gathers the coverage of a report that has none from the places that held it.
-func (r *Report) migrate(whole *stored) *Coverage {
-	coverage := &Coverage{NotChecked: whole.NotChecked}
-	for _, check := range whole.LeftOut {
-		coverage.LeftOut = append(coverage.LeftOut, OtherHalf(check))
-	}
-	for _, file := range whole.SkippedFiles {
-		coverage.LeftOut = append(coverage.LeftOut, Gap{About: AboutFile, What: file, Reason: "ignored, or not a manifest"})
-	}
-	if r.Part == nil {
-		return coverage
-	}
-	for _, list := range r.Part.Lists {
-		for _, name := range list.Names {
-			coverage.LeftOut = append(coverage.LeftOut, Gap{About: AboutState, What: name, Reason: list.Text})
-		}
-	}
-	if common := r.Part.CommonNotices; common >= 0 && common <= len(r.Notices) {
-		r.Notices = r.Notices[:common]
-	}
-	return coverage
 }

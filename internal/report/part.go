@@ -5,18 +5,11 @@ type Part struct {
 	// Question is a digest of the cluster, the files, the policies and the options. It is the same for all slices of one scan.
 	Question string `json:"question"`
 	Objects  int    `json:"objects"`
-	// CommonNotices and Lists matter only in a report that has no coverage. Its first notices are those
-	// that every slice has, and Lists say what the slice left out.
-	CommonNotices int        `json:"commonNotices"`
-	Lists         []NameList `json:"lists"`
+	// CommonNotices is how many of the report's first notices hold for the whole scan. A merge drops the rest, such as
+	// those about the slice's own baseline.
+	CommonNotices int `json:"commonNotices"`
 	// Shares are the findings below each cluster-wide owner, whose objects may lie in several slices.
 	Shares []Share `json:"shares,omitempty"`
-}
-
-// NameList holds the names that were left out for one reason.
-type NameList struct {
-	Text  string   `json:"text"`
-	Names []string `json:"names,omitempty"`
 }
 
 // Share is what one object, with its Pods, adds to the result of its top-level owner.

@@ -32,8 +32,7 @@ func (s *scanner) describePart() error {
 	}
 	s.report.Basis.Slice = options.Slice
 	s.report.Part = &report.Part{
-		Question: hex.EncodeToString(question.Sum(nil)), Objects: s.report.Objects, CommonNotices: len(s.report.Notices), Lists: []report.NameList{},
-		Shares: s.report.Shares,
+		Question: hex.EncodeToString(question.Sum(nil)), Objects: s.report.Objects, CommonNotices: len(s.report.Notices), Shares: s.report.Shares,
 	}
 	if !options.Slice.IsWhole() {
 		reason := fmt.Sprintf("this is shard %s; vapmirror merge joins the reports", options.Slice)

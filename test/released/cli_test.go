@@ -34,8 +34,11 @@ var cliReports = map[string]string{
 // cliVarying are the fields that must stay, but whose values depend on the time or are free text.
 var cliVarying = map[string]bool{
 	".basis.time": true, ".basis.snapshotAgeSeconds": true, ".notices": true, ".cases.findings.message": true,
-	".part.question": true, ".part.commonNotices": true, ".part.lists": true,
+	".part.question": true, ".part.commonNotices": true,
 }
+
+// cliMoved are the fields whose content is in .coverage. TestCLIReportsOpenWhole shows that they are still read.
+var cliMoved = map[string]bool{".notChecked": true, ".leftOut": true, ".skippedFiles": true, ".part.lists": true}
 
 func TestCLIKeepsItsJSON(t *testing.T) {
 	for file, command := range cliReports {
@@ -56,6 +59,10 @@ func TestCLIKeepsItsJSON(t *testing.T) {
 
 // cliAssertKept allows new fields, and no other difference.
 func cliAssertKept(t *testing.T, path string, old, current any) {
+	if cliMoved[path] {
+		assert.Nil(t, current, path)
+		return
+	}
 	if cliVarying[path] {
 		// A report has always gone without notices when there are none.
 		assert.True(t, current != nil || path == ".notices", "%s is gone", path)
@@ -74,9 +81,6 @@ func cliAssertKept(t *testing.T, path string, old, current any) {
 	case []any:
 		items, isList := current.([]any)
 		require.True(t, isList, "%s is no longer a list", path)
-		if path == ".leftOut" && len(items) > len(old) { // A rendered lookup may gain validations, after those that it had.
-			items = items[:len(old)]
-		}
 		require.Len(t, items, len(old), path)
 		for i := range old {
 			cliAssertKept(t, path, old[i], items[i])
