@@ -11,8 +11,6 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/bundle"
 )
 
-const bundlePrefix = "bundle:"
-
 func newBundle() *cobra.Command {
 	var names []string
 	for _, b := range bundle.List() {
@@ -39,7 +37,7 @@ func newBundle() *cobra.Command {
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: names,
 		RunE: func(command *cobra.Command, args []string) error {
-			text, err := bundle.Manifests(strings.TrimPrefix(args[0], bundlePrefix))
+			text, err := bundle.Manifests(strings.TrimPrefix(args[0], bundle.Prefix))
 			if err == nil {
 				_, err = command.OutOrStdout().Write(text)
 			}
@@ -53,7 +51,7 @@ func newBundle() *cobra.Command {
 func loadPolicies(loader *manifest.Loader, sources []string) ([]*manifest.Document, error) {
 	var documents []*manifest.Document
 	for _, source := range sources {
-		name, isBundle := strings.CutPrefix(source, bundlePrefix)
+		name, isBundle := strings.CutPrefix(source, bundle.Prefix)
 		if !isBundle {
 			found, err := loader.LoadValid(source)
 			if err != nil {

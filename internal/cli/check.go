@@ -17,6 +17,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/check"
+	"github.com/vapmirror/vapmirror/internal/config"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
@@ -35,7 +36,7 @@ var referenceSeverities = map[string]report.Severity{"warn": report.SeverityWarn
 
 type checkFlags struct {
 	*basisFlags
-	config                 *config
+	config                 *config.Config
 	output                 *output
 	options                check.Options
 	repository             repositoryFlags
@@ -83,15 +84,20 @@ With --mirror it asks an inventory now. ` + secretsHelp,
 	f.repository.add(command)
 	addClusterName(command, &f.clusterName)
 	f.basisFlags, f.output = addBasisFlags(command), addOutput(command)
-	f.output.kube, f.config = f.kube, addConfig(command)
+	f.output.kube = f.kube
+	flags.String(config.Flag, "", "a file of flags and of paths to leave out; by default the nearest .vapmirror.yaml in the repository, and with --config= none")
 	return command
 }
 
-func (f *checkFlags) run(command *cobra.Command, paths []string) error {
-	paths, err := f.config.apply(command, paths, f.output)
+func (f *checkFlags) run(command *cobra.Command, arguments []string) (err error) {
+	f.config, err = config.Load(config.CommandLine{
+		Flags: command.Flags(), Scratch: newCheck().Flags(), ConnectionFlags: connectionFlags(),
+		Arguments: arguments, Piped: isRedirected(command.InOrStdin()),
+	})
 	if err != nil {
 		return err
 	}
+	f.output.inputs = append(f.output.inputs, f.config.File())
 	ctx, loader := command.Context(), &manifest.Loader{Stdin: command.InOrStdin()}
 	if len(f.groups) > 0 && f.user == "" {
 		return errors.New("--as-group needs --as")
@@ -128,7 +134,7 @@ func (f *checkFlags) run(command *cobra.Command, paths []string) error {
 	var reading sync.WaitGroup
 	reading.Go(func() {
 		inputErr = panics.Try(func() (err error) {
-			input, err = f.input(ctx, loader, paths, options)
+			input, err = f.input(ctx, loader, f.config.Paths(), options)
 			return err
 		})
 	})
@@ -150,7 +156,7 @@ func (f *checkFlags) run(command *cobra.Command, paths []string) error {
 	if f.usedDefault {
 		result.Notices = append(result.Notices, "the policies in "+f.policies[0]+"/ were used, since -p was not given")
 	}
-	f.config.explain(result)
+	f.config.Explain(result)
 	f.output.inputs = append(f.output.inputs, input.Read...)
 	return f.output.write(command, result, loader)
 }
@@ -172,7 +178,7 @@ func (f *checkFlags) input(ctx context.Context, loader *manifest.Loader, paths [
 	}
 	ignored := false
 	ignore := func(path string) bool {
-		matches := f.config.leavesOut(path) || slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(filepath.ToSlash(path)) })
+		matches := f.config.LeavesOut(path) || slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(filepath.ToSlash(path)) })
 		ignored = ignored || matches
 		return matches
 	}
@@ -182,7 +188,7 @@ func (f *checkFlags) input(ctx context.Context, loader *manifest.Loader, paths [
 		if !f.repository.render && len(input.Gaps) > 0 {
 			return nil, fmt.Errorf("no manifests were found in the input; pass --render to build the %s", input.Gaps[0].What)
 		}
-		return nil, f.config.noManifests()
+		return nil, f.config.NoManifests()
 	}
 	return input, err
 }
@@ -193,7 +199,7 @@ func (f *checkFlags) useDefaultPolicies() (bool, error) {
 	if len(f.policies) > 0 {
 		return false, nil
 	}
-	folder := f.config.beside(defaultPolicyFolder)
+	folder := f.config.Beside(defaultPolicyFolder)
 	if info, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() {
 		return false, nil
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -86,8 +87,10 @@ func (f *explainFlags) explain(command *cobra.Command, args []string) (*keyrepor
 // storedTarget tells KIND/NAME from a path, and refuses to guess where an argument is both.
 func (f *explainFlags) storedTarget(client *oncall.Client, args []string) (target oncall.Target, stored bool, err error) {
 	for _, argument := range args {
-		isPath := argument == manifest.Stdin || exists(argument)
-		switch target, err = f.target(client, argument); {
+		_, statErr := os.Lstat(argument)
+		isPath := argument == manifest.Stdin || statErr == nil
+		target, err = f.target(client, argument)
+		switch {
 		case errors.Is(err, oncall.ErrNoTarget) && isPath:
 		case errors.Is(err, oncall.ErrNoTarget):
 			return target, false, fmt.Errorf("there is no file %q, and %w", argument, err)

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // The credential plugins that kubectl has.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -46,6 +48,19 @@ func addKubeFlags(command *cobra.Command) *kubeFlags {
 	flags.Var(&number{&f.limits.Retries, 0, 1000}, "retries", "how often to repeat a read that the API server turns away with 429, after the wait that it asks for")
 	flags.Var(&number{&f.limits.PageSize, 1, 10_000}, "chunk-size", "the most objects to list in one request")
 	return f
+}
+
+// connectionFlags names the flags by which check reaches a cluster.
+func connectionFlags() (names []string) {
+	command := &cobra.Command{}
+	addKubeFlags(command)
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		// In check, these three describe the requests that are judged, and not the connection.
+		if !slices.Contains([]string{"namespace", "as", "as-group"}, flag.Name) {
+			names = append(names, flag.Name)
+		}
+	})
+	return names
 }
 
 // namespace returns the value of -n.

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/scan"
 )
 
@@ -26,7 +27,7 @@ not checked. Scans of different clusters give the report of a fleet.`,
 			var merger scan.Merger
 			out.inputs = paths
 			for _, path := range paths {
-				part, err := readReport(path)
+				part, err := report.ReadFile(path)
 				if err != nil {
 					return err
 				}

@@ -14,6 +14,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/report/format"
+	"github.com/vapmirror/vapmirror/internal/util/outfile"
 )
 
 const textFormat = "text"
@@ -59,7 +60,7 @@ func addOutput(command *cobra.Command) *output {
 
 // prepare finds bad usage before the work, and reads the baseline before an output can replace it.
 func (o *output) prepare() error {
-	if !slices.ContainsFunc(o.targets, func(target string) bool { _, path, _ := strings.Cut(target, "="); return isStdout(path) }) {
+	if !slices.ContainsFunc(o.targets, func(target string) bool { _, path, _ := strings.Cut(target, "="); return outfile.IsStdout(path) }) {
 		o.targets = append(o.targets, textFormat)
 	}
 	var paths []string
@@ -68,7 +69,7 @@ func (o *output) prepare() error {
 		if formats[name] == nil {
 			return fmt.Errorf("-o %s: must be one of %s", name, strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
 		}
-		if slices.ContainsFunc(paths, func(earlier string) bool { return sameDestination(earlier, path) }) {
+		if slices.ContainsFunc(paths, func(earlier string) bool { return outfile.SameDestination(earlier, path) }) {
 			return errors.New("two outputs go to the same place; write -o FORMAT=FILE")
 		}
 		paths = append(paths, path)
@@ -83,23 +84,10 @@ func (o *output) prepare() error {
 		return nil
 	}
 	var err error
-	if o.baseline, err = readReport(o.baselinePath); err != nil {
+	if o.baseline, err = report.ReadFile(o.baselinePath); err != nil {
 		return fmt.Errorf("--baseline %w", err)
 	}
 	return nil
-}
-
-func readReport(path string) (*report.Report, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
-	}
-	defer file.Close()
-	r, err := report.Read(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return r, nil
 }
 
 // write writes every output, and returns the report's exit code as an error.
@@ -132,7 +120,7 @@ func (o *output) write(command *cobra.Command, r *report.Report, loader *manifes
 			o.text.Colour = path == "" && isTerminal(command.OutOrStdout()) && os.Getenv("NO_COLOR") == ""
 			write = o.text.Write
 		}
-		faults = append(faults, writeTo(command, path, func(w io.Writer) error { return write(w, r) }))
+		faults = append(faults, outfile.Write(command.Context(), command.OutOrStdout(), path, func(w io.Writer) error { return write(w, r) }))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return err
@@ -148,11 +136,11 @@ func (o *output) write(command *cobra.Command, r *report.Report, loader *manifes
 func (o *output) protect(command *cobra.Command, target string, r *report.Report, loader *manifest.Loader) (keep bool, err error) {
 	name, path, _ := strings.Cut(target, "=")
 	info, err := os.Stat(path)
-	if isStdout(path) || err != nil || !info.Mode().IsRegular() {
+	if outfile.IsStdout(path) || err != nil || !info.Mode().IsRegular() {
 		return false, nil //nolint:nilerr // There is no file to lose.
 	}
-	isBaseline := isAmong(info, []string{o.baselinePath})
-	if loader.Used(info) || isAmong(info, o.inputs) || o.kube != nil && isAmong(info, o.kube.files()) || isBaseline && name != "json" {
+	isBaseline := outfile.IsAmong(info, []string{o.baselinePath})
+	if loader.Used(info) || outfile.IsAmong(info, o.inputs) || o.kube != nil && outfile.IsAmong(info, o.kube.files()) || isBaseline && name != "json" {
 		return true, fmt.Errorf("-o %s: that file is an input of this run, and was left as it is", target)
 	}
 	if isBaseline && r.Basis.Owner != nil && o.baseline.Basis.Owner == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/report/format"
 	"github.com/vapmirror/vapmirror/internal/scan/plan"
+	"github.com/vapmirror/vapmirror/internal/util/outfile"
 	"github.com/vapmirror/vapmirror/internal/util/yamlout"
 )
 
@@ -21,7 +22,7 @@ func writePlanOf(command *cobra.Command, loader *manifest.Loader, evaluator *pre
 		return err
 	}
 	recordInputs(scanned, loader)
-	if err := writeTo(command, "", func(w io.Writer) error { return writePlan(w, scanned, stages) }); err != nil {
+	if err := outfile.Write(command.Context(), command.OutOrStdout(), "", func(w io.Writer) error { return writePlan(w, scanned, stages) }); err != nil {
 		return err
 	}
 	// An undecided object blocks its namespace, so the plan is safe. It is still not the whole answer.

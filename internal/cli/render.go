@@ -21,6 +21,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/rule"
+	"github.com/vapmirror/vapmirror/internal/rule/bundle"
 	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 	"github.com/vapmirror/vapmirror/internal/util/yamlout"
 )
@@ -75,7 +76,7 @@ func renderPolicies(command *cobra.Command, paths []string, options rule.Options
 	if err != nil {
 		return err
 	}
-	printsPlain := slices.ContainsFunc(others, waiver.Is) || slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(path, bundlePrefix) })
+	printsPlain := slices.ContainsFunc(others, waiver.Is) || slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(path, bundle.Prefix) })
 	others = slices.DeleteFunc(others, func(d *manifest.Document) bool {
 		return !printsPlain || !waiver.Is(d) && d.Kind != kinds.Policies.Kind && d.Kind != kinds.Bindings.Kind
 	})

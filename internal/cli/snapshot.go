@@ -12,6 +12,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/util/outfile"
 )
 
 func newSnapshot() *cobra.Command {
@@ -31,7 +32,7 @@ and never saves a Secret's values.`,
 			if kube.namespace() != "" {
 				return errors.New("a snapshot covers all namespaces; leave out -n")
 			}
-			if info, err := os.Stat(strings.Join(args, "")); err == nil && isAmong(info, kube.files()) {
+			if info, err := os.Stat(strings.Join(args, "")); err == nil && outfile.IsAmong(info, kube.files()) {
 				return fmt.Errorf("%s is the kubeconfig, and the snapshot would replace it", args[0])
 			}
 			live, err := kube.connect(command.Context())
@@ -39,7 +40,7 @@ and never saves a Secret's values.`,
 				return err
 			}
 			var captured cluster.Captured
-			if err := writeTo(command, strings.Join(args, ""), func(w io.Writer) error {
+			if err := outfile.Write(command.Context(), command.OutOrStdout(), strings.Join(args, ""), func(w io.Writer) error {
 				captured, err = cluster.WriteSnapshot(command.Context(), w, live, cmp.Or(name, kube.contextName()), allObjects)
 				return err
 			}); err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -18,6 +19,16 @@ func hasTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && hasTerminal(file) && os.Getenv("TERM") != "dumb"
+}
+
+// isRedirected is false for a terminal and for the null device.
+func isRedirected(stdin io.Reader) bool {
+	file, ok := stdin.(*os.File)
+	if !ok {
+		return true
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&fs.ModeCharDevice == 0
 }
 
 const (

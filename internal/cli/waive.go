@@ -17,6 +17,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report/format"
 	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 	"github.com/vapmirror/vapmirror/internal/scan/waive"
+	"github.com/vapmirror/vapmirror/internal/util/outfile"
 	"github.com/vapmirror/vapmirror/internal/util/yamlout"
 )
 
@@ -71,7 +72,7 @@ func (f *scanFlags) writeWaivers(command *cobra.Command, loader *manifest.Loader
 	if err != nil {
 		return err
 	}
-	if err := writeTo(command, "", func(w io.Writer) error {
+	if err := outfile.Write(command.Context(), command.OutOrStdout(), "", func(w io.Writer) error {
 		_, err := text.WriteTo(w)
 		return err
 	}); err != nil {

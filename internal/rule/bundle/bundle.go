@@ -10,6 +10,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/yamlout"
 )
 
+// Prefix marks the name of a bundle where a path is expected, as in -p bundle:pss-baseline.
+const Prefix = "bundle:"
+
 // Bundle is a named set of ValidatingAdmissionPolicies with Deny bindings.
 type Bundle struct {
 	Name        string `json:"name"`

@@ -1,4 +1,5 @@
-package cli
+// Package outfile writes a command's output to a file or to stdout, so that a failure spoils no earlier result.
+package outfile
 
 import (
 	"bufio"
@@ -11,31 +12,31 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/spf13/cobra"
 )
 
-func isStdout(path string) bool { return path == "" || path == "-" || path == "/dev/stdout" }
+// IsStdout reports whether a path stands for stdout.
+func IsStdout(path string) bool { return path == "" || path == "-" || path == "/dev/stdout" }
 
-func isAmong(file fs.FileInfo, paths []string) bool {
+// IsAmong reports whether one of the paths leads to the file.
+func IsAmong(file fs.FileInfo, paths []string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool {
 		other, err := os.Stat(path)
 		return err == nil && os.SameFile(file, other)
 	})
 }
 
-// sameDestination reports whether writing to one path would replace, or mix with, what was written to the other.
-func sameDestination(a, b string) bool {
-	if isStdout(a) || isStdout(b) {
+// SameDestination reports whether writing to one path would replace, or mix with, what was written to the other.
+func SameDestination(a, b string) bool {
+	if IsStdout(a) || IsStdout(b) {
 		redirected, err := os.Stdout.Stat()
-		return isStdout(a) == isStdout(b) || err == nil && redirected.Mode().IsRegular() && isAmong(redirected, slices.DeleteFunc([]string{a, b}, isStdout))
+		return IsStdout(a) == IsStdout(b) || err == nil && redirected.Mode().IsRegular() && IsAmong(redirected, slices.DeleteFunc([]string{a, b}, IsStdout))
 	}
 	if existing, err := os.Stat(a); err == nil {
-		return existing.Mode().IsRegular() && isAmong(existing, []string{b})
+		return existing.Mode().IsRegular() && IsAmong(existing, []string{b})
 	}
 	a, b = followLink(a), followLink(b)
 	folder, err := os.Stat(filepath.Dir(a))
-	return err == nil && filepath.Base(a) == filepath.Base(b) && isAmong(folder, []string{filepath.Dir(b)})
+	return err == nil && filepath.Base(a) == filepath.Base(b) && IsAmong(folder, []string{filepath.Dir(b)})
 }
 
 // followLink returns where a link points, even if nothing is there yet.
@@ -51,14 +52,13 @@ func followLink(path string) string {
 	}
 }
 
-// writeTo writes to a file or to stdout. A file keeps its mode, and a failure leaves it as it was.
-func writeTo(command *cobra.Command, path string, write func(io.Writer) error) error {
-	ctx := command.Context()
+// Write writes to a file or to stdout. A file keeps its mode, and a failure leaves it as it was.
+func Write(ctx context.Context, stdout io.Writer, path string, write func(io.Writer) error) error {
 	if ctx.Err() != nil { // What an interrupted run found is incomplete, and must not replace an earlier result.
 		return ctx.Err()
 	}
-	if isStdout(path) {
-		return buffered(command.OutOrStdout(), write)
+	if IsStdout(path) {
+		return buffered(stdout, write)
 	}
 	partial, mode := filepath.Join(filepath.Dir(path), "."+rand.Text()+".partial"), fs.FileMode(0o666)
 	existing, err := os.Lstat(path)
@@ -79,7 +79,8 @@ func writeTo(command *cobra.Command, path string, write func(io.Writer) error) e
 			err = file.Chmod(mode) // The umask may have narrowed it.
 		}
 	}
-	switch err = errors.Join(err, buffered(file, write), file.Close(), ctx.Err()); {
+	err = errors.Join(err, buffered(file, write), file.Close(), ctx.Err())
+	switch {
 	case partial == path:
 		return err
 	case err != nil:

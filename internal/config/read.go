@@ -1,4 +1,4 @@
-package cli
+package config
 
 import (
 	"errors"
@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	pathsKey       = "paths"
-	leaveOutKey    = "leave-out"
-	maxConfigBytes = 1 << 20
+	pathsKey    = "paths"
+	leaveOutKey = "leave-out"
+	maxBytes    = 1 << 20
 )
 
 // read reports every fault of the file at once.
-func (c *config) read(flags *pflag.FlagSet) error {
+func (c *Config) read(line CommandLine) error {
 	top, err := c.parse()
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.file, err)
@@ -30,11 +30,9 @@ func (c *config) read(flags *pflag.FlagSet) error {
 	if top == nil {
 		return nil
 	}
-	keys := []string{pathsKey, leaveOutKey}
+	flags, keys := line.Flags, []string{pathsKey, leaveOutKey}
 	flags.VisitAll(func(flag *pflag.Flag) { keys = append(keys, flag.Name) })
-	refused := refusedFlags()
-	// Overridden values go to flags that nothing reads, so that a fault in one shows on every machine.
-	unused := newCheck().Flags()
+	refused := refusedFlags(line.ConnectionFlags)
 	return c.eachKey(top, keys, func(key, value *yaml.Node) error {
 		switch name := key.Value; {
 		case name == pathsKey:
@@ -47,8 +45,8 @@ func (c *config) read(flags *pflag.FlagSet) error {
 			return c.readLeaveOut(value)
 		case refused[name] != "":
 			return c.errorf(key, "%s can't be set in this file: %s", name, refused[name])
-		case flags.Changed(name), name == "state" && isOn(flags, "cluster"):
-			return c.set(unused, key, value, true)
+		case flags.Changed(name), name == "state" && isOn(flags, "cluster"): // The command line overrides it.
+			return c.set(line.Scratch, key, value, true)
 		default:
 			return c.set(flags, key, value, isOn(flags, "fetch"))
 		}
@@ -61,10 +59,12 @@ func isOn(flags *pflag.FlagSet, name string) bool {
 }
 
 // parse returns the file's only document, or nil if it has none.
-func (c *config) parse() (top *yaml.Node, err error) {
-	if info, err := os.Stat(c.file); err != nil {
+func (c *Config) parse() (top *yaml.Node, err error) {
+	info, err := os.Stat(c.file)
+	if err != nil {
 		return nil, errors.Unwrap(err)
-	} else if !info.Mode().IsRegular() || info.Size() > maxConfigBytes {
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxBytes {
 		return nil, errors.New("it must be a plain file of at most 1 MiB")
 	}
 	file, err := os.Open(c.file)
@@ -72,7 +72,8 @@ func (c *config) parse() (top *yaml.Node, err error) {
 		return nil, errors.Unwrap(err)
 	}
 	defer file.Close()
-	for decoder := yaml.NewDecoder(file); ; {
+	decoder := yaml.NewDecoder(file)
+	for {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
@@ -88,7 +89,8 @@ func (c *config) parse() (top *yaml.Node, err error) {
 	}
 }
 
-func (c *config) set(flags *pflag.FlagSet, key, value *yaml.Node, mayFetch bool) error {
+// set gives a key's value to the flag of its name. mayFetch says that the command line allows other hosts to be asked.
+func (c *Config) set(flags *pflag.FlagSet, key, value *yaml.Node, mayFetch bool) error {
 	flag := flags.Lookup(key.Value)
 	if flag.Value.Type() == "bool" {
 		var on bool
@@ -100,8 +102,9 @@ func (c *config) set(flags *pflag.FlagSet, key, value *yaml.Node, mayFetch bool)
 	if _, repeatable := flag.Value.(pflag.SliceValue); !repeatable && value.Kind == yaml.SequenceNode {
 		return c.errorf(key, "%s takes one value, not a list", flag.Name)
 	}
-	return c.eachText(key, value, func(text string) (err error) {
-		if text, err = c.flagValue(flag.Name, text, mayFetch); err != nil {
+	return c.eachText(key, value, func(text string) error {
+		text, err := c.flagValue(flag.Name, text, mayFetch)
+		if err != nil {
 			return err
 		}
 		flag.Changed = true
@@ -110,7 +113,7 @@ func (c *config) set(flags *pflag.FlagSet, key, value *yaml.Node, mayFetch bool)
 }
 
 // eachKey visits a mapping's keys, which must be among those that are known, and be given once.
-func (c *config) eachKey(mapping *yaml.Node, known []string, visit func(key, value *yaml.Node) error) error {
+func (c *Config) eachKey(mapping *yaml.Node, known []string, visit func(key, value *yaml.Node) error) error {
 	if mapping.Kind != yaml.MappingNode {
 		return c.errorf(mapping, "expected keys with values, such as \"%s: ...\"", known[0])
 	}
@@ -141,14 +144,15 @@ func suggestKey(key string, known []string) string {
 }
 
 // eachText visits one value, or each of a list, as it is written. So the version 1.30 doesn't become 1.3.
-func (c *config) eachText(key, value *yaml.Node, visit func(string) error) error {
+func (c *Config) eachText(key, value *yaml.Node, visit func(string) error) error {
 	items := []*yaml.Node{value}
 	if value.Kind == yaml.SequenceNode {
 		items = value.Content
 	}
 	var faults []error
 	for _, item := range items {
-		switch item = followAlias(item); {
+		item = followAlias(item)
+		switch {
 		case item.Kind != yaml.ScalarNode || item.Tag == "!!bool":
 			faults = append(faults, c.errorf(item, "%s takes text; put the value in quotes if it is meant as text", key.Value))
 		case item.Tag == "!!null" || strings.TrimSpace(item.Value) == "":
@@ -169,6 +173,6 @@ func followAlias(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-func (c *config) errorf(node *yaml.Node, format string, args ...any) error {
+func (c *Config) errorf(node *yaml.Node, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", c.file, node.Line, fmt.Errorf(format, args...))
 }

@@ -1,4 +1,4 @@
-package cli
+package config
 
 import (
 	"cmp"
@@ -23,7 +23,7 @@ type leftOut struct {
 	reason   string
 }
 
-func (c *config) readLeaveOut(list *yaml.Node) error {
+func (c *Config) readLeaveOut(list *yaml.Node) error {
 	if list.Kind != yaml.SequenceNode {
 		return c.errorf(list, "%s takes a list, with entries such as \"- {path: old/, reason: no longer deployed}\"", leaveOutKey)
 	}
@@ -34,7 +34,7 @@ func (c *config) readLeaveOut(list *yaml.Node) error {
 	return errors.Join(faults...)
 }
 
-func (c *config) readLeftOut(node *yaml.Node) error {
+func (c *Config) readLeftOut(node *yaml.Node) error {
 	if node.Kind == yaml.ScalarNode {
 		return c.errorf(node, "%q needs a reason; write \"- {path: ..., reason: ...}\"", node.Value)
 	}
@@ -73,12 +73,14 @@ func parsePattern(text string) (gitignore.Pattern, error) {
 	return gitignore.ParsePattern(text, nil), nil
 }
 
-// leavesOut reports whether a file or a folder of the input is to be ignored.
-func (c *config) leavesOut(path string) bool { return c.whyLeftOut(path) != "" }
+// LeavesOut reports whether a file or a folder of the input is to be ignored.
+func (c *Config) LeavesOut(path string) bool { return c.whyLeftOut(path) != "" }
 
-func (c *config) whyLeftOut(path string) (reason string) {
-	// pre-commit names the file when it changes. In a folder it is passed over like any other that holds no manifest.
-	isConfig := filepath.Base(path) == configName || c.file != "" && c.absolute(path) == c.absolute(c.file)
+// whyLeftOut returns "" for a path that is to be checked. As in .gitignore, the last pattern that matches decides.
+func (c *Config) whyLeftOut(path string) (reason string) {
+	// pre-commit passes each changed file as an argument, this one included, and an argument that holds no manifest
+	// would be an error. Inside a folder the file needs no such care, since it is skipped there anyway.
+	isConfig := filepath.Base(path) == fileName || c.file != "" && c.absolute(path) == c.absolute(c.file)
 	if isConfig && slices.ContainsFunc(c.arguments, func(named string) bool { return c.absolute(named) == c.absolute(path) }) {
 		return "it is vapmirror's configuration"
 	}
@@ -88,11 +90,9 @@ func (c *config) whyLeftOut(path string) (reason string) {
 	parts, inside := partsBelow(c.folder, c.absolute(path))
 	if !inside { // The way to the repository may lead through a link, as /tmp does on macOS.
 		resolved, _ := filepath.EvalSymlinks(c.absolute(path))
-		if parts, inside = partsBelow(c.folder, resolved); !inside {
-			return ""
-		}
+		parts, inside = partsBelow(c.folder, resolved)
 	}
-	if parts[0] == "." { // As in Git, no pattern matches the folder of the file itself.
+	if !inside || parts[0] == "." { // As in Git, no pattern matches the folder of the file itself.
 		return ""
 	}
 	info, err := os.Stat(path)
@@ -108,8 +108,8 @@ func (c *config) whyLeftOut(path string) (reason string) {
 	return reason
 }
 
-// explain says in the report that the file was used, and gives the paths that it left out their reasons.
-func (c *config) explain(r *report.Report) {
+// Explain says in the report that the file was used, and gives the paths that it left out their reasons.
+func (c *Config) Explain(r *report.Report) {
 	if c.file != "" {
 		r.Notices = append(r.Notices, "the settings in "+filepath.ToSlash(c.file)+" were used")
 	}

@@ -1,19 +1,18 @@
-package cli
+package config
 
 import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
+	"github.com/vapmirror/vapmirror/internal/rule/bundle"
+	"github.com/vapmirror/vapmirror/internal/util/outfile"
 )
 
 // refusedFlags says which flags a configuration file may not set, and why. The file arrives with a pull request,
 // before anyone has reviewed it, so it must not direct the credentials or the network of whoever checks that.
-func refusedFlags() map[string]string {
+func refusedFlags(connection []string) map[string]string {
 	const useFlag = "; give the flag on the command line"
 	refused := map[string]string{
 		"mirror":                  "a mirror says where a token is sent" + useFlag,
@@ -21,34 +20,29 @@ func refusedFlags() map[string]string {
 		"fetch":                   "it reaches other hosts, with Helm's and Git's credentials" + useFlag,
 		"report-only":             "a change could then switch off its own check" + useFlag,
 		"ignore-filename-pattern": "list the paths under " + leaveOutKey + ", with their reasons",
-		configFlag:                "one file can't include another",
+		Flag:                      "one file can't include another",
 		"help":                    "it is no setting",
 	}
-	connection := &cobra.Command{}
-	addKubeFlags(connection)
-	connection.Flags().VisitAll(func(flag *pflag.Flag) {
-		// To check, these three describe the requests that are judged, and not the connection.
-		if !slices.Contains([]string{"namespace", "as", "as-group"}, flag.Name) {
-			refused[flag.Name] = "it concerns the connection to a cluster" + useFlag
-		}
-	})
+	for _, name := range connection {
+		refused[name] = "it concerns the connection to a cluster" + useFlag
+	}
 	return refused
 }
 
 // flagValue turns a value of the file into one for the command line. Every flag that takes a path needs a case
 // here, which makes the path relative to the file and keeps it inside the repository.
-func (c *config) flagValue(name, text string, mayFetch bool) (string, error) {
+func (c *Config) flagValue(name, text string, mayFetch bool) (string, error) {
 	switch name {
 	case "state", "baseline", "values":
 		return c.resolve(text)
 	case "policy":
-		if strings.HasPrefix(text, bundlePrefix) {
+		if strings.HasPrefix(text, bundle.Prefix) {
 			return text, nil
 		}
 		return c.resolve(text)
 	case "output":
 		format, path, _ := strings.Cut(text, "=")
-		if isStdout(path) {
+		if outfile.IsStdout(path) {
 			return text, nil
 		}
 		path, err := c.resolve(path)
@@ -62,7 +56,7 @@ func (c *config) flagValue(name, text string, mayFetch bool) (string, error) {
 
 var placeholder = regexp.MustCompile(`\{\{ *\.\w+ *\}\}`)
 
-func (c *config) schemaLocation(text string, mayFetch bool) (string, error) {
+func (c *Config) schemaLocation(text string, mayFetch bool) (string, error) {
 	switch isURL := strings.Contains(text, "://"); {
 	case strings.Contains(placeholder.ReplaceAllString(text, ""), "{{"): // Any other action could print a path or a host of its own.
 		return "", errors.New("a template in this file may hold only plain placeholders, such as {{.Group}}")
