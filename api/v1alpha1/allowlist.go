@@ -77,9 +77,6 @@ type AllowlistSpec struct {
 	// +listType=atomic
 	// +optional
 	Lengths []int32 `json:"lengths,omitempty"`
-
-	// Within is not part of an Allowlist. It is here so that a DenylistSpec converts to this type and back.
-	Within map[string]string `json:"-"`
 }
 
 // AllowlistList is a list of Allowlists.

@@ -19,6 +19,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory/auth"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
@@ -191,11 +192,11 @@ func (r *Reader) checkMinEntries(entries v1alpha1.Entries) error {
 
 // indexSize returns how many bytes the index of the entries adds to the published list.
 func (r *Reader) indexSize(entries v1alpha1.Entries) int64 {
-	list := v1alpha1.AllowlistSpec{Match: r.match, Entries: entries}
-	if pattern.Index(r.list, &list); len(list.Within) == 0 {
+	spec := list.Spec{Match: r.match, Entries: entries}
+	if pattern.Index(r.list, &spec); len(spec.Within) == 0 {
 		return 0
 	}
-	text, _ := json.Marshal(list.Within) // Strings always marshal.
+	text, _ := json.Marshal(spec.Within) // Strings always marshal.
 	return int64(len(text))
 }
 

@@ -79,7 +79,7 @@ func (c *Client) User(ctx context.Context) (user.Info, error) {
 
 // Mirrors returns every mirror, sorted by name.
 func (c *Client) Mirrors(ctx context.Context) ([]*v1alpha1.InventoryMirror, error) {
-	mirrors, err := list[v1alpha1.InventoryMirror](ctx, c, kinds.Mirrors)
+	mirrors, err := getAll[v1alpha1.InventoryMirror](ctx, c, kinds.Mirrors)
 	if apierrors.IsNotFound(err) {
 		return nil, errors.New("this cluster doesn't serve InventoryMirrors; is vapmirror installed in it?")
 	}
@@ -123,7 +123,7 @@ func get[T any](ctx context.Context, c *Client, resource kinds.Resource, namespa
 	return typed[T](object.Object)
 }
 
-func list[T any](ctx context.Context, c *Client, resource kinds.Resource) ([]*T, error) {
+func getAll[T any](ctx context.Context, c *Client, resource kinds.Resource) ([]*T, error) {
 	objects, err := c.objects.Resource(resource.GVR()).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err

@@ -5,9 +5,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 )
 
@@ -38,11 +40,15 @@ func (c *Client) publishes(ctx context.Context, written, current *v1alpha1.Inven
 func (c *Client) publishedExceptions(ctx context.Context, m *v1alpha1.InventoryMirror, index int) ([]v1alpha1.Exception, error) {
 	shape := packed.ShapeOf(m.Spec.List, m.Spec.Packed)
 	if shape.IsPlain() {
-		plain, err := get[v1alpha1.Denylist](ctx, c, kinds.Lists(shape.Kind), "", m.Name) // It has all the fields of an Allowlist.
+		object, err := c.objects.Resource(kinds.Lists(shape.Kind).GVR()).Get(ctx, m.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, err
 		}
-		return plain.Spec.Exceptions, nil
+		plain, err := list.Decode(object)
+		if err != nil {
+			return nil, err
+		}
+		return plain.Exceptions, nil
 	}
 	shard, err := get[corev1.ConfigMap](ctx, c, kinds.ConfigMaps, c.operatorNamespace, shape.Name(m.Name, index))
 	if err != nil {

@@ -100,11 +100,11 @@ func (c *Client) named(ctx context.Context, names []string) (mirrors []*v1alpha1
 
 // dependents returns, by a mirror's name, the policies that a binding gives its list, its shards or its ConfigMap.
 func (c *Client) dependents(ctx context.Context, mirrors []*v1alpha1.InventoryMirror) (map[string][]Dependent, error) {
-	policies, err := list[admissionv1.ValidatingAdmissionPolicy](ctx, c, kinds.Policies)
+	policies, err := getAll[admissionv1.ValidatingAdmissionPolicy](ctx, c, kinds.Policies)
 	if err != nil {
 		return nil, err
 	}
-	bindings, err := list[admissionv1.ValidatingAdmissionPolicyBinding](ctx, c, kinds.Bindings)
+	bindings, err := getAll[admissionv1.ValidatingAdmissionPolicyBinding](ctx, c, kinds.Bindings)
 	if err != nil {
 		return nil, err
 	}

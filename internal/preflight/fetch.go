@@ -19,16 +19,17 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/inventory"
 	"github.com/vapmirror/vapmirror/internal/inventory/auth"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
 // FetchURL polls a mirror whose source has a URL, and returns the list that the controller would publish.
-func FetchURL(ctx context.Context, m *v1alpha1.InventoryMirror, secrets auth.Secrets) (*v1alpha1.AllowlistSpec, error) {
+func FetchURL(ctx context.Context, m *v1alpha1.InventoryMirror, secrets auth.Secrets) (*list.Spec, error) {
 	return fetch(ctx, m, secrets, nil, time.Now())
 }
 
 // FetchInCluster is FetchURL for a source inside the cluster. Documents of the source's kind count as stored.
-func FetchInCluster(ctx context.Context, m *v1alpha1.InventoryMirror, state cluster.State, documents []*manifest.Document) (*v1alpha1.AllowlistSpec, error) {
+func FetchInCluster(ctx context.Context, m *v1alpha1.InventoryMirror, state cluster.State, documents []*manifest.Document) (*list.Spec, error) {
 	b := &builder{Options: Options{State: state}, Evaluator: &Evaluator{}}
 	if err := b.openState(ctx); err != nil {
 		return nil, err
@@ -44,11 +45,11 @@ func FetchInCluster(ctx context.Context, m *v1alpha1.InventoryMirror, state clus
 	return fetch(ctx, m, nil, cachedObjects{c, &m.Spec}, cmp.Or(c.TakenAt, c.Time))
 }
 
-func fetchFrom(ctx context.Context, m *v1alpha1.InventoryMirror, c *cache.Cache) (*v1alpha1.AllowlistSpec, error) {
+func fetchFrom(ctx context.Context, m *v1alpha1.InventoryMirror, c *cache.Cache) (*list.Spec, error) {
 	return fetch(ctx, m, nil, cachedObjects{c, &m.Spec}, c.Time)
 }
 
-func fetch(ctx context.Context, m *v1alpha1.InventoryMirror, secrets auth.Secrets, objects inventory.Objects, start time.Time) (_ *v1alpha1.AllowlistSpec, err error) {
+func fetch(ctx context.Context, m *v1alpha1.InventoryMirror, secrets auth.Secrets, objects inventory.Objects, start time.Time) (_ *list.Spec, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("the inventory of %s is not confirmed: %w", m.Name, err)
@@ -67,7 +68,7 @@ func fetch(ctx context.Context, m *v1alpha1.InventoryMirror, secrets auth.Secret
 		return nil, err
 	}
 	poll := mirror.Poll{Start: start, Age: answer.Age, Source: inventory.Fingerprint(&m.Spec), Entries: answer.Entries}
-	return mirror.FirstDecision(&m.Spec, poll).Allowlist, nil
+	return mirror.FirstDecision(&m.Spec, poll).List, nil
 }
 
 // MayBeEntry reports whether a document could be one of the objects of a mirror's source, or replace one.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
@@ -99,9 +100,9 @@ func (p Place) readWhole(ctx context.Context, c *cache.Cache, objects []cache.Ob
 	if !p.IsPlain() {
 		return p.readPacked(ctx, c)
 	}
-	list, err := Typed[v1alpha1.Denylist](objects[0]) // It has all the fields of an Allowlist.
+	spec, err := list.Decode(objects[0])
 	if err != nil {
 		return nil, err
 	}
-	return &List{Place: p, Labels: list.Labels, Spec: new(v1alpha1.AllowlistSpec(list.Spec))}, nil
+	return &List{Place: p, Labels: objects[0].GetLabels(), Spec: spec}, nil
 }

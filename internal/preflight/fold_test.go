@@ -13,6 +13,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
@@ -25,7 +26,7 @@ metadata: {name: images}
 spec: {match: {workloads: true}, keys: variables.images, lookup: {mirror: m, match: Image, packed: {shards: 4}}}`))[0], kinds.Newest)
 	require.NoError(t, err)
 	none := runtime.RawExtension{Raw: []byte("{}")}
-	stored := preflight.List{Place: preflight.PlaceOf("m", r.Lookups[0].Shape(), ""), Spec: &v1alpha1.AllowlistSpec{
+	stored := preflight.List{Place: preflight.PlaceOf("m", r.Lookups[0].Shape(), ""), Spec: &list.Spec{
 		Match: v1alpha1.MatchImage, Entries: v1alpha1.Entries{"r.io:443/a:1": none, "r.io/b:1": none}, Keep: map[string]bool{"r.io:443/a": true},
 	}}
 	e, err := preflight.New(t.Context(), preflight.Options{State: cluster.Empty(time.Now()), Rules: []*rule.Rule{r}, Lists: []preflight.List{stored}})

@@ -12,6 +12,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
@@ -67,17 +68,17 @@ type List struct {
 	Place
 	Labels map[string]string
 	// Spec has, for a packed list that was read, the lease that ends first, and no index.
-	Spec *v1alpha1.AllowlistSpec
+	Spec *list.Spec
 }
 
 // Objects returns the list as the controller publishes it, in the order of References.
 func (l List) Objects() (objects []cache.Object, err error) {
 	if l.IsPlain() {
-		list := mirror.NewList(l.Kind, l.Name, l.Spec)
+		metadata := list.Metadata(l.Name)
 		if l.Labels != nil {
-			list.SetLabels(l.Labels)
+			metadata.Labels = l.Labels
 		}
-		return []cache.Object{list}, nil
+		return []cache.Object{list.NewObject(l.Kind, metadata, l.Spec)}, nil
 	}
 	shards, err := l.ConfigMaps(l.Name, l.Namespace, l.Spec)
 	if err != nil {
@@ -152,11 +153,11 @@ func readPlainLists(ctx context.Context, c *cache.Cache) (lists []List, err erro
 			return nil, err
 		}
 		for _, object := range objects {
-			list, err := Typed[v1alpha1.Denylist](object) // It has all the fields of an Allowlist.
+			spec, err := list.Decode(object)
 			if err != nil {
 				return nil, err
 			}
-			lists = append(lists, List{Place: PlaceOf(list.Name, packed.Shape{Kind: kind}, ""), Labels: list.Labels, Spec: new(v1alpha1.AllowlistSpec(list.Spec))})
+			lists = append(lists, List{Place: PlaceOf(object.GetName(), packed.Shape{Kind: kind}, ""), Labels: object.GetLabels(), Spec: spec})
 		}
 	}
 	return lists, nil

@@ -36,7 +36,7 @@ func (b *builder) addSources() {
 }
 
 func (s source) pending(c *cache.Cache) List {
-	return List{Place: s.place, Spec: mirror.Decide(mirror.Input{Spec: &s.Spec, Now: c.Time}).Allowlist}
+	return List{Place: s.place, Spec: mirror.Decide(mirror.Input{Spec: &s.Spec, Now: c.Time}).List}
 }
 
 // HasSources reports whether any list depends on objects of the cluster.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
@@ -61,7 +62,7 @@ func (s *Suite) lists(c v1alpha1.TestCase, now time.Time) (lists []preflight.Lis
 	return lists, nil
 }
 
-func publish(spec v1alpha1.InventoryMirrorSpec, inventory v1alpha1.TestInventory, now time.Time) (*v1alpha1.AllowlistSpec, error) {
+func publish(spec v1alpha1.InventoryMirrorSpec, inventory v1alpha1.TestInventory, now time.Time) (*list.Spec, error) {
 	entries := v1alpha1.Entries{}
 	for key, attributes := range inventory.Entries {
 		if attributes.Raw == nil { // A key with nothing after its colon.
@@ -86,7 +87,7 @@ func publish(spec v1alpha1.InventoryMirrorSpec, inventory v1alpha1.TestInventory
 	if narrowed || inventory.State == stateExpired {
 		confirmedAt = now.Add(-2 * testLease)
 	}
-	list := mirror.FirstDecision(&spec, mirror.Poll{Start: confirmedAt, Entries: pattern.FoldEntries(spec.Match, entries)}).Allowlist
+	list := mirror.FirstDecision(&spec, mirror.Poll{Start: confirmedAt, Entries: pattern.FoldEntries(spec.Match, entries)}).List
 	if narrowed {
 		list = mirror.Narrow(spec.List, list)
 	}

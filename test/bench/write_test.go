@@ -20,9 +20,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
-	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -36,13 +36,13 @@ func BenchmarkWriteUnderLookup(b *testing.B) {
 
 	for _, size := range []int{10, 1000, 50_000} {
 		key := fmt.Sprint("of-", size)
-		spec := &v1alpha1.AllowlistSpec{Entries: v1alpha1.Entries{key: {Raw: []byte(`{"teams":["*"]}`)}}, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour))}
+		spec := &list.Spec{Entries: v1alpha1.Entries{key: {Raw: []byte(`{"teams":["*"]}`)}}, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour))}
 		for i := range size - 1 {
 			spec.Entries[fmt.Sprint("k", i)] = runtime.RawExtension{Raw: []byte("{}")}
 		}
-		list := mirror.NewAllowlist("node-classes", spec)
-		require.NoError(b, client.IgnoreNotFound(cluster.Delete(ctx, list)))
-		require.NoError(b, cluster.Create(ctx, list))
+		object := list.NewObject(v1alpha1.KindAllowlist, list.Metadata("node-classes"), spec)
+		require.NoError(b, client.IgnoreNotFound(cluster.Delete(ctx, object)))
+		require.NoError(b, cluster.Create(ctx, object))
 		write := func(class string) error {
 			return cluster.Create(ctx, harness.Deployment("default", "web", class, 0), client.DryRunAll)
 		}
@@ -153,13 +153,13 @@ spec:
 // installList enforces an Allowlist in a namespace of its own, and returns a write that it admits.
 func installList(b *testing.B, cluster *harness.Cluster, of subject, size, shards int) client.Object {
 	name := fmt.Sprint(size, "-", of.name)
-	spec := &v1alpha1.AllowlistSpec{Entries: v1alpha1.Entries{}, Match: of.match, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour))}
+	spec := &list.Spec{Entries: v1alpha1.Entries{}, Match: of.match, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour))}
 	for i := range size {
 		spec.Entries[of.entry(i)] = runtime.RawExtension{Raw: []byte(of.attributes)}
 	}
 	pattern.Index(v1alpha1.KindAllowlist, spec)
 	if shards == 0 {
-		require.NoError(b, cluster.Create(b.Context(), mirror.NewAllowlist(name, spec)))
+		require.NoError(b, cluster.Create(b.Context(), list.NewObject(v1alpha1.KindAllowlist, list.Metadata(name), spec)))
 	} else {
 		configMaps, err := packed.Shape{Kind: v1alpha1.KindAllowlist, Shards: shards}.ConfigMaps(name, harness.OperatorNamespace, spec)
 		require.NoError(b, err)
@@ -264,13 +264,13 @@ func installRule(b *testing.B, cluster *harness.Cluster, namespace, rule string)
 func installPatterns(b *testing.B, cluster *harness.Cluster, kind v1alpha1.ListKind, match v1alpha1.Match, at func(int) (entry, key string)) *corev1.ConfigMap {
 	const size = 1000
 	ctx, name := b.Context(), strings.ToLower(string(match)+"-"+string(kind))
-	spec := &v1alpha1.AllowlistSpec{Entries: v1alpha1.Entries{}, Match: match, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour))}
+	spec := &list.Spec{Entries: v1alpha1.Entries{}, Match: match, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour))}
 	for i := range size {
 		entry, _ := at(i)
 		spec.Entries[entry] = runtime.RawExtension{Raw: []byte("{}")}
 	}
 	pattern.Index(kind, spec)
-	require.NoError(b, cluster.Create(ctx, mirror.NewList(kind, name, spec)))
+	require.NoError(b, cluster.Create(ctx, list.NewObject(kind, list.Metadata(name), spec)))
 	installRule(b, cluster, name, fmt.Sprintf(`
 apiVersion: vapmirror.io/v1alpha1
 kind: SplitRule

@@ -20,18 +20,18 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/workload"
-	"github.com/vapmirror/vapmirror/internal/operator/mirror"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
 // publish writes an Allowlist by hand, as the controller would have.
 func (c cluster) publish(t testing.TB, name string, validUntil time.Time, keep string, keys ...string) {
 	t.Helper()
-	spec := &v1alpha1.AllowlistSpec{Entries: v1alpha1.Entries{}, Keep: map[string]bool{keep: true}, ValidUntil: metav1.NewTime(validUntil)}
+	spec := &list.Spec{Entries: v1alpha1.Entries{}, Keep: map[string]bool{keep: true}, ValidUntil: metav1.NewTime(validUntil)}
 	for _, key := range append(keys, keep) {
 		spec.Entries[key] = runtime.RawExtension{Raw: json.RawMessage(`{"teams":["*"]}`)}
 	}
-	c.apply(t, toJSON(t, mirror.NewAllowlist(name, spec)))
+	c.apply(t, toJSON(t, list.NewObject(v1alpha1.KindAllowlist, list.Metadata(name), spec)))
 }
 
 func podFrom(namespace, name, registry string) *corev1.Pod {

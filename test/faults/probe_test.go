@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
@@ -134,10 +135,13 @@ func (n *tenant) stillPublished(ctx context.Context, key string) bool {
 }
 
 // listOf returns the Allowlist, or the shard, that judges a key.
-func (n *tenant) listOf(ctx context.Context, key string) (*v1alpha1.AllowlistSpec, error) {
+func (n *tenant) listOf(ctx context.Context, key string) (*list.Spec, error) {
 	if n.shape.IsPlain() {
-		var list v1alpha1.Allowlist
-		return &list.Spec, n.cluster.Get(ctx, client.ObjectKey{Name: n.name}, &list)
+		var plain v1alpha1.Allowlist
+		if err := n.cluster.Get(ctx, client.ObjectKey{Name: n.name}, &plain); err != nil {
+			return nil, err
+		}
+		return list.Decode(&plain)
 	}
 	var shard corev1.ConfigMap
 	if err := n.cluster.Get(ctx, n.shardKey(n.shardOf(key)), &shard); err != nil {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
@@ -53,7 +54,7 @@ func (n *tenant) shardOf(key string) int {
 	if n.shape.IsPlain() {
 		return 0
 	}
-	for index, part := range n.shape.Split(&v1alpha1.AllowlistSpec{Entries: v1alpha1.Entries{key: {}}}) {
+	for index, part := range n.shape.Split(&list.Spec{Entries: v1alpha1.Entries{key: {}}}) {
 		if len(part.Entries) > 0 {
 			return index
 		}

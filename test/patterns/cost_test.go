@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	vaplist "github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
@@ -65,7 +66,7 @@ func costliest(t *testing.T, l lookup) *list {
 		other = func(i int) string { return netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, 0, byte(i)}), 32).String() }
 	}
 	o := &object{name: "costly", team: "red", keys: keys}
-	spec := &v1alpha1.AllowlistSpec{Entries: v1alpha1.Entries{}, Keep: map[string]bool{}, Match: l.match, ValidUntil: metav1.NewTime(past())}
+	spec := &vaplist.Spec{Entries: v1alpha1.Entries{}, Keep: map[string]bool{}, Match: l.match, ValidUntil: metav1.NewTime(past())}
 	ending := func(end time.Time) runtime.RawExtension {
 		return runtime.RawExtension{Raw: []byte(toJSON(t, map[string]string{"team": o.team, v1alpha1.ExpiresAttribute: end.Format(time.RFC3339)}))}
 	}
@@ -96,7 +97,7 @@ func costliest(t *testing.T, l lookup) *list {
 
 // fillShard adds unrelated entries to the shard that holds an entry until it is all but full, since a search costs as
 // much as its bucket is long.
-func fillShard(t *testing.T, l lookup, spec *v1alpha1.AllowlistSpec, holder string) {
+func fillShard(t *testing.T, l lookup, spec *vaplist.Spec, holder string) {
 	shape := packed.ShapeOf(l.kind, l.packed)
 	for count, batch := 0, 1000; ; {
 		for ; count < batch; count++ {

@@ -18,6 +18,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	vaplist "github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
@@ -69,7 +70,7 @@ func eachLookup(t *testing.T, shapes func(v1alpha1.Match) []*v1alpha1.Packed, te
 
 // render returns a list as it is published, and the rule that applies it to the ConfigMaps which name it in a label.
 // A packed policy knows its mirror's name, so all the lists of a lookup have one name, each in a namespace of its own.
-func (l lookup) render(t *testing.T, name string, list *v1alpha1.AllowlistSpec) (policy client.Object, params, bindings []client.Object) {
+func (l lookup) render(t *testing.T, name string, list *vaplist.Spec) (policy client.Object, params, bindings []client.Object) {
 	expression := ""
 	if l.kind == v1alpha1.KindAllowlist {
 		expression = "entry.team == object.metadata.labels.team"
@@ -96,7 +97,7 @@ spec:
 		}
 	}
 	if l.packed == nil {
-		return bound.Policy, []client.Object{mirror.NewList(l.kind, name, list)}, bindings
+		return bound.Policy, []client.Object{vaplist.NewObject(l.kind, vaplist.Metadata(name), list)}, bindings
 	}
 	shards, err := packed.ShapeOf(l.kind, l.packed).ConfigMaps("m", name, list)
 	require.NoError(t, err)
@@ -116,7 +117,7 @@ type list struct {
 	exceptions []exception
 	frozen     bool
 
-	published *v1alpha1.AllowlistSpec
+	published *vaplist.Spec
 	objects   []*object
 }
 
@@ -191,7 +192,7 @@ func (l *list) publish(t *testing.T, d dice, size int, alive bool) (written []st
 			require.ErrorContains(t, err, "at most", "only a pattern that is too deep may be drawn and not read")
 		}
 	}
-	spec := &v1alpha1.AllowlistSpec{Entries: v1alpha1.Entries{}, Keep: map[string]bool{}, Match: l.match, ValidUntil: metav1.NewTime(future())}
+	spec := &vaplist.Spec{Entries: v1alpha1.Entries{}, Keep: map[string]bool{}, Match: l.match, ValidUntil: metav1.NewTime(future())}
 	for len(spec.Entries) < size {
 		text, normal := draw()
 		if _, listed := spec.Entries[normal]; listed {

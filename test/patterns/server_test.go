@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	vaplist "github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
@@ -44,7 +45,7 @@ func newServer(t *testing.T, cluster *harness.Cluster, l lookup) server {
 func (s server) install(t *testing.T, lists []*list) {
 	const sentinel = "a key of no list"
 	// The server learns of lists and of bindings in the order of their creation.
-	last := &list{name: s.lookup.String() + "-last", published: mirror.RefuseAll(s.lookup.kind, &v1alpha1.AllowlistSpec{Match: s.lookup.match})}
+	last := &list{name: s.lookup.String() + "-last", published: mirror.RefuseAll(s.lookup.kind, &vaplist.Spec{Match: s.lookup.match})}
 	for _, l := range append(lists, last) {
 		policy, params, bindings := s.lookup.render(t, l.name, l.published)
 		if l == lists[0] {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/workload"
-	"github.com/vapmirror/vapmirror/internal/operator/mirror"
+	vaplist "github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -108,7 +108,7 @@ func (l *list) renew(ctx context.Context) error {
 func (l *list) publish(ctx context.Context) error {
 	l.writes++
 	marker := fmt.Sprintf("write-%d.test", l.writes)
-	spec := &v1alpha1.AllowlistSpec{
+	spec := &vaplist.Spec{
 		Entries: v1alpha1.Entries{}, Keep: map[string]bool{marker: true}, Narrowed: l.frozen,
 		ConfirmedAt: &metav1.Time{Time: l.started.Add(-time.Hour)}, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour)),
 	}
@@ -117,7 +117,7 @@ func (l *list) publish(ctx context.Context) error {
 			spec.Entries[key] = runtime.RawExtension{Raw: json.RawMessage(`{}`)}
 		}
 	}
-	text, err := json.Marshal(mirror.NewAllowlist(l.name, spec))
+	text, err := json.Marshal(vaplist.NewObject(v1alpha1.KindAllowlist, vaplist.Metadata(l.name), spec))
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 )
 
 // Fit says how well a shape holds a list.
@@ -20,7 +21,7 @@ type Fit struct {
 func (s Shape) Check(match v1alpha1.Match, entries v1alpha1.Entries) (Fit, error) {
 	var fit Fit
 	var bytes, count int
-	for _, part := range s.Split(&v1alpha1.AllowlistSpec{Match: match, Entries: entries}) {
+	for _, part := range s.Split(&list.Spec{Match: match, Entries: entries}) {
 		data, err := s.Encode(part)
 		if err != nil && !errors.Is(err, ErrTooLarge) {
 			return Fit{}, err

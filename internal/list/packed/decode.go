@@ -12,29 +12,30 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 )
 
 // Header returns what a shard says of its list, without the entries.
-func Header(shard *corev1.ConfigMap) (*v1alpha1.AllowlistSpec, error) {
-	list := &v1alpha1.AllowlistSpec{Entries: v1alpha1.Entries{}, Keep: map[string]bool{}}
+func Header(shard *corev1.ConfigMap) (*list.Spec, error) {
+	spec := &list.Spec{Entries: v1alpha1.Entries{}, Keep: map[string]bool{}}
 	if match := v1alpha1.Match(shard.Data[MatchKey]); match != v1alpha1.MatchExact {
-		list.Match = match
+		spec.Match = match
 	}
-	_, list.Narrowed = shard.Annotations[v1alpha1.NarrowedAnnotation]
+	_, spec.Narrowed = shard.Annotations[v1alpha1.NarrowedAnnotation]
 	if confirmedAt, err := parseTime(shard.Annotations[v1alpha1.ConfirmedAtAnnotation]); err == nil {
-		list.ConfirmedAt = &confirmedAt
+		spec.ConfirmedAt = &confirmedAt
 	}
 	kept, keepErr := decodeTexts(shard.Data[KeepKey])
 	for _, key := range kept {
-		list.Keep[key] = true
+		spec.Keep[key] = true
 	}
 	var leaseErr, exceptionsErr error
-	list.ValidUntil, leaseErr = parseTime(shard.Annotations[v1alpha1.ValidUntilAnnotation])
-	list.Exceptions, exceptionsErr = decodeExceptions(shard.Data[ExceptionsKey])
+	spec.ValidUntil, leaseErr = parseTime(shard.Annotations[v1alpha1.ValidUntilAnnotation])
+	spec.Exceptions, exceptionsErr = decodeExceptions(shard.Data[ExceptionsKey])
 	if err := errors.Join(keepErr, leaseErr, exceptionsErr); err != nil {
 		return nil, fmt.Errorf("the shard %s: %w", shard.Name, err)
 	}
-	return list, nil
+	return spec, nil
 }
 
 func parseTime(text string) (metav1.Time, error) {
@@ -61,7 +62,7 @@ func decodeExceptions(text string) (exceptions []v1alpha1.Exception, err error) 
 }
 
 // Decode returns the part of a list that a shard holds, with no revision and no index.
-func Decode(shard *corev1.ConfigMap) (*v1alpha1.AllowlistSpec, error) {
+func Decode(shard *corev1.ConfigMap) (*list.Spec, error) {
 	list, err := Header(shard)
 	if err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func Decode(shard *corev1.ConfigMap) (*v1alpha1.AllowlistSpec, error) {
 
 // Join returns the entries of all these shards as one list, with the rest of the shard whose lease ends
 // first. It leaves out a shard that can't be read, and names it in the error. The list is nil if none can.
-func Join(shards []*corev1.ConfigMap) (list *v1alpha1.AllowlistSpec, err error) {
+func Join(shards []*corev1.ConfigMap) (list *list.Spec, err error) {
 	entries := v1alpha1.Entries{}
 	for _, shard := range shards {
 		part, decodeErr := Decode(shard)

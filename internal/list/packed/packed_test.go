@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 )
 
 func raw(text string) runtime.RawExtension { return runtime.RawExtension{Raw: []byte(text)} }
@@ -34,7 +35,7 @@ func digest(i int) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(fmt.Ap
 func TestTheFormatStaysAsReleased(t *testing.T) {
 	require.Equal(t, []int64{0, 323489287, 3280686459}, []int64{hash(""), hash("a"), hash("registry.example.com/é")})
 	until := metav1.NewTime(time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC))
-	shards, err := Shape{v1alpha1.KindDenylist, 1, 2}.ConfigMaps("m", "n", &v1alpha1.AllowlistSpec{
+	shards, err := Shape{v1alpha1.KindDenylist, 1, 2}.ConfigMaps("m", "n", &list.Spec{
 		Match: v1alpha1.MatchPrefix, ValidUntil: until, Narrowed: true, Keep: map[string]bool{"a|b": true, "c*": true},
 		Entries:    v1alpha1.Entries{"a": raw("{}"), "b*": raw(`{"l":[1,1.5,{"k":null}],"s":"5%","t":true,"vapmirror.io/expires":"2031-01-01T00:00:00Z"}`)},
 		Exceptions: []v1alpha1.Exception{{Key: "k", Kind: "Pod", Name: "p", Override: v1alpha1.Override{Until: until, Reason: "why"}}},
@@ -94,25 +95,25 @@ func TestShardsGiveTheListBack(t *testing.T) {
 		return runtime.RawExtension{Raw: text}
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		list := &v1alpha1.AllowlistSpec{
+		spec := &list.Spec{
 			Entries:    rapid.MapOf(rapid.StringMatching(`[a-c|%é ]{1,4}`), attributes).Draw(t, "entries"),
 			Keep:       rapid.MapOf(rapid.StringMatching(`[a\n|%]{0,3}`), rapid.Just(true)).Draw(t, "keep"),
 			ValidUntil: metav1.NewTime(time.Unix(1e9, 0).UTC()),
 		}
-		shards, err := Shape{v1alpha1.KindAllowlist, rapid.IntRange(1, 5).Draw(t, "shards"), 0}.ConfigMaps("m", "n", list)
+		shards, err := Shape{v1alpha1.KindAllowlist, rapid.IntRange(1, 5).Draw(t, "shards"), 0}.ConfigMaps("m", "n", spec)
 		require.NoError(t, err)
 		joined, err := Join(shards)
 		require.NoError(t, err)
-		require.Equal(t, list, joined)
+		require.Equal(t, spec, joined)
 	})
 }
 
 func TestAChangeTouchesOneShard(t *testing.T) {
-	shape, list := Shape{v1alpha1.KindAllowlist, 8, 0}, &v1alpha1.AllowlistSpec{Entries: numbered(2000, digest)}
-	before, err := shape.ConfigMaps("m", "n", list)
+	shape, spec := Shape{v1alpha1.KindAllowlist, 8, 0}, &list.Spec{Entries: numbered(2000, digest)}
+	before, err := shape.ConfigMaps("m", "n", spec)
 	require.NoError(t, err)
-	delete(list.Entries, digest(7))
-	after, err := shape.ConfigMaps("m", "n", list)
+	delete(spec.Entries, digest(7))
+	after, err := shape.ConfigMaps("m", "n", spec)
 	require.NoError(t, err)
 	for i := range before {
 		require.Equal(t, i != shape.home(v1alpha1.MatchExact, digest(7)), maps.Equal(before[i].Data, after[i].Data), "shard %d", i)
@@ -150,7 +151,7 @@ func TestAListThatIsTooLongIsToldItsShape(t *testing.T) {
 
 func TestADamagedShardIsAnError(t *testing.T) {
 	for key, value := range map[string]string{"entries": "2", "entries.0": "\na\n", "keep": "x", "exceptions": "sa|sb"} {
-		shards, err := Shape{Shards: 1}.ConfigMaps("m", "n", &v1alpha1.AllowlistSpec{Entries: numbered(1, digest)})
+		shards, err := Shape{Shards: 1}.ConfigMaps("m", "n", &list.Spec{Entries: numbered(1, digest)})
 		require.NoError(t, err)
 		shards[0].Data[key] = value
 		_, err = Decode(shards[0])

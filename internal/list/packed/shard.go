@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
@@ -35,22 +36,22 @@ const (
 )
 
 // Split yields each shard's index and its part of a list. The parts share everything but their entries.
-func (s Shape) Split(list *v1alpha1.AllowlistSpec) iter.Seq2[int, *v1alpha1.AllowlistSpec] {
-	return func(yield func(int, *v1alpha1.AllowlistSpec) bool) {
+func (s Shape) Split(spec *list.Spec) iter.Seq2[int, *list.Spec] {
+	return func(yield func(int, *list.Spec) bool) {
 		if s.Shards == 1 {
-			yield(0, list)
+			yield(0, spec)
 			return
 		}
 		keysOf := map[int][]string{}
-		for key := range list.Entries {
-			home := s.home(list.Match, key)
+		for key := range spec.Entries {
+			home := s.home(spec.Match, key)
 			keysOf[home] = append(keysOf[home], key)
 		}
 		for i := range s.Shards {
-			part := *list
+			part := *spec
 			part.Entries, part.Revision = make(v1alpha1.Entries, len(keysOf[i])+len(keysOf[everyShard])), ""
 			for _, key := range slices.Concat(keysOf[i], keysOf[everyShard]) {
-				part.Entries[key] = list.Entries[key]
+				part.Entries[key] = spec.Entries[key]
 			}
 			if !yield(i, &part) {
 				return
@@ -60,7 +61,7 @@ func (s Shape) Split(list *v1alpha1.AllowlistSpec) iter.Seq2[int, *v1alpha1.Allo
 }
 
 // Encode returns the data of the shard that holds a part of a list. With ErrTooLarge it still returns the data.
-func (s Shape) Encode(part *v1alpha1.AllowlistSpec) (map[string]string, error) {
+func (s Shape) Encode(part *list.Spec) (map[string]string, error) {
 	var entries table
 	records := map[string]string{}
 	for key, attributes := range part.Entries {
@@ -89,7 +90,7 @@ func (s Shape) Encode(part *v1alpha1.AllowlistSpec) (map[string]string, error) {
 	return data, nil
 }
 
-func (s Shape) writeIndex(data map[string]string, part v1alpha1.AllowlistSpec) error {
+func (s Shape) writeIndex(data map[string]string, part list.Spec) error {
 	pattern.Index(s.Kind, &part)
 	if part.Lengths != nil {
 		lengths := make([]string, len(part.Lengths))
@@ -134,7 +135,7 @@ func encodeExceptions(exceptions []v1alpha1.Exception) string {
 func timestamp(t metav1.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // SetLease writes a list's lease into a shard's annotations.
-func SetLease(shard *metav1.ObjectMeta, list *v1alpha1.AllowlistSpec) {
+func SetLease(shard *metav1.ObjectMeta, list *list.Spec) {
 	metav1.SetMetaDataAnnotation(shard, v1alpha1.ValidUntilAnnotation, timestamp(list.ValidUntil))
 	delete(shard.Annotations, v1alpha1.ConfirmedAtAnnotation)
 	delete(shard.Annotations, v1alpha1.NarrowedAnnotation)
@@ -147,7 +148,7 @@ func SetLease(shard *metav1.ObjectMeta, list *v1alpha1.AllowlistSpec) {
 }
 
 // ConfigMaps returns a list as the shards that a mirror of that name publishes in the operator's namespace.
-func (s Shape) ConfigMaps(mirror, namespace string, list *v1alpha1.AllowlistSpec) ([]*corev1.ConfigMap, error) {
+func (s Shape) ConfigMaps(mirror, namespace string, list *list.Spec) ([]*corev1.ConfigMap, error) {
 	var shards []*corev1.ConfigMap
 	for i, part := range s.Split(list) {
 		data, err := s.Encode(part)

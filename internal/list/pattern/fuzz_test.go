@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
@@ -25,7 +26,7 @@ func FuzzNormalize(f *testing.F) {
 			require.NoError(t, err, match)
 			require.Equal(t, normal, again, match)
 			require.True(t, pattern.Overlap(match, normal, normal), match)
-			pattern.Index(v1alpha1.KindDenylist, &v1alpha1.AllowlistSpec{Match: match, Entries: v1alpha1.Entries{normal: {}}})
+			pattern.Index(v1alpha1.KindDenylist, &list.Spec{Match: match, Entries: v1alpha1.Entries{normal: {}}})
 		}
 	})
 }

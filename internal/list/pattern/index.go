@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 )
 
 // bucketSize is the most entries that a policy compares a wildcard or a block with.
@@ -19,7 +20,7 @@ const bucketSize = 32
 
 // Index fills in the fields that let a policy find a key's entries without looping over the list. Call
 // it last, once the list's match, entries, keep and exceptions are settled.
-func Index(kind v1alpha1.ListKind, list *v1alpha1.AllowlistSpec) {
+func Index(kind v1alpha1.ListKind, list *list.Spec) {
 	list.Within, list.Lengths = nil, nil
 	if kind == v1alpha1.KindDenylist && slices.Contains([]v1alpha1.Match{v1alpha1.MatchPrefix, v1alpha1.MatchDomain, v1alpha1.MatchCIDR}, list.Match) {
 		list.Within = within(list.Match, list.Entries)

@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/util/suggest"
 )
 
 // nearest returns the entry in force that is most like a key in normal form, or "" if there is none.
-func nearest(list *v1alpha1.AllowlistSpec, key string, now time.Time) string {
+func nearest(list *list.Spec, key string, now time.Time) string {
 	var entries []string
 	for entry, attributes := range list.Entries {
 		if end, ends := pattern.Expiry(attributes); (!ends || now.Before(end)) && !pattern.IsWithheld(attributes) {

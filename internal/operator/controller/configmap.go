@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
@@ -120,7 +121,7 @@ func (c configMapPlan) uid() string {
 	return c.knownUID
 }
 
-func (p *plan) configMapUpToDate(list *v1alpha1.AllowlistSpec) bool {
+func (p *plan) configMapUpToDate(list *list.Spec) bool {
 	c := p.configMap
 	switch {
 	case c.target == nil || c.fault != nil:
@@ -137,7 +138,7 @@ func (p *plan) configMapUpToDate(list *v1alpha1.AllowlistSpec) bool {
 	return maps.Equal(c.found.Data, wanted.Data) && len(c.found.BinaryData) == 0 && isManaged(c.found) && !ptr.Deref(c.found.Immutable, false)
 }
 
-func (r *reconciler) writeConfigMap(ctx context.Context, p *plan, list *v1alpha1.AllowlistSpec) (err error) {
+func (r *reconciler) writeConfigMap(ctx context.Context, p *plan, list *list.Spec) (err error) {
 	if p.configMapUpToDate(list) {
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
@@ -36,7 +37,7 @@ const (
 )
 
 // recordEvents records a change of state or of entries. A poll that changes nothing gives no Event and no log line.
-func (r *reconciler) recordEvents(ctx context.Context, p *plan, published *v1alpha1.AllowlistSpec, status *v1alpha1.InventoryMirrorStatus) {
+func (r *reconciler) recordEvents(ctx context.Context, p *plan, published *list.Spec, status *v1alpha1.InventoryMirrorStatus) {
 	r.recordOverrides(ctx, p, published, status)
 	change := mirror.Diff(entriesOf(p.lastPublished()), entriesOf(published))
 	cause := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady).Message
@@ -57,12 +58,12 @@ func (r *reconciler) recordEvents(ctx context.Context, p *plan, published *v1alp
 
 // restoresShards reports whether shards get other data although neither the list nor the spec has changed.
 func (p *plan) restoresShards() bool {
-	before, after := p.memo.published, p.decision.Allowlist
+	before, after := p.memo.published, p.decision.List
 	return len(p.wanted.changes) > 0 && before != nil && after != nil && sameContent(before, after) && p.memo.generation == p.mirror.Generation
 }
 
 // recordOverrides leaves a record of each decision to admit what the inventory hasn't confirmed.
-func (r *reconciler) recordOverrides(ctx context.Context, p *plan, published *v1alpha1.AllowlistSpec, status *v1alpha1.InventoryMirrorStatus) {
+func (r *reconciler) recordOverrides(ctx context.Context, p *plan, published *list.Spec, status *v1alpha1.InventoryMirrorStatus) {
 	inForce := func(conditions []metav1.Condition) string {
 		if condition := meta.FindStatusCondition(conditions, v1alpha1.ConditionOverridden); condition != nil && condition.Status == metav1.ConditionTrue {
 			return condition.Message
@@ -76,7 +77,7 @@ func (r *reconciler) recordOverrides(ctx context.Context, p *plan, published *v1
 	}
 
 	// One Event holds them all, since the recorder would merge several of one reason and keep only the first note.
-	record := func(eventType, reason string, in, notIn *v1alpha1.AllowlistSpec) {
+	record := func(eventType, reason string, in, notIn *list.Spec) {
 		others := describeExceptions(notIn)
 		if notes := slices.DeleteFunc(describeExceptions(in), func(note string) bool { return slices.Contains(others, note) }); len(notes) > 0 {
 			r.event(ctx, p.mirror, eventType, reason, strings.Join(notes, "; "), mirror.Change{})
@@ -86,7 +87,7 @@ func (r *reconciler) recordOverrides(ctx context.Context, p *plan, published *v1
 	record(corev1.EventTypeNormal, eventExceptionEnded, p.lastPublished(), published)
 }
 
-func describeExceptions(list *v1alpha1.AllowlistSpec) (notes []string) {
+func describeExceptions(list *list.Spec) (notes []string) {
 	if list == nil {
 		return nil
 	}
@@ -109,7 +110,7 @@ func (r *reconciler) recordRecovery(ctx context.Context, p *plan) {
 	r.event(ctx, p.mirror, corev1.EventTypeWarning, eventCheckpointRebuilt, note, mirror.Change{})
 }
 
-func (r *reconciler) recordOrphan(ctx context.Context, p *plan, published *v1alpha1.AllowlistSpec) {
+func (r *reconciler) recordOrphan(ctx context.Context, p *plan, published *list.Spec) {
 	before := p.published()
 	if before == nil || published == nil {
 		return
@@ -162,7 +163,7 @@ func keyList(label string, keys []string) string {
 	return text
 }
 
-func entriesOf(list *v1alpha1.AllowlistSpec) v1alpha1.Entries {
+func entriesOf(list *list.Spec) v1alpha1.Entries {
 	if list == nil {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
@@ -19,7 +20,7 @@ type memo struct {
 	partEntries v1alpha1.Entries
 	encoded     map[packed.Shape]encodedList
 	// published is the list that was last written to shards, under that generation of the mirror, for Events to compare with.
-	published  *v1alpha1.AllowlistSpec
+	published  *list.Spec
 	generation int64
 	// unboundSince holds each shape that is published, with the time since which nothing has needed it, or zero.
 	unboundSince map[packed.Shape]time.Time

@@ -100,7 +100,7 @@ func (p *plan) checkSize(minor uint64) (result outgrown) {
 		}
 	}
 	// A frozen list's shards say nothing of the whole.
-	if list := p.decision.Allowlist; result.shape.IsPlain() || list != nil && !list.Narrowed {
+	if list := p.decision.List; result.shape.IsPlain() || list != nil && !list.Narrowed {
 		p.memo.outgrown = result
 	}
 	return result

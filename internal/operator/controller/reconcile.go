@@ -16,6 +16,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/cluster/serverclock"
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
@@ -66,14 +67,14 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	p, err := r.plan(ctx, request.Name, false)
 	if err == nil && p.upToDate() {
 		r.pollers.remember(request.Name, p.decision.Checkpoint)
-		p.notePublished(p.decision.Allowlist)
+		p.notePublished(p.decision.List)
 	} else if err == nil || errors.Is(err, errNotLoaded) {
 		if p, err = r.plan(ctx, request.Name, true); err == nil {
 			err = errors.Join(r.applyLeftover(ctx, p.leftover), r.apply(ctx, p))
 		}
 	}
 	if err == nil {
-		r.memos.noteList(request.Name, p.decision.Allowlist != nil)
+		r.memos.noteList(request.Name, p.decision.List != nil)
 	}
 	if err == nil && p.mirror == nil {
 		r.memos.forget(request.Name)
@@ -173,12 +174,12 @@ func (p *plan) next() time.Time {
 }
 
 func (p *plan) upToDate() bool {
-	return p.leftover.listUpToDate(p.leftover.decision.Allowlist) && p.checkpointUpToDate() && p.partsUpToDate() &&
-		p.listUpToDate(p.wanted.plain) && p.wanted.shardsUpToDate() && p.configMapUpToDate(p.decision.Allowlist) &&
-		(p.mirror == nil || equality.Semantic.DeepEqual(p.mirror.Status, p.status(p.decision.Allowlist, nil)))
+	return p.leftover.listUpToDate(p.leftover.decision.List) && p.checkpointUpToDate() && p.partsUpToDate() &&
+		p.listUpToDate(p.wanted.plain) && p.wanted.shardsUpToDate() && p.configMapUpToDate(p.decision.List) &&
+		(p.mirror == nil || equality.Semantic.DeepEqual(p.mirror.Status, p.status(p.decision.List, nil)))
 }
 
-func (p *plan) notePublished(list *v1alpha1.AllowlistSpec) {
+func (p *plan) notePublished(list *list.Spec) {
 	if p.memo.published = list; p.mirror != nil {
 		p.memo.generation = p.mirror.Generation
 	}
@@ -186,21 +187,21 @@ func (p *plan) notePublished(list *v1alpha1.AllowlistSpec) {
 
 // lastPublished returns the list as it was before this reconcile, or nil. Shards aren't read for this, which would be
 // slow: a process that hasn't written them goes by the revision in the status.
-func (p *plan) lastPublished() *v1alpha1.AllowlistSpec {
+func (p *plan) lastPublished() *list.Spec {
 	switch {
 	case !p.isPacked():
 		return p.published()
-	case p.memo.published != nil || p.decision.Allowlist == nil || p.decision.Allowlist.Revision != p.mirror.Status.Revision:
+	case p.memo.published != nil || p.decision.List == nil || p.decision.List.Revision != p.mirror.Status.Revision:
 		return p.memo.published
 	default:
-		return p.decision.Allowlist
+		return p.decision.List
 	}
 }
 
 func (r *reconciler) applyLeftover(ctx context.Context, p *plan) error {
-	err := r.writeList(ctx, p, p.decision.Allowlist)
+	err := r.writeList(ctx, p, p.decision.List)
 	if err == nil {
-		r.recordOrphan(ctx, p, p.decision.Allowlist)
+		r.recordOrphan(ctx, p, p.decision.List)
 	}
 	return err
 }
@@ -208,7 +209,7 @@ func (r *reconciler) applyLeftover(ctx context.Context, p *plan) error {
 // apply stores the checkpoint first. If another leader has written it meanwhile, that write conflicts and
 // nothing is published. After a crash, the next leader publishes from it.
 func (r *reconciler) apply(ctx context.Context, p *plan) error {
-	wanted := p.decision.Allowlist
+	wanted := p.decision.List
 	parts, checkpointErr := r.writeCheckpoint(ctx, p)
 	if isWriteConflict(checkpointErr) {
 		return checkpointErr
@@ -216,9 +217,9 @@ func (r *reconciler) apply(ctx context.Context, p *plan) error {
 	if checkpointErr != nil {
 		p.wanted = p.publish(false) // Withdrawals and narrowing can't wait.
 		if wanted = p.wanted.plain; p.isPacked() {
-			wanted = mirror.Restrict(p.kind, p.lastPublished(), p.decision.Allowlist, p.now)
-			if wanted == nil && p.decision.Allowlist != nil { // A reader of the ConfigMap may admit if that is missing.
-				wanted = mirror.RefuseAll(p.kind, p.decision.Allowlist)
+			wanted = mirror.Restrict(p.kind, p.lastPublished(), p.decision.List, p.now)
+			if wanted == nil && p.decision.List != nil { // A reader of the ConfigMap may admit if that is missing.
+				wanted = mirror.RefuseAll(p.kind, p.decision.List)
 			}
 		}
 	} else if p.mirror != nil {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 )
 
@@ -36,7 +36,7 @@ func (p *plan) planRemains(hadList bool) {
 }
 
 // listToAdopt returns the published list from which a mirror with no checkpoint may start, or nil.
-func (p *plan) listToAdopt() *v1alpha1.AllowlistSpec {
+func (p *plan) listToAdopt() *list.Spec {
 	if unusable := p.ownCheckpoint(); unusable != nil && unusable.Source != "" {
 		return nil // The list is known to have come from another source.
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
@@ -115,24 +116,24 @@ func (p *plan) chooseShapes(isBound func(packed.Shape) bool) {
 }
 
 // plainList returns what the Allowlist or Denylist should hold of a list, or nil if there should be no such object.
-func (p *plan) plainList(list *v1alpha1.AllowlistSpec) (plain *v1alpha1.AllowlistSpec, whole bool) {
+func (p *plan) plainList(spec *list.Spec) (plain *list.Spec, whole bool) {
 	wasLong := p.isPacked() || p.checkpoint != nil && len(p.checkpoint.Spec.Parts) > 0
-	fits := func(list *v1alpha1.AllowlistSpec) bool {
-		return len(list.Entries) <= inventory.MaxEntries && jsonSize(list.Entries) <= inventory.MaxListBytes
+	fits := func(spec *list.Spec) bool {
+		return len(spec.Entries) <= inventory.MaxEntries && jsonSize(spec.Entries) <= inventory.MaxListBytes
 	}
 	switch {
-	case list == nil || !slices.Contains(p.shapes, packed.Shape{Kind: p.kind}):
+	case spec == nil || !slices.Contains(p.shapes, packed.Shape{Kind: p.kind}):
 		return nil, true
 	case !wasLong:
-		return list, true
-	case fits(list):
-		return mirror.Indexed(p.kind, list), true
+		return spec, true
+	case fits(spec):
+		return mirror.Indexed(p.kind, spec), true
 	}
-	if held := mirror.HoldOver(p.kind, p.published(), list, p.now); fits(held) {
+	if held := mirror.HoldOver(p.kind, p.published(), spec, p.now); fits(held) {
 		p.wakeAt(held.ValidUntil.Time)
 		return held, false
 	}
-	return mirror.HoldOver(p.kind, nil, list, p.now), false
+	return mirror.HoldOver(p.kind, nil, spec, p.now), false
 }
 
 // shardsOf returns those of a shape's shards that exist.
@@ -146,7 +147,7 @@ func (p *plan) shardsOf(shape packed.Shape) (shards []*corev1.ConfigMap) {
 }
 
 // publishedForRecovery returns the fullest list that the cluster holds, in any shape, or nil.
-func (p *plan) publishedForRecovery() *v1alpha1.AllowlistSpec {
+func (p *plan) publishedForRecovery() *list.Spec {
 	fullest := p.published()
 	for _, shape := range p.existingShapes() {
 		// A damaged shard is left out. Recover takes the rest only as far as the digests in the status vouch for it.
@@ -158,7 +159,7 @@ func (p *plan) publishedForRecovery() *v1alpha1.AllowlistSpec {
 }
 
 // orphanedList returns the list whose mirror is gone. If that lies in shards, its entries are taken from the checkpoint.
-func (p *plan) orphanedList() (list *v1alpha1.AllowlistSpec) {
+func (p *plan) orphanedList() (list *list.Spec) {
 	checkpoint := p.ownCheckpoint()
 	if p.list != nil || checkpoint == nil {
 		return p.published()

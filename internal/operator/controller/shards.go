@@ -14,24 +14,24 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
 // encodedList is a list with the data of each of its shards. err says why one of them can't be written.
 type encodedList struct {
-	list *v1alpha1.AllowlistSpec
+	list *list.Spec
 	data []map[string]string
 	err  error
 }
 
 // sameContent reports whether two lists give shards the same data. Their leases may differ.
-func sameContent(a, b *v1alpha1.AllowlistSpec) bool {
+func sameContent(a, b *list.Spec) bool {
 	return a.Match == b.Match && maps.Equal(a.Keep, b.Keep) && equality.Semantic.DeepEqual(a.Exceptions, b.Exceptions) && mirror.Equal(a.Entries, b.Entries)
 }
 
-func (m *memo) encode(shape packed.Shape, list *v1alpha1.AllowlistSpec) encodedList {
+func (m *memo) encode(shape packed.Shape, list *list.Spec) encodedList {
 	encoded := m.encoded[shape]
 	if encoded.list == nil || !sameContent(encoded.list, list) {
 		delete(m.encoded, shape)
@@ -49,7 +49,7 @@ func (m *memo) encode(shape packed.Shape, list *v1alpha1.AllowlistSpec) encodedL
 // publication is what publishing a list takes, in every shape.
 type publication struct {
 	// plain is the Allowlist or Denylist, or nil for none.
-	plain *v1alpha1.AllowlistSpec
+	plain *list.Spec
 	// changes are the shards whose data is to change, and renewals those that need only other metadata.
 	changes, renewals, removals []*corev1.ConfigMap
 	// outgrown holds the shapes that can't hold the list.
@@ -63,7 +63,7 @@ func (p *publication) shardsUpToDate() bool {
 // publish works out the writes for the decision's list. While the checkpoint behind that list isn't stored,
 // each object may only come to refuse more.
 func (p *plan) publish(isStored bool) *publication {
-	list, result := p.decision.Allowlist, &publication{}
+	list, result := p.decision.List, &publication{}
 	plain, whole := p.plainList(list)
 	if result.plain = plain; !whole {
 		result.outgrown = append(result.outgrown, packed.Shape{Kind: p.kind})
@@ -102,8 +102,8 @@ func (p *plan) publish(isStored bool) *publication {
 }
 
 // planLimitedShard plans a shard that may not be able to hold its part, or may only come to refuse more.
-func (p *plan) planLimitedShard(result *publication, ref packed.Ref, part *v1alpha1.AllowlistSpec, isStored bool) {
-	var published *v1alpha1.AllowlistSpec
+func (p *plan) planLimitedShard(result *publication, ref packed.Ref, part *list.Spec, isStored bool) {
+	var published *list.Spec
 	if found := p.shards[ref]; found != nil {
 		published, _ = packed.Decode(found) // A damaged shard vouches for nothing.
 	} else if !isStored {
@@ -113,7 +113,7 @@ func (p *plan) planLimitedShard(result *publication, ref packed.Ref, part *v1alp
 		part = cmp.Or(mirror.Restrict(p.kind, published, part, p.now), mirror.RefuseAll(p.kind, part))
 	}
 	data, err := ref.Shape.Encode(part)
-	for _, held := range []*v1alpha1.AllowlistSpec{published, nil} {
+	for _, held := range []*list.Spec{published, nil} {
 		if err != nil {
 			part = mirror.HoldOver(p.kind, held, part, p.now)
 			data, err = ref.Shape.Encode(part)
@@ -123,7 +123,7 @@ func (p *plan) planLimitedShard(result *publication, ref packed.Ref, part *v1alp
 	p.planShard(result, ref, data, part)
 }
 
-func (p *plan) planShard(result *publication, ref packed.Ref, data map[string]string, lease *v1alpha1.AllowlistSpec) {
+func (p *plan) planShard(result *publication, ref packed.Ref, data map[string]string, lease *list.Spec) {
 	found := p.shards[ref]
 	if found == nil && p.mirror == nil {
 		return // Someone is deleting what a mirror left.
@@ -137,7 +137,7 @@ func (p *plan) planShard(result *publication, ref packed.Ref, data map[string]st
 		metav1.SetMetaDataAnnotation(&shard.ObjectMeta, mirrorUIDAnnotation, string(p.mirror.UID))
 	}
 	markManaged(&shard.ObjectMeta)
-	if !sameData || lease != p.decision.Allowlist || !p.keepsLease(found) {
+	if !sameData || lease != p.decision.List || !p.keepsLease(found) {
 		packed.SetLease(&shard.ObjectMeta, lease)
 	}
 	switch {

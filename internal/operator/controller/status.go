@@ -12,6 +12,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
@@ -37,7 +38,7 @@ const (
 const maxMessage = 1024
 
 // status works out a mirror's whole status, given what is now published and why more couldn't be.
-func (p *plan) status(published *v1alpha1.AllowlistSpec, writeErr error) v1alpha1.InventoryMirrorStatus {
+func (p *plan) status(published *list.Spec, writeErr error) v1alpha1.InventoryMirrorStatus {
 	previous := p.mirror.Status.DeepCopy()
 	status := v1alpha1.InventoryMirrorStatus{
 		ObservedGeneration: previous.ObservedGeneration,
@@ -60,7 +61,7 @@ func (p *plan) status(published *v1alpha1.AllowlistSpec, writeErr error) v1alpha
 	}
 	if checkpoint := p.decision.Checkpoint; checkpoint != nil {
 		status.LastConfirmedAt = new(metav1.NewTime(checkpoint.ConfirmedAt.Truncate(time.Second)))
-		if list := p.decision.Allowlist; list != nil && !list.Narrowed {
+		if list := p.decision.List; list != nil && !list.Narrowed {
 			status.NarrowsAt = new(list.ValidUntil)
 		}
 	}
@@ -200,7 +201,7 @@ func (p *plan) held() metav1.Condition {
 func (p *plan) narrowed() metav1.Condition {
 	denies := p.kind == v1alpha1.KindDenylist
 	switch checkpoint := p.decision.Checkpoint; {
-	case checkpoint == nil && len(p.decision.Allowlist.Keep) > 0:
+	case checkpoint == nil && len(p.decision.List.Keep) > 0:
 		return yes(reasonNeverConfirmed, "the list has no checkpoint, so every key outside keep is refused until the inventory is first confirmed")
 	case checkpoint == nil && denies:
 		return yes(reasonNeverConfirmed, "every key is refused until the inventory is first confirmed")
@@ -214,7 +215,7 @@ func (p *plan) narrowed() metav1.Condition {
 		return yes(reasonCheckpointLost, "the checkpoint was deleted, and the whole list couldn't be recovered")
 	case checkpoint.LostRevision != "":
 		return yes(reasonCheckpointLost, "the checkpoint was deleted, and at most the kept entries could be recovered")
-	case p.decision.Allowlist == nil:
+	case p.decision.List == nil:
 		return yes(reasonLeaseEnded, "the lease ended at "+timestamp(checkpoint.ValidUntil)+"; the "+string(p.kind)+" is deleted")
 	case denies:
 		return yes(reasonLeaseEnded, "the lease ended at "+timestamp(checkpoint.ValidUntil)+"; every key outside keep is refused")

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
@@ -68,15 +69,12 @@ func get[T any, P interface {
 	return object, nil
 }
 
-func (s stored) published() *v1alpha1.AllowlistSpec {
-	switch list := s.list.(type) {
-	case *v1alpha1.Allowlist:
-		return &list.Spec
-	case *v1alpha1.Denylist:
-		return (*v1alpha1.AllowlistSpec)(&list.Spec)
-	default:
+func (s stored) published() *list.Spec {
+	if s.list == nil {
 		return nil
 	}
+	spec, _ := list.Decode(s.list) // A typed list always decodes.
+	return spec
 }
 
 func (s stored) storedCheckpoint() *v1alpha1.Checkpoint {
@@ -119,8 +117,8 @@ func (p *plan) checkpointUpToDate() bool {
 	return p.keepsRemains || p.decision.Checkpoint == p.storedCheckpoint() && !p.checkpointIsInherited()
 }
 
-func (p *plan) listUpToDate(wanted *v1alpha1.AllowlistSpec) bool {
-	return mirror.SameAllowlist(p.published(), wanted) && (p.list == nil || p.mirror == nil || isManaged(p.list))
+func (p *plan) listUpToDate(wanted *list.Spec) bool {
+	return mirror.SameList(p.published(), wanted) && (p.list == nil || p.mirror == nil || isManaged(p.list))
 }
 
 // writeCheckpoint returns the names of the parts that the stored checkpoint now has.
@@ -161,7 +159,7 @@ func (p *plan) checkpointObject(parts []string) *v1alpha1.InventoryCheckpoint {
 	return object
 }
 
-func (r *reconciler) writeList(ctx context.Context, p *plan, wanted *v1alpha1.AllowlistSpec) (err error) {
+func (r *reconciler) writeList(ctx context.Context, p *plan, wanted *list.Spec) (err error) {
 	switch {
 	case p.listUpToDate(wanted):
 	case wanted != nil:
@@ -180,23 +178,20 @@ func (r *reconciler) writeList(ctx context.Context, p *plan, wanted *v1alpha1.Al
 }
 
 // listObject returns the object to write, with the metadata of the one that it replaces.
-func (s stored) listObject(spec *v1alpha1.AllowlistSpec) client.Object {
+func (s stored) listObject(spec *list.Spec) client.Object {
 	var metadata metav1.ObjectMeta
-	switch list := s.list.(type) {
+	switch object := s.list.(type) {
 	case *v1alpha1.Allowlist:
-		list.ObjectMeta.DeepCopyInto(&metadata)
+		object.ObjectMeta.DeepCopyInto(&metadata)
 	case *v1alpha1.Denylist:
-		list.ObjectMeta.DeepCopyInto(&metadata)
+		object.ObjectMeta.DeepCopyInto(&metadata)
 	}
 	if s.mirror != nil {
 		metadata.Name = s.mirror.Name
 		metav1.SetMetaDataAnnotation(&metadata, mirrorUIDAnnotation, string(s.mirror.UID))
 	}
 	markManaged(&metadata)
-	if s.kind == v1alpha1.KindDenylist {
-		return &v1alpha1.Denylist{ObjectMeta: metadata, Spec: v1alpha1.DenylistSpec(*spec.DeepCopy())}
-	}
-	return &v1alpha1.Allowlist{ObjectMeta: metadata, Spec: *spec.DeepCopy()}
+	return list.NewObject(s.kind, metadata, spec.DeepCopy())
 }
 
 // markManaged labels an object as the controller's, and removes its owners and finalizers. Deleting an owner

@@ -47,7 +47,7 @@ func (p *plan) waiting() metav1.Condition {
 
 // leaseEnd is when the list narrows if no further poll confirms it, or zero if it has narrowed.
 func (p *plan) leaseEnd() time.Time {
-	list := p.decision.Allowlist
+	list := p.decision.List
 	if list == nil || list.Narrowed {
 		return time.Time{}
 	}

@@ -7,13 +7,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 )
 
 // This file handles a list that has no checkpoint and no status behind it, as when a backup is restored piece by piece.
 
 // RecoverOrphan returns a stand-in for a list's checkpoint, or nil if the list was never confirmed. It names no
 // source, so no override restores it. It is not to be stored, since the list's own checkpoint may yet be restored.
-func RecoverOrphan(kind v1alpha1.ListKind, published *v1alpha1.AllowlistSpec) *v1alpha1.Checkpoint {
+func RecoverOrphan(kind v1alpha1.ListKind, published *list.Spec) *v1alpha1.Checkpoint {
 	if published == nil || published.ConfirmedAt == nil {
 		return nil
 	}

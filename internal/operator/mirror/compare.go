@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 )
 
 // Revision is a digest of entries. Attributes are compared as bytes throughout this package: the
@@ -54,8 +55,8 @@ func Equal(a, b v1alpha1.Entries) bool {
 	return Same(a, b) || maps.EqualFunc(a, b, func(x, y runtime.RawExtension) bool { return bytes.Equal(x.Raw, y.Raw) })
 }
 
-// SameAllowlist reports whether two lists look the same to a policy. Either may be nil.
-func SameAllowlist(a, b *v1alpha1.AllowlistSpec) bool {
+// SameList reports whether two lists look the same to a policy. Either may be nil.
+func SameList(a, b *list.Spec) bool {
 	if a == nil || b == nil {
 		return a == b
 	}

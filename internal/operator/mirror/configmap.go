@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
@@ -90,7 +91,7 @@ func encode(target *v1alpha1.ConfigMapTarget, entries v1alpha1.Entries) map[stri
 }
 
 // ConfigMapContent returns a list as a mirror's ConfigMap holds it.
-func ConfigMapContent(mirror string, target *v1alpha1.ConfigMapTarget, list *v1alpha1.AllowlistSpec) Content {
+func ConfigMapContent(mirror string, target *v1alpha1.ConfigMapTarget, list *list.Spec) Content {
 	entries, lasting := Listed(list.Entries), keptEntries(list)
 	if list.Narrowed {
 		entries = lasting
@@ -116,7 +117,7 @@ func ConfigMapContent(mirror string, target *v1alpha1.ConfigMapTarget, list *v1a
 
 // keptEntries returns the entries that lie wholly inside a kept pattern. A ConfigMap's readers know
 // nothing of keep, so a wider entry would admit keys outside it.
-func keptEntries(list *v1alpha1.AllowlistSpec) v1alpha1.Entries {
+func keptEntries(list *list.Spec) v1alpha1.Entries {
 	entries := overlapping(list.Match, list.Entries, slices.Collect(maps.Keys(list.Keep)))
 	return without(Listed(entries), func(entry string, _ runtime.RawExtension) bool {
 		covering := pattern.Covering(list.Match, pattern.Example(list.Match, entry))

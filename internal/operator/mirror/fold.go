@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
@@ -29,7 +30,7 @@ func foldCheckpoint(stored *v1alpha1.Checkpoint) *v1alpha1.Checkpoint {
 }
 
 // FoldList returns a published list in normal form.
-func FoldList(published *v1alpha1.AllowlistSpec) *v1alpha1.AllowlistSpec {
+func FoldList(published *list.Spec) *list.Spec {
 	if published.Match != v1alpha1.MatchImage {
 		return published
 	}

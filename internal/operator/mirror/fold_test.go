@@ -53,16 +53,16 @@ func TestStoredImagesAreFolded(t *testing.T) {
 			w := storedUnfolded(t, kind, false)
 			w.published.ConfirmedAt = new(metav1.NewTime(w.now))
 			decision := Decide(Input{Spec: &w.spec, Source: w.source, Published: w.published, Now: w.now})
-			require.Equal(t, kept, decision.Allowlist.Keep)
-			require.Contains(t, decision.Allowlist.Entries, "r.io/tools/*")
+			require.Equal(t, kept, decision.List.Keep)
+			require.Contains(t, decision.List.Entries, "r.io/tools/*")
 		})
 		t.Run(string(kind)+" whose mirror is gone", func(t *testing.T) {
 			w := storedUnfolded(t, kind, false)
 			w.published.Exceptions = []v1alpha1.Exception{{Key: "r.io:443/urgent"}}
 			decision := DecideOrphan(w.stored, w.published, w.now)
-			require.Equal(t, whole, decision.Allowlist.Entries)
-			require.Equal(t, kept, decision.Allowlist.Keep)
-			require.Equal(t, "r.io/urgent", decision.Allowlist.Exceptions[0].Key)
+			require.Equal(t, whole, decision.List.Entries)
+			require.Equal(t, kept, decision.List.Keep)
+			require.Equal(t, "r.io/urgent", decision.List.Exceptions[0].Key)
 		})
 	}
 }

@@ -135,7 +135,7 @@ func TestAnEntryIsDroppedAtItsEnd(t *testing.T) {
 
 	orphan := DecideOrphan(w.stored, w.published, w.now)
 	require.Equal(t, end, orphan.Next)
-	require.Empty(t, DecideOrphan(w.stored, w.published, end).Allowlist.Entries)
+	require.Empty(t, DecideOrphan(w.stored, w.published, end).List.Entries)
 
 	content := ConfigMapContent("m", &v1alpha1.ConfigMapTarget{Layout: v1alpha1.LayoutKeys}, w.published)
 	_, next := NarrowAbandoned(content, w.now)

@@ -3,8 +3,6 @@
 //
 // The list is worked out from the checkpoint alone. So the next decision undoes a hand edit, and a
 // controller that stores the checkpoint before it publishes can crash at any point without harm.
-//
-// Both kinds of list are held as an AllowlistSpec, to which a DenylistSpec converts.
 package mirror
 
 import (
@@ -14,6 +12,7 @@ import (
 	"time"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
@@ -26,7 +25,7 @@ type Input struct {
 	Stored   *v1alpha1.Checkpoint
 	Observed Observed
 	// Published is the list in the cluster, or nil. It matters only while there is no checkpoint.
-	Published *v1alpha1.AllowlistSpec
+	Published *list.Spec
 	// Approved is the revision that an administrator has let past a guard.
 	Approved string
 	// Previous is the state last reported. A new process goes on reporting it until its first poll ends.
@@ -41,8 +40,8 @@ type Decision struct {
 	State v1alpha1.MirrorState
 	// Checkpoint is Input.Stored itself when nothing needs storing.
 	Checkpoint *v1alpha1.Checkpoint
-	// Allowlist is the list, of either kind. It is nil when there should be none, and has no index if it is to be packed.
-	Allowlist *v1alpha1.AllowlistSpec
+	// List is the list to publish. It is nil when there should be none, and has no index if it is to be packed.
+	List *list.Spec
 	// revision is the digest of the checkpoint's entries.
 	revision string
 	// Held is the answer that waits for approval, or nil.
@@ -66,10 +65,10 @@ func Decide(in Input) Decision {
 	}
 	in.Stored = foldCheckpoint(in.Stored)
 	checkpoint, held := updateCheckpoint(in)
-	decision := Decision{Checkpoint: checkpoint, Allowlist: publish(in, checkpoint), Held: held, Failure: in.Observed.Failure}
+	decision := Decision{Checkpoint: checkpoint, List: publish(in, checkpoint), Held: held, Failure: in.Observed.Failure}
 	if adopted != nil && held == nil && !latestPollTime(checkpoint).After(adopted.ConfirmedAt.Time) {
 		// No poll has added to what the list says. Nothing is stored, since the list's own checkpoint may yet be restored.
-		decision.Allowlist = frozen(checkpoint.List, wholeList(in, checkpoint))
+		decision.List = frozen(checkpoint.List, wholeList(in, checkpoint))
 		decision.Checkpoint, checkpoint = nil, nil
 	}
 	if checkpoint != nil && !checkpoint.Narrowed {
@@ -88,8 +87,8 @@ func Decide(in Input) Decision {
 	}
 	decision.applyOverride(in)
 	decision.applyExceptions(in)
-	if decision.Allowlist != nil && in.Spec.Packed == nil {
-		pattern.Index(in.Spec.List, decision.Allowlist)
+	if decision.List != nil && in.Spec.Packed == nil {
+		pattern.Index(in.Spec.List, decision.List)
 	}
 	decision.State = stateOf(in, decision)
 	return decision
@@ -122,26 +121,26 @@ func stateOf(in Input, decision Decision) v1alpha1.MirrorState {
 // DecideOrphan handles a list whose mirror is gone. It narrows when its lease ends and is never
 // deleted, since without its param a policy refuses even the Pods that replace lost ones. The checkpoint
 // is removed when someone deletes the list.
-func DecideOrphan(stored *v1alpha1.Checkpoint, published *v1alpha1.AllowlistSpec, now time.Time) Decision {
+func DecideOrphan(stored *v1alpha1.Checkpoint, published *list.Spec, now time.Time) Decision {
 	switch {
 	case published == nil:
 		return Decision{}
 	case stored == nil:
-		return Decision{Allowlist: published} // Written by hand, or never confirmed.
+		return Decision{List: published} // Written by hand, or never confirmed.
 	}
 	stored, published = foldCheckpoint(stored), FoldList(published)
 	// The controller may have stopped between storing a change and publishing it.
 	confirmed := *published
 	confirmed.Entries, confirmed.Match = unexpired(stored.Entries, now), stored.Match
 	list := Restrict(stored.List, published, &confirmed, now)
-	decision := Decision{State: v1alpha1.StateStale, Checkpoint: stored, Allowlist: list}
+	decision := Decision{State: v1alpha1.StateStale, Checkpoint: stored, List: list}
 	if !now.Before(list.ValidUntil.Time) {
 		// The freeze is recorded in the checkpoint, so that a new mirror of this name can't widen the list with a longer keep.
 		kept := &v1alpha1.InventoryMirrorSpec{Match: list.Match, OnUnconfirmed: v1alpha1.OnUnconfirmed{Keep: slices.Collect(maps.Keys(list.Keep))}}
-		decision = Decision{State: v1alpha1.StateNarrowed, Checkpoint: narrow(stored, kept, now), Allowlist: Narrow(stored.List, list)}
+		decision = Decision{State: v1alpha1.StateNarrowed, Checkpoint: narrow(stored, kept, now), List: Narrow(stored.List, list)}
 	}
 	decision.wakeAt(list.ValidUntil.Time, now)
-	decision.wakeAt(nextExpiry(decision.Allowlist.Entries), now)
+	decision.wakeAt(nextExpiry(decision.List.Entries), now)
 	return decision
 }
 

@@ -24,19 +24,19 @@ func (d *Decision) applyOverride(in Input) {
 	if d.Overridden = in.Now.Before(end.Time) && d.Checkpoint != nil && d.Checkpoint.Source == in.Source; !d.Overridden {
 		return
 	}
-	d.Allowlist = wholeList(in, d.Checkpoint)
-	if d.Checkpoint.Narrowed || end.After(d.Allowlist.ValidUntil.Time) {
-		d.Allowlist.ValidUntil = end
+	d.List = wholeList(in, d.Checkpoint)
+	if d.Checkpoint.Narrowed || end.After(d.List.ValidUntil.Time) {
+		d.List.ValidUntil = end
 	}
 }
 
 func (d *Decision) applyExceptions(in Input) {
 	for _, exception := range in.Spec.Exceptions {
-		if exception.Until = endOf(exception.Override); d.Allowlist != nil && in.Now.Before(exception.Until.Time) {
-			if key, err := pattern.Normalize(d.Allowlist.Match, exception.Key); err == nil {
+		if exception.Until = endOf(exception.Override); d.List != nil && in.Now.Before(exception.Until.Time) {
+			if key, err := pattern.Normalize(d.List.Match, exception.Key); err == nil {
 				exception.Key = key
 			}
-			d.Allowlist.Exceptions = append(d.Allowlist.Exceptions, exception)
+			d.List.Exceptions = append(d.List.Exceptions, exception)
 			d.wakeAt(exception.Until.Time, in.Now)
 		}
 	}

@@ -30,7 +30,7 @@ func (in *Input) pollAt(after time.Duration, keys ...string) Decision {
 }
 
 func published(decision Decision) []string {
-	return slices.Sorted(maps.Keys(decision.Allowlist.Entries))
+	return slices.Sorted(maps.Keys(decision.List.Entries))
 }
 
 func TestHeldGrowth(t *testing.T) {
@@ -41,7 +41,7 @@ func TestHeldGrowth(t *testing.T) {
 
 	held := in.pollAt(20*time.Minute, "a", "c", "d")
 	require.Equal(t, []string{"a"}, published(held))
-	require.Equal(t, noon.Add(70*time.Minute), held.Allowlist.ValidUntil.Time, "the lease of the last poll that passed")
+	require.Equal(t, noon.Add(70*time.Minute), held.List.ValidUntil.Time, "the lease of the last poll that passed")
 	require.Same(t, in.Stored, in.pollAt(30*time.Minute, "a", "c", "d").Checkpoint, "holding is quiet")
 
 	paused.Stored, paused.Now = in.Stored, in.Now
@@ -59,10 +59,10 @@ func TestOverrideEndsByItself(t *testing.T) {
 	in.Spec.Override = &v1alpha1.Override{Until: metav1.NewTime(noon.Add(3 * time.Hour))}
 	during := Decide(in)
 	require.Equal(t, []string{"a"}, published(during))
-	require.Equal(t, noon.Add(3*time.Hour), during.Allowlist.ValidUntil.Time)
+	require.Equal(t, noon.Add(3*time.Hour), during.List.ValidUntil.Time)
 
 	in.Stored, in.Now = during.Checkpoint, during.Next
-	require.Nil(t, Decide(in).Allowlist)
+	require.Nil(t, Decide(in).List)
 }
 
 func TestCheckpointFromAClockAhead(t *testing.T) {
@@ -74,5 +74,5 @@ func TestCheckpointFromAClockAhead(t *testing.T) {
 	in.Stored = decision.Checkpoint
 	decision = in.pollAt(time.Second, "a")
 	require.Equal(t, []string{"a"}, published(decision))
-	require.Equal(t, noon.Add(time.Hour+time.Second), decision.Allowlist.ValidUntil.Time)
+	require.Equal(t, noon.Add(time.Hour+time.Second), decision.List.ValidUntil.Time)
 }

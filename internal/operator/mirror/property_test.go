@@ -58,7 +58,7 @@ func loseCheckpointAndLeader(t *rapid.T, m *machine) {
 			return
 		}
 		if step == 0 && !tampered {
-			require.True(t, SameAllowlist(intact.published, m.published), "9: had %+v, has %+v", intact.published, m.published)
+			require.True(t, SameList(intact.published, m.published), "9: had %+v, has %+v", intact.published, m.published)
 		}
 		if m.published != nil && len(m.published.Entries) > 0 {
 			require.NotNil(t, intact.published, "9: a deleted list is back")
@@ -102,7 +102,7 @@ func (m *machine) kept(entries v1alpha1.Entries) v1alpha1.Entries {
 }
 
 func (m *machine) check(by *Observed, decision Decision) {
-	t, list := m.t, decision.Allowlist
+	t, list := m.t, decision.List
 	news := by.Confirmed != nil && (m.latest == nil || by.Confirmed.Start.After(m.latest.Start))
 	if news {
 		m.latest = by.Confirmed
@@ -145,7 +145,7 @@ func (m *machine) check(by *Observed, decision Decision) {
 
 // Check runs after every step, and notices a deadline that no reconcile was asked for.
 func (m *machine) Check(t *rapid.T) {
-	require.True(t, SameAllowlist(m.published, m.decide(m.leader, m.now).Allowlist), "5: a reconcile is overdue")
+	require.True(t, SameList(m.published, m.decide(m.leader, m.now).List), "5: a reconcile is overdue")
 }
 
 func (m *machine) pollInventory(t *rapid.T) {
@@ -227,7 +227,7 @@ func (m *machine) DeleteCheckpoint(t *rapid.T) {
 		m.tamper(t)
 	}
 	m.reconcile(m.leader)
-	require.True(t, SameAllowlist(before, m.published), "9: had %+v, has %+v", before, m.published)
+	require.True(t, SameList(before, m.published), "9: had %+v, has %+v", before, m.published)
 }
 
 func (m *machine) EditSpec(t *rapid.T) {
@@ -253,7 +253,7 @@ func (m *machine) CheckpointUnwritable(t *rapid.T) {
 		m.tamper(t)
 	}
 	before := m.published
-	m.published = Restrict(m.spec.List, before, m.decide(m.leader, m.now).Allowlist, m.now)
+	m.published = Restrict(m.spec.List, before, m.decide(m.leader, m.now).List, m.now)
 	require.Equal(t, before == nil, m.published == nil)
 	if before != nil {
 		both := maps.Clone(m.inventory)
@@ -273,9 +273,9 @@ func (m *machine) DeleteMirror(t *rapid.T) {
 	before, end := m.published, m.now.Add(upTo(t, 2*m.spec.MaxStaleness.Duration))
 	decision := DecideOrphan(m.stored, before, m.now)
 	if next := decision.Next; !next.IsZero() && !next.After(end) {
-		decision = DecideOrphan(m.stored, decision.Allowlist, next)
+		decision = DecideOrphan(m.stored, decision.List, next)
 	}
-	m.now, m.stored, m.published, m.paused = end, decision.Checkpoint, decision.Allowlist, nil
+	m.now, m.stored, m.published, m.paused = end, decision.Checkpoint, decision.List, nil
 	m.status = v1alpha1.InventoryMirrorStatus{}
 	if before == nil {
 		require.Equal(t, Decision{}, decision)

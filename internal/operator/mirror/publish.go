@@ -6,16 +6,16 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
 // NeverConfirmed is the validUntil of a list whose inventory has not answered yet.
 var NeverConfirmed = metav1.NewTime(time.Unix(0, 0).UTC())
 
-func publish(in Input, checkpoint *v1alpha1.Checkpoint) *v1alpha1.AllowlistSpec {
+func publish(in Input, checkpoint *v1alpha1.Checkpoint) *list.Spec {
 	switch {
 	case checkpoint == nil:
 		return neverConfirmed(in)
@@ -29,35 +29,35 @@ func publish(in Input, checkpoint *v1alpha1.Checkpoint) *v1alpha1.AllowlistSpec 
 }
 
 // neverConfirmed returns a list that refuses every key.
-func neverConfirmed(in Input) *v1alpha1.AllowlistSpec {
-	list := &v1alpha1.AllowlistSpec{Entries: v1alpha1.Entries{}, Match: storedMatch(in.Spec.Match)}
+func neverConfirmed(in Input) *list.Spec {
+	spec := &list.Spec{Entries: v1alpha1.Entries{}, Match: storedMatch(in.Spec.Match)}
 	if in.Spec.List != v1alpha1.KindDenylist {
-		list.ValidUntil = NeverConfirmed
-		return complete(v1alpha1.KindAllowlist, list, nil)
+		spec.ValidUntil = NeverConfirmed
+		return complete(v1alpha1.KindAllowlist, spec, nil)
 	}
 	// A policy that ignores the lease would admit what an earlier mirror's list loses.
 	if in.Published != nil && len(in.Published.Entries) > 0 {
-		list.Entries, list.Match = pattern.FoldEntries(in.Published.Match, in.Published.Entries), in.Published.Match
+		spec.Entries, spec.Match = pattern.FoldEntries(in.Published.Match, in.Published.Entries), in.Published.Match
 	}
-	return RefuseAll(v1alpha1.KindDenylist, list)
+	return RefuseAll(v1alpha1.KindDenylist, spec)
 }
 
-func wholeList(in Input, checkpoint *v1alpha1.Checkpoint) *v1alpha1.AllowlistSpec {
+func wholeList(in Input, checkpoint *v1alpha1.Checkpoint) *list.Spec {
 	list := newList(checkpoint.Entries, in.LastRevision.of(checkpoint.Entries), keptKeys(in.Spec, checkpoint), checkpoint.ValidUntil)
 	list.ConfirmedAt, list.Match = new(metav1.NewTime(checkpoint.ConfirmedAt.Truncate(time.Second).UTC())), checkpoint.Match
 	return list
 }
 
-func newList(entries v1alpha1.Entries, revision string, kept []string, validUntil metav1.Time) *v1alpha1.AllowlistSpec {
+func newList(entries v1alpha1.Entries, revision string, kept []string, validUntil metav1.Time) *list.Spec {
 	keep := make(map[string]bool, len(kept))
 	for _, key := range kept {
 		keep[key] = true
 	}
-	return &v1alpha1.AllowlistSpec{Entries: entries, Keep: keep, ValidUntil: validUntil, Revision: revision}
+	return &list.Spec{Entries: entries, Keep: keep, ValidUntil: validUntil, Revision: revision}
 }
 
 // complete returns a copy of a list with another keep, and with the entries that this leaves. It has no index.
-func complete(kind v1alpha1.ListKind, list *v1alpha1.AllowlistSpec, kept []string) *v1alpha1.AllowlistSpec {
+func complete(kind v1alpha1.ListKind, list *list.Spec, kept []string) *list.Spec {
 	entries := list.Entries
 	if kind != v1alpha1.KindDenylist {
 		kept = slices.DeleteFunc(kept, func(key string) bool { return !overlapsListed(list.Match, entries, key) })
@@ -75,31 +75,31 @@ func complete(kind v1alpha1.ListKind, list *v1alpha1.AllowlistSpec, kept []strin
 }
 
 // Indexed returns a list with the index that a plain list needs. A packed one has an index in each shard.
-func Indexed(kind v1alpha1.ListKind, list *v1alpha1.AllowlistSpec) *v1alpha1.AllowlistSpec {
+func Indexed(kind v1alpha1.ListKind, list *list.Spec) *list.Spec {
 	indexed := *list
 	pattern.Index(kind, &indexed)
 	return &indexed
 }
 
 // Narrow returns what is left of a list once its lease has ended. A Denylist keeps all its entries.
-func Narrow(kind v1alpha1.ListKind, list *v1alpha1.AllowlistSpec) *v1alpha1.AllowlistSpec {
+func Narrow(kind v1alpha1.ListKind, list *list.Spec) *list.Spec {
 	return Indexed(kind, frozen(kind, list))
 }
 
-func frozen(kind v1alpha1.ListKind, list *v1alpha1.AllowlistSpec) *v1alpha1.AllowlistSpec {
+func frozen(kind v1alpha1.ListKind, list *list.Spec) *list.Spec {
 	narrowed := *list
 	narrowed.Narrowed = true
 	return complete(kind, &narrowed, slices.Collect(maps.Keys(list.Keep)))
 }
 
 // RefuseAll returns a list frozen, with nothing kept.
-func RefuseAll(kind v1alpha1.ListKind, list *v1alpha1.AllowlistSpec) *v1alpha1.AllowlistSpec {
-	return Narrow(kind, &v1alpha1.AllowlistSpec{Entries: list.Entries, Match: list.Match, ValidUntil: NeverConfirmed})
+func RefuseAll(kind v1alpha1.ListKind, spec *list.Spec) *list.Spec {
+	return Narrow(kind, &list.Spec{Entries: spec.Entries, Match: spec.Match, ValidUntil: NeverConfirmed})
 }
 
 // Restrict returns what a published list and a wanted one both allow. It is the most that may be
 // published while the checkpoint behind the wanted list can't be stored.
-func Restrict(kind v1alpha1.ListKind, published, wanted *v1alpha1.AllowlistSpec, now time.Time) *v1alpha1.AllowlistSpec {
+func Restrict(kind v1alpha1.ListKind, published, wanted *list.Spec, now time.Time) *list.Spec {
 	switch {
 	case published == nil || wanted == nil:
 		return nil
@@ -115,29 +115,4 @@ func Restrict(kind v1alpha1.ListKind, published, wanted *v1alpha1.AllowlistSpec,
 		kept = slices.DeleteFunc(kept, func(key string) bool { return !published.Keep[key] })
 	}
 	return Indexed(kind, complete(kind, &both, kept))
-}
-
-// List is an Allowlist or a Denylist.
-type List interface {
-	runtime.Object
-	metav1.Object
-}
-
-// NewList returns the object of that kind that holds a list.
-func NewList(kind v1alpha1.ListKind, name string, spec *v1alpha1.AllowlistSpec) List {
-	list := NewAllowlist(name, spec)
-	if kind != v1alpha1.KindDenylist {
-		return list
-	}
-	list.Kind = string(kind)
-	return &v1alpha1.Denylist{TypeMeta: list.TypeMeta, ObjectMeta: list.ObjectMeta, Spec: v1alpha1.DenylistSpec(list.Spec)}
-}
-
-// NewAllowlist returns the object that holds a list.
-func NewAllowlist(name string, spec *v1alpha1.AllowlistSpec) *v1alpha1.Allowlist {
-	return &v1alpha1.Allowlist{
-		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Allowlist"},
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{v1alpha1.ManagedByLabel: v1alpha1.ManagedByValue}},
-		Spec:       *spec,
-	}
 }

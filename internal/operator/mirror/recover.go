@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 )
 
 // Summarize returns what a mirror's status records of a decision's checkpoint, or nil if there is none.
@@ -31,7 +32,7 @@ func Summarize(spec *v1alpha1.InventoryMirrorSpec, decision Decision) *v1alpha1.
 // The dates come from the mirror's status. Entries are taken only if they match a digest there, since
 // the published list may have been edited by hand, and a leader that was paused remembers an old list.
 // If the whole list can't be found, the mirror is frozen until its next confirmation.
-func Recover(m *v1alpha1.InventoryMirror, remembered *v1alpha1.Checkpoint, published *v1alpha1.AllowlistSpec, now time.Time) *v1alpha1.Checkpoint {
+func Recover(m *v1alpha1.InventoryMirror, remembered *v1alpha1.Checkpoint, published *list.Spec, now time.Time) *v1alpha1.Checkpoint {
 	summary := summaryOf(m)
 	if summary == nil {
 		return remembered

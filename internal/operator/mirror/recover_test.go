@@ -109,7 +109,7 @@ func TestRecoveringWhileTheStatusIsBehind(t *testing.T) {
 	want := w.published
 	w.stored, w.status = nil, behind
 	w.fail()
-	require.True(t, SameAllowlist(want, w.published))
+	require.True(t, SameList(want, w.published))
 }
 
 func TestRecoveringFromTheStatusOfAnEarlierRelease(t *testing.T) {
@@ -132,5 +132,5 @@ func TestRecoveringFromTheStatusOfAnEarlierRelease(t *testing.T) {
 func TestAnOrphanNarrowsWithoutItsCheckpoint(t *testing.T) {
 	w := newWorld(t, 5*time.Minute, "a")
 	w.confirm("a", "b")
-	require.Equal(t, entriesOf("a"), DecideOrphan(RecoverOrphan(v1alpha1.KindAllowlist, w.published), w.published, epoch.Add(time.Hour)).Allowlist.Entries)
+	require.Equal(t, entriesOf("a"), DecideOrphan(RecoverOrphan(v1alpha1.KindAllowlist, w.published), w.published, epoch.Add(time.Hour)).List.Entries)
 }

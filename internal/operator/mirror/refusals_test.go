@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
@@ -27,7 +28,7 @@ var nested = map[v1alpha1.Match][]string{
 
 // admission is a model of the rendered policy. It says whether a list admits a key and, for an Allowlist,
 // which entry decides. Each entry may belong to another team, so a different one admits different requests.
-func admission(kind v1alpha1.ListKind, list *v1alpha1.AllowlistSpec, key string, now time.Time) (entry string, admitted bool) {
+func admission(kind v1alpha1.ListKind, list *list.Spec, key string, now time.Time) (entry string, admitted bool) {
 	if list == nil {
 		return "", false
 	}
@@ -93,14 +94,14 @@ func endingAt(end time.Time) runtime.RawExtension {
 }
 
 // requireWithin fails if a list admits what entries refuse, now or later with no controller running.
-func (h *history) requireWithin(list *v1alpha1.AllowlistSpec, entries v1alpha1.Entries) {
-	whole := &v1alpha1.AllowlistSpec{Entries: entries, Match: h.spec.Match, ValidUntil: metav1.NewTime(h.now.AddDate(1, 0, 0))}
+func (h *history) requireWithin(spec *list.Spec, entries v1alpha1.Entries) {
+	whole := &list.Spec{Entries: entries, Match: h.spec.Match, ValidUntil: metav1.NewTime(h.now.AddDate(1, 0, 0))}
 	for _, later := range []time.Duration{0, 20 * time.Second, 2 * time.Minute} {
 		for _, p := range nested[h.spec.Match] {
 			key, at := pattern.Example(h.spec.Match, p), h.now.Add(later)
-			entry, admitted := admission(h.spec.List, list, key, at)
+			entry, admitted := admission(h.spec.List, spec, key, at)
 			if want, allowed := admission(h.spec.List, whole, key, at); admitted && (!allowed || entry != want) {
-				require.Fail(h.t, "admitted", "%s, %s from now, by %+v; the inventory said %s", key, later, list, entries)
+				require.Fail(h.t, "admitted", "%s, %s from now, by %+v; the inventory said %s", key, later, spec, entries)
 			}
 		}
 	}
@@ -120,7 +121,7 @@ func (h *history) Check(t *rapid.T) {
 		require.Equal(t, NeverConfirmed, h.published.ValidUntil)
 	}
 	require.Same(t, h.stored, h.decide(h.leader, h.now).Checkpoint, "a second reconcile writes again")
-	require.True(t, SameAllowlist(h.published, h.decide(h.leader, h.now).Allowlist), "a reconcile is overdue")
+	require.True(t, SameList(h.published, h.decide(h.leader, h.now).List), "a reconcile is overdue")
 }
 
 // see has the leader act on a poll. A Denylist must then refuse what the poll listed, whatever became of it.
@@ -195,7 +196,7 @@ func (h *history) CheckpointUnwritable(t *rapid.T) {
 	h.leader.Record(h.answer(t, 0), nil)
 	h.tamper(t)
 	wanted := h.decide(h.leader, h.now)
-	h.published = Restrict(h.spec.List, h.published, wanted.Allowlist, h.now)
+	h.published = Restrict(h.spec.List, h.published, wanted.List, h.now)
 	h.requireWithin(h.published, h.confirmed(wanted.Checkpoint))
 	h.reconcile(h.leader)
 }
@@ -209,9 +210,9 @@ func (h *history) DeleteMirror(t *rapid.T) {
 	if h.published != nil && h.stored != nil && h.stored.Source != "" {
 		for range 2 {
 			decision := DecideOrphan(h.stored, h.published, h.now)
-			h.stored, h.published = decision.Checkpoint, decision.Allowlist
+			h.stored, h.published = decision.Checkpoint, decision.List
 			h.requireWithin(h.published, h.confirmed(h.stored))
-			require.True(t, SameAllowlist(h.published, DecideOrphan(h.stored, h.published, h.now).Allowlist), "an orphan is written again")
+			require.True(t, SameList(h.published, DecideOrphan(h.stored, h.published, h.now).List), "an orphan is written again")
 			h.now = h.now.Add(upTo(t, time.Minute))
 		}
 	}

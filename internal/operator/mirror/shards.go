@@ -9,14 +9,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
 // RenewShardAt returns until when a shard that already has the right content may keep its older lease, or zero if it may not.
 // Without this, a change to one entry would rewrite every shard. Like the checkpoint, a shard keeps at least half of
 // maxStaleness, so a controller that dies leaves a packed list as long a lease as it leaves a plain one.
-func RenewShardAt(in Input, decision Decision, shard *v1alpha1.AllowlistSpec) time.Time {
-	switch wanted := decision.Allowlist; {
+func RenewShardAt(in Input, decision Decision, shard *list.Spec) time.Time {
+	switch wanted := decision.List; {
 	case decision.State != v1alpha1.StateConfirmed || decision.Overridden || shard.Narrowed || wanted.Narrowed:
 		return time.Time{}
 	case shard.ConfirmedAt == nil || shard.ValidUntil.After(wanted.ValidUntil.Time) || shard.ConfirmedAt.After(wanted.ConfirmedAt.Time):
@@ -31,9 +32,9 @@ func RenewShardAt(in Input, decision Decision, shard *v1alpha1.AllowlistSpec) ti
 // HoldOver returns what to publish in an object that can't hold the wanted list, as when a list has outgrown the shape
 // that a rule still reads. It admits no key that the wanted list refuses, except that a Denylist, which is no use in
 // part, stays as it is until its lease ends. published may be nil.
-func HoldOver(kind v1alpha1.ListKind, published, wanted *v1alpha1.AllowlistSpec, now time.Time) *v1alpha1.AllowlistSpec {
+func HoldOver(kind v1alpha1.ListKind, published, wanted *list.Spec, now time.Time) *list.Spec {
 	if published == nil || published.Match != wanted.Match {
-		return RefuseAll(kind, &v1alpha1.AllowlistSpec{Entries: v1alpha1.Entries{}, Match: wanted.Match})
+		return RefuseAll(kind, &list.Spec{Entries: v1alpha1.Entries{}, Match: wanted.Match})
 	}
 	held := *wanted
 	held.Revision = ""

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
@@ -24,7 +25,7 @@ func TestAListThatIsHeldOverAdmitsNoMore(t *testing.T) {
 		if match == v1alpha1.MatchImage {
 			patterns = append(slices.Clone(patterns), digest, "r.example/acme/web@"+digest, "r.example/db@"+digest)
 		}
-		draw := func(lease time.Duration) *v1alpha1.AllowlistSpec {
+		draw := func(lease time.Duration) *list.Spec {
 			some := rapid.SliceOfDistinct(rapid.SampledFrom(patterns), rapid.ID)
 			list := handWritten(entriesOf(some.Draw(t, "entries")...), some.Draw(t, "keep"), metav1.NewTime(now.Add(lease)))
 			list.Match = match
@@ -50,14 +51,14 @@ func TestAListThatIsHeldOverAdmitsNoMore(t *testing.T) {
 
 func TestAShardKeepsAtLeastHalfOfItsLease(t *testing.T) {
 	start := time.Unix(1e9, 0)
-	leaseFrom := func(seconds int) *v1alpha1.AllowlistSpec {
+	leaseFrom := func(seconds int) *list.Spec {
 		at := start.Add(time.Duration(seconds) * time.Second)
-		return &v1alpha1.AllowlistSpec{ConfirmedAt: new(metav1.NewTime(at)), ValidUntil: metav1.NewTime(at.Add(time.Minute))}
+		return &list.Spec{ConfirmedAt: new(metav1.NewTime(at)), ValidUntil: metav1.NewTime(at.Add(time.Minute))}
 	}
 	in := Input{Spec: &v1alpha1.InventoryMirrorSpec{MaxStaleness: metav1.Duration{Duration: time.Minute}}, Observed: Observed{Since: start}}
-	confirmed := Decision{State: v1alpha1.StateConfirmed, Allowlist: leaseFrom(20)}
+	confirmed := Decision{State: v1alpha1.StateConfirmed, List: leaseFrom(20)}
 	require.Equal(t, start.Add(40*time.Second), RenewShardAt(in, confirmed, leaseFrom(10)))
 	require.Zero(t, RenewShardAt(in, confirmed, leaseFrom(21)), "a lease that the checkpoint hasn't earned")
 	require.Zero(t, RenewShardAt(in, confirmed, leaseFrom(-1)), "an earlier leader's")
-	require.Zero(t, RenewShardAt(in, Decision{State: v1alpha1.StateStale, Allowlist: leaseFrom(20)}, leaseFrom(10)), "an outage gets the whole lease")
+	require.Zero(t, RenewShardAt(in, Decision{State: v1alpha1.StateStale, List: leaseFrom(20)}, leaseFrom(10)), "an outage gets the whole lease")
 }

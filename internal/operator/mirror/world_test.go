@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
 )
 
 var (
@@ -27,7 +28,7 @@ func entriesOf(keys ...string) v1alpha1.Entries {
 	return entries
 }
 
-func handWritten(entries v1alpha1.Entries, kept []string, validUntil metav1.Time) *v1alpha1.AllowlistSpec {
+func handWritten(entries v1alpha1.Entries, kept []string, validUntil metav1.Time) *list.Spec {
 	return newList(entries, Revision(entries), kept, validUntil)
 }
 
@@ -47,7 +48,7 @@ type world struct {
 	remembered map[*Observed]*v1alpha1.Checkpoint
 
 	stored    *v1alpha1.Checkpoint
-	published *v1alpha1.AllowlistSpec
+	published *list.Spec
 	status    v1alpha1.InventoryMirrorStatus
 	last      Decision
 	writes    int
@@ -97,8 +98,8 @@ func (w *world) store(by *Observed) {
 
 func (w *world) reconcile(by *Observed) {
 	w.store(by)
-	if !SameAllowlist(w.published, w.last.Allowlist) {
-		w.published = w.last.Allowlist
+	if !SameList(w.published, w.last.List) {
+		w.published = w.last.List
 		w.writes++
 	}
 	w.status.Checkpoint = Summarize(&w.spec, w.last)

@@ -17,6 +17,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 	"github.com/vapmirror/vapmirror/internal/preflight"
@@ -157,7 +158,7 @@ func (w WhatIf) apply(ctx context.Context, c *cache.Cache, changes *cache.Change
 }
 
 // withoutEnded does what the controller would by At, for a ConfigMap, whose readers don't see when an entry ends.
-func (w WhatIf) withoutEnded(list *v1alpha1.AllowlistSpec) *v1alpha1.AllowlistSpec {
+func (w WhatIf) withoutEnded(list *list.Spec) *list.Spec {
 	lasting := *list
 	lasting.Entries = maps.Clone(list.Entries)
 	maps.DeleteFunc(lasting.Entries, func(_ string, attributes runtime.RawExtension) bool {
