@@ -1,21 +1,14 @@
 package cli
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/load"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
@@ -27,16 +20,8 @@ type basisFlags struct {
 	maxAge                   time.Duration
 	half                     *choice
 	rendering                rule.Options
-	secrets                  *localSecrets
+	secrets                  *load.Secrets
 	kube                     *kubeFlags
-	// usedDefault says that policies holds the default folder, since -p was not given.
-	usedDefault bool
-	// given are the documents of --state and -p, once they are read.
-	given []*manifest.Document
-	// policyDocuments and fetched are kept for a run that builds several evaluators, since stdin can be read only once
-	// and an inventory should be asked only once.
-	policyDocuments []*manifest.Document
-	fetched         *preflight.Options
 }
 
 func addBasisFlags(command *cobra.Command) *basisFlags {
@@ -51,122 +36,16 @@ func addBasisFlags(command *cobra.Command) *basisFlags {
 	return f
 }
 
-func (f *basisFlags) loadState(loader *manifest.Loader) (cluster.State, error) {
-	state, documents, err := loadState(loader, f.state)
-	f.given = append(f.given, documents...)
-	return state, err
+// inputs returns the files that the flags name, none of which has been read yet.
+func (f *basisFlags) inputs(command *cobra.Command) *load.Inputs {
+	return &load.Inputs{Loader: &manifest.Loader{Stdin: command.InOrStdin()}, Policies: f.policies, Mirrors: f.mirrors, Secrets: f.secrets}
 }
 
-func loadState(loader *manifest.Loader, paths []string) (cluster.State, []*manifest.Document, error) {
-	documents, err := loader.LoadValid(paths...)
-	if err != nil {
-		return nil, nil, err
+// preflightOptions returns the part of an evaluator's options that the flags give.
+func (f *basisFlags) preflightOptions() preflight.Options {
+	return preflight.Options{
+		Version: f.version.Minor, Half: v1alpha1.Half(f.half.value), MaxAge: f.maxAge, Rendering: f.rendering, Namespace: f.kube.namespace(),
 	}
-	if len(documents) == 0 {
-		return nil, nil, fmt.Errorf("--state %s holds no object", strings.Join(paths, ", "))
-	}
-	state, err := cluster.FromDocuments(documents, time.Now())
-	if err != nil {
-		return nil, nil, err
-	}
-	return state, documents, cluster.RequireWhole(documents)
-}
-
-// evaluator completes the options with the candidates, and the inventories that were to be asked.
-func (f *basisFlags) evaluator(ctx context.Context, loader *manifest.Loader, options preflight.Options) (*preflight.Evaluator, error) {
-	options.Version, options.Half, options.MaxAge = f.version.Minor, v1alpha1.Half(f.half.value), f.maxAge
-	documents, err := f.candidates(loader)
-	if err != nil {
-		return nil, err
-	}
-	if options.Unread, err = f.policyPrograms(); err != nil {
-		return nil, err
-	}
-	version, err := preflight.ChooseVersion(options.Version, options.State)
-	if err != nil {
-		return nil, err
-	}
-	if options.Rules, options.Documents, err = rule.Extract(documents, version); err != nil {
-		return nil, err
-	}
-	if len(f.policies) > 0 && len(options.Rules)+len(options.Documents) == 0 {
-		return nil, errors.New("--policy: no manifests were found")
-	}
-	if options.Rendering = f.rendering; options.Half == v1alpha1.HalfSelfContained {
-		return preflight.New(ctx, options)
-	}
-	if f.fetched == nil {
-		fetched := &preflight.Options{}
-		if len(f.mirrors) > 0 {
-			if err := f.addMirrors(ctx, loader, fetched); err != nil {
-				return nil, err
-			}
-		}
-		f.fetched = fetched
-	}
-	options.Lists, options.Mirrors, options.RequireLists = slices.Clone(f.fetched.Lists), f.fetched.Mirrors, true
-	return preflight.New(ctx, options)
-}
-
-// candidates returns the documents of -p.
-func (f *basisFlags) candidates(loader *manifest.Loader) (documents []*manifest.Document, err error) {
-	if f.policyDocuments == nil {
-		f.policyDocuments, err = loadPolicies(loader, f.policies)
-		f.given = append(f.given, f.policyDocuments...)
-	}
-	return f.policyDocuments, err
-}
-
-// policyPrograms returns a gap for each policy in Rego or WebAssembly that lies in the folders of -p.
-func (f *basisFlags) policyPrograms() (gaps []report.Gap, err error) {
-	grade := report.NotChecked
-	if f.usedDefault { // That folder is also conftest's, and nobody asked us to run what it keeps there.
-		grade = report.LeftOut
-	}
-	folders := slices.DeleteFunc(slices.Clone(f.policies), func(source string) bool {
-		info, err := os.Stat(source)
-		return err != nil || !info.IsDir()
-	})
-	// With every file ignored, the loader only names them.
-	found, err := (&manifest.Loader{}).LoadExcept(func(string) bool { return true }, folders...)
-	if err != nil {
-		return nil, err
-	}
-	for _, skipped := range found.Skipped {
-		if slices.Contains([]string{".rego", ".wasm"}, strings.ToLower(filepath.Ext(skipped.File))) {
-			gaps = append(gaps, report.Gap{Grade: grade, About: report.AboutPolicy, What: skipped.File, Reason: preflight.OtherEngine})
-		}
-	}
-	return gaps, nil
-}
-
-// addMirrors asks each inventory that has a URL. Those inside the cluster are left to the evaluator, which reads the state.
-func (f *basisFlags) addMirrors(ctx context.Context, loader *manifest.Loader, options *preflight.Options) error {
-	mirrors, documents, err := loadMirrors(ctx, loader, f.mirrors)
-	if err != nil {
-		return err
-	}
-	for _, m := range mirrors {
-		if isInCluster(m) {
-			if i := slices.IndexFunc(documents, func(d *manifest.Document) bool { return preflight.MayBeEntry(m, d) }); i >= 0 {
-				return documents[i].Errorf("", "%s %s would not count for the mirror %s in a file of --mirror; move it to the input or to --state", documents[i].Kind, documents[i].Name, m.Name)
-			}
-			options.Mirrors = append(options.Mirrors, m)
-			continue
-		}
-		list := listOf(m, f.rendering.OperatorNamespace)
-		if list.Spec, err = preflight.FetchURL(ctx, m, f.secrets); err != nil {
-			return err
-		}
-		options.Lists = append(options.Lists, list)
-	}
-	return nil
-}
-
-// isCutShort recognizes a document of one of the groups that ends before its name, perhaps in the middle
-// of its kind. Code that picks documents by their kind would pass over it.
-func isCutShort(document *manifest.Document, groups ...string) bool {
-	return document.Name == "" && slices.Contains(groups, document.GroupVersionKind().Group)
 }
 
 // recordInputs adds to a report the files that were given as policies or state and hold no manifest.

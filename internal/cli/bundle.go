@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/rule/bundle"
 )
 
@@ -45,26 +44,4 @@ func newBundle() *cobra.Command {
 		},
 	})
 	return command
-}
-
-// loadPolicies reads files, folders and bundles.
-func loadPolicies(loader *manifest.Loader, sources []string) ([]*manifest.Document, error) {
-	var documents []*manifest.Document
-	for _, source := range sources {
-		name, isBundle := strings.CutPrefix(source, bundle.Prefix)
-		if !isBundle {
-			found, err := loader.LoadValid(source)
-			if err != nil {
-				return nil, err
-			}
-			documents = append(documents, found...)
-			continue
-		}
-		text, err := bundle.Manifests(name)
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, manifest.Parse(source, text)...)
-	}
-	return documents, nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,13 +18,11 @@ import (
 	"github.com/vapmirror/vapmirror/internal/check"
 	"github.com/vapmirror/vapmirror/internal/config"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
-	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/load"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule"
-	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
@@ -98,7 +95,6 @@ func (f *checkFlags) run(command *cobra.Command, arguments []string) (err error)
 		return err
 	}
 	f.output.inputs = append(f.output.inputs, f.config.File())
-	ctx, loader := command.Context(), &manifest.Loader{Stdin: command.InOrStdin()}
 	if len(f.groups) > 0 && f.user == "" {
 		return errors.New("--as-group needs --as")
 	}
@@ -108,8 +104,10 @@ func (f *checkFlags) run(command *cobra.Command, arguments []string) (err error)
 	if err := cmp.Or(f.repository.validate(), f.output.prepare()); err != nil {
 		return err
 	}
-	options := preflight.Options{Namespace: f.kube.namespace(), AwaitsInput: true}
-	if f.usedDefault, err = f.useDefaultPolicies(); err != nil {
+	ctx, inputs, options := command.Context(), f.inputs(command), f.preflightOptions()
+	options.AwaitsInput = true
+	options.Rendering.Pipeline = !f.options.ServerOnly || len(f.mirrors) > 0
+	if err := f.useDefaultPolicies(inputs); err != nil {
 		return err
 	}
 	switch {
@@ -121,7 +119,7 @@ func (f *checkFlags) run(command *cobra.Command, arguments []string) (err error)
 			options.Namespace, _, err = f.kube.loader().Namespace()
 		}
 	case len(f.state) > 0:
-		options.State, err = f.loadState(loader)
+		options.State, err = inputs.State(f.state)
 	default:
 		options.State = cluster.Empty(time.Now())
 	}
@@ -134,14 +132,13 @@ func (f *checkFlags) run(command *cobra.Command, arguments []string) (err error)
 	var reading sync.WaitGroup
 	reading.Go(func() {
 		inputErr = panics.Try(func() (err error) {
-			input, err = f.input(ctx, loader, f.config.Paths(), options)
+			input, err = f.input(ctx, inputs.Loader, f.config.Paths(), options)
 			return err
 		})
 	})
-	f.rendering.Pipeline = !f.options.ServerOnly || len(f.mirrors) > 0
-	evaluator, err := f.evaluator(ctx, loader, options)
+	evaluator, err := inputs.Evaluator(ctx, options)
 	reading.Wait()
-	if err = cmp.Or(inputErr, err); err != nil {
+	if err := cmp.Or(inputErr, err); err != nil {
 		return err
 	}
 
@@ -153,12 +150,12 @@ func (f *checkFlags) run(command *cobra.Command, arguments []string) (err error)
 	}
 	evaluator.NameCluster(ctx, result, f.clusterName)
 	f.output.text.HideSummary = !f.summary
-	if f.usedDefault {
-		result.Notices = append(result.Notices, "the policies in "+f.policies[0]+"/ were used, since -p was not given")
+	if inputs.PoliciesByDefault {
+		result.Notices = append(result.Notices, "the policies in "+inputs.Policies[0]+"/ were used, since -p was not given")
 	}
 	f.config.Explain(result)
 	f.output.inputs = append(f.output.inputs, input.Read...)
-	return f.output.write(command, result, loader)
+	return f.output.write(command, result, inputs.Loader)
 }
 
 func (f *checkFlags) input(ctx context.Context, loader *manifest.Loader, paths []string, target preflight.Options) (*render.Output, error) {
@@ -193,27 +190,15 @@ func (f *checkFlags) input(ctx context.Context, loader *manifest.Loader, paths [
 	return input, err
 }
 
-// useDefaultPolicies takes the default folder if -p wasn't given and the folder holds policies. Whatever
-// in it can't be read counts as one, so that it is reported and doesn't turn the folder off.
-func (f *checkFlags) useDefaultPolicies() (bool, error) {
-	if len(f.policies) > 0 {
-		return false, nil
+// useDefaultPolicies takes the default folder if -p wasn't given and the folder holds policies.
+func (f *checkFlags) useDefaultPolicies(inputs *load.Inputs) (err error) {
+	if len(inputs.Policies) > 0 {
+		return nil
 	}
 	folder := f.config.Beside(defaultPolicyFolder)
-	if info, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() {
-		return false, nil
+	inputs.PoliciesByDefault, err = load.HoldsPolicies(folder)
+	if inputs.PoliciesByDefault {
+		inputs.Policies = []string{folder}
 	}
-	input, err := (&manifest.Loader{}).Load(folder + string(filepath.Separator))
-	if err != nil {
-		return false, fmt.Errorf("the default folder of policies: %w", err)
-	}
-	isPolicy := func(d *manifest.Document) bool {
-		return d.Err != nil || rule.Is(d) || waiver.Is(d) || d.Kind == kinds.Policies.Kind || d.Kind == kinds.Bindings.Kind ||
-			preflight.IsAdmissionPolicy(d) || preflight.IsForeignPolicy(d) || isCutShort(d, kinds.Policies.Group, kinds.Mirrors.Group)
-	}
-	isEmpty := func(file manifest.Skipped) bool { return file.Reason == manifest.SkipEmpty }
-	if len(input.Documents)+len(input.Skipped) == 0 || slices.ContainsFunc(input.Documents, isPolicy) || slices.ContainsFunc(input.Skipped, isEmpty) {
-		f.policies = []string{folder}
-	}
-	return len(f.policies) > 0, nil
+	return err
 }

@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,13 +9,13 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/load"
 	"github.com/vapmirror/vapmirror/internal/util/yamlout"
 )
 
 type fetchFlags struct {
-	secrets           *localSecrets
+	secrets           *load.Secrets
 	kube              *kubeFlags
 	state             []string
 	operatorNamespace string
@@ -44,7 +41,7 @@ objects of its kind in the same files count as stored.
 	command.Flags().StringArrayVar(&f.state, "state", nil, "a file or folder that stands for the cluster, for a source inside it: a snapshot, or manifests; repeatable")
 	command.Flags().StringVar(&f.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace, "where the controller runs, and so where a packed list's shards are")
 	command.RunE = func(command *cobra.Command, paths []string) error {
-		lists, err := f.fetchAll(command.Context(), &manifest.Loader{Stdin: command.InOrStdin()}, paths)
+		lists, err := f.fetchAll(command, paths)
 		if err != nil {
 			return err
 		}
@@ -71,70 +68,21 @@ objects of its kind in the same files count as stored.
 	return command
 }
 
-// fetchAll polls every mirror in the files. One that isn't confirmed fails them all.
-func (f *fetchFlags) fetchAll(ctx context.Context, loader *manifest.Loader, paths []string) (lists []preflight.List, err error) {
-	mirrors, documents, err := loadMirrors(ctx, loader, paths)
+// fetchAll polls every mirror in the files, and connects to the cluster only if one of them needs it.
+func (f *fetchFlags) fetchAll(command *cobra.Command, paths []string) ([]preflight.List, error) {
+	ctx, inputs := command.Context(), &load.Inputs{Loader: &manifest.Loader{Stdin: command.InOrStdin()}}
+	mirrors, err := load.ReadMirrors(ctx, inputs.Loader, paths)
 	if err != nil {
 		return nil, err
 	}
 	var state cluster.State
 	if len(f.state) > 0 {
-		state, _, err = loadState(loader, f.state)
-	} else if slices.ContainsFunc(mirrors, isInCluster) {
+		state, err = inputs.State(f.state)
+	} else if mirrors.NeedState() {
 		state, err = f.kube.connect(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	for _, m := range mirrors {
-		list := listOf(m, f.operatorNamespace)
-		if isInCluster(m) {
-			list.Spec, err = preflight.FetchInCluster(ctx, m, state, documents)
-		} else {
-			list.Spec, err = preflight.FetchURL(ctx, m, f.secrets)
-		}
-		if err != nil {
-			return nil, err
-		}
-		lists = append(lists, list)
-	}
-	return lists, nil
-}
-
-func isInCluster(m *v1alpha1.InventoryMirror) bool { return m.Spec.Source.Kubernetes != nil }
-
-// listOf returns a mirror's list, as yet without its content.
-func listOf(m *v1alpha1.InventoryMirror, operatorNamespace string) preflight.List {
-	return preflight.List{Place: preflight.PlaceOf(m.Name, packed.ShapeOf(m.Spec.List, m.Spec.Packed), operatorNamespace)}
-}
-
-// loadMirrors returns the mirrors in the files, and all of the files' documents.
-func loadMirrors(ctx context.Context, loader *manifest.Loader, paths []string) (mirrors []*v1alpha1.InventoryMirror, documents []*manifest.Document, err error) {
-	if documents, err = loader.LoadValid(paths...); err != nil {
-		return nil, nil, err
-	}
-	first := map[string]*manifest.Document{}
-	for _, document := range documents {
-		if isCutShort(document, v1alpha1.GroupVersion.Group) {
-			return nil, nil, document.Errorf("", "the %s has no name; is the file cut short?", document.Kind)
-		}
-		if document.Kind != "InventoryMirror" {
-			continue
-		}
-		if earlier := first[document.Name]; earlier != nil && earlier.Equal(document) {
-			continue
-		} else if earlier != nil {
-			return nil, nil, document.Errorf("", "InventoryMirror %s differs from the one at %s, and one would replace the other", document.Name, earlier.Place())
-		}
-		first[document.Name] = document
-		m, err := preflight.ParseOwn[v1alpha1.InventoryMirror](ctx, document)
-		if err != nil {
-			return nil, nil, err
-		}
-		mirrors = append(mirrors, m)
-	}
-	if len(mirrors) == 0 {
-		return nil, nil, fmt.Errorf("%s holds no InventoryMirror", paths[0])
-	}
-	return mirrors, documents, nil
+	return mirrors.Fetch(ctx, state, f.secrets, f.operatorNamespace)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
@@ -51,7 +52,8 @@ func (n *number) String() string { return strconv.Itoa(*n.value) }
 func (n *number) Type() string { return "int" }
 
 func (n *number) Set(text string) (err error) {
-	if *n.value, err = strconv.Atoi(text); err != nil || *n.value < n.least || *n.value > n.most {
+	*n.value, err = strconv.Atoi(text)
+	if err != nil || *n.value < n.least || *n.value > n.most {
 		return fmt.Errorf("must be a whole number from %d to %d", n.least, n.most)
 	}
 	return nil
@@ -123,11 +125,46 @@ func (v *versionFlag) String() string {
 }
 
 func (v *versionFlag) Set(text string) (err error) {
-	if v.written = text; text == "master" { // kubeconform's word for the newest.
+	v.written = text
+	if text == "master" { // kubeconform's word for the newest.
 		text = kinds.Newest.String()
 	}
-	if v.Minor, err = kinds.ParseMinor(text); err == nil && (v.Minor < kinds.Oldest || v.Minor > kinds.Newest) {
+	v.Minor, err = kinds.ParseMinor(text)
+	if err == nil && (v.Minor < kinds.Oldest || v.Minor > kinds.Newest) {
 		err = fmt.Errorf("this release knows %s to %s", kinds.Oldest, kinds.Newest)
 	}
 	return err
+}
+
+// dateFlag is an instant that lies ahead, given as a date, a time, or a number of days or a duration from now.
+type dateFlag struct {
+	time.Time
+}
+
+func (*dateFlag) Type() string { return "when" }
+
+func (d *dateFlag) String() string {
+	if d.IsZero() {
+		return ""
+	}
+	return d.Format(time.RFC3339)
+}
+
+const maxDays = 3660
+
+func (d *dateFlag) Set(text string) error {
+	now := time.Now().UTC().Truncate(time.Second)
+	span, err := parseSpan(text)
+	if err == nil && span <= maxDays*day {
+		d.Time = now.Add(span).Truncate(time.Second)
+	} else {
+		d.Time, err = waiver.ParseTime(text)
+	}
+	if err != nil {
+		return errors.New("must be a span such as 30d or 12h, a date such as 2027-03-01, or a time such as 2027-03-01T12:00:00Z")
+	}
+	if !d.After(now) {
+		return errors.New("must lie in the future")
+	}
+	return nil
 }

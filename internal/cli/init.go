@@ -3,9 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,14 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	embedded "github.com/vapmirror/vapmirror/config"
 	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/starter"
 )
-
-const startersFolder = "starters"
-
-// starter is a rule to start from, with its mirror and its tests.
-type starter struct{ name, description string }
 
 func newInit() *cobra.Command {
 	return &cobra.Command{
@@ -33,7 +25,7 @@ those files exists, nothing is written. Without NAME, lists the rules.`,
 		Args:              cobra.MaximumNArgs(2),
 		ValidArgsFunction: completeInit,
 		RunE: func(command *cobra.Command, args []string) error {
-			starters, err := readStarters()
+			starters, err := starter.List()
 			if err != nil {
 				return err
 			}
@@ -42,10 +34,10 @@ those files exists, nothing is written. Without NAME, lists the rules.`,
 				return err
 			}
 			name, folder := args[0], args[len(args)-1]
-			if !slices.ContainsFunc(starters, func(s starter) bool { return s.name == name }) {
+			if !slices.ContainsFunc(starters, func(s starter.Starter) bool { return s.Name == name }) {
 				return fmt.Errorf("there is no rule %q to start from; choose one of these:\n%s", name, listStarters(starters))
 			}
-			written, err := writeStarter(name, filepath.Clean(folder))
+			written, err := starter.Write(name, filepath.Clean(folder))
 			if err != nil {
 				return err
 			}
@@ -74,59 +66,23 @@ func completeInit(_ *cobra.Command, args []string, _ string) ([]cobra.Completion
 	if len(args) == 1 {
 		return nil, cobra.ShellCompDirectiveFilterDirs
 	}
-	starters, err := readStarters()
+	starters, err := starter.List()
 	if err != nil || len(args) > 1 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	var completions []cobra.Completion
 	for _, s := range starters {
-		completions = append(completions, cobra.CompletionWithDesc(s.name, s.description))
+		completions = append(completions, cobra.CompletionWithDesc(s.Name, s.Description))
 	}
 	return completions, cobra.ShellCompDirectiveNoFileComp
 }
 
-func readStarters() ([]starter, error) {
-	folders, err := embedded.Starters.ReadDir(startersFolder)
-	if err != nil {
-		return nil, err
-	}
-	var starters []starter
-	for _, folder := range folders {
-		rule, err := embedded.Starters.ReadFile(path.Join(startersFolder, folder.Name(), "rule.yaml"))
-		if err != nil {
-			return nil, err
-		}
-		comment, _, _ := strings.Cut(string(rule), "\n")
-		starters = append(starters, starter{folder.Name(), strings.TrimPrefix(comment, "# ")})
-	}
-	return starters, nil
-}
-
-func listStarters(starters []starter) string {
+func listStarters(starters []starter.Starter) string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, s := range starters {
-		fmt.Fprintf(table, "%s\t%s\n", s.name, s.description)
+		fmt.Fprintf(table, "%s\t%s\n", s.Name, s.Description)
 	}
 	_ = table.Flush() // A write to a strings.Builder can't fail.
 	return text.String()
-}
-
-// writeStarter returns the names of the files that it wrote.
-func writeStarter(name, folder string) ([]string, error) {
-	files, err := fs.Sub(embedded.Starters, path.Join(startersFolder, name))
-	if err != nil {
-		return nil, err
-	}
-	names, err := fs.Glob(files, "*")
-	if err != nil {
-		return nil, err
-	}
-	// CopyFS never overwrites either, but would stop halfway and leave one rule's files mixed with another's.
-	for _, file := range names {
-		if _, err := os.Lstat(filepath.Join(folder, file)); err == nil {
-			return nil, fmt.Errorf("%s exists, so nothing was written; name another folder", filepath.Join(folder, file))
-		}
-	}
-	return names, os.CopyFS(folder, files)
 }

@@ -9,15 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/vapmirror/vapmirror/internal/input/cluster"
-	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/lintreport"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/load"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
-	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 )
 
 type lintFlags struct {
@@ -29,9 +27,6 @@ type lintFlags struct {
 	cluster  string
 	live     bool
 	disabled []string
-	waivers  []*waiver.File
-	// foreign are the files' policies for other engines.
-	foreign []*manifest.Document
 }
 
 func newLint() *cobra.Command {
@@ -67,60 +62,43 @@ func (f *lintFlags) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	loader := &manifest.Loader{Stdin: command.InOrStdin()}
-	options, err := f.read(command, loader, paths)
+	input, err := f.read(command, loader, paths)
 	if err != nil {
 		return err
 	}
-	evaluator, err := preflight.New(command.Context(), options)
+	evaluator, err := preflight.New(command.Context(), preflight.Options{
+		State: input.State, Rules: input.Rules, Version: f.version.Minor, MaxAge: f.maxAge, ValidatesState: true,
+		Rendering: rule.Options{OperatorNamespace: f.options.OperatorNamespace, Pipeline: true},
+	})
 	if err != nil {
 		return err
 	}
-	result, err := lintreport.Run(command.Context(), evaluator, options.Rules, f.waivers, f.options, f.disabled)
+	result, err := lintreport.Run(command.Context(), evaluator, input.Rules, input.Waivers, f.options, f.disabled)
 	if err != nil {
 		return err
 	}
-	if result.Objects == 0 && !options.State.About().Complete() {
+	if result.Objects == 0 && !input.State.About().Complete() {
 		return errors.New("there is no policy, binding or rule in those files")
 	}
-	for _, document := range f.foreign {
+	for _, document := range input.Foreign {
 		result.Record(preflight.PolicyGap(report.LeftOut, document, preflight.OtherEngine))
 	}
 	evaluator.NameCluster(command.Context(), result, f.cluster)
 	return f.output.write(command, result, loader)
 }
 
-// read makes plain policies the state, since one that a server would refuse is a finding here and not an error.
-func (f *lintFlags) read(command *cobra.Command, loader *manifest.Loader, paths []string) (options preflight.Options, err error) {
-	options.Version, options.Rendering = f.version.Minor, rule.Options{OperatorNamespace: f.options.OperatorNamespace, Pipeline: true}
-	options.ValidatesState, options.MaxAge = true, f.maxAge
+func (f *lintFlags) read(command *cobra.Command, loader *manifest.Loader, paths []string) (*lintreport.Input, error) {
 	if len(paths) == 0 {
 		f.cluster = cmp.Or(f.cluster, f.kube.contextName())
-		options.State, err = f.kube.connect(command.Context())
-		return options, err
+		live, err := f.kube.connect(command.Context())
+		return &lintreport.Input{State: live}, err
 	}
 	if f.live {
-		return options, errors.New("give either --cluster or paths")
+		return nil, errors.New("give either --cluster or paths")
 	}
-	documents, err := loadPolicies(loader, paths)
+	documents, err := load.Policies(loader, paths)
 	if err != nil {
-		return options, err
+		return nil, err
 	}
-	if f.waivers, documents, err = waiver.Extract(documents); err != nil {
-		return options, err
-	}
-	f.foreign = slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return !preflight.IsForeignPolicy(d) })
-	isRule := func(d *manifest.Document) bool { return rule.Is(d) || rule.IsTest(d) }
-	if options.State, err = cluster.FromDocuments(slices.DeleteFunc(slices.Clone(documents), isRule), time.Now()); err != nil {
-		return options, err
-	}
-	for _, pair := range options.State.About().Superseded {
-		if pair.Later.GroupVersionKind().Group == kinds.Policies.Group && !options.State.About().Complete() {
-			return options, pair.Later.Errorf("", "%s %s differs from the one at %s, and one would replace the other", pair.Later.Kind, pair.Later.Name, pair.Earlier.Place())
-		}
-	}
-	version, err := preflight.ChooseVersion(options.Version, options.State)
-	if err == nil {
-		options.Rules, _, err = rule.Extract(documents, version)
-	}
-	return options, err
+	return lintreport.FromDocuments(documents, f.version.Minor)
 }

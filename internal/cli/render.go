@@ -1,28 +1,18 @@
 package cli
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
-	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/rule"
-	"github.com/vapmirror/vapmirror/internal/rule/bundle"
-	"github.com/vapmirror/vapmirror/internal/rule/waiver"
+	"github.com/vapmirror/vapmirror/internal/rulerender"
 	"github.com/vapmirror/vapmirror/internal/util/yamlout"
 )
 
@@ -58,85 +48,18 @@ bindings are printed too.`,
 				return fmt.Errorf("%q is no name for a namespace: %s", namespace, problems[0])
 			}
 		}
-		return renderPolicies(command, paths, options, version.Minor, half.value)
+		flags := command.Flags()
+		objects, err := rulerender.Run(command.Context(), &manifest.Loader{Stdin: command.InOrStdin()}, paths, rulerender.Options{
+			Rendering: options, Version: version.Minor, Half: v1alpha1.Half(half.value),
+			SplitRulesOnly: flags.Changed("action") || flags.Changed("namespaces") || flags.Changed("half"),
+			Note:           func(text string) { fmt.Fprintln(command.ErrOrStderr(), text) },
+		})
+		if err != nil {
+			return err
+		}
+		return yamlout.Write(command.OutOrStdout(), objects)
 	}
 	return command
-}
-
-func renderPolicies(command *cobra.Command, paths []string, options rule.Options, version kinds.Minor, half string) error {
-	documents, err := loadPolicies(&manifest.Loader{Stdin: command.InOrStdin()}, paths)
-	if err != nil {
-		return err
-	}
-	oldest := cmp.Or(version, rule.OldestVersion(documents))
-	if version == 0 && oldest > kinds.Oldest {
-		fmt.Fprintf(command.ErrOrStderr(), "These policies need Kubernetes %s or later, for the function cidr.\n", oldest)
-	}
-	rules, others, err := rule.Extract(documents, oldest)
-	if err != nil {
-		return err
-	}
-	printsPlain := slices.ContainsFunc(others, waiver.Is) || slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(path, bundle.Prefix) })
-	others = slices.DeleteFunc(others, func(d *manifest.Document) bool {
-		return !printsPlain || !waiver.Is(d) && d.Kind != kinds.Policies.Kind && d.Kind != kinds.Bindings.Kind
-	})
-	if len(rules)+len(others) == 0 {
-		return fmt.Errorf("there is no SplitRule in %s", strings.Join(paths, ", "))
-	}
-	// What a server would refuse is never printed.
-	evaluator, err := preflight.New(command.Context(), preflight.Options{State: cluster.Empty(time.Now()), Version: oldest, Rules: rules, Documents: others, Rendering: options})
-	if err != nil {
-		return err
-	}
-	objects, err := plainPolicies(others)
-	if err != nil {
-		return err
-	}
-	if flags := command.Flags(); len(objects) > 0 && (flags.Changed("action") || flags.Changed("namespaces") || flags.Changed("half")) {
-		return errors.New("--action, --namespaces and --half are for split rules; a plain policy keeps its own bindings")
-	}
-	for _, r := range rules {
-		for _, bound := range r.Render(options) {
-			if half == "" || half == bound.Policy.Labels[v1alpha1.HalfLabel] {
-				objects = append(objects, bound.Policy)
-				for _, binding := range bound.Bindings {
-					objects = append(objects, binding)
-				}
-			}
-		}
-		for _, l := range r.Lookups {
-			if l.Enforce == v1alpha1.EnforcePipeline {
-				fmt.Fprintf(command.ErrOrStderr(), "Not rendered: %s is enforced only in the pipeline.\n", l)
-			}
-		}
-	}
-	for _, object := range objects {
-		if p, isPolicy := object.(*admissionv1.ValidatingAdmissionPolicy); isPolicy {
-			if err := evaluator.Waivers().WriteInto(p); err != nil {
-				return err
-			}
-			// A client-side apply keeps a copy of the object in an annotation.
-			if text, err := json.Marshal(p); err == nil && len(text) > apivalidation.TotalAnnotationSizeLimitB*9/10 {
-				fmt.Fprintf(command.ErrOrStderr(), "The policy %s is large; install it with kubectl apply --server-side.\n", p.Name)
-			}
-		}
-	}
-	return yamlout.Write(command.OutOrStdout(), objects)
-}
-
-// plainPolicies returns the policies and bindings among the documents, as they were written.
-func plainPolicies(documents []*manifest.Document) (objects []runtime.Object, err error) {
-	for _, document := range slices.DeleteFunc(slices.Clone(documents), waiver.Is) {
-		var object runtime.Object = &admissionv1.ValidatingAdmissionPolicy{}
-		if document.Kind == kinds.Bindings.Kind {
-			object = &admissionv1.ValidatingAdmissionPolicyBinding{}
-		}
-		if err := document.Decode(object); err != nil {
-			return nil, document.Errorf("", "%w", err)
-		}
-		objects = append(objects, object)
-	}
-	return objects, nil
 }
 
 func addHalf(command *cobra.Command) *choice {

@@ -4,31 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
-	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/load"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/scan"
-	"github.com/vapmirror/vapmirror/internal/scan/publish"
 )
 
-type scanFlags struct {
-	*basisFlags
-	output                       *output
-	options                      scan.Options
-	creators                     map[string]string
-	contexts                     []string
-	waive, at                    dateFlag
-	allNamespaces, plan, publish bool
-}
-
+// newScan returns what are four commands under one name. A flag chooses among them, and each has a file of its own.
 func newScan() *cobra.Command {
-	var f scanFlags
 	command := &cobra.Command{
 		Use:   "scan",
 		Short: "Find the live objects that policies would refuse",
@@ -41,144 +29,127 @@ installed ones. It covers all namespaces unless -n names one.`,
   vapmirror scan -p rule.yaml --waive 30d > waivers.yaml
   vapmirror scan -p rule.yaml --plan | kubectl apply -f -
   kubectl get ns,deploy,rs,pods -A -o yaml | vapmirror scan -p policy.yaml --state -`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return f.run(command) },
 	}
-	f.basisFlags, f.output = addBasisFlags(command), addOutput(command)
-	f.output.kube = f.kube
-	flags := command.Flags()
-	flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "scan all namespaces, which is the default")
-	flags.StringToStringVar(&f.creators, "creator", nil, "the user that creates what a custom kind owns, as Kind.group=USER; repeatable")
-	flags.StringVar(&f.options.OwnerLabel, "owner-label", "team", "the label, of a workload or else of its namespace, that names its owner")
-	flags.StringArrayVar(&f.options.WhatIf.Withdraw, "withdraw", nil, "assume that the inventory withdraws this key; repeatable")
-	flags.BoolVar(&f.options.WhatIf.Outage, "assume-outage", false, "assume that every inventory has been down for longer than its maxStaleness")
-	flags.BoolVar(&f.options.Usage, "usage", false, "show who uses each entry, and the entries that nobody uses")
-	flags.BoolVar(&f.plan, "plan", false, "print policies and bindings that Deny in the namespaces that are clean now, and with waivers in new ones, and Warn in the rest")
-	flags.BoolVar(&f.publish, "publish", false, "also write the findings to the cluster, as openreports.io Reports")
-	flags.Var(sliceFlag{&f.options.Slice}, "shard", "scan only the Ith of N parts of the namespaces, counted from 0 or from 1; merge joins the reports")
-	flags.StringSliceVar(&f.contexts, "contexts", nil, "scan the clusters of these contexts of the kubeconfig into one report")
-	flags.Var(&f.waive, "waive", "print waivers for all that is found, which end after a span such as 30d or at a date; those among -p are kept, and not extended")
-	flags.Var(&f.at, "at", "judge at this date, or after a span such as 30d, when waivers and entries may have ended")
-	addClusterName(command, &f.options.Cluster)
-	f.output.addOwnerFlag(command)
-	for flag, others := range map[string][]string{
-		"shard":    {"namespace", "owner"},
-		"publish":  {"state", "half", "withdraw", "assume-outage", "at", "plan", "owner"},
-		"plan":     {"half", "withdraw", "assume-outage", "at", "usage", "output", "baseline", "shard", "owner"},
-		"waive":    {"half", "withdraw", "assume-outage", "at", "usage", "output", "baseline", "shard", "owner", "plan", "publish"},
-		"contexts": {"state", "context", "cluster", "server", "cluster-name", "shard", "plan", "publish", "waive"},
-	} {
-		for _, other := range others {
-			command.MarkFlagsMutuallyExclusive(flag, other)
+	shared := addScanFlags(command)
+	question := addQuestionFlags(command)
+	one, many := addClusterScan(command, question), addFleetScan(command, question)
+	planning, waiving := addPlanScan(command), addWaiveScan(command)
+	restrictFlags(command, fleetMode, planMode, waiveMode, sliceMode, publishMode)
+
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		s := shared.newScanner(command)
+		switch {
+		case command.Flags().Changed(fleetMode.flag):
+			return many.run(s)
+		case planning.chosen:
+			return planning.run(s)
+		case !waiving.until.IsZero():
+			return waiving.run(s)
+		default:
+			return one.run(s)
 		}
 	}
 	return command
 }
 
-func (f *scanFlags) run(command *cobra.Command) error {
-	if err := f.prepare(); err != nil {
-		return err
-	}
-	ctx, loader := command.Context(), &manifest.Loader{Stdin: command.InOrStdin()}
-	if command.Flags().Changed("contexts") {
-		fleet, err := f.scanFleet(command, loader)
-		if err != nil {
-			return err
-		}
-		return f.output.write(command, fleet, loader)
-	}
-	var state cluster.State
-	var err error
-	if len(f.state) > 0 {
-		state, err = f.loadState(loader)
-	} else {
-		f.options.Cluster = cmp.Or(f.options.Cluster, f.kube.contextName())
-		state, err = f.kube.connect(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	evaluator, err := f.scanEvaluator(ctx, loader, state)
-	if err != nil {
-		return err
-	}
-	result, err := f.scanWithProgress(command, evaluator)
-	switch {
-	case err != nil:
-		return err
-	case f.plan:
-		return writePlanOf(command, loader, evaluator, result)
-	case !f.waive.IsZero():
-		return f.writeWaivers(command, loader, evaluator, result)
-	}
-	verdict := f.output.write(command, result, loader)
-	if f.publish {
-		return cmp.Or(f.publishReports(command, result), verdict)
-	}
-	return verdict
+// scanFlags are those that no single mode of scan owns.
+type scanFlags struct {
+	*basisFlags
+	output                  *output
+	creators                map[string]string
+	ownerLabel, clusterName string
+	allNamespaces           bool
 }
 
-// prepare finds bad usage before the work, and completes the options.
-func (f *scanFlags) prepare() error {
-	if f.rendering.Pipeline = !f.plan; f.plan && len(f.policies) == 0 {
-		return errors.New("--plan needs -p, the rules or policies to roll out")
+func addScanFlags(command *cobra.Command) *scanFlags {
+	f := &scanFlags{basisFlags: addBasisFlags(command), output: addOutput(command)}
+	f.output.kube = f.kube
+	f.output.addOwnerFlag(command)
+	flags := command.Flags()
+	flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "scan all namespaces, which is the default")
+	flags.StringToStringVar(&f.creators, "creator", nil, "the user that creates what a custom kind owns, as Kind.group=USER; repeatable")
+	flags.StringVar(&f.ownerLabel, "owner-label", "team", "the label, of a workload or else of its namespace, that names its owner")
+	addClusterName(command, &f.clusterName)
+	return f
+}
+
+// scanner holds one run's options, which its mode adjusts before it scans.
+type scanner struct {
+	*scanFlags
+	command  *cobra.Command
+	files    *load.Inputs
+	building preflight.Options
+	options  scan.Options
+}
+
+func (f *scanFlags) newScanner(command *cobra.Command) *scanner {
+	s := &scanner{
+		scanFlags: f, command: command, files: f.inputs(command), building: f.preflightOptions(),
+		options: scan.Options{Cluster: f.clusterName, OwnerLabel: f.ownerLabel, Creators: map[schema.GroupKind]string{}},
 	}
-	if f.options.AllShares = !f.waive.IsZero(); f.options.AllShares && len(f.policies) == 0 {
-		return errors.New("--waive needs -p, the rules or policies to waive, with the waivers that they have")
-	}
+	s.building.OnlyCandidates = len(f.policies) > 0
 	if !f.allNamespaces {
-		f.options.Namespace = f.kube.namespace()
+		s.options.Namespace = f.kube.namespace()
 	}
-	f.options.WhatIf.At, f.options.Creators = f.at.Time, map[schema.GroupKind]string{}
 	for kind, username := range f.creators {
-		f.options.Creators[schema.ParseGroupKind(kind)] = username
+		s.options.Creators[schema.ParseGroupKind(kind)] = username
 	}
-	return f.output.prepare()
+	return s
 }
 
-func (f *scanFlags) scanEvaluator(ctx context.Context, loader *manifest.Loader, state cluster.State) (*preflight.Evaluator, error) {
-	return f.evaluator(ctx, loader, preflight.Options{
-		State: state, OnlyCandidates: len(f.policies) > 0, Namespace: f.kube.namespace(), Usage: f.options.Usage || f.options.WhatIf.ChangesLists(),
-	})
-}
-
-func (f *scanFlags) scanWithProgress(command *cobra.Command, evaluator *preflight.Evaluator) (*report.Report, error) {
-	options := f.options
+// scanOne scans --state or else the cluster of the kubeconfig, and draws its progress.
+func (s *scanner) scanOne() (*preflight.Evaluator, *report.Report, error) {
+	if err := s.output.prepare(); err != nil {
+		return nil, nil, err
+	}
+	ctx := s.command.Context()
+	state, err := s.openState(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	evaluator, err := s.build(ctx, state)
+	if err != nil {
+		return nil, nil, err
+	}
+	options := s.options
 	if !options.Slice.IsWhole() {
-		var err error
-		if options.Inputs, err = manifest.Digest(f.given); err != nil {
-			return nil, err
+		if options.Inputs, err = s.files.Digest(); err != nil {
+			return nil, nil, err
 		}
 	}
-	draw, done := progressBar(command.ErrOrStderr())
+	draw, done := progressBar(s.command.ErrOrStderr())
 	defer done()
 	options.Progress = draw
-	return f.scan(command.Context(), evaluator, options)
+	result, err := s.scan(ctx, evaluator, options)
+	return evaluator, result, err
 }
 
-func (f *scanFlags) scan(ctx context.Context, evaluator *preflight.Evaluator, options scan.Options) (*report.Report, error) {
+func (s *scanner) openState(ctx context.Context) (cluster.State, error) {
+	if len(s.state) > 0 {
+		return s.files.State(s.state)
+	}
+	s.options.Cluster = cmp.Or(s.options.Cluster, s.kube.contextName())
+	return s.kube.connect(ctx)
+}
+
+func (s *scanner) build(ctx context.Context, state cluster.State) (*preflight.Evaluator, error) {
+	options := s.building
+	options.State = state
+	return s.files.Evaluator(ctx, options)
+}
+
+// scan refuses to call a scan clean if the user's files gave it no policy to run.
+func (s *scanner) scan(ctx context.Context, evaluator *preflight.Evaluator, options scan.Options) (*report.Report, error) {
 	result, err := scan.Run(ctx, evaluator, options)
 	switch {
 	case err != nil:
 		return nil, err
 	case evaluator.HasRules():
-	case len(f.policies) > 0 && len(result.Coverage().NotChecked) > 0: // The report names the policies that couldn't be run.
-	case len(f.policies) > 0:
+	case len(s.policies) > 0 && len(result.Coverage().NotChecked) > 0: // The report names the policies that couldn't be run.
+	case len(s.policies) > 0:
 		return nil, errors.New("--policy: there is no policy or binding among those files")
 	case !evaluator.Cache().Complete():
 		return nil, errors.New("the state holds no policy with a binding; export them too, or name a candidate with -p")
 	}
 	return result, nil
-}
-
-func (f *scanFlags) publishReports(command *cobra.Command, result *report.Report) error {
-	config, err := f.kube.config()
-	if err != nil {
-		return err
-	}
-	outcome, err := publish.Reports(command.Context(), config, result)
-	if err == nil {
-		fmt.Fprintf(command.ErrOrStderr(), "Reports: %d written, %d unchanged, %d removed.\n", outcome.Written, outcome.Unchanged, outcome.Removed)
-	}
-	return err
 }

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/scan/publish"
+	"github.com/vapmirror/vapmirror/internal/scan/whatif"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
+)
+
+// These two vary the scan of one cluster, and can be used together.
+var (
+	sliceMode = scanMode{
+		flag: "shard", does: "scans a part of the namespaces, for merge to join",
+		takes: slices.Concat(clusterFlags, hypotheticalFlags, reportFlags, []string{"state", "publish"}),
+	}
+	publishMode = scanMode{
+		flag: "publish", does: "writes to the live cluster all that its policies find now",
+		takes: slices.Concat(clusterFlags, reportFlags, []string{"namespace", "shard"}),
+	}
+)
+
+// questionFlags add to what a report answers, for one cluster or for a fleet.
+type questionFlags struct {
+	withdraw      []string
+	at            dateFlag
+	outage, usage bool
+}
+
+func addQuestionFlags(command *cobra.Command) *questionFlags {
+	f, flags := &questionFlags{}, command.Flags()
+	flags.StringArrayVar(&f.withdraw, "withdraw", nil, "assume that the inventory withdraws this key; repeatable")
+	flags.BoolVar(&f.outage, "assume-outage", false, "assume that every inventory has been down for longer than its maxStaleness")
+	flags.BoolVar(&f.usage, "usage", false, "show who uses each entry, and the entries that nobody uses")
+	flags.Var(&f.at, "at", "judge at this date, or after a span such as 30d, when waivers and entries may have ended")
+	return f
+}
+
+func (f *questionFlags) applyTo(s *scanner) {
+	s.options.WhatIf = whatif.WhatIf{Withdraw: f.withdraw, Outage: f.outage, At: f.at.Time}
+	s.options.Usage = f.usage
+	s.building.Usage = f.usage || s.options.WhatIf.ChangesLists()
+}
+
+// clusterScan reports on one cluster. It is what scan does unless a flag chooses otherwise.
+type clusterScan struct {
+	question *questionFlags
+	slice    slice.Slice
+	publish  bool
+}
+
+func addClusterScan(command *cobra.Command, question *questionFlags) *clusterScan {
+	f, flags := &clusterScan{question: question}, command.Flags()
+	flags.Var(sliceFlag{&f.slice}, sliceMode.flag, "scan only the Ith of N parts of the namespaces, counted from 0 or from 1; merge joins the reports")
+	flags.BoolVar(&f.publish, publishMode.flag, false, "also write the findings to the cluster, as openreports.io Reports")
+	return f
+}
+
+func (f *clusterScan) run(s *scanner) error {
+	f.question.applyTo(s)
+	s.options.Slice = f.slice
+	_, result, err := s.scanOne()
+	if err != nil {
+		return err
+	}
+	verdict := s.output.write(s.command, result, s.files.Loader)
+	if f.publish {
+		return cmp.Or(publishReports(s.command, s.kube, result), verdict)
+	}
+	return verdict
+}
+
+func publishReports(command *cobra.Command, kube *kubeFlags, result *report.Report) error {
+	config, err := kube.config()
+	if err != nil {
+		return err
+	}
+	outcome, err := publish.Reports(command.Context(), config, result)
+	if err == nil {
+		fmt.Fprintf(command.ErrOrStderr(), "Reports: %d written, %d unchanged, %d removed.\n", outcome.Written, outcome.Unchanged, outcome.Removed)
+	}
+	return err
+}

@@ -1,0 +1,113 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/input/cluster"
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/preflight"
+)
+
+// Mirrors are the InventoryMirrors in some files.
+type Mirrors struct {
+	mirrors []*v1alpha1.InventoryMirror
+	// documents are all that the files hold. A source inside the cluster counts those of its kind as stored.
+	documents []*manifest.Document
+}
+
+// ReadMirrors reads files that hold at least one mirror.
+func ReadMirrors(ctx context.Context, loader *manifest.Loader, paths []string) (*Mirrors, error) {
+	documents, err := loader.LoadValid(paths...)
+	if err != nil {
+		return nil, err
+	}
+	found, first := &Mirrors{documents: documents}, map[string]*manifest.Document{}
+	for _, document := range documents {
+		if isCutShort(document, v1alpha1.GroupVersion.Group) {
+			return nil, document.Errorf("", "the %s has no name; is the file cut short?", document.Kind)
+		}
+		if document.Kind != "InventoryMirror" {
+			continue
+		}
+		if earlier := first[document.Name]; earlier != nil && earlier.Equal(document) {
+			continue
+		} else if earlier != nil {
+			return nil, document.Errorf("", "InventoryMirror %s differs from the one at %s, and one would replace the other", document.Name, earlier.Place())
+		}
+		first[document.Name] = document
+		m, err := preflight.ParseOwn[v1alpha1.InventoryMirror](ctx, document)
+		if err != nil {
+			return nil, err
+		}
+		found.mirrors = append(found.mirrors, m)
+	}
+	if len(found.mirrors) == 0 {
+		return nil, fmt.Errorf("%s holds no InventoryMirror", paths[0])
+	}
+	return found, nil
+}
+
+// NeedState reports whether one of the mirrors has its source inside the cluster.
+func (f *Mirrors) NeedState() bool { return slices.ContainsFunc(f.mirrors, isInCluster) }
+
+// Fetch polls every mirror. One that isn't confirmed fails them all.
+func (f *Mirrors) Fetch(ctx context.Context, state cluster.State, secrets *Secrets, operatorNamespace string) (lists []preflight.List, err error) {
+	for _, m := range f.mirrors {
+		list := listOf(m, operatorNamespace)
+		if isInCluster(m) {
+			list.Spec, err = preflight.FetchInCluster(ctx, m, state, f.documents)
+		} else {
+			list.Spec, err = preflight.FetchURL(ctx, m, secrets)
+		}
+		if err != nil {
+			return nil, err
+		}
+		lists = append(lists, list)
+	}
+	return lists, nil
+}
+
+// inventories is what Inputs.Mirrors add to an evaluator.
+type inventories struct {
+	lists     []preflight.List
+	inCluster []*v1alpha1.InventoryMirror
+}
+
+// askInventories asks each inventory that has a URL. Those inside the cluster are left to the evaluator, which reads the state.
+func (in *Inputs) askInventories(ctx context.Context, operatorNamespace string) (*inventories, error) {
+	asked := &inventories{}
+	if len(in.Mirrors) == 0 {
+		return asked, nil
+	}
+	found, err := ReadMirrors(ctx, in.Loader, in.Mirrors)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range found.mirrors {
+		if isInCluster(m) {
+			if i := slices.IndexFunc(found.documents, func(d *manifest.Document) bool { return preflight.MayBeEntry(m, d) }); i >= 0 {
+				entry := found.documents[i]
+				return nil, entry.Errorf("", "%s %s would not count for the mirror %s in a file of --mirror; move it to the input or to --state", entry.Kind, entry.Name, m.Name)
+			}
+			asked.inCluster = append(asked.inCluster, m)
+			continue
+		}
+		list := listOf(m, operatorNamespace)
+		if list.Spec, err = preflight.FetchURL(ctx, m, in.Secrets); err != nil {
+			return nil, err
+		}
+		asked.lists = append(asked.lists, list)
+	}
+	return asked, nil
+}
+
+func isInCluster(m *v1alpha1.InventoryMirror) bool { return m.Spec.Source.Kubernetes != nil }
+
+// listOf returns a mirror's list, as yet without its content.
+func listOf(m *v1alpha1.InventoryMirror, operatorNamespace string) preflight.List {
+	return preflight.List{Place: preflight.PlaceOf(m.Name, packed.ShapeOf(m.Spec.List, m.Spec.Packed), operatorNamespace)}
+}
