@@ -115,7 +115,8 @@ func (f *checkFlags) run(command *cobra.Command, arguments []string) (err error)
 		return errors.New("give either --cluster or --state")
 	case f.live:
 		f.clusterName = cmp.Or(f.clusterName, f.kube.contextName())
-		if options.State, err = f.kube.connect(ctx); err == nil {
+		options.State, err = f.kube.connect(ctx)
+		if err == nil {
 			options.Namespace, _, err = f.kube.loader().Namespace()
 		}
 	case len(f.state) > 0:

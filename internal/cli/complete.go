@@ -27,7 +27,7 @@ func firstOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
 	}
 }
 
-// startingWith also leaves out a name that holds a control character, since lines and tabs part what a shell is told.
+// startingWith also leaves out a name that holds a control character, since a shell takes a newline or a tab for a separator.
 func startingWith(typed string, names []string) []string {
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !strings.HasPrefix(name, typed) || report.Printable(name) != name })

@@ -78,7 +78,8 @@ func (f *exceptFlags) run(command *cobra.Command, args []string) error {
 	return f.apply(command, client, f.mirror, oncall.Except(target, f.key, f.grant.Grant), "the exception is published")
 }
 
-// findMirror needs the right to read rules only where there is a choice.
+// findMirror returns the mirror in which the workload's key is looked up. It reads the rules, which takes further
+// rights, only if the cluster has several mirrors.
 func (f *exceptFlags) findMirror(command *cobra.Command, client *oncall.Client, target oncall.Target) (string, error) {
 	mirrors, err := client.Mirrors(command.Context())
 	switch {

@@ -84,7 +84,8 @@ func (f *explainFlags) explain(command *cobra.Command, args []string) (*keyrepor
 	return explainer.Manifests(command.Context(), documents)
 }
 
-// storedTarget tells KIND/NAME from a path, and refuses to guess where an argument is both.
+// storedTarget returns the object that the arguments name as KIND/NAME, if they aren't paths. An argument that could
+// be either is an error.
 func (f *explainFlags) storedTarget(client *oncall.Client, args []string) (target oncall.Target, stored bool, err error) {
 	for _, argument := range args {
 		_, statErr := os.Lstat(argument)

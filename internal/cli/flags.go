@@ -107,7 +107,7 @@ func (s sliceFlag) Set(text string) error { return s.UnmarshalText([]byte(text))
 
 type versionFlag struct {
 	kinds.Minor
-	// written keeps the patch version, which a schema's location may hold.
+	// written is the value as it was typed. A template of --schema-location may need its patch version.
 	written string
 }
 

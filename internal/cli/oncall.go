@@ -51,7 +51,8 @@ func (f *oncallFlags) target(client *oncall.Client, argument string) (oncall.Tar
 	return client.Resolve(argument, namespace)
 }
 
-// suggestions carries over the flags that chose the cluster, and none that holds a credential.
+// suggestions says how to spell the commands that advice suggests. They repeat the flags that chose the cluster,
+// and none that holds a credential.
 func suggestions(command *cobra.Command) oncall.Commands {
 	given := func(names ...string) (words []string) {
 		for _, name := range names {
@@ -113,7 +114,8 @@ func (f *changeFlags) apply(command *cobra.Command, client *oncall.Client, name 
 		say(fmt.Sprintf("%s would have %s (%s dry run)", applied.By, applied.What, dryRun))
 		return nil
 	}
-	if say(applied.By + " " + applied.What); !f.wait {
+	say(applied.By + " " + applied.What)
+	if !f.wait {
 		return nil
 	}
 	current, err := client.Wait(command.Context(), applied, f.timeout)
@@ -128,7 +130,7 @@ func (f *changeFlags) apply(command *cobra.Command, client *oncall.Client, name 
 	return err
 }
 
-// applyTo is apply for a command that needs no client beforehand.
+// applyTo connects and then calls apply, for a command that has no other use for the client.
 func (f *changeFlags) applyTo(command *cobra.Command, name string, change oncall.Change, done string) error {
 	client, err := f.client()
 	if err != nil {

@@ -38,12 +38,13 @@ type output struct {
 	targets, views []string
 	baselinePath   string
 	reportOnly     bool
-	hasOwners      bool
 	owner          string
+	// hasOwners says that the command's results have owners, so that a path may hold the placeholder.
+	hasOwners bool
 
 	text     format.Text
 	baseline *report.Report
-	// No output may replace the kubeconfig, or the inputs that no manifest.Loader read.
+	// kube and inputs name the files that the run read without a manifest.Loader, which no output may replace.
 	kube   *kubeFlags
 	inputs []string
 }
@@ -93,7 +94,8 @@ func (o *output) prepare() error {
 // write writes every output, and returns the report's exit code as an error.
 func (o *output) write(command *cobra.Command, r *report.Report, loader *manifest.Loader) error {
 	recordInputs(r, loader)
-	if r.Identify(); o.baseline != nil {
+	r.Identify()
+	if o.baseline != nil {
 		if o.baseline.Command != r.Command {
 			return fmt.Errorf("--baseline %s: it is a report of %s, not of %s", o.baselinePath, o.baseline.Command, r.Command)
 		}

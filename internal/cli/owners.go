@@ -17,7 +17,7 @@ import (
 // ownerPlaceholder, in the path of an output, asks for a file for each owner.
 const ownerPlaceholder = "{owner}"
 
-// addOwnerFlag is for the commands whose results have owners.
+// addOwnerFlag adds --owner, for the commands whose results have owners.
 func (o *output) addOwnerFlag(command *cobra.Command) {
 	o.hasOwners = true
 	command.Flags().Func("owner", "report only this owner's share; -o FORMAT=FOLDER/"+ownerPlaceholder+".EXT writes a file for each owner", func(owner string) error {
@@ -38,7 +38,8 @@ type destination struct {
 	report       func() *report.Report
 }
 
-// destinations gives each output its report, and an output with the placeholder a file for each owner, in a folder that it makes.
+// destinations returns what to write where. A path with the placeholder gives a file for each owner, and the
+// folders of those files are created here.
 func (o *output) destinations(r *report.Report) (all []destination, err error) {
 	for _, target := range o.targets {
 		name, path, _ := strings.Cut(target, "=")

@@ -12,7 +12,8 @@ import (
 
 // locate finds the folders and, unless the command line named it, the file.
 func (c *Config) locate(named bool) (err error) {
-	if c.working, err = os.Getwd(); err == nil {
+	c.working, err = os.Getwd()
+	if err == nil {
 		c.working, err = filepath.EvalSymlinks(c.working)
 	}
 	if err == nil && !named {

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Grade says whether a gap in a run's coverage is the run's failure.
+// Grade says whether a gap in a run's coverage makes the run fail.
 type Grade string
 
 // The values of Grade.
@@ -36,7 +36,7 @@ const (
 	AboutState About = "state"
 	// AboutStep is a step of the checking that an object didn't get.
 	AboutStep About = "step"
-	// AboutCluster is one of a fleet that couldn't be scanned.
+	// AboutCluster is a cluster of a fleet that couldn't be scanned.
 	AboutCluster About = "cluster"
 	// AboutOwner is the owners of workloads: those that a report leaves out, or that couldn't be told.
 	AboutOwner About = "owner"
@@ -52,12 +52,14 @@ type Gap struct {
 	Reason string `json:"reason"`
 	// Cluster is set in the report of a fleet, on a gap of one cluster.
 	Cluster string `json:"cluster,omitempty"`
-	// Namespace is set if What names an object of one namespace, which an owner's share must not give away.
+	// Namespace is set if What names an object of one namespace. An owner's share hides such a name, since the
+	// object may be another owner's.
 	Namespace string `json:"namespace,omitempty"`
 	// Kind is set on a gap about a kind, and Check on one about a validation.
 	Kind  string `json:"kind,omitempty"`
 	Check Check  `json:"check,omitzero"`
-	// Stage is set if the gap may hide findings of that stage on any object, so that none counts as fixed.
+	// Stage is set if the gap may hide findings of that stage on any object. A baseline's findings of that stage
+	// then don't count as fixed.
 	Stage Stage `json:"stage,omitempty"`
 }
 
@@ -114,13 +116,13 @@ func compareGaps(a, b Gap) int {
 	return cmp.Or(cmp.Compare(a.About, b.About), cmp.Compare(a.What, b.What), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Cluster, b.Cluster))
 }
 
-// BeyondResults returns what wasn't checked and has no result that says so.
+// BeyondResults returns what wasn't checked, without the objects that have a result with the verdict Error.
 func (c Coverage) BeyondResults() []Gap {
 	return slices.DeleteFunc(slices.Clone(c.NotChecked), func(gap Gap) bool { return gap.About == AboutResult })
 }
 
-// Stopped returns the gap of an object that was refused before all of its checks could run. The refusal
-// stands for those checks only as long as no baseline excuses it.
+// Stopped returns the gap of an object that was refused before all of its checks could run. That does no harm
+// while the refusal fails the run. If a baseline excuses the refusal, Compare makes the gap NotChecked.
 func Stopped(result Result) Gap {
 	return Gap{Grade: LeftOut, About: AboutStep, What: result.name(), Reason: "an early error kept its other checks from running"}
 }
@@ -129,7 +131,7 @@ func Stopped(result Result) Gap {
 const NoLookup = "the keys that it runs with can't be looked up: the list is frozen or of another match, or an expression failed"
 
 // RunningUnknown returns the gap of a refused workload whose running keys couldn't be looked up. As with Stopped,
-// the refusal stands for them only as long as no baseline excuses it.
+// it fails the run only if a baseline excuses the refusal.
 func RunningUnknown(result Result) Gap {
 	return Gap{Grade: LeftOut, About: AboutStep, What: "what runs for " + result.Object.String(), Namespace: result.Namespace, Cluster: result.Cluster, Reason: NoLookup}
 }

@@ -70,7 +70,8 @@ func countResults(scans []*Report) (results int) {
 	return results
 }
 
-// fitsWith refuses what would be counted twice, and what one line about the fleet's scope couldn't describe.
+// fitsWith refuses a second scan of one cluster, and a scan of another scope, since the fleet's report states one
+// scope for all its clusters.
 func (r *Report) fitsWith(other Basis) error {
 	switch own := r.Basis; {
 	case own.Cluster == other.Cluster:
@@ -84,6 +85,7 @@ func (r *Report) fitsWith(other Basis) error {
 	}
 }
 
+// question returns what the scans of one fleet must have in common.
 func (b Basis) question() [4]string {
 	question := [4]string{b.Namespace, b.Half, b.WhatIf}
 	if b.Owner != nil {
@@ -92,7 +94,7 @@ func (b Basis) question() [4]string {
 	return question
 }
 
-// Report returns the report of all the clusters. It takes over their results.
+// Report returns the report of all the clusters. It modifies the reports that were added, which must not be used again.
 func (f *Fleet) Report() *Report {
 	slices.SortFunc(f.scans, func(a, b *Report) int { return cmp.Compare(a.Basis.Cluster, b.Basis.Cluster) })
 	fleet := &Report{Command: "scan", Basis: Basis{State: StateFleet}, Results: make([]Result, 0, countResults(f.scans)), ObjectsByOwner: map[string]int{}}
@@ -148,7 +150,8 @@ func (r *Report) add(scan *Report) {
 	}
 }
 
-// noteUnevenPolicies keeps a cluster that lacks a policy from passing for one that meets it.
+// noteUnevenPolicies records each policy that ran only in other clusters, or a cluster that lacks a policy would
+// seem to comply with it.
 func (r *Report) noteUnevenPolicies() {
 	for _, c := range r.Clusters {
 		for _, name := range r.Basis.PolicyNames {
@@ -159,7 +162,7 @@ func (r *Report) noteUnevenPolicies() {
 	}
 }
 
-// byCluster undoes Fleet.Report. The reports share their findings with this one.
+// byCluster splits a fleet's report into one for each cluster. They share their findings with this one.
 func (r *Report) byCluster() (scans []*Report) {
 	if r.Basis.State != StateFleet {
 		return []*Report{r}

@@ -21,7 +21,7 @@ func (i Impact) Describe() string {
 	}[i]
 }
 
-// Novelty compares a finding with a baseline.
+// Novelty says whether the baseline holds a finding.
 type Novelty string
 
 // The values of Novelty. Findings that are gone are in Report.Fixed.
@@ -38,7 +38,8 @@ type EntryUse struct {
 	Key     string `json:"key"`
 	// Listed is false for a key that is in use and not in the Allowlist.
 	Listed bool `json:"listed"`
-	Kept   bool `json:"kept,omitempty"`
+	// Kept says that the entry stays allowed during a freeze.
+	Kept bool `json:"kept,omitempty"`
 	// Users are top-level owners. An entry with none can be withdrawn unnoticed.
 	Users []Object `json:"users"`
 }

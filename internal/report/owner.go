@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Owners returns, sorted, all that own an object or a finding. "" stands for those that have no owner.
+// Owners returns, sorted, the owners of all scanned objects and findings. It includes "" if some have no owner.
 func (r *Report) Owners() []string {
 	owners := slices.Collect(maps.Keys(r.ObjectsByOwner))
 	for _, result := range slices.Concat(r.Results, r.Fixed) {
@@ -41,7 +41,7 @@ func (r *Report) ShareOf(owner string) *Report {
 		}
 		share.Record(gap)
 	}
-	if r.OwnersUnknown != "" { // They may be this owner's.
+	if r.OwnersUnknown != "" { // The findings without an owner may be this owner's.
 		share.Record(Gap{Grade: NotChecked, About: AboutOwner, What: "the owners of some findings", Reason: r.OwnersUnknown})
 	}
 	share.Record(Gap{Grade: LeftOut, About: AboutOwner, What: "other owners' workloads", Reason: "this is one owner's share"})

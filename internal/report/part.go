@@ -14,6 +14,7 @@ type Part struct {
 
 // Share is what one object, with its Pods, adds to the result of its top-level owner.
 type Share struct {
+	// Top is the top-level owner. Holder is the object that has the findings or, if that is a Pod, its controller.
 	Top    Object `json:"top"`
 	Holder Object `json:"holder"`
 	// Parent is the holder's controller, if it has one.
@@ -27,6 +28,7 @@ type Share struct {
 // SharedFinding is one finding of a Share.
 type SharedFinding struct {
 	Finding
-	// Own says that the message is about the holder itself.
-	Own bool `json:"own,omitempty"`
+	// OnHolder says that the message was given for the share's Holder, and not for one of its Pods. Where both
+	// have the finding, the result shows the holder's message.
+	OnHolder bool `json:"own,omitempty"`
 }

@@ -45,16 +45,17 @@ type Result struct {
 	Object
 	// GenerateName is set for an object of check that has no name yet.
 	GenerateName string `json:"generateName,omitempty"`
-	// Cluster is set in the report of a fleet. That of one cluster names it in its Basis.
+	// Cluster is set only in the report of a fleet. The report of one cluster names it in its Basis.
 	Cluster string `json:"cluster,omitempty"`
-	// Unit names what the object is deployed with, under check --render.
+	// Unit names the chart, overlay or deployer that the object was rendered from, under check --render.
 	Unit string `json:"unit,omitempty"`
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
 	// Operation is "create" or "update", for check.
 	Operation string `json:"operation,omitempty"`
-	// Owner is the value of the owner label, and Impact is set on a scan's result that has a refusal or a warning.
-	Owner    string    `json:"owner,omitempty"`
+	// Owner is the team that the owner label names.
+	Owner string `json:"owner,omitempty"`
+	// Impact is set on a scan's result that has a refusal or a warning.
 	Impact   Impact    `json:"impact,omitempty"`
 	Verdict  Verdict   `json:"verdict"`
 	Findings []Finding `json:"findings"`
@@ -142,9 +143,9 @@ type Report struct {
 	Basis   Basis    `json:"basis"`
 	// Clusters are those of a fleet, by name, with the ones that couldn't be scanned.
 	Clusters []Cluster `json:"clusters,omitempty"`
-	// ObjectsByOwner divides a scan's Objects. Those without an owner are under "".
+	// ObjectsByOwner counts a scan's Objects for each owner. Those without an owner are under "".
 	ObjectsByOwner map[string]int `json:"objectsByOwner,omitempty"`
-	// OwnersUnknown says why some of a scan's results lack the owner that they may have.
+	// OwnersUnknown, if set, says why the owners of some results couldn't be found out.
 	OwnersUnknown string `json:"ownersUnknown,omitempty"`
 	// Objects is how many objects were evaluated. For scan, most of them have no result.
 	Objects int `json:"-"`
@@ -152,11 +153,12 @@ type Report struct {
 	Compared bool `json:"compared,omitempty"`
 	// Part is set with Basis.Slice.
 	Part *Part `json:"part,omitempty"`
-	// Shares are the findings below each cluster-wide owner, or on request below every owner, with the namespaces that they lie in.
+	// Shares break a scan's results down by the objects that have the findings. They are kept for cluster-wide
+	// owners, and for all owners if the scan was asked to.
 	Shares []Share `json:"-"`
 
 	gaps map[Gap]bool
-	// predatesCoverage marks a report that was read from a release which had no account of coverage.
+	// predatesCoverage marks a stored report that had no "coverage" field.
 	predatesCoverage bool
 }
 
@@ -185,7 +187,8 @@ func (r *Report) Summary() Summary {
 	for _, result := range r.Results {
 		verdicts[result.Verdict]++
 		for _, finding := range result.Findings {
-			if novelties[finding.Baseline]++; finding.Waiver != nil {
+			novelties[finding.Baseline]++
+			if finding.Waiver != nil {
 				waived++
 			}
 		}

@@ -14,9 +14,10 @@ import (
 
 // The reasons for which a scan says nothing about a policy.
 const (
-	// NothingStored is that of a policy which matches only updates, deletes or subresources.
+	// NothingStored is given for a policy which matches only updates, deletes or subresources.
 	NothingStored = "the policy judges no create of a stored kind, so a scan says nothing about it"
-	// NothingExported is that of a policy which may well refuse objects that an export lacks.
+	// NothingExported is given for a policy whose kinds are all missing from an export. The cluster may well hold
+	// objects that it would refuse.
 	NothingExported = "the state holds no object of any kind that the policy judges"
 )
 

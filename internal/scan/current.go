@@ -50,7 +50,7 @@ func (e evidence) with(more evidence) evidence {
 	return e
 }
 
-// forOwner returns what a running object, with the evidence of its own Pods, shows to its owner.
+// forOwner returns the evidence that a running object passes up to its owner. e is that of the object's own Pods.
 func (e evidence) forOwner(object runtime.Object) evidence {
 	switch object := object.(type) {
 	case *corev1.Pod:

@@ -19,11 +19,13 @@ type outcome struct {
 	object report.Object
 	owner  *metav1.OwnerReference
 	team   string
+	// evaluated says that the object counts in the report's total.
+	evaluated bool
 	// running says that the object is a live Pod, or has one.
-	evaluated, running bool
-	evidence           evidence
-	findings           []report.Finding
-	gaps               []report.Gap
+	running  bool
+	evidence evidence
+	findings []report.Finding
+	gaps     []report.Gap
 }
 
 func (s *scanner) evaluate(ctx context.Context, p pass, object runtime.Object) outcome {
@@ -53,7 +55,8 @@ func (s *scanner) judge(ctx context.Context, p pass, object runtime.Object, meta
 		return result
 	}
 	ofPods, hasPods := s.running[identify(result.object)]
-	if result.running = hasPods || p.Resource == kinds.Pods; result.running && result.owner != nil {
+	result.running = hasPods || p.Resource == kinds.Pods
+	if result.running && result.owner != nil {
 		result.evidence = ofPods.forOwner(object)
 	}
 	note := func(kind string, answer apiserver.Answer) {

@@ -14,7 +14,7 @@ import (
 // group holds the findings of an object and of those it owns, each fault once.
 type group struct {
 	object report.Object
-	// team is the object's own label, and below that of what it owns.
+	// team is the object's own owner label. below gathers the labels of what it owns, which count if it has none.
 	team     string
 	below    consensus
 	findings []report.SharedFinding
@@ -31,12 +31,12 @@ func (g *group) merge(finding report.SharedFinding) {
 	for kind, count := range finding.Objects {
 		earlier.Objects[kind] += count
 	}
-	if finding.Own && !earlier.Own {
-		earlier.Message, earlier.Own = finding.Message, true
+	if finding.OnHolder && !earlier.OnHolder {
+		earlier.Message, earlier.OnHolder = finding.Message, true
 	}
 }
 
-// rollUp returns one result per top-level owner, sorted. The order in which the shares come doesn't count.
+// rollUp returns one result per top-level owner, sorted. The order of the shares doesn't affect it.
 func rollUp(shares []report.Share) (results []report.Result) {
 	slices.SortFunc(shares, func(a, b report.Share) int {
 		return cmp.Or(compareObjects(a.Holder, b.Holder), cmp.Compare(a.Namespace, b.Namespace))
@@ -52,11 +52,12 @@ func rollUp(shares []report.Share) (results []report.Result) {
 			tops[id] = &group{object: share.Top}
 		}
 		isTop := id == identify(share.Holder)
-		if tops[id].below.add(share.Owner); isTop && share.Namespace == share.Top.Namespace {
+		tops[id].below.add(share.Owner)
+		if isTop && share.Namespace == share.Top.Namespace {
 			tops[id].team = share.Owner
 		}
 		for _, finding := range share.Findings {
-			finding.Own = finding.Own && isTop
+			finding.OnHolder = finding.OnHolder && isTop
 			tops[id].merge(finding)
 		}
 	}
@@ -80,7 +81,7 @@ func (g *group) result() report.Result {
 	return result
 }
 
-// conclude adds what a result's findings amount to.
+// conclude sets a result's verdict and impact from its findings.
 func conclude(result report.Result) report.Result {
 	result.Verdict = report.VerdictOf(result.Findings)
 	for _, finding := range result.Findings {

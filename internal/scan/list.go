@@ -12,7 +12,7 @@ import (
 
 // page is some objects of a pass, or the end of its listing.
 type page struct {
-	// pass is a position among the scan's passes.
+	// pass is an index into the scan's passes.
 	pass    int
 	objects []runtime.Object
 	ends    bool

@@ -14,7 +14,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
-// describePart says in the report that it is a slice's, and adds what Merge needs.
+// describePart says in the report that it is a slice's, and adds what a Merger needs.
 func (s *scanner) describePart() error {
 	question := sha256.New()
 	encoder, basis, options := json.NewEncoder(question), s.report.Basis, s.options
@@ -43,11 +43,12 @@ func (s *scanner) describePart() error {
 
 // Merger joins reports: slices into their scan, and the scans of different clusters into a fleet.
 type Merger struct {
+	// sliced has an item for each cluster that was scanned in slices.
 	sliced []*sliceMerger
 	fleet  report.Fleet
-	// hasWhole says that a report was not a slice's.
+	// hasWhole says that at least one report was of a whole scan, and not of a slice.
 	hasWhole bool
-	// texts lets the findings of a large fleet share their words.
+	// texts holds one copy of each message and name, since a large fleet's findings repeat the same few.
 	texts map[string]string
 }
 
@@ -155,7 +156,8 @@ func (m *sliceMerger) report() *report.Report {
 		used.add(r.Usage)
 	}
 	for _, result := range rollUp(shares) {
-		if result = newUsage(nil, nil).take(result); len(result.Findings) > 0 {
+		result = newUsage(nil, nil).take(result) // Drops the probes' findings, which each slice has counted.
+		if len(result.Findings) > 0 {
 			merged.Results = append(merged.Results, conclude(result))
 		}
 	}

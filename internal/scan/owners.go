@@ -30,7 +30,8 @@ type owners struct {
 	teams  teams
 }
 
-// groupKey keeps apart, by namespace, the Pods of a cluster-wide owner, as slices do.
+// groupKey includes the namespace so that the Pods of a cluster-wide owner form a group in each namespace. A whole
+// scan then has the same groups as its slices.
 type groupKey struct {
 	holder    kinds.Identity
 	namespace string
@@ -53,7 +54,7 @@ func newOwners(state cluster.State, catalog *kinds.Catalog, teamLabel string) *o
 	}
 }
 
-// ownerOf returns an object's controller. A Node only stands in as the owner of its static Pods.
+// ownerOf returns an object's controller. A Node doesn't count, though its static Pods name it as theirs.
 func ownerOf(object metav1.Object) *metav1.OwnerReference {
 	if owner := metav1.GetControllerOf(object); owner != nil && (owner.APIVersion != "v1" || owner.Kind != "Node") {
 		return owner
@@ -87,7 +88,7 @@ func (o *owners) add(outcome outcome) {
 		if o.groups[key] == nil {
 			o.groups[key] = &group{object: holder}
 		}
-		o.groups[key].merge(report.SharedFinding{Finding: finding, Own: holder == outcome.object && finding.Objects[holder.Kind] > 0})
+		o.groups[key].merge(report.SharedFinding{Finding: finding, OnHolder: holder == outcome.object && finding.Objects[holder.Kind] > 0})
 	}
 }
 

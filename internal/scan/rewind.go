@@ -33,7 +33,7 @@ func isRetired(object runtime.Object) bool {
 	}
 }
 
-// Rewind takes from a stored object what was set after its creation, and stamps it as created now.
+// Rewind removes from a stored object what was set after its creation, and stamps it as created now.
 func Rewind(object runtime.Object, metadata metav1.Object, resource kinds.Resource, now time.Time) {
 	metadata.SetCreationTimestamp(metav1.NewTime(now))
 	metadata.SetResourceVersion("")
@@ -85,7 +85,8 @@ func choseItsNode(pod *corev1.Pod) bool {
 	})
 }
 
-// creatorOf returns who would create the object again: vapmirror's controller, its owner's, or else an administrator.
+// creatorOf returns who would create the object again: vapmirror's controller, the controller of the object's owner,
+// or else an administrator.
 func (s *scanner) creatorOf(object metav1.Object) user.Info {
 	if publisher, found := s.publisherOf(object); found {
 		return publisher

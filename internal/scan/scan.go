@@ -42,7 +42,7 @@ type Options struct {
 	WhatIf     whatif.WhatIf
 	// Usage asks who uses each entry, which a WhatIf needs too. The evaluator must have been built for it.
 	Usage bool
-	// AllShares keeps in the report what each object adds to its result.
+	// AllShares fills the report's Shares for every owner, and not only for cluster-wide ones.
 	AllShares bool
 	// Progress, if set, is called after each page, from one goroutine.
 	Progress func(Progress)
@@ -64,7 +64,8 @@ type scanner struct {
 	// running holds the owners that have a Pod, directly or through a ReplicaSet or a Job.
 	running map[kinds.Identity]evidence
 	lookups map[string]lookup
-	// verdicts are those of one page. Replicas are listed together, and memory must not grow with the cluster.
+	// verdicts is emptied for each page, so that memory doesn't grow with the cluster. Little is lost, since
+	// replicas are listed together.
 	verdicts *verdicts
 }
 
@@ -101,7 +102,8 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 	s.excuseByOwners(ctx, shares)
 	s.settleUnanswered(shares)
 	for _, result := range rollUp(shares) {
-		if result = usage.take(result); len(result.Findings) > 0 {
+		result = usage.take(result)
+		if len(result.Findings) > 0 {
 			s.report.Results = append(s.report.Results, s.withTeam(ctx, conclude(result)))
 		}
 	}
@@ -118,7 +120,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 	return s.report, cmp.Or(err, ctx.Err())
 }
 
-// assume moves the scan to the lists that the what-if leads to, and starts counting who uses their entries.
+// assume gives the evaluator the lists and the time of the what-if, and starts counting who uses their entries.
 func (s *scanner) assume(ctx context.Context) (*usage, error) {
 	whatIf := s.options.WhatIf
 	if !whatIf.IsSet() && !s.options.Usage {
@@ -180,8 +182,8 @@ func (s *scanner) scanAll(ctx context.Context, passes []pass) error {
 	return ctx.Err()
 }
 
-// runLength is how many neighbours one core evaluates in a row. Replicas are listed together, and one can reuse
-// the passes of another only once that has been evaluated.
+// runLength is how many consecutive objects go to one core. Replicas are listed together, and a replica can reuse
+// the verdict on another only if that one was evaluated before it, and not at the same time.
 const runLength = 10
 
 func (s *scanner) scanPage(ctx context.Context, p pass, objects []runtime.Object) {
@@ -223,7 +225,7 @@ func (s *scanner) clusterServes(resource kinds.Resource) bool {
 
 func (s *scanner) record(outcome outcome) {
 	s.owners.add(outcome)
-	delete(s.running, identify(outcome.object)) // Nothing asks again.
+	delete(s.running, identify(outcome.object)) // The object has been judged, so its Pods' evidence isn't needed again.
 	if outcome.evaluated {
 		s.report.Objects++
 	}

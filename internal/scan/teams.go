@@ -7,7 +7,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// This file tells which team owns a workload. Reports call the team its owner; here that word is taken by owner references.
+// This file tells which team owns a workload. Reports call the team its owner. In this package that word means
+// the object that an owner reference names.
 
 // teams remembers the owner label of each object that may own others, and how many objects each stands for.
 type teams struct {
@@ -57,7 +58,8 @@ func (s *scanner) teamOfNamespace(ctx context.Context, name string) (team, unkno
 func (s *scanner) withTeam(ctx context.Context, result report.Result) report.Result {
 	if result.Owner == "" {
 		var unknown string
-		if result.Owner, unknown = s.teamOfNamespace(ctx, result.Namespace); unknown != "" {
+		result.Owner, unknown = s.teamOfNamespace(ctx, result.Namespace)
+		if unknown != "" {
 			s.report.OwnersUnknown = unknown
 		}
 	}
@@ -68,7 +70,7 @@ func (s *scanner) withTeam(ctx context.Context, result report.Result) report.Res
 func (s *scanner) countByTeam(ctx context.Context) map[string]int {
 	if s.options.OwnerLabel != "" {
 		for _, owner := range s.owners.teams.clusterWide {
-			s.owners.top(ctx, owner) // Reads the labels on the way.
+			s.owners.top(ctx, owner) // Walking up records the label of each owner.
 		}
 	}
 	ofResult := map[kinds.Identity]string{}
@@ -95,7 +97,7 @@ func (s *scanner) countByTeam(ctx context.Context) map[string]int {
 	return counts
 }
 
-// lineage returns an object and, as far as they are known without asking, its owners.
+// lineage returns an object and, as far as they are known without a request to the cluster, its owners.
 func (o *owners) lineage(id kinds.Identity) (lineage []kinds.Identity) {
 	for seen := map[kinds.Identity]bool{}; !seen[id]; { // Anyone can write a cycle of references.
 		seen[id], lineage = true, append(lineage, id)

@@ -24,7 +24,8 @@ type entry struct {
 	mirror, key string
 }
 
-// newUsage starts with the entries of the probed lists. Of the others nothing is known, so none may be called unused.
+// newUsage starts with the entries of the lists that have a probe, which is a policy that reports each key it would look
+// up. The other lists get no rows, or their entries would all seem unused.
 func newUsage(lists []preflight.List, probed []string) *usage {
 	u := &usage{entries: map[entry]*report.EntryUse{}, lists: map[string]preflight.List{}}
 	for _, list := range lists {
@@ -69,7 +70,8 @@ func (u *usage) take(result report.Result) report.Result {
 	return result
 }
 
-// entryFor returns the entry that decides a key, or else the key itself. That a Denylist lacks a key is no news.
+// entryFor returns the entry that decides a key, or else the key itself. A key that a Denylist lacks doesn't count,
+// since that is true of nearly every key.
 func (u *usage) entryFor(mirror, key string) (name string, counts bool) {
 	list, known := u.lists[mirror]
 	if !known {
@@ -81,7 +83,7 @@ func (u *usage) entryFor(mirror, key string) (name string, counts bool) {
 	return key, list.Kind == v1alpha1.KindAllowlist
 }
 
-// add counts the users that another shard found.
+// add counts the users that another slice found.
 func (u *usage) add(rows []report.EntryUse) {
 	for _, other := range rows {
 		row := u.row(other.Mirror, other.Key)

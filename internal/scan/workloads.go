@@ -16,10 +16,11 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// These stand, among a finding's objects, for a Pod that a workload would create from its template.
+// In a finding's Objects, these take the place of a kind for a Pod that a workload would create from its template.
 const (
 	futurePod = "future Pod"
-	// rolloutPod is that of a Deployment, or its like, with Pods, which its ReplicaSet replaces from an older template meanwhile.
+	// rolloutPod is used for a Deployment, or its like, that has running Pods. Refusing it blocks only the next
+	// rollout, since the ReplicaSet goes on replacing those Pods from its older template.
 	rolloutPod = "next rollout's Pod"
 )
 
@@ -66,6 +67,7 @@ func withWorkloads(targets []apiserver.Target, custom []kinds.Resource) []pass {
 	return passes
 }
 
+// stepsToPods says how far above its Pods a kind is: 1 for a ReplicaSet, 2 for a Deployment, and 3 for a custom kind.
 func stepsToPods(resource kinds.Resource) int {
 	if resource.GroupKind() == podKind {
 		return 0

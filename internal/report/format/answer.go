@@ -11,7 +11,7 @@ import (
 
 const namedInHeadline = 5
 
-// headline answers first: how many, where, and by which checks.
+// headline prints a scan's answer: how many workloads would be refused, where, and by which checks.
 func (p printer) headline(r *report.Report) {
 	if r.Basis.WhatIf != "" {
 		p.line(bold, "Assuming %s:", r.Basis.WhatIf)

@@ -11,7 +11,7 @@ import (
 
 const policiesNamed, gapsNamed, clustersNamed, gapClustersNamed = 10, 10, 10, 3
 
-// Each line of the account has one of these labels, in formats that have a column for it.
+// Each remark has one of these labels. Formats that know only findings show it as the name of the check.
 const (
 	scopeCheck   = "scope"
 	leftOutCheck = "left-out"
@@ -90,7 +90,8 @@ func state(r *report.Report) string {
 	switch {
 	case r.Basis.State == report.StateFleet:
 		scanned := scannedClusters(r)
-		if words = report.Count(len(r.Clusters), "cluster"); len(scanned) < len(r.Clusters) {
+		words = report.Count(len(r.Clusters), "cluster")
+		if len(scanned) < len(r.Clusters) {
 			words = fmt.Sprintf("%d of %s", len(scanned), words)
 		}
 		if len(scanned) == 0 {
@@ -120,7 +121,8 @@ func acrossClusters(gaps []report.Gap, scanned int) (joined []report.Gap) {
 	clusters := map[report.Gap][]string{}
 	for _, gap := range gaps {
 		cluster := gap.Cluster
-		if gap.Cluster = ""; clusters[gap] == nil {
+		gap.Cluster = ""
+		if clusters[gap] == nil {
 			joined = append(joined, gap)
 		}
 		clusters[gap] = append(clusters[gap], cluster)
@@ -159,10 +161,10 @@ func leftOut(gaps []report.Gap) (lines []string) {
 	return lines
 }
 
-// remarkRows gives the remarks to the formats that have nothing but rows.
+// remarkRows returns the remarks as rows, for the formats that have no other place for them.
 func remarkRows(r *report.Report) (rows []flatRow) {
 	for _, line := range remarks(r) {
-		rows = append(rows, madeRow(r, &report.Result{}, report.Finding{Lint: line.check, Severity: report.SeverityInfo, Message: line.text}))
+		rows = append(rows, syntheticRow(r, &report.Result{}, report.Finding{Lint: line.check, Severity: report.SeverityInfo, Message: line.text}))
 	}
 	return rows
 }

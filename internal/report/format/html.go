@@ -22,11 +22,12 @@ var htmlScripts = []string{"data.js", "filter.js", "totals.js", "chart.js", "lis
 
 const (
 	filesNamed = 5
-	// caveatsShown is how many lines of coverage stand open above the totals.
+	// caveatsShown is how many lines of coverage show above the totals. The rest are folded away.
 	caveatsShown = 6
 )
 
-// embedded joins files. Browsers hash the text with its line ends normalized, and a checkout may have changed them.
+// embedded joins files, with Unix line ends. A browser normalizes line ends before it checks a hash of the content
+// security policy, and a checkout on Windows may have changed them.
 func embedded(names ...string) (string, error) {
 	var joined []byte
 	for _, name := range names {
@@ -82,7 +83,7 @@ func pageTime(t time.Time) string {
 	return t.UTC().Format("2 Jan 2006, 15:04 UTC")
 }
 
-// pageScope words, for the headline, each way in which the run covered less than everything.
+// pageScope describes, for the headline, each way in which the run covered less than everything.
 func pageScope(basis report.Basis) (words string) {
 	if basis.Namespace != "" {
 		words += " in namespace " + basis.Namespace

@@ -30,7 +30,7 @@ type htmlData struct {
 	Usage      []htmlUsage   `json:"usage"`
 }
 
-// htmlRemark is one of the last rows of a saved view, by CSV column.
+// htmlRemark holds a remark's cells by CSV column. The page adds these rows to a view that is saved as CSV.
 type htmlRemark = map[string]string
 
 type htmlCluster struct {
@@ -60,7 +60,7 @@ func (f flatRow) appendPageCells(cells []string) []string {
 	return append(cells, f.grade(), within, cmp.Or(f.Path, f.Field), f.consequence(), countKinds(f.Objects), waiver, oneLine(f.Expression))
 }
 
-// oneLine spares an expression of several lines the escapes that Printable would give it.
+// oneLine joins an expression's lines with spaces, since Printable would show each line break as an escape.
 func oneLine(expression string) string {
 	var lines []string
 	for line := range strings.Lines(expression) {
@@ -131,7 +131,8 @@ func (d *htmlData) addRows(rows []flatRow) {
 		d.Results[y] = results.of(row.result)
 		cells = row.appendPageCells(row.appendCells(cells[:0]))
 		for x, text := range cells {
-			if columns[x][y] = texts.of(text); len(texts) > len(d.Strings) {
+			columns[x][y] = texts.of(text)
+			if len(texts) > len(d.Strings) { // The text is new.
 				d.Strings = append(d.Strings, report.Printable(text))
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// The order of the fields, and the ones that say nothing, are what Ant's schema demands.
+// Ant's schema for JUnit reports demands this order of the fields, and also the fields that we leave empty.
 type junitSuite struct {
 	ID         int         `xml:"id,attr"`
 	Name       string      `xml:"name,attr"`

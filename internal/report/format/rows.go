@@ -26,8 +26,8 @@ type flatRow struct {
 	basis  *report.Basis
 }
 
-// madeRow is the row of something that the report doesn't hold as a finding.
-func madeRow(r *report.Report, result *report.Result, finding report.Finding) flatRow {
+// syntheticRow makes a row of something that isn't a finding in the report, such as a gap or a remark.
+func syntheticRow(r *report.Report, result *report.Result, finding report.Finding) flatRow {
 	finding.ID = report.Fingerprint(*result, finding)
 	return flatRow{&finding, result, &r.Basis}
 }
@@ -39,23 +39,24 @@ func appendRows(rows []flatRow, r *report.Report, result *report.Result) []flatR
 	}
 	severity, explain := unexplained[result.Verdict]
 	if explain && !slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Severity == severity }) {
-		rows = append(rows, madeRow(r, result, report.Finding{Stage: report.StageInput, Severity: severity, Message: "the verdict is " + string(result.Verdict)}))
+		rows = append(rows, syntheticRow(r, result, report.Finding{Stage: report.StageInput, Severity: severity, Message: "the verdict is " + string(result.Verdict)}))
 	}
 	return rows
 }
 
+// unexplained gives the severity of the finding that should account for each verdict.
 var unexplained = map[report.Verdict]report.Severity{report.Error: report.SeverityError, report.Reject: report.SeverityDeny, report.Skip: report.SeverityInfo}
 
 func gapRows(r *report.Report) []flatRow {
 	var rows []flatRow
 	for _, gap := range r.Coverage().BeyondResults() {
 		result := &report.Result{Object: report.Object{Name: gap.What}, Cluster: gap.Cluster, Verdict: report.Error}
-		rows = append(rows, madeRow(r, result, report.Finding{Lint: gapCheck, Severity: report.SeverityError, Message: gap.Reason, Subject: gap.What}))
+		rows = append(rows, syntheticRow(r, result, report.Finding{Lint: gapCheck, Severity: report.SeverityError, Message: gap.Reason, Subject: gap.What}))
 	}
 	return rows
 }
 
-// openRows puts the gravest first, because readers and services both cut long lists short.
+// openRows returns the gaps and the findings that aren't fixed. The gravest come first, because readers and services both cut long lists short.
 func openRows(r *report.Report) []flatRow {
 	rows := slices.Grow(gapRows(r), len(r.Results))
 	for i := range r.Results {
@@ -133,7 +134,7 @@ func (f flatRow) subject() string {
 	return cmp.Or(f.result.String(), f.result.File, "input") + inUnit(*f.result) + inCluster(f.result.String(), f.result.Cluster)
 }
 
-// inCluster follows the name of a fleet's object or gap, unless the gap is the cluster itself.
+// inCluster returns the words to put after the name of a fleet's object or gap. A gap that is the cluster itself needs none.
 func inCluster(what, cluster string) string {
 	if cluster == "" || what == "cluster "+cluster {
 		return ""
@@ -141,7 +142,7 @@ func inCluster(what, cluster string) string {
 	return " in cluster " + cluster
 }
 
-// objectName has a star for the part of a name that the server will generate.
+// objectName returns the name, with a star for the part of a name that the server will generate.
 func objectName(result *report.Result) string {
 	if result.Name == "" && result.GenerateName != "" {
 		return result.GenerateName + "*"
@@ -149,7 +150,7 @@ func objectName(result *report.Result) string {
 	return result.Name
 }
 
-// inUnit follows the name of a rendered object.
+// inUnit returns the words to put after the name of a rendered object.
 func inUnit(result report.Result) string {
 	if result.Unit == "" {
 		return ""
@@ -194,7 +195,7 @@ func (f flatRow) location() string {
 
 var pathPart = strings.NewReplacer("/", "_", "..", "__")
 
-// consequence words the result's impact, on the findings that cause it.
+// consequence describes the result's impact if this finding is a cause of it, and is otherwise empty.
 func (f flatRow) consequence() string {
 	switch {
 	case f.result.Impact == "" || f.Baseline == noveltyFixed:

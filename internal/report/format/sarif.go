@@ -87,7 +87,7 @@ func (run *sarifRun) notify(level, text string) {
 	run.notifications = append(run.notifications, sarifObject{"level": level, "message": sarifText(text)})
 }
 
-// addCut says what didn't fit. Its result has the level of the gravest one, so that it is among those that GitHub shows.
+// addCut adds a result that counts those which didn't fit. It takes the level of the gravest result, so that GitHub shows it.
 func (run *sarifRun) addCut(gravest flatRow, cut []flatRow) {
 	levels := map[string]int{}
 	for _, row := range cut {

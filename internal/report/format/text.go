@@ -48,7 +48,7 @@ func (p printer) line(s style, format string, args ...any) {
 // Write writes the answer, the findings, what wasn't checked, and a summary line.
 func (t Text) Write(w io.Writer, r *report.Report) error {
 	p := printer{bufio.NewWriter(w), t.Colour}
-	// A scan's answer stands first, and that of the other commands last. The coverage stands beside it.
+	// A scan prints its answer before the findings, and the other commands after them. The coverage goes next to the answer.
 	answerFirst := r.Command == "scan"
 	if answerFirst {
 		p.headline(r)
@@ -107,7 +107,7 @@ func (p printer) resources(r *report.Report) {
 	}
 }
 
-// coverage says what wasn't checked and, unless the run is to be silent on success, what it covered.
+// coverage prints what wasn't checked, and the remarks. If quiet is set, the only remarks are the notices.
 func (p printer) coverage(r *report.Report, quiet bool) {
 	for _, gap := range r.Coverage().BeyondResults() {
 		p.line(red, "NOT CHECKED %s%s: %s", gap.What, inCluster(gap.What, gap.Cluster), gap.Reason)
@@ -143,7 +143,7 @@ func countKinds(objects map[string]int) string {
 	return strings.Join(counts, ", ")
 }
 
-// origin says who spoke, and of which line or which owned objects.
+// origin returns the prefix of a finding's message: its line, the check that gave it, and the owned objects that have it.
 func origin(f report.Finding, result report.Result) string {
 	var parts []string
 	if f.File != "" {

@@ -10,7 +10,7 @@ import (
 )
 
 // addNoBypass plans a rule's no-bypass policy to be enforced wherever one of the rule's lookups is.
-// The stages are those of the policies, in order, and that of the rule's last lookup takes the objects.
+// stages[i] is the stage of policies[i]. The objects are added to the stage of the rule's last lookup.
 func addNoBypass(stages []Stage, policies []*policy.Policy, noBypass *policy.Policy) {
 	own, last := Stage{Blockers: map[string][]string{}}, -1
 	for i, p := range policies {

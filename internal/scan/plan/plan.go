@@ -48,7 +48,7 @@ type Stage struct {
 	Objects []runtime.Object
 }
 
-// Make plans each of the evaluator's policies. A namespace in which one is enforced already stays so.
+// Make plans each of the evaluator's policies. A policy stays enforced in the namespaces where it already is.
 func Make(ctx context.Context, evaluator *preflight.Evaluator, scanned *report.Report) ([]Stage, error) {
 	coverage := scanned.Coverage()
 	if gaps := coverage.BeyondResults(); len(gaps) > 0 {
@@ -139,7 +139,7 @@ func requireDistinctNames(stages []Stage) error {
 	return nil
 }
 
-// blockers counts a failure under any action, and whatever is undecided.
+// blockers returns, by namespace, the objects that fail the policy under any action, and those that are undecided.
 func blockers(scanned *report.Report, policyName string) map[string][]string {
 	found := map[string][]string{}
 	blocks := func(f report.Finding) bool {
@@ -200,6 +200,7 @@ func enforcedIn(ctx context.Context, w *cache.Cache, candidate *definition, name
 	return enforced, nil
 }
 
+// selected names the namespaces that the selectors of all the matches select.
 func selected(namespaces []*corev1.Namespace, matches ...*admissionv1.MatchResources) (names []string) {
 	for _, namespace := range namespaces {
 		if !slices.ContainsFunc(matches, func(match *admissionv1.MatchResources) bool {

@@ -27,23 +27,23 @@ func excludesClusterScope(d *definition) bool {
 		func(rule admissionv1.NamedRuleWithOperations) bool { return reflect.DeepEqual(rule, clusterScope) })
 }
 
-// render splits a policy in two. Bindings alone wouldn't do: while its param's CRD is missing, a policy
-// refuses all that it matches before it reads them.
+// render makes an enforced copy of a policy and a trial copy that warns. Two bindings of one policy wouldn't do:
+// while its param's CRD is missing, a policy refuses all that it matches, whatever its bindings say.
 func render(p *policy.Policy, stage Stage) []runtime.Object {
 	deny, isClusterWide := stage.Deny, func(name string) bool { return name == clusterWide }
 	namespaces, blocked := slices.DeleteFunc(slices.Clone(deny), isClusterWide), slices.DeleteFunc(slices.Sorted(maps.Keys(stage.Blockers)), isClusterWide)
 	enforced, trial := copyOf(p.Definition, ""), copyOf(p.Definition, trialSuffix)
 	switch {
 	case stage.DenyInNew && len(blocked) == 0: // The trial copy stays, to replace that of an earlier plan.
-		require(trial, metav1.LabelSelectorOpDoesNotExist, nil)
+		narrow(trial, metav1.LabelSelectorOpDoesNotExist, nil)
 	case stage.DenyInNew:
-		require(enforced, metav1.LabelSelectorOpNotIn, blocked)
-		require(trial, metav1.LabelSelectorOpIn, blocked)
+		narrow(enforced, metav1.LabelSelectorOpNotIn, blocked)
+		narrow(trial, metav1.LabelSelectorOpIn, blocked)
 	case len(namespaces) > 0:
-		require(enforced, metav1.LabelSelectorOpIn, namespaces)
-		require(trial, metav1.LabelSelectorOpNotIn, namespaces)
+		narrow(enforced, metav1.LabelSelectorOpIn, namespaces)
+		narrow(trial, metav1.LabelSelectorOpNotIn, namespaces)
 	default:
-		require(enforced, metav1.LabelSelectorOpDoesNotExist, nil)
+		narrow(enforced, metav1.LabelSelectorOpDoesNotExist, nil)
 	}
 	// A namespace selector says nothing of an object that has no namespace.
 	if len(namespaces) == len(deny) {
@@ -67,7 +67,8 @@ func copyOf(d *definition, suffix string) *definition {
 	}
 }
 
-func require(d *definition, operator metav1.LabelSelectorOperator, namespaces []string) {
+// narrow adds to a policy's selector a condition on the name of the namespace.
+func narrow(d *definition, operator metav1.LabelSelectorOperator, namespaces []string) {
 	selector := d.Spec.MatchConstraints.NamespaceSelector
 	selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: operator, Values: namespaces})
 }

@@ -63,7 +63,8 @@ func Reports(ctx context.Context, config *rest.Config, r *report.Report) (Outcom
 	return outcome, nil
 }
 
-// publishable refuses a scan whose silence would pass for findings that were fixed, or that isn't about what is.
+// publishable refuses a scan that is partial, since the findings that it missed would be removed as if they were fixed,
+// and one that describes anything but a single cluster as it is now.
 func publishable(r *report.Report) error {
 	// An undecided object is published as an error, so nobody takes it for clean.
 	if gaps := r.Coverage().BeyondResults(); len(gaps) > 0 {

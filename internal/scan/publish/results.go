@@ -48,11 +48,12 @@ func resultsByNamespace(r *report.Report) map[string][]openreports.ReportResult 
 		if result.Verdict == report.Error && report.VerdictOf(findings) != report.Error {
 			findings = append(slices.Clip(findings), report.Finding{Stage: report.StageInput, Severity: report.SeverityError, Message: "no verdict could be reached"})
 		}
-		// While a rule moves to another shape of list, two policies give each of its findings.
-		speakers := map[string]string{}
+		// While a rule moves to another shape of list, two policies give each of its findings. Only the first one's are kept.
+		firstPolicy := map[string]string{}
 		for _, finding := range findings {
 			id := report.Fingerprint(result, finding)
-			if speakers[id] = cmp.Or(speakers[id], finding.Policy); speakers[id] == finding.Policy && resultOf(finding) != "" {
+			firstPolicy[id] = cmp.Or(firstPolicy[id], finding.Policy)
+			if firstPolicy[id] == finding.Policy && resultOf(finding) != "" {
 				results[result.Namespace] = append(results[result.Namespace], convert(result, finding, r.Basis))
 			}
 		}
@@ -88,7 +89,8 @@ func convert(result report.Result, finding report.Finding, basis report.Basis) o
 	}
 }
 
-// clip also mends invalid UTF-8, which would come back changed and so be written at every run.
+// clip shortens a text and replaces invalid UTF-8. The server would return that changed, and the report would then
+// be rewritten at every run.
 func clip(text string) string {
 	if len(text) > maxText {
 		text = text[:maxText] + "…"

@@ -35,13 +35,14 @@ func baseName(own slice.Slice, namespace string) string {
 	return fmt.Sprint(source, "-shard", own.Index)
 }
 
-// owns reports whether a report is the slice's to replace or remove. Each has an owner however the number of slices changes.
+// owns reports whether a report is the slice's to replace or remove. Every name belongs to exactly one slice, so
+// reports that were written under another number of slices are cleared up too.
 func owns(own slice.Slice, namespace, name string) bool {
 	match := ownName.FindStringSubmatch(name)
 	if match == nil || namespace != "" || own.IsWhole() {
 		return match != nil && own.Has(namespace)
 	}
-	index, _ := strconv.Atoi(match[1]) // The first slice's have none.
+	index, _ := strconv.Atoi(match[1]) // The first slice's names hold no index, which gives 0.
 	return index%own.Count == own.Index
 }
 
@@ -84,7 +85,8 @@ func identify(r *openreports.Report) {
 	seen := map[string]int{}
 	for _, result := range r.Results {
 		id := result.Properties["id"] + "-" + r.Name
-		if seen[id]++; seen[id] > 1 { // Two bindings of one policy give findings with one id.
+		seen[id]++
+		if seen[id] > 1 { // Two bindings of one policy give findings with one id.
 			id = fmt.Sprint(id, ".", seen[id])
 		}
 		result.Properties["resultID"] = id

@@ -43,7 +43,7 @@ type Failure struct {
 // Run writes the waivers for a scan that kept all of its shares. It then scans again under them, since only that
 // shows that they fit in the policies, and what they can't cover.
 func Run(ctx context.Context, evaluator *preflight.Evaluator, scanned *report.Report, options Options) (*Outcome, error) {
-	files, err := Files(ctx, evaluator, scanned, options.Until, options.Creators)
+	files, err := updatedFiles(ctx, evaluator, scanned, options.Until, options.Creators)
 	if err != nil {
 		return nil, err
 	}

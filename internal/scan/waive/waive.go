@@ -21,8 +21,8 @@ import (
 
 type definition = admissionv1.ValidatingAdmissionPolicy
 
-// Files returns the evaluator's waivers, brought up to date with a scan that kept all of its shares.
-func Files(ctx context.Context, evaluator *preflight.Evaluator, scanned *report.Report, until time.Time, creators map[string]string) ([]v1alpha1.Waivers, error) {
+// updatedFiles returns the evaluator's waivers, brought up to date with a scan that kept all of its shares.
+func updatedFiles(ctx context.Context, evaluator *preflight.Evaluator, scanned *report.Report, until time.Time, creators map[string]string) ([]v1alpha1.Waivers, error) {
 	coverage := scanned.Coverage()
 	if gaps := coverage.NotChecked; len(gaps) > 0 {
 		return nil, fmt.Errorf("no waivers were written, since %s wasn't checked: %s", gaps[0].What, gaps[0].Reason)

@@ -102,7 +102,8 @@ func withdraw(list preflight.List, key string) (found bool) {
 	if err != nil {
 		return false
 	}
-	if _, found = spec.Entries[entry]; found {
+	_, found = spec.Entries[entry]
+	if found {
 		delete(spec.Entries, entry)
 		if list.Kind == v1alpha1.KindAllowlist && spec.Match.OrDefault() == v1alpha1.MatchExact {
 			delete(spec.Keep, entry)
@@ -157,7 +158,8 @@ func (w WhatIf) apply(ctx context.Context, c *cache.Cache, changes *cache.Change
 	return nil
 }
 
-// withoutEnded does what the controller would by At, for a ConfigMap, whose readers don't see when an entry ends.
+// withoutEnded removes the entries that will have expired by At. The controller does that to a mirror's ConfigMap,
+// since the policies that read it can't see when an entry expires.
 func (w WhatIf) withoutEnded(list *list.Spec) *list.Spec {
 	lasting := *list
 	lasting.Entries = maps.Clone(list.Entries)
