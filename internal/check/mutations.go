@@ -7,6 +7,8 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/deployed"
+	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
@@ -16,16 +18,18 @@ const mutationAdvice = "a mutating policy that the repository deploys hides this
 // include new mutating policies, it checks again without any, and adds what the policies of -p find then. Otherwise a
 // change could add a mutating policy that makes an object pass this check, and never does so in the cluster.
 func withAndWithoutMutations(ctx context.Context, evaluator *preflight.Evaluator, documents []*manifest.Document, options Options,
-	checkUnder func(deployed []*manifest.Document) (*report.Report, error),
+	checkUnder func(applying []*manifest.Document) (*report.Report, error),
 ) (*report.Report, error) {
-	deployed := slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return isNamed(d, options.Skip) })
-	result, err := checkUnder(deployed)
+	applying := slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return isNamed(d, options.Skip) })
+	result, err := checkUnder(applying)
 	given := evaluator.GivenPolicies()
-	isNewMutation := func(d *manifest.Document) bool { return preflight.IsMutation(d) && !evaluator.Applies(ctx, d) }
-	if err != nil || len(given) == 0 || !slices.ContainsFunc(deployed, isNewMutation) {
+	isNewMutation := func(d *manifest.Document) bool {
+		return policydoc.IsMutation(d) && !deployed.IsInForce(ctx, evaluator, d)
+	}
+	if err != nil || len(given) == 0 || !slices.ContainsFunc(applying, isNewMutation) {
 		return result, err
 	}
-	unmutated, err := checkUnder(slices.DeleteFunc(deployed, preflight.IsMutation))
+	unmutated, err := checkUnder(slices.DeleteFunc(applying, policydoc.IsMutation))
 	if err != nil {
 		return nil, err
 	}

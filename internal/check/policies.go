@@ -7,6 +7,8 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/deployed"
+	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
@@ -15,10 +17,10 @@ import (
 func notApplied(ctx context.Context, evaluator *preflight.Evaluator, documents []*manifest.Document, reason string) (gaps []report.Gap) {
 	for _, document := range documents {
 		switch {
-		case preflight.IsForeignPolicy(document):
-			gaps = append(gaps, preflight.PolicyGap(report.LeftOut, document, "it was not applied, since "+preflight.OtherEngine))
-		case preflight.IsAdmissionPolicy(document) && !evaluator.Applies(ctx, document):
-			gaps = append(gaps, preflight.PolicyGap(report.LeftOut, document, reason))
+		case policydoc.IsForeignPolicy(document):
+			gaps = append(gaps, policydoc.Gap(report.LeftOut, document, "it was not applied, since "+policydoc.OtherEngine))
+		case policydoc.IsAdmissionPolicy(document) && !deployed.IsInForce(ctx, evaluator, document):
+			gaps = append(gaps, policydoc.Gap(report.LeftOut, document, reason))
 		}
 	}
 	return gaps

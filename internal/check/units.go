@@ -13,6 +13,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/deployed"
+	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
@@ -33,8 +35,8 @@ func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *re
 		}))
 	}
 	parts, err := parallel.Try(output.Clusters, func(c render.Cluster) (*report.Report, error) {
-		return withAndWithoutMutations(ctx, evaluator, c.Documents, options, func(deployed []*manifest.Document) (*report.Report, error) {
-			return runCluster(ctx, evaluator, c, deployed, output.Documents, shared, options)
+		return withAndWithoutMutations(ctx, evaluator, c.Documents, options, func(applying []*manifest.Document) (*report.Report, error) {
+			return runCluster(ctx, evaluator, c, applying, output.Documents, shared, options)
 		})
 	})
 	if err != nil {
@@ -58,13 +60,13 @@ func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *re
 	return result, nil
 }
 
-// runCluster checks one cluster's objects, under the policies among deployed. shared is what the
+// runCluster checks one cluster's objects, under the policies among applying. shared is what the
 // plain manifests provide.
-func runCluster(ctx context.Context, base *preflight.Evaluator, c render.Cluster, deployed, plain []*manifest.Document, shared cache.Changes, options Options) (*report.Report, error) {
+func runCluster(ctx context.Context, base *preflight.Evaluator, c render.Cluster, applying, plain []*manifest.Document, shared cache.Changes, options Options) (*report.Report, error) {
 	if c.Incomplete && options.References == report.SeverityDeny { // The target may be in what wasn't rendered.
 		options.References = report.SeverityWarn
 	}
-	base, err := base.WithDeployed(ctx, deployed)
+	base, err := deployed.Apply(ctx, base, applying)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +77,7 @@ func runCluster(ctx context.Context, base *preflight.Evaluator, c render.Cluster
 	if err != nil {
 		return nil, err
 	}
-	unrun := slices.DeleteFunc(slices.Clone(c.Documents), func(d *manifest.Document) bool { return preflight.IsAdmissionPolicy(d) && !isNamed(d, options.Skip) })
+	unrun := slices.DeleteFunc(slices.Clone(c.Documents), func(d *manifest.Document) bool { return policydoc.IsAdmissionPolicy(d) && !isNamed(d, options.Skip) })
 	result.Record(notApplied(ctx, base, unrun, "it was not applied, since --skip names its kind")...)
 	return result, nil
 }

@@ -105,7 +105,6 @@ func (f *checkFlags) run(command *cobra.Command, arguments []string) (err error)
 		return err
 	}
 	ctx, inputs, options := command.Context(), f.inputs(command), f.preflightOptions()
-	options.AwaitsInput = true
 	options.Rendering.Pipeline = !f.options.ServerOnly || len(f.mirrors) > 0
 	if err := f.useDefaultPolicies(inputs); err != nil {
 		return err

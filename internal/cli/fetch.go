@@ -9,8 +9,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
-	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/preflight/load"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/util/yamlout"
 )
 
@@ -69,7 +69,7 @@ objects of its kind in the same files count as stored.
 }
 
 // fetchAll polls every mirror in the files, and connects to the cluster only if one of them needs it.
-func (f *fetchFlags) fetchAll(command *cobra.Command, paths []string) ([]preflight.List, error) {
+func (f *fetchFlags) fetchAll(command *cobra.Command, paths []string) ([]published.List, error) {
 	ctx, inputs := command.Context(), &load.Inputs{Loader: &manifest.Loader{Stdin: command.InOrStdin()}}
 	mirrors, err := load.ReadMirrors(ctx, inputs.Loader, paths)
 	if err != nil {

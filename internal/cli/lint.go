@@ -13,6 +13,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/lintreport"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/preflight/load"
+	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
@@ -66,8 +67,9 @@ func (f *lintFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	evaluator, err := preflight.New(command.Context(), preflight.Options{
-		State: input.State, Rules: input.Rules, Version: f.version.Minor, MaxAge: f.maxAge, ValidatesState: true,
+	// Damaged policies and shards are findings of lint itself.
+	evaluator, err := preflight.NewUnverified(command.Context(), preflight.Options{
+		State: input.State, Rules: input.Rules, Version: f.version.Minor, MaxAge: f.maxAge,
 		Rendering: rule.Options{OperatorNamespace: f.options.OperatorNamespace, Pipeline: true},
 	})
 	if err != nil {
@@ -81,7 +83,7 @@ func (f *lintFlags) run(command *cobra.Command, paths []string) error {
 		return errors.New("there is no policy, binding or rule in those files")
 	}
 	for _, document := range input.Foreign {
-		result.Record(preflight.PolicyGap(report.LeftOut, document, preflight.OtherEngine))
+		result.Record(policydoc.Gap(report.LeftOut, document, policydoc.OtherEngine))
 	}
 	evaluator.NameCluster(command.Context(), result, f.cluster)
 	return f.output.write(command, result, loader)

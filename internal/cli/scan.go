@@ -87,7 +87,9 @@ func (f *scanFlags) newScanner(command *cobra.Command) *scanner {
 		scanFlags: f, command: command, files: f.inputs(command), building: f.preflightOptions(),
 		options: scan.Options{Cluster: f.clusterName, OwnerLabel: f.ownerLabel, Creators: map[schema.GroupKind]string{}},
 	}
-	s.building.OnlyCandidates = len(f.policies) > 0
+	if len(f.policies) > 0 {
+		s.building.Scope = preflight.OnlyCandidates
+	}
 	if !f.allNamespaces {
 		s.options.Namespace = f.kube.namespace()
 	}
@@ -135,7 +137,11 @@ func (s *scanner) openState(ctx context.Context) (cluster.State, error) {
 func (s *scanner) build(ctx context.Context, state cluster.State) (*preflight.Evaluator, error) {
 	options := s.building
 	options.State = state
-	return s.files.Evaluator(ctx, options)
+	evaluator, err := s.files.Evaluator(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return evaluator.WithSourcesFrom(ctx, evaluator.Cache())
 }
 
 // scan refuses to call a scan clean if the user's files gave it no policy to run.

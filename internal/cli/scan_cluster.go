@@ -44,7 +44,6 @@ func addQuestionFlags(command *cobra.Command) *questionFlags {
 func (f *questionFlags) applyTo(s *scanner) {
 	s.options.WhatIf = whatif.WhatIf{Withdraw: f.withdraw, Outage: f.outage, At: f.at.Time}
 	s.options.Usage = f.usage
-	s.building.Usage = f.usage || s.options.WhatIf.ChangesLists()
 }
 
 // clusterScan reports on one cluster. It is what scan does unless a flag chooses otherwise.

@@ -8,6 +8,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 )
@@ -28,7 +29,7 @@ func FromDocuments(documents []*manifest.Document, version kinds.Minor) (_ *Inpu
 	if input.Waivers, documents, err = waiver.Extract(documents); err != nil {
 		return nil, err
 	}
-	input.Foreign = slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return !preflight.IsForeignPolicy(d) })
+	input.Foreign = slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return !policydoc.IsForeignPolicy(d) })
 	isRule := func(d *manifest.Document) bool { return rule.Is(d) || rule.IsTest(d) }
 	if input.State, err = cluster.FromDocuments(slices.DeleteFunc(slices.Clone(documents), isRule), time.Now()); err != nil {
 		return nil, err

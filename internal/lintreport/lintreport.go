@@ -22,6 +22,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
@@ -148,18 +149,18 @@ var digest = regexp.MustCompile(pattern.DigestSyntax)
 // knownLists describes each mirror, and each list that has none.
 func knownLists(ctx context.Context, evaluator *preflight.Evaluator, mirrors []cache.Object, result *report.Report) map[string]lint.List {
 	known := map[string]lint.List{}
-	published, unread, err := evaluator.ReadLists(ctx)
+	lists, unread, err := published.ReadAll(ctx, evaluator.Cache(), evaluator.Places())
 	if err != nil {
 		result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutState, What: "the published lists", Reason: err.Error()})
 	}
 	for _, name := range slices.Sorted(maps.Keys(unread)) {
 		gap := report.Gap{Grade: report.LeftOut, About: report.AboutState, What: "the list of " + name, Reason: unread[name].Error()}
-		if errors.Is(unread[name], preflight.ErrDamaged) {
+		if errors.Is(unread[name], published.ErrDamaged) {
 			gap.Grade = report.NotChecked
 		}
 		result.Record(gap)
 	}
-	for _, list := range published {
+	for _, list := range lists {
 		hasDigest := slices.ContainsFunc(slices.Collect(maps.Keys(list.Spec.Entries)), func(entry string) bool { return digest.MatchString(entry) })
 		known[list.Name] = lint.List{
 			Kind: list.Kind, Match: list.Spec.Match, Shapes: append(known[list.Name].Shapes, list.Shape), NoDigests: len(list.Spec.Entries) > 0 && !hasDigest,

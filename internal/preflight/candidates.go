@@ -5,14 +5,17 @@ import (
 	"errors"
 	"slices"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
+	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/waiver"
@@ -50,7 +53,7 @@ func (b *builder) addCandidates(ctx context.Context) ([]cache.Object, error) {
 	if len(b.Lists) > 0 {
 		guesses = append(guesses, kinds.Allowlists, kinds.Denylists)
 	}
-	if err := b.serve(guesses); err != nil {
+	if b.Evaluator, err = b.WithKinds(guesses); err != nil {
 		return nil, err
 	}
 	plain := b.parse(ctx, others)
@@ -67,7 +70,7 @@ func (b *builder) addCandidates(ctx context.Context) ([]cache.Object, error) {
 			return nil, err
 		}
 		for _, object := range stored {
-			objects = append(slices.DeleteFunc(objects, func(o cache.Object) bool { return identify(o) == identify(object) }), object)
+			objects = append(slices.DeleteFunc(objects, func(o cache.Object) bool { return cache.IdentityOf(o) == cache.IdentityOf(object) }), object)
 		}
 	}
 	b.Evaluator = b.With(cache.Changes{Add: objects})
@@ -134,7 +137,7 @@ func (b *builder) render(ctx context.Context) []candidate {
 	})...)
 }
 
-// refusal gives each finding its file and line.
+// refusal turns the findings for which the server would refuse a document into one error, with their files and lines.
 func refusal(document *manifest.Document, subject string, findings []report.Finding) error {
 	var faults []error
 	for _, finding := range findings {
@@ -146,8 +149,14 @@ func refusal(document *manifest.Document, subject string, findings []report.Find
 	return errors.Join(faults...)
 }
 
-func identify(object cache.Object) kinds.Identity {
-	return kinds.Identity{Kind: object.GetObjectKind().GroupVersionKind().GroupKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
+// isData reports whether a policy that runs, or a mirror, may read a document.
+func (b *builder) isData(document *manifest.Document) bool {
+	takesIt := func(d *definition) bool { return policydoc.IsParam(d.Spec.ParamKind, document) }
+	return b.MayBeEntry(document) || slices.ContainsFunc(cache.As[*definition](b.candidates), takesIt) ||
+		slices.ContainsFunc(b.inForce, func(p *policy.Policy) bool { return takesIt(p.Definition) }) ||
+		slices.ContainsFunc(cache.As[*admissionv1.MutatingAdmissionPolicy](b.candidates), func(m *admissionv1.MutatingAdmissionPolicy) bool {
+			return policydoc.IsParam(m.Spec.ParamKind, document)
+		})
 }
 
 // distinct drops repeats. Two different objects of one name are an error, since one would silently replace the other.
@@ -159,10 +168,11 @@ func distinct(candidates []candidate) (objects []cache.Object, err error) {
 			faults = append(faults, c.err)
 			continue
 		}
-		id := identify(c.object)
+		id := cache.IdentityOf(c.object)
 		c.object.SetUID("") // Validation gave it a random one.
 		if earlier, repeated := first[id]; !repeated {
-			first[id], objects = c, append(objects, c.object)
+			first[id] = c
+			objects = append(objects, c.object)
 		} else if !equality.Semantic.DeepEqual(earlier.object, c.object) {
 			faults = append(faults, c.origin.Errorf("", "%s %s differs from the one at %s, and one would replace the other", id.Kind.Kind, id.Name, earlier.origin.Place()))
 		}

@@ -2,15 +2,12 @@ package preflight
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"strings"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/config"
@@ -20,7 +17,6 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
-	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
 func isOwn(resource kinds.Resource) bool { return resource.Group == v1alpha1.GroupVersion.Group }
@@ -75,24 +71,5 @@ func ParseOwn[T any](ctx context.Context, document *manifest.Document) (*T, erro
 	if err := refusal(document, document.Kind+" "+document.Name, findings); err != nil {
 		return nil, err
 	}
-	return Typed[T](object)
-}
-
-// Typed converts one of vapmirror's objects from the form in which the cache holds custom kinds.
-func Typed[T any](object cache.Object) (*T, error) {
-	text, err := json.Marshal(object)
-	if err != nil {
-		return nil, err
-	}
-	typed := new(T)
-	if err := jsonerr.Unmarshal(text, typed); err != nil {
-		return nil, fmt.Errorf("%s %s: %w", object.GetObjectKind().GroupVersionKind().Kind, object.GetName(), err)
-	}
-	return typed, nil
-}
-
-// Untyped is the reverse of Typed.
-func Untyped(object runtime.Object) (cache.Object, error) {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	return &unstructured.Unstructured{Object: content}, err
+	return cache.Typed[T](object)
 }

@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,7 +8,6 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
@@ -17,9 +15,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
-	"github.com/vapmirror/vapmirror/internal/rule/lint"
 )
 
 type (
@@ -27,55 +25,57 @@ type (
 	binding    = admissionv1.ValidatingAdmissionPolicyBinding
 )
 
-func (b *builder) loadPolicies(ctx context.Context, candidates []cache.Object) error {
-	definitions, bindings, err := b.policiesInScope(ctx, candidates)
+func (b *builder) loadPolicies(ctx context.Context) error {
+	selected, err := b.Scope(ctx, b.Cache(), b.candidates)
 	if err != nil {
 		return err
 	}
-	b.pair(ctx, definitions, bindings, candidates)
-	for _, bound := range cache.As[*binding](candidates) {
-		if !slices.ContainsFunc(definitions, func(d *definition) bool { return d.Name == bound.Spec.PolicyName }) {
+	b.gaps = append(b.gaps, selected.Gaps...)
+	for _, d := range selected.Policies {
+		b.pair(d, selected.Bindings)
+	}
+	for _, bound := range cache.As[*binding](b.candidates) {
+		if !slices.ContainsFunc(selected.Policies, func(d *definition) bool { return d.Name == bound.Spec.PolicyName }) {
 			return fmt.Errorf("the binding %s names the policy %s, which is neither given nor installed", bound.Name, bound.Spec.PolicyName)
 		}
 	}
 	return nil
 }
 
-// pair puts each policy in force under its bindings.
-func (b *builder) pair(ctx context.Context, definitions []*definition, bindings []*binding, candidates []cache.Object) {
-	candidateBindings := cache.As[*binding](candidates)
-	for _, d := range definitions {
-		if packed.IsKeepAlive(d) && !slices.Contains(candidates, cache.Object(d)) {
-			continue // It judges nothing, and must not pass for a policy that ran.
-		}
-		if b.Keys && !isAboutLists(d) {
-			b.gaps = append(b.gaps, OtherPolicies)
-			continue
-		}
-		names := func(bound *binding) bool { return bound.Spec.PolicyName == d.Name }
-		own := slices.DeleteFunc(slices.Clone(bindings), func(bound *binding) bool { return !names(bound) })
-		if slices.Contains(candidates, cache.Object(d)) && !slices.ContainsFunc(candidateBindings, names) {
-			own = b.assumeBindings(d, own, candidates)
-		}
-		if len(own) > 0 {
-			b.addPolicy(d, own)
-		} else {
-			b.gaps = append(b.gaps, b.unbound(ctx, d))
-		}
+// pair puts a policy in force under those of the bindings that name it.
+func (b *builder) pair(d *definition, bindings []*binding) {
+	isCandidate := slices.Contains(b.candidates, cache.Object(d))
+	if packed.IsKeepAlive(d) && !isCandidate {
+		return // It judges nothing, and must not pass for a policy that ran.
 	}
+	names := func(bound *binding) bool { return bound.Spec.PolicyName == d.Name }
+	own := slices.DeleteFunc(slices.Clone(bindings), func(bound *binding) bool { return !names(bound) })
+	if isCandidate && !slices.ContainsFunc(cache.As[*binding](b.candidates), names) {
+		own = b.assumeBindings(d, own)
+	}
+	if len(own) == 0 {
+		b.unbound = append(b.unbound, d)
+		b.gaps = append(b.gaps, unboundGap(d))
+		return
+	}
+	b.addPolicy(d, own)
 }
 
-// unbound returns the gap of a policy without a binding. An export that is cut inside a policy also loses
-// the binding after it, and only the policy's being invalid shows that.
-func (b *builder) unbound(ctx context.Context, d *definition) report.Gap {
-	gap := report.Gap{Grade: report.LeftOut, About: report.AboutPolicy, What: d.Name, Reason: "the policy has no binding"}
-	if !b.Cache().Complete() && !b.ValidatesState {
-		fresh := &definition{TypeMeta: d.TypeMeta, ObjectMeta: metav1.ObjectMeta{Name: d.Name}, Spec: *d.Spec.DeepCopy()}
-		if _, findings := b.Accept(ctx, kinds.Policies, fresh); len(findings) > 0 {
-			gap.Grade, gap.Reason = report.NotChecked, "the policy has no binding and is invalid, as in a file that is cut short: "+findings[0].Message
-		}
+func unboundGap(d *definition) report.Gap {
+	return report.Gap{Grade: report.LeftOut, About: report.AboutPolicy, What: d.Name, Reason: "the policy has no binding"}
+}
+
+// verifyUnbound counts a policy without a binding as not checked if it is also invalid. An export that is cut short
+// inside a policy loses the binding after it too, and nothing else shows that.
+func (b *builder) verifyUnbound(ctx context.Context, d *definition) {
+	if b.Cache().Complete() {
+		return
 	}
-	return gap
+	fresh := &definition{TypeMeta: d.TypeMeta, ObjectMeta: metav1.ObjectMeta{Name: d.Name}, Spec: *d.Spec.DeepCopy()}
+	if _, findings := b.Accept(ctx, kinds.Policies, fresh); len(findings) > 0 {
+		gap := &b.gaps[slices.Index(b.gaps, unboundGap(d))]
+		gap.Grade, gap.Reason = report.NotChecked, "the policy has no binding and is invalid, as in a file that is cut short: "+findings[0].Message
+	}
 }
 
 func (b *builder) addPolicy(d *definition, bindings []*binding) {
@@ -90,9 +90,10 @@ func (b *builder) addPolicy(d *definition, bindings []*binding) {
 			validation := d.Spec.Validations[i]
 			b.gaps = append(b.gaps, report.OtherHalf(report.Check{Policy: d.Name, Validation: i, Expression: validation.Expression, Message: validation.Message}))
 		}
-		if d = part; d == nil {
+		if part == nil {
 			return
 		}
+		d = part
 	}
 	p := policy.New(b.compilers, d, bindings)
 	p.NeedsNamespace = !b.Cache().Complete() && rule.ReadsNamespaceLabels(d)
@@ -100,51 +101,29 @@ func (b *builder) addPolicy(d *definition, bindings []*binding) {
 	b.inForce = append(b.inForce, p)
 }
 
-// policiesInScope reads no more of the state than it must, so that trying a candidate needs no right
-// to list what is installed.
-func (b *builder) policiesInScope(ctx context.Context, candidates []cache.Object) ([]*definition, []*binding, error) {
-	if !b.OnlyCandidates {
-		definitions, err := b.Cache().List(ctx, kinds.Policies, "")
-		if err != nil {
-			return nil, nil, err
-		}
-		bindings, err := b.Cache().List(ctx, kinds.Bindings, "")
-		return cache.As[*definition](definitions), cache.As[*binding](bindings), err
+// addNoBypass runs a rule's no-bypass policy, but doesn't count it among those in force. Nearly nothing
+// can fail it, so it must not pass for a policy that ran, or be named as one that no test covers.
+func (b *builder) addNoBypass(d *definition, bindings []*binding) {
+	if b.Half == v1alpha1.HalfSelfContained {
+		return
 	}
-	bindings := cache.As[*binding](candidates)
-	var names []string
-	for _, bound := range bindings {
-		names = append(names, bound.Spec.PolicyName)
-	}
-	for _, d := range cache.As[*definition](candidates) {
-		names = append(names, d.Name)
-	}
-	slices.Sort(names)
-	var definitions []*definition
-	for _, name := range slices.Compact(names) {
-		object, err := b.Cache().Get(ctx, kinds.Policies, "", name)
-		if err != nil {
-			return nil, nil, err
-		}
-		if d, ok := object.(*definition); ok {
-			definitions = append(definitions, d)
-		}
-	}
-	slices.SortStableFunc(bindings, func(x, y *binding) int { return cmp.Compare(x.Name, y.Name) })
-	return definitions, bindings, nil
+	p := policy.New(b.compilers, d, bindings)
+	p.JudgesRequester = true
+	b.noBypass = append(b.noBypass, p)
 }
 
 // assumeBindings binds a candidate that came without a binding: everywhere, with Deny, to each param
 // of its kind among the candidates, or else to the params of its installed bindings.
-func (b *builder) assumeBindings(d *definition, installed []*binding, candidates []cache.Object) []*binding {
+func (b *builder) assumeBindings(d *definition, installed []*binding) []*binding {
 	var refs []*admissionv1.ParamRef
 	shape, isPacked := packed.ShapeOfPolicy(d)
 	if kind := d.Spec.ParamKind; kind != nil {
-		for _, param := range candidates {
-			if shard, _ := packed.ParseName(param.GetName()); isPacked && shard.Shape != shape {
+		for _, param := range b.candidates {
+			shard, _ := packed.ParseName(param.GetName())
+			if isPacked && shard.Shape != shape {
 				continue
 			}
-			if param.GetObjectKind().GroupVersionKind() == schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind) {
+			if param.GetObjectKind().GroupVersionKind() == policydoc.ParamGVK(kind) {
 				refs = append(refs, &admissionv1.ParamRef{Name: param.GetName(), Namespace: param.GetNamespace(), ParameterNotFoundAction: new(admissionv1.DenyAction)})
 			}
 		}
@@ -182,14 +161,4 @@ func (b *builder) assumeBindings(d *definition, installed []*binding, candidates
 
 func (b *builder) noticef(format string, args ...any) {
 	b.notices = append(b.notices, fmt.Sprintf(format, args...))
-}
-
-// OtherPolicies is the gap of a run that passed over some policies for Options.Keys.
-var OtherPolicies = report.Gap{
-	Grade: report.LeftOut, About: report.AboutPolicy, What: "other policies", Reason: "they come from no rule and read no list; check --cluster runs them too",
-}
-
-func isAboutLists(d *definition) bool {
-	_, takesList := lint.TakesList(d)
-	return takesList || lint.TakesConfigMap(d) || d.Labels[v1alpha1.RuleLabel] != ""
 }

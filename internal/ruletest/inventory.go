@@ -14,7 +14,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
-	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
 )
@@ -45,7 +45,7 @@ func isGiven(inventory v1alpha1.TestInventory) bool {
 }
 
 // lists returns what the controller would have published for a case, under each name that a binding asks for.
-func (s *Suite) lists(c v1alpha1.TestCase, now time.Time) (lists []preflight.List, err error) {
+func (s *Suite) lists(c v1alpha1.TestCase, now time.Time) (lists []published.List, err error) {
 	for name, read := range s.mirrors() {
 		inventory := s.inventoryOf(c, name)
 		if inventory.State == stateMissing || !isGiven(inventory) {
@@ -56,7 +56,7 @@ func (s *Suite) lists(c v1alpha1.TestCase, now time.Time) (lists []preflight.Lis
 			return nil, s.document.Errorf("spec", "the inventory %s, in the case %q: %w", name, c.Name, err)
 		}
 		for _, place := range read.places {
-			lists = append(lists, preflight.List{Place: place, Spec: list})
+			lists = append(lists, published.List{Place: place, Spec: list})
 		}
 	}
 	return lists, nil
@@ -97,20 +97,20 @@ func publish(spec v1alpha1.InventoryMirrorSpec, inventory v1alpha1.TestInventory
 // mirrorRead is the kind and the match of a list, and the places in which the rules and policies look for it.
 type mirrorRead struct {
 	spec   v1alpha1.InventoryMirrorSpec
-	places []preflight.Place
+	places []published.Place
 }
 
 // mirrors returns the lists that the rules and policies read.
 func (s *Suite) mirrors() map[string]mirrorRead {
 	mirrors := map[string]mirrorRead{}
-	add := func(place preflight.Place, match v1alpha1.Match) {
+	add := func(place published.Place, match v1alpha1.Match) {
 		// A mirror has one kind of list, so a lookup of the other kind finds none.
-		others := slices.DeleteFunc(mirrors[place.Name].places, func(p preflight.Place) bool { return p == place || p.Kind != place.Kind })
+		others := slices.DeleteFunc(mirrors[place.Name].places, func(p published.Place) bool { return p == place || p.Kind != place.Kind })
 		mirrors[place.Name] = mirrorRead{v1alpha1.InventoryMirrorSpec{List: place.Kind, Match: match}, append(others, place)}
 	}
-	plain := func(name string, p *admissionv1.ValidatingAdmissionPolicy) preflight.Place {
+	plain := func(name string, p *admissionv1.ValidatingAdmissionPolicy) published.Place {
 		kind, _ := lint.TakesList(p)
-		return preflight.PlaceOf(name, packed.ShapeOf(kind, nil), "")
+		return published.PlaceOf(name, packed.ShapeOf(kind, nil), "")
 	}
 	byName, unbound := map[string]*admissionv1.ValidatingAdmissionPolicy{}, &admissionv1.ValidatingAdmissionPolicy{}
 	for _, document := range s.policies {
@@ -125,7 +125,7 @@ func (s *Suite) mirrors() map[string]mirrorRead {
 		var binding admissionv1.ValidatingAdmissionPolicyBinding
 		if document.Kind == kinds.Bindings.Kind && document.Decode(&binding) == nil && binding.Spec.ParamRef != nil && binding.Spec.ParamRef.Name != "" {
 			p := cmp.Or(byName[binding.Spec.PolicyName], &admissionv1.ValidatingAdmissionPolicy{})
-			place, reads := preflight.PlaceRead(p, &binding)
+			place, reads := published.PlaceRead(p, &binding)
 			if !reads {
 				place = plain(binding.Spec.ParamRef.Name, p)
 			}
@@ -134,7 +134,7 @@ func (s *Suite) mirrors() map[string]mirrorRead {
 	}
 	for _, r := range s.rules {
 		for _, l := range r.Lookups {
-			add(preflight.PlaceOf(l.Mirror, l.Shape(), ""), l.Match)
+			add(published.PlaceOf(l.Mirror, l.Shape(), ""), l.Match)
 		}
 	}
 	if len(mirrors) == 0 {

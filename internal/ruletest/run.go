@@ -97,6 +97,7 @@ func (s *Suite) evaluator(ctx context.Context, c v1alpha1.TestCase) (*preflight.
 	if err != nil {
 		return nil, err
 	}
+	evaluator = evaluator.ExpectMissingLists() // A case may be about a list that is missing.
 	if len(evaluator.Policies()) == 0 {
 		return nil, s.document.FieldErrorf("spec.policies", "holds no rule and no policy")
 	}

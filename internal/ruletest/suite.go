@@ -13,7 +13,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
-	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
@@ -59,7 +59,7 @@ func (s *Suite) requireInventory() error {
 				})
 			}
 			lacksIt := func(c v1alpha1.TestCase) bool { return !isGiven(s.inventoryOf(c, l.Mirror)) }
-			if i := slices.IndexFunc(s.Spec.Cases, lacksIt); i >= 0 && slices.ContainsFunc(preflight.PlaceOf(l.Mirror, l.Shape(), "").References(), isAbsent) {
+			if i := slices.IndexFunc(s.Spec.Cases, lacksIt); i >= 0 && slices.ContainsFunc(published.PlaceOf(l.Mirror, l.Shape(), "").References(), isAbsent) {
 				return s.document.FieldErrorf(fmt.Sprintf("spec.cases[%d]", i), "needs inventory.entries or inventory.state, here or for the whole file, since the rule %s has a lookup in %s", r.Metadata.Name, l.Mirror)
 			}
 		}

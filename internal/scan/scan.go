@@ -18,6 +18,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
 	"github.com/vapmirror/vapmirror/internal/scan/whatif"
@@ -40,7 +41,7 @@ type Options struct {
 	// OwnerLabel is the label, of an object or else of its namespace, that names its team.
 	OwnerLabel string
 	WhatIf     whatif.WhatIf
-	// Usage asks who uses each entry, which a WhatIf needs too. The evaluator must have been built for it.
+	// Usage asks who uses each entry, which a WhatIf needs too.
 	Usage bool
 	// AllShares fills the report's Shares for every owner, and not only for cluster-wide ones.
 	AllShares bool
@@ -130,7 +131,7 @@ func (s *scanner) assume(ctx context.Context) (*usage, error) {
 		s.evaluator, s.report.Basis.WhatIf = s.evaluator.With(cache.Changes{Time: whatIf.At}), whatIf.String()
 		return newUsage(nil, nil), nil
 	}
-	lists, unread, err := s.evaluator.ReadLists(ctx)
+	lists, unread, err := published.ReadAll(ctx, s.evaluator.Cache(), s.evaluator.Places())
 	for _, name := range slices.Sorted(maps.Keys(unread)) {
 		err = errors.Join(err, unread[name])
 	}
@@ -141,10 +142,14 @@ func (s *scanner) assume(ctx context.Context) (*usage, error) {
 	if len(lists) == 0 && asksOfLists {
 		return nil, errors.New("there is no Allowlist or Denylist to ask about; give one with --mirror or -p")
 	}
-	if len(s.evaluator.Probed()) == 0 && asksOfLists {
+	var probed []string
+	if asksOfLists {
+		s.evaluator, probed = s.evaluator.WithUsageProbes()
+	}
+	if len(probed) == 0 && asksOfLists {
 		s.report.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: "the use of each entry", Reason: "it is known only for rendered rules, and none is in force"})
 	}
-	counted := newUsage(lists, s.evaluator.Probed())
+	counted := newUsage(lists, probed)
 	if !whatIf.IsSet() {
 		return counted, nil
 	}

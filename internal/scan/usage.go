@@ -8,7 +8,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
-	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
@@ -17,7 +17,7 @@ import (
 type usage struct {
 	entries map[entry]*report.EntryUse
 	// lists are as they were before any what-if.
-	lists map[string]preflight.List
+	lists map[string]published.List
 }
 
 type entry struct {
@@ -26,8 +26,8 @@ type entry struct {
 
 // newUsage starts with the entries of the lists that have a probe, which is a policy that reports each key it would look
 // up. The other lists get no rows, or their entries would all seem unused.
-func newUsage(lists []preflight.List, probed []string) *usage {
-	u := &usage{entries: map[entry]*report.EntryUse{}, lists: map[string]preflight.List{}}
+func newUsage(lists []published.List, probed []string) *usage {
+	u := &usage{entries: map[entry]*report.EntryUse{}, lists: map[string]published.List{}}
 	for _, list := range lists {
 		if !slices.Contains(probed, list.Name) {
 			continue

@@ -15,7 +15,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/oncall"
-	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
@@ -58,7 +58,7 @@ type Key struct {
 type request struct {
 	*lookupFindings
 	result   report.Result
-	list     *preflight.List
+	list     *published.List
 	now      time.Time
 	commands oncall.Commands
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/oncall"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/scan"
 	"github.com/vapmirror/vapmirror/internal/util/memo"
@@ -44,13 +45,17 @@ type Explainer struct {
 	evaluator *preflight.Evaluator
 	user      user.Info
 	commands  oncall.Commands
-	lists     memo.Map[preflight.Place, *preflight.List]
+	lists     memo.Map[published.Place, *published.List]
 }
 
 // New reads the installed rules. The namespace is that of a manifest which names none.
 func New(ctx context.Context, state cluster.State, who user.Info, namespace string, commands oncall.Commands) (*Explainer, error) {
-	evaluator, err := preflight.New(ctx, preflight.Options{State: state, Namespace: namespace, Keys: true})
-	return &Explainer{evaluator: evaluator, user: who, commands: commands}, err
+	evaluator, err := preflight.New(ctx, preflight.Options{State: state, Namespace: namespace, Scope: preflight.RulesAndLists})
+	if err != nil {
+		return nil, err
+	}
+	// A missing list is reported with each lookup that needs it.
+	return &Explainer{evaluator: evaluator.ExpectMissingLists().WithKeyProbes(), user: who, commands: commands}, nil
 }
 
 // Manifests explains what would happen if the user applied them.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/explain"
-	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
@@ -30,7 +30,7 @@ type Lookup struct {
 // lookupFindings gathers a request's findings about one lookup policy and one list.
 type lookupFindings struct {
 	definition *admissionv1.ValidatingAdmissionPolicy
-	place      preflight.Place
+	place      published.Place
 	keys       []string
 	lookedUp   map[string]bool
 	unreadable bool
@@ -49,10 +49,10 @@ func (e *Explainer) lookups(ctx context.Context, result report.Result, r *report
 			Rule: a.definition.Labels[v1alpha1.RuleLabel], Policy: a.definition.Name, Match: rule.MatchOf(a.definition),
 			Mirror: a.place.Name, List: a.place.Kind, Shards: a.place.Shards, Keys: []Key{},
 		}
-		var list *preflight.List
+		var list *published.List
 		var err error
 		if a.place.Name != "" {
-			list, err = e.lists.Get(a.place, func() (*preflight.List, error) { return e.evaluator.ReadList(ctx, a.place) })
+			list, err = e.lists.Get(a.place, func() (*published.List, error) { return a.place.Read(ctx, e.evaluator.Cache()) })
 		}
 		switch {
 		case err != nil:
@@ -125,13 +125,13 @@ func (a *lookupFindings) addRefusal(finding report.Finding) {
 
 // find returns a rendered lookup and the list that one of its bindings names, or nil for any other policy. A policy
 // that the server can't configure refuses without naming a binding, and then its first binding is taken.
-func (e *Explainer) find(name, binding string) (*admissionv1.ValidatingAdmissionPolicy, preflight.Place) {
+func (e *Explainer) find(name, binding string) (*admissionv1.ValidatingAdmissionPolicy, published.Place) {
 	for _, p := range e.evaluator.Policies() {
 		if p.Definition.Name == name && rule.IsLookup(p.Definition) {
 			i := slices.IndexFunc(p.Bindings, func(b *admissionv1.ValidatingAdmissionPolicyBinding) bool { return b.Name == binding })
-			place, _ := preflight.PlaceRead(p.Definition, p.Bindings[max(0, i)])
+			place, _ := published.PlaceRead(p.Definition, p.Bindings[max(0, i)])
 			return p.Definition, place
 		}
 	}
-	return nil, preflight.Place{}
+	return nil, published.Place{}
 }

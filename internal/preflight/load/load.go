@@ -96,6 +96,10 @@ func (in *Inputs) Evaluator(ctx context.Context, options preflight.Options) (*pr
 			return nil, err
 		}
 	}
-	options.Lists, options.Mirrors, options.RequireLists = slices.Clone(in.asked.lists), in.asked.inCluster, true
-	return preflight.New(ctx, options)
+	options.Lists, options.Mirrors = slices.Clone(in.asked.lists), in.asked.inCluster
+	evaluator, err := preflight.New(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return evaluator.RequireLists(ctx)
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,8 +9,11 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/poll"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 )
 
 // Mirrors are the InventoryMirrors in some files.
@@ -55,13 +59,13 @@ func ReadMirrors(ctx context.Context, loader *manifest.Loader, paths []string) (
 func (f *Mirrors) NeedState() bool { return slices.ContainsFunc(f.mirrors, isInCluster) }
 
 // Fetch polls every mirror. One that isn't confirmed fails them all.
-func (f *Mirrors) Fetch(ctx context.Context, state cluster.State, secrets *Secrets, operatorNamespace string) (lists []preflight.List, err error) {
+func (f *Mirrors) Fetch(ctx context.Context, state cluster.State, secrets *Secrets, operatorNamespace string) (lists []published.List, err error) {
 	for _, m := range f.mirrors {
 		list := listOf(m, operatorNamespace)
 		if isInCluster(m) {
-			list.Spec, err = preflight.FetchInCluster(ctx, m, state, f.documents)
+			list.Spec, err = f.pollState(ctx, m, state)
 		} else {
-			list.Spec, err = preflight.FetchURL(ctx, m, secrets)
+			list.Spec, err = poll.URL(ctx, m, secrets)
 		}
 		if err != nil {
 			return nil, err
@@ -71,9 +75,19 @@ func (f *Mirrors) Fetch(ctx context.Context, state cluster.State, secrets *Secre
 	return lists, nil
 }
 
+// pollState polls a source inside the cluster. The files' objects of the source's kind count as stored.
+func (f *Mirrors) pollState(ctx context.Context, m *v1alpha1.InventoryMirror, state cluster.State) (*list.Spec, error) {
+	c, err := preflight.Overlay(ctx, state, poll.Relevant(m, f.documents))
+	if err != nil {
+		return nil, err
+	}
+	// What a snapshot holds was confirmed when it was taken, and no later.
+	return poll.Cluster(ctx, m, c, cmp.Or(c.TakenAt, c.Time))
+}
+
 // inventories is what Inputs.Mirrors add to an evaluator.
 type inventories struct {
-	lists     []preflight.List
+	lists     []published.List
 	inCluster []*v1alpha1.InventoryMirror
 }
 
@@ -89,7 +103,7 @@ func (in *Inputs) askInventories(ctx context.Context, operatorNamespace string) 
 	}
 	for _, m := range found.mirrors {
 		if isInCluster(m) {
-			if i := slices.IndexFunc(found.documents, func(d *manifest.Document) bool { return preflight.MayBeEntry(m, d) }); i >= 0 {
+			if i := slices.IndexFunc(found.documents, func(d *manifest.Document) bool { return poll.MayBeEntry(m, d) }); i >= 0 {
 				entry := found.documents[i]
 				return nil, entry.Errorf("", "%s %s would not count for the mirror %s in a file of --mirror; move it to the input or to --state", entry.Kind, entry.Name, m.Name)
 			}
@@ -97,7 +111,7 @@ func (in *Inputs) askInventories(ctx context.Context, operatorNamespace string) 
 			continue
 		}
 		list := listOf(m, operatorNamespace)
-		if list.Spec, err = preflight.FetchURL(ctx, m, in.Secrets); err != nil {
+		if list.Spec, err = poll.URL(ctx, m, in.Secrets); err != nil {
 			return nil, err
 		}
 		asked.lists = append(asked.lists, list)
@@ -108,6 +122,6 @@ func (in *Inputs) askInventories(ctx context.Context, operatorNamespace string) 
 func isInCluster(m *v1alpha1.InventoryMirror) bool { return m.Spec.Source.Kubernetes != nil }
 
 // listOf returns a mirror's list, as yet without its content.
-func listOf(m *v1alpha1.InventoryMirror, operatorNamespace string) preflight.List {
-	return preflight.List{Place: preflight.PlaceOf(m.Name, packed.ShapeOf(m.Spec.List, m.Spec.Packed), operatorNamespace)}
+func listOf(m *v1alpha1.InventoryMirror, operatorNamespace string) published.List {
+	return published.List{Place: published.PlaceOf(m.Name, packed.ShapeOf(m.Spec.List, m.Spec.Packed), operatorNamespace)}
 }

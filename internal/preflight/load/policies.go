@@ -11,7 +11,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
-	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/bundle"
@@ -52,7 +52,7 @@ func HoldsPolicies(folder string) (bool, error) {
 	}
 	isPolicy := func(d *manifest.Document) bool {
 		return d.Err != nil || rule.Is(d) || waiver.Is(d) || d.Kind == kinds.Policies.Kind || d.Kind == kinds.Bindings.Kind ||
-			preflight.IsAdmissionPolicy(d) || preflight.IsForeignPolicy(d) || isCutShort(d, kinds.Policies.Group, kinds.Mirrors.Group)
+			policydoc.IsAdmissionPolicy(d) || policydoc.IsForeignPolicy(d) || isCutShort(d, kinds.Policies.Group, kinds.Mirrors.Group)
 	}
 	isEmpty := func(file manifest.Skipped) bool { return file.Reason == manifest.SkipEmpty }
 	return len(input.Documents)+len(input.Skipped) == 0 || slices.ContainsFunc(input.Documents, isPolicy) || slices.ContainsFunc(input.Skipped, isEmpty), nil
@@ -75,7 +75,7 @@ func (in *Inputs) policyPrograms() (gaps []report.Gap, err error) {
 	}
 	for _, skipped := range found.Skipped {
 		if slices.Contains([]string{".rego", ".wasm"}, strings.ToLower(filepath.Ext(skipped.File))) {
-			gaps = append(gaps, report.Gap{Grade: grade, About: report.AboutPolicy, What: skipped.File, Reason: preflight.OtherEngine})
+			gaps = append(gaps, report.Gap{Grade: grade, About: report.AboutPolicy, What: skipped.File, Reason: policydoc.OtherEngine})
 		}
 	}
 	return gaps, nil

@@ -20,7 +20,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
-	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
@@ -56,7 +56,7 @@ func (w WhatIf) String() string {
 
 // Changes returns what the controller would publish in place of the lists, which it modifies. The gap is
 // set if the mirrors, which say what each does in an outage, couldn't be read.
-func (w WhatIf) Changes(ctx context.Context, c *cache.Cache, lists []preflight.List) (changes cache.Changes, gaps []report.Gap, err error) {
+func (w WhatIf) Changes(ctx context.Context, c *cache.Cache, lists []published.List) (changes cache.Changes, gaps []report.Gap, err error) {
 	changes.Time = w.At
 	for _, key := range w.Withdraw {
 		found := false
@@ -75,7 +75,7 @@ func (w WhatIf) Changes(ctx context.Context, c *cache.Cache, lists []preflight.L
 		})
 	}
 	for _, m := range mirrors {
-		if m.Spec.Packed != nil && m.Spec.ConfigMap != nil && !slices.ContainsFunc(lists, func(list preflight.List) bool { return list.Name == m.Name }) {
+		if m.Spec.Packed != nil && m.Spec.ConfigMap != nil && !slices.ContainsFunc(lists, func(list published.List) bool { return list.Name == m.Name }) {
 			gaps = append(gaps, report.Gap{
 				Grade: report.NotChecked, About: report.AboutState, What: "InventoryMirror " + m.Name,
 				Reason: "no binding names its shards, so its ConfigMap was left as it is; give the mirror with --mirror",
@@ -96,7 +96,7 @@ func (w WhatIf) Changes(ctx context.Context, c *cache.Cache, lists []preflight.L
 
 // withdraw removes an entry. A key that only a wider entry of an Allowlist covers is withheld, so that the
 // entry's other users aren't counted with its own.
-func withdraw(list preflight.List, key string) (found bool) {
+func withdraw(list published.List, key string) (found bool) {
 	spec := list.Spec
 	entry, err := pattern.Normalize(spec.Match, key)
 	if err != nil {
@@ -115,7 +115,7 @@ func withdraw(list preflight.List, key string) (found bool) {
 	return found
 }
 
-func (w WhatIf) apply(ctx context.Context, c *cache.Cache, changes *cache.Changes, list preflight.List, spec *v1alpha1.InventoryMirrorSpec) error {
+func (w WhatIf) apply(ctx context.Context, c *cache.Cache, changes *cache.Changes, list published.List, spec *v1alpha1.InventoryMirrorSpec) error {
 	if w.Outage {
 		list.Spec = mirror.Narrow(list.Kind, list.Spec)
 		list.Spec.ValidUntil = metav1.NewTime(c.Time.Truncate(time.Second))
@@ -150,8 +150,8 @@ func (w WhatIf) apply(ctx context.Context, c *cache.Cache, changes *cache.Change
 	}
 	// Each shard has a lease of its own, which only an outage or a renewal changes.
 	for _, shard := range cache.As[*corev1.ConfigMap](edited) {
-		if published, _ := c.Get(ctx, kinds.ConfigMaps, shard.Namespace, shard.Name); published != nil && !w.Outage && !renewed { // The list was read from it.
-			shard.Annotations = published.GetAnnotations()
+		if stored, _ := c.Get(ctx, kinds.ConfigMaps, shard.Namespace, shard.Name); stored != nil && !w.Outage && !renewed { // The list was read from it.
+			shard.Annotations = stored.GetAnnotations()
 		}
 	}
 	changes.Add = append(changes.Add, edited...)
@@ -174,7 +174,7 @@ func listAs[T any](ctx context.Context, c *cache.Cache, resource kinds.Resource)
 	objects, err := c.List(ctx, resource, "")
 	typed := make([]*T, len(objects))
 	for i := 0; i < len(objects) && err == nil; i++ {
-		typed[i], err = preflight.Typed[T](objects[i])
+		typed[i], err = cache.Typed[T](objects[i])
 	}
 	if err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
 
@@ -26,12 +27,12 @@ metadata: {name: images}
 spec: {match: {workloads: true}, keys: variables.images, lookup: {mirror: m, match: Image, packed: {shards: 4}}}`))[0], kinds.Newest)
 	require.NoError(t, err)
 	none := runtime.RawExtension{Raw: []byte("{}")}
-	stored := preflight.List{Place: preflight.PlaceOf("m", r.Lookups[0].Shape(), ""), Spec: &list.Spec{
+	stored := published.List{Place: published.PlaceOf("m", r.Lookups[0].Shape(), ""), Spec: &list.Spec{
 		Match: v1alpha1.MatchImage, Entries: v1alpha1.Entries{"r.io:443/a:1": none, "r.io/b:1": none}, Keep: map[string]bool{"r.io:443/a": true},
 	}}
-	e, err := preflight.New(t.Context(), preflight.Options{State: cluster.Empty(time.Now()), Rules: []*rule.Rule{r}, Lists: []preflight.List{stored}})
+	e, err := preflight.New(t.Context(), preflight.Options{State: cluster.Empty(time.Now()), Rules: []*rule.Rule{r}, Lists: []published.List{stored}})
 	require.NoError(t, err)
-	lists, _, err := e.ReadLists(t.Context())
+	lists, _, err := published.ReadAll(t.Context(), e.Cache(), e.Places())
 	require.NoError(t, err)
 	require.Len(t, lists, 1)
 	require.Equal(t, []string{"r.io/a:1", "r.io/b:1"}, slices.Sorted(maps.Keys(lists[0].Spec.Entries)))

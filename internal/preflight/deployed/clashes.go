@@ -1,4 +1,4 @@
-package preflight
+package deployed
 
 import (
 	"maps"
@@ -10,6 +10,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
@@ -19,18 +20,18 @@ type clash struct {
 }
 
 // recordClashes records the clashes that bear on a verdict, since nothing says which document the cluster ends up with.
-func (b *builder) recordClashes(deployed []cache.Object) {
+func (r *deployer) recordClashes(deployed []cache.Object) {
 	mutations := cache.As[*admissionv1.MutatingAdmissionPolicy](deployed)
-	for _, c := range b.clashes {
-		isRead := slices.ContainsFunc(b.inForce, func(p *policy.Policy) bool { return mayRead(p, c.later) }) ||
-			slices.ContainsFunc(mutations, func(m *admissionv1.MutatingAdmissionPolicy) bool { return isParam(m.Spec.ParamKind, c.later) })
-		if isRead || IsAdmissionPolicy(c.later) {
-			b.gaps = append(b.gaps, PolicyGap(report.NotChecked, c.earlier, "it was not applied, since a different one of its name is deployed too, at "+c.later.Place()))
+	for _, c := range r.clashes {
+		isRead := slices.ContainsFunc(r.Policies(), func(p *policy.Policy) bool { return mayRead(p, c.later) }) ||
+			slices.ContainsFunc(mutations, func(m *admissionv1.MutatingAdmissionPolicy) bool { return policydoc.IsParam(m.Spec.ParamKind, c.later) })
+		if isRead || policydoc.IsAdmissionPolicy(c.later) {
+			r.gaps = append(r.gaps, policydoc.Gap(report.NotChecked, c.earlier, "it was not applied, since a different one of its name is deployed too, at "+c.later.Place()))
 		}
 	}
 }
 
-// deployerMarks begin the labels and annotations with which a deployer says that an object is its own.
+// deployerMarks are the prefixes of the labels and annotations with which Flux, Helm and Argo CD mark what they manage.
 var deployerMarks = []string{"kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "meta.helm.sh/", "argocd.argoproj.io/"}
 
 // asWritten returns a copy of an object without its deployer's marks and the random UID that validation gave it.

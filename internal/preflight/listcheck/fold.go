@@ -1,4 +1,4 @@
-package preflight
+package listcheck
 
 import (
 	"context"
@@ -11,35 +11,44 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
-	"github.com/vapmirror/vapmirror/internal/list"
+	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// foldLists puts lists of images in normal form for the lookups that expect it, as the controller does. A snapshot or
-// a list that an earlier release wrote may name a registry in a way that such a lookup would never find.
-func (b *builder) foldLists(ctx context.Context) error {
-	seen := map[Place]bool{}
-	for _, p := range b.inForce {
+// Fold puts lists of images in normal form for the lookups that expect it, as the controller does. A snapshot or a
+// list that an earlier release wrote may name a registry in a way that such a lookup would never find. Fold returns
+// the objects that replace those lists, and a gap for each, since the cluster's own list stays as it is.
+func Fold(ctx context.Context, c *cache.Cache, policies []*policy.Policy) ([]cache.Object, []report.Gap, error) {
+	f := &folder{cache: c}
+	seen := map[published.Place]bool{}
+	for _, p := range policies {
 		if _, folds := p.Definition.Annotations[v1alpha1.FoldsAnnotation]; !folds {
 			continue
 		}
 		for _, bound := range p.Bindings {
-			if place, reads := PlaceRead(p.Definition, bound); reads && !seen[place] {
+			if place, reads := published.PlaceRead(p.Definition, bound); reads && !seen[place] {
 				seen[place] = true
-				if err := b.foldList(ctx, place); err != nil {
-					return err
+				if err := f.fold(ctx, place); err != nil {
+					return nil, nil, err
 				}
 			}
 		}
 	}
-	return nil
+	return f.folded, f.gaps, nil
 }
 
-func (b *builder) foldList(ctx context.Context, place Place) error {
-	objects, _, _ := place.read(ctx, b.Cache()) // A request that needs what can't be read ends as undecided.
+type folder struct {
+	cache  *cache.Cache
+	folded []cache.Object
+	gaps   []report.Gap
+}
+
+func (f *folder) fold(ctx context.Context, place published.Place) error {
+	objects, _, _ := place.Find(ctx, f.cache) // A request that needs what can't be read ends as undecided.
 	var unfolded []string
 	for _, object := range objects {
 		unfolded = append(unfolded, slices.DeleteFunc(patternsOf(object), func(p string) bool { return pattern.Fold(v1alpha1.MatchImage, p) == p })...)
@@ -53,10 +62,10 @@ func (b *builder) foldList(ctx context.Context, place Place) error {
 		Reason: fmt.Sprintf("it has %q, which was read as %q; the API server finds only that form, so upgrade the controller, or mend a list that was written by hand",
 			example, pattern.Fold(v1alpha1.MatchImage, example)),
 	}
-	list, err := place.readWhole(ctx, b.Cache(), objects)
+	list, err := place.Read(ctx, f.cache)
 	if err != nil {
 		gap.Grade, gap.Reason = report.NotChecked, fmt.Sprintf("it has %q, which isn't in normal form, and %v", example, err)
-		b.gaps = append(b.gaps, gap)
+		f.gaps = append(f.gaps, gap)
 		return nil
 	}
 	if list.Spec.Match != v1alpha1.MatchImage { // The lookup refuses every key.
@@ -64,8 +73,8 @@ func (b *builder) foldList(ctx context.Context, place Place) error {
 	}
 	list.Spec = mirror.FoldList(list.Spec)
 	folded, err := list.Stored()
-	b.gaps = append(b.gaps, gap)
-	b.Evaluator = b.With(cache.Changes{Add: folded})
+	f.gaps = append(f.gaps, gap)
+	f.folded = append(f.folded, folded...)
 	return err
 }
 
@@ -74,7 +83,7 @@ func patternsOf(object cache.Object) (patterns []string) {
 	switch object := object.(type) {
 	case *corev1.ConfigMap:
 		patterns = packed.Keys(object)
-		if header, err := packed.Header(object); err == nil { // recordShards reports damage.
+		if header, err := packed.Header(object); err == nil { // Shards reports damage.
 			patterns = slices.AppendSeq(patterns, maps.Keys(header.Keep))
 			for _, exception := range header.Exceptions {
 				patterns = append(patterns, exception.Key)
@@ -93,16 +102,4 @@ func patternsOf(object cache.Object) (patterns []string) {
 		}
 	}
 	return patterns
-}
-
-// readWhole returns the list that lies in the place's objects, of which there is at least one.
-func (p Place) readWhole(ctx context.Context, c *cache.Cache, objects []cache.Object) (*List, error) {
-	if !p.IsPlain() {
-		return p.readPacked(ctx, c)
-	}
-	spec, err := list.Decode(objects[0])
-	if err != nil {
-		return nil, err
-	}
-	return &List{Place: p, Labels: objects[0].GetLabels(), Spec: spec}, nil
 }

@@ -1,81 +1,36 @@
-package preflight
+package poll
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
-	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/inventory"
-	"github.com/vapmirror/vapmirror/internal/inventory/auth"
-	"github.com/vapmirror/vapmirror/internal/list"
-	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
-
-// FetchURL polls a mirror whose source has a URL, and returns the list that the controller would publish.
-func FetchURL(ctx context.Context, m *v1alpha1.InventoryMirror, secrets auth.Secrets) (*list.Spec, error) {
-	return fetch(ctx, m, secrets, nil, time.Now())
-}
-
-// FetchInCluster is FetchURL for a source inside the cluster. Documents of the source's kind count as stored.
-func FetchInCluster(ctx context.Context, m *v1alpha1.InventoryMirror, state cluster.State, documents []*manifest.Document) (*list.Spec, error) {
-	b := &builder{Options: Options{State: state}, Evaluator: &Evaluator{}}
-	if err := b.openState(ctx); err != nil {
-		return nil, err
-	}
-	b.Documents = slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool {
-		return !MayBeEntry(m, d) && !isNamespaceOf(m, d) && d.GroupVersionKind() != kinds.CRDs.GVK()
-	})
-	if _, err := b.addCandidates(ctx); err != nil {
-		return nil, err
-	}
-	// What a snapshot holds was confirmed when it was taken, and no later.
-	c := b.Cache()
-	return fetch(ctx, m, nil, cachedObjects{c, &m.Spec}, cmp.Or(c.TakenAt, c.Time))
-}
-
-func fetchFrom(ctx context.Context, m *v1alpha1.InventoryMirror, c *cache.Cache) (*list.Spec, error) {
-	return fetch(ctx, m, nil, cachedObjects{c, &m.Spec}, c.Time)
-}
-
-func fetch(ctx context.Context, m *v1alpha1.InventoryMirror, secrets auth.Secrets, objects inventory.Objects, start time.Time) (_ *list.Spec, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("the inventory of %s is not confirmed: %w", m.Name, err)
-		}
-	}()
-	reader, err := inventory.NewReader(&m.Spec, secrets)
-	if err != nil {
-		return nil, err
-	}
-	reader.UseObjects(objects)
-	answer, err := reader.Read(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := mirror.CheckConfigMap(m.Spec.ConfigMap, answer.Entries); err != nil {
-		return nil, err
-	}
-	poll := mirror.Poll{Start: start, Age: answer.Age, Source: inventory.Fingerprint(&m.Spec), Entries: answer.Entries}
-	return mirror.FirstDecision(&m.Spec, poll).List, nil
-}
 
 // MayBeEntry reports whether a document could be one of the objects of a mirror's source, or replace one.
 func MayBeEntry(m *v1alpha1.InventoryMirror, d *manifest.Document) bool {
 	source := m.Spec.Source.Kubernetes
 	return d.GroupVersionKind().GroupKind() == source.GroupVersionKind().GroupKind() && (source.Name == "" || source.Name == d.Name) &&
 		(source.Namespace == "" || d.Namespace == "" || source.Namespace == d.Namespace)
+}
+
+// Relevant returns the documents that can affect a poll of a source inside the cluster: the objects that it may
+// read, their Namespace, and CRDs.
+func Relevant(m *v1alpha1.InventoryMirror, documents []*manifest.Document) []*manifest.Document {
+	return slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool {
+		isNamespace := d.GroupVersionKind() == kinds.Namespaces.GVK() && d.Name == m.Spec.Source.Kubernetes.Namespace
+		return !MayBeEntry(m, d) && !isNamespace && d.GroupVersionKind() != kinds.CRDs.GVK()
+	})
 }
 
 // cachedObjects finds a source's objects in a state, with what has been laid over it.
@@ -115,7 +70,8 @@ func (c cachedObjects) read(ctx context.Context) ([]cache.Object, error) {
 	isKind := func(r kinds.Resource) bool { return r.GroupKind() == resource.GroupKind() }
 	isVersion := func(r kinds.Resource) bool { return r.GVK() == resource.GVK() }
 	isExported := slices.ContainsFunc(c.cache.Present, isKind)
-	switch unavailable := c.cache.Unavailable[source.GroupVersionKind().GroupVersion()]; {
+	unavailable := c.cache.Unavailable[source.GroupVersionKind().GroupVersion()]
+	switch {
 	case unavailable != nil:
 		return nil, fmt.Errorf("%s is unavailable: %w", source.APIVersion, unavailable)
 	case c.cache.Complete() && (!served || !resource.Stored || resource.Guessed):
@@ -133,4 +89,19 @@ func (c cachedObjects) read(ctx context.Context) ([]cache.Object, error) {
 		return nil, err
 	}
 	return c.cache.List(ctx, resource, source.Namespace)
+}
+
+// HasNamespace implements inventory.Objects. A state of plain manifests need not hold the Namespace. It must then
+// hold an object in it, since an empty namespace couldn't be told from a misspelt one.
+func (c cachedObjects) HasNamespace(ctx context.Context) (bool, error) {
+	name := c.spec.Source.Kubernetes.Namespace
+	if c.cache.LacksNamespace(ctx, name) {
+		objects, err := c.read(ctx)
+		if err == nil && len(objects) == 0 {
+			err = fmt.Errorf("spec.source.kubernetes.namespace: neither the state nor the input holds the namespace %s, or a %s in it", name, c.spec.Source.Kubernetes.Kind)
+		}
+		return err == nil, err
+	}
+	namespace, err := c.cache.Get(ctx, kinds.Namespaces, "", name)
+	return namespace != nil && namespace.GetDeletionTimestamp() == nil, err
 }
