@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"maps"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -15,7 +16,10 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/seeded"
 )
 
-func TestMain(m *testing.M) { seeded.Run(m, 500) }
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1000) // These tests make much garbage and keep little, so the collector would run all the time.
+	seeded.Run(m, 500)
+}
 
 func TestInvariants(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

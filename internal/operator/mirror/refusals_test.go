@@ -26,26 +26,45 @@ var nested = map[v1alpha1.Match][]string{
 	v1alpha1.MatchCIDR:   {"10.0.0.0/8", "10.1.0.0/16", "10.1.2.3/32", "10.2.0.0/16", "2001:db8::/32"},
 }
 
+// probe is a key to ask a list about. Parsing it for each question would take most of these tests' time.
+type probe struct {
+	key string
+	// covering holds the patterns that cover the key, narrowest first, and overlapping those given that overlap it.
+	covering, overlapping []string
+}
+
+// probesOf returns a key for each of the patterns, which must be all that the lists hold.
+func probesOf(match v1alpha1.Match, patterns []string) (probes []probe) {
+	for _, p := range patterns {
+		key := pattern.Example(match, p)
+		apart := func(entry string) bool { return !pattern.Overlap(match, entry, key) }
+		probes = append(probes, probe{key, pattern.Covering(match, key), slices.DeleteFunc(slices.Clone(patterns), apart)})
+	}
+	return probes
+}
+
 // admission is a model of the rendered policy. It says whether a list admits a key and, for an Allowlist,
 // which entry decides. Each entry may belong to another team, so a different one admits different requests.
-func admission(kind v1alpha1.ListKind, list *list.Spec, key string, now time.Time) (entry string, admitted bool) {
+func admission(kind v1alpha1.ListKind, list *list.Spec, key probe, now time.Time) (entry string, admitted bool) {
 	if list == nil {
 		return "", false
 	}
-	covering := pattern.Covering(list.Match, key)
+	covering := key.covering
 	frozen := list.Narrowed || !now.Before(list.ValidUntil.Time)
 	if frozen && !slices.ContainsFunc(covering, func(p string) bool { return list.Keep[p] }) {
 		return "", false
 	}
 	counts := func(entry string) bool {
 		attributes, listed := list.Entries[entry]
+		if !listed {
+			return false
+		}
 		end, ends := pattern.Expiry(attributes)
-		return listed && (!ends || now.Before(end))
+		return !ends || now.Before(end)
 	}
 	first := slices.IndexFunc(covering, counts)
 	if kind == v1alpha1.KindDenylist {
-		inside := func(entry string) bool { return counts(entry) && pattern.Overlap(list.Match, entry, key) }
-		return "", first < 0 && !slices.ContainsFunc(keysOf(list.Entries), inside)
+		return "", first < 0 && !slices.ContainsFunc(key.overlapping, counts)
 	}
 	if first < 0 || pattern.IsWithheld(list.Entries[covering[first]]) {
 		return "", false
@@ -58,6 +77,7 @@ func TestNothingAdmitsWhatTheLastConfirmedListRefused(t *testing.T) {
 		h := &history{world: newWorld(t, time.Minute), answers: map[int64]v1alpha1.Entries{}}
 		h.spec.List = rapid.SampledFrom([]v1alpha1.ListKind{v1alpha1.KindAllowlist, v1alpha1.KindDenylist}).Draw(t, "list")
 		h.spec.Match = rapid.SampledFrom(slices.Sorted(maps.Keys(nested))).Draw(t, "match")
+		h.probes = probesOf(h.spec.Match, nested[h.spec.Match])
 		h.spec.OnUnconfirmed.Keep = h.patterns(t)
 		if h.spec.List == v1alpha1.KindAllowlist && rapid.Bool().Draw(t, "guarded") {
 			h.spec.Guards.MaxGrowthPercent = new(int32(50))
@@ -71,6 +91,7 @@ func TestNothingAdmitsWhatTheLastConfirmedListRefused(t *testing.T) {
 type history struct {
 	*world
 	answers map[int64]v1alpha1.Entries
+	probes  []probe
 }
 
 func (h *history) patterns(t *rapid.T) []string {
@@ -97,11 +118,14 @@ func endingAt(end time.Time) runtime.RawExtension {
 func (h *history) requireWithin(spec *list.Spec, entries v1alpha1.Entries) {
 	whole := &list.Spec{Entries: entries, Match: h.spec.Match, ValidUntil: metav1.NewTime(h.now.AddDate(1, 0, 0))}
 	for _, later := range []time.Duration{0, 20 * time.Second, 2 * time.Minute} {
-		for _, p := range nested[h.spec.Match] {
-			key, at := pattern.Example(h.spec.Match, p), h.now.Add(later)
+		at := h.now.Add(later)
+		for _, key := range h.probes {
 			entry, admitted := admission(h.spec.List, spec, key, at)
-			if want, allowed := admission(h.spec.List, whole, key, at); admitted && (!allowed || entry != want) {
-				require.Fail(h.t, "admitted", "%s, %s from now, by %+v; the inventory said %s", key, later, spec, entries)
+			if !admitted {
+				continue
+			}
+			if want, allowed := admission(h.spec.List, whole, key, at); !allowed || entry != want {
+				require.Fail(h.t, "admitted", "%s, %s from now, by %+v; the inventory said %s", key.key, later, spec, entries)
 			}
 		}
 	}

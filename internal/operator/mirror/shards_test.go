@@ -13,7 +13,6 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/list"
-	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
 func TestAListThatIsHeldOverAdmitsNoMore(t *testing.T) {
@@ -36,15 +35,14 @@ func TestAListThatIsHeldOverAdmitsNoMore(t *testing.T) {
 		if kind == v1alpha1.KindDenylist {
 			at = published.ValidUntil.Time
 		}
-		for _, p := range patterns {
-			key := pattern.Example(match, p)
+		for _, key := range probesOf(match, patterns) {
 			entry, admitted := admission(kind, held, key, at)
 			want, allowed := admission(kind, wanted, key, at)
-			require.False(t, admitted && (!allowed || entry != want), key)
+			require.False(t, admitted && (!allowed || entry != want), key.key)
 
 			before, wasAllowed := admission(kind, published, key, now)
 			_, admitted = admission(kind, held, key, now)
-			require.False(t, wasAllowed && allowed && before == want && !admitted, "%s is frozen", key)
+			require.False(t, wasAllowed && allowed && before == want && !admitted, "%s is frozen", key.key)
 		}
 	})
 }
