@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
@@ -109,18 +110,35 @@ func (p *plan) planLimitedShard(result *publication, ref packed.Ref, part *list.
 	} else if !isStored {
 		return
 	}
+	keep := part.Keep
 	if !isStored {
 		part = cmp.Or(mirror.Restrict(p.kind, published, part, p.now), mirror.RefuseAll(p.kind, part))
+		p.restoreKeep(part, published, keep)
 	}
 	data, err := ref.Shape.Encode(part)
 	for _, held := range []*list.Spec{published, nil} {
 		if err != nil {
 			part = mirror.HoldOver(p.kind, held, part, p.now)
+			p.restoreKeep(part, held, keep)
 			data, err = ref.Shape.Encode(part)
 		}
 	}
 	p.wakeAt(part.ValidUntil.Time)
 	p.planShard(result, ref, data, part)
+}
+
+// restoreKeep puts back the kept keys that were dropped from an Allowlist's part only because their entries lie in other
+// shards. Each shard must name them all, since keep is read back from any one shard once the mirror is gone. Only keys
+// that the shard names already are put back. published may be nil.
+func (p *plan) restoreKeep(part, published *list.Spec, keep map[string]bool) {
+	if published == nil || p.kind == v1alpha1.KindDenylist {
+		return
+	}
+	for key := range keep {
+		if published.Keep[key] {
+			part.Keep[key] = true
+		}
+	}
 }
 
 func (p *plan) planShard(result *publication, ref packed.Ref, data map[string]string, lease *list.Spec) {
