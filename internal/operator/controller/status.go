@@ -84,12 +84,20 @@ func (p *plan) status(published *list.Spec, writeErr error) v1alpha1.InventoryMi
 	if ready.Reason == string(pollerr.InvalidSpec) {
 		stalled = yes(ready.Reason, ready.Message)
 	}
-	failClosed := p.failClosed
+	narrowed, failClosed := p.narrowed(), p.failClosed
 	if ready.Reason == reasonPublishFailed {
 		status.State, failClosed = unpublished(status.State, failClosed)
 	}
+	if narrowed.Status == metav1.ConditionTrue && status.NarrowsAt != nil && p.now.Before(status.NarrowsAt.Time) {
+		// The freeze comes before the end of the published lease, as when an override is taken back, and a write has failed.
+		status.State = v1alpha1.StateUnpublished
+		narrowed = metav1.Condition{
+			Status: metav1.ConditionUnknown, Reason: reasonPublishFailed,
+			Message: "the list should be narrowed, but a write has failed, so it may stay in force until " + timestamp(*status.NarrowsAt),
+		}
+	}
 	set(v1alpha1.ConditionReady, ready)
-	set(v1alpha1.ConditionNarrowed, p.narrowed())
+	set(v1alpha1.ConditionNarrowed, narrowed)
 	set(v1alpha1.ConditionFailClosed, failClosed)
 	set(v1alpha1.ConditionStalled, stalled)
 	set(v1alpha1.ConditionOverridden, p.overridden())
