@@ -1,0 +1,83 @@
+package controller
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+)
+
+// requireEvents checks the Events since it was last called, each against a regular expression.
+func (w *world) requireEvents(patterns ...string) {
+	w.t.Helper()
+	require.Len(w.t, w.events, len(patterns))
+	for i, pattern := range patterns {
+		require.Regexp(w.t, pattern, w.events[i])
+	}
+	w.events = nil
+}
+
+func TestEvents(t *testing.T) {
+	for _, f := range []form{allowlist, packedAllowlist} {
+		t.Run(f.name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				f.apply(w)
+				w.createMirror()
+				w.wait(time.Second)
+				w.requireEvents()
+				w.approve("a", "b")
+				w.requireEvents(`^Confirmed: .*; added: "a", "b", "kept"$`)
+
+				w.wait(testLease / 2)
+				w.approve("a", "b")
+				w.replaceLeader()
+				w.approve("a", "b")
+				w.requireEvents()
+				w.approve("b", "c")
+				w.requireEvents(`^Updated: .*; added: "c"; withdrawn: "a"$`)
+
+				w.delete(listObjects(&w.spec)[0])
+				w.requireEvents(`^Restored: `)
+				w.delete(checkpointID)
+				w.requireEvents(`^CheckpointRebuilt: `)
+
+				until := v1alpha1.Override{Until: metav1.NewTime(time.Now().Add(5 * time.Second)), Reason: "a hotfix", By: "ana"}
+				w.edit(func(spec *v1alpha1.InventoryMirrorSpec) {
+					spec.Exceptions = []v1alpha1.Exception{{Key: "d", Kind: "Deployment", Namespace: "shop", Name: "web", Override: until}}
+				})
+				w.requireEvents(`^ExceptionBegan: "d" for Deployment shop/web until .*: a hotfix \(by ana\)$`)
+				w.wait(5 * time.Second)
+				w.requireEvents(`^ExceptionEnded: "d"`)
+
+				w.outage()
+				w.outage()
+				w.requireEvents(`^Stale: the inventory is down; the list narrows at `)
+				w.wait(testLease)
+				w.requireEvents(`^Narrowed: the inventory is down; the lease ended at .*; withdrawn: "b", "c"$`)
+
+				w.override(time.Hour)
+				w.requireEvents(`^OverrideBegan: .*: an outage$`, `^Overridden: .*; added: "b", "c"$`)
+				w.wait(time.Hour)
+				w.requireEvents(`^OverrideEnded: `, `^Narrowed: .*; withdrawn: "b", "c"$`)
+			})
+		})
+	}
+}
+
+func TestAnOrphanSaysWhenItNarrows(t *testing.T) {
+	inWorld(t, func(w *world) {
+		confirmed(w)
+		w.events = nil
+		w.delete(mirrorID)
+		w.requireEvents()
+		w.wait(testLease)
+		w.requireEvents(`^Orphaned: the mirror is gone and the lease has ended; withdrawn: "a", "b"$`)
+	})
+}
+
+func TestAnEventNamesOnlyTheFirstKeys(t *testing.T) {
+	require.Equal(t, `; added: "1", "2", "3", "4", "5" and 2 more`, keyList("added", []string{"1", "2", "3", "4", "5", "6", "7"}))
+}
