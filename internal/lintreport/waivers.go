@@ -26,7 +26,8 @@ type waiverCheck struct {
 func (c waiverCheck) inPolicy(ctx context.Context, p *admissionv1.ValidatingAdmissionPolicy) (findings []lint.Finding) {
 	for _, row := range waiver.RowsOf(p) {
 		finding, faulty := c.check(ctx, row.Identity, row.Until, row.Owner)
-		if finding.Policy, finding.Path = p.Name, "spec.variables"; faulty && !slices.Contains(findings, finding) {
+		finding.Policy, finding.Path = p.Name, "spec.variables"
+		if faulty && !slices.Contains(findings, finding) {
 			findings = append(findings, finding)
 		}
 	}
@@ -65,7 +66,7 @@ func (c waiverCheck) check(ctx context.Context, waived kinds.Identity, until tim
 	}
 }
 
-// isAbsent is false, and records a gap, where the state can't tell.
+// isAbsent reports whether the waived object doesn't exist. If the state can't tell, it records a gap and returns false.
 func (c waiverCheck) isAbsent(ctx context.Context, waived kinds.Identity) bool {
 	unknown := func(reason string) bool {
 		c.result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: string(lint.WaiverNamesNothing) + " for the kind " + waived.Kind.Kind, Reason: reason})
@@ -80,8 +81,9 @@ func (c waiverCheck) isAbsent(ctx context.Context, waived kinds.Identity) bool {
 		if !waiver.Names(waived, kinds.Identity{Kind: resource.GroupKind(), Namespace: waived.Namespace, Name: waived.Name}) {
 			continue
 		}
+		found = true
 		namespace := waived.Namespace
-		if found = true; !resource.Namespaced {
+		if !resource.Namespaced {
 			namespace = ""
 		}
 		if object, err := c.state.Stored(ctx, resource, namespace, waived.Name); err != nil {

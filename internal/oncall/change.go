@@ -55,8 +55,9 @@ type Applied struct {
 	written *v1alpha1.InventoryMirror
 }
 
-// conflicts allows for a controller that writes the status, and for several people who add exceptions at once.
-var conflicts = wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
+// conflictBackoff paces the retries of a write that conflicts. They are many, since the controller writes the status
+// often, and several people may add exceptions at once.
+var conflictBackoff = wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
 
 // Apply makes a change, and records who made it.
 func (c *Client) Apply(ctx context.Context, name string, change Change, dryRun DryRun) (*Applied, error) {
@@ -66,7 +67,7 @@ func (c *Client) Apply(ctx context.Context, name string, change Change, dryRun D
 	}
 	applied := &Applied{By: who.GetName(), change: change}
 	var wanted *v1alpha1.InventoryMirror
-	err = retry.RetryOnConflict(conflicts, func() error {
+	err = retry.RetryOnConflict(conflictBackoff, func() error {
 		stored, err := c.Mirror(ctx, name)
 		if err != nil {
 			return err
@@ -97,12 +98,13 @@ func (c *Client) patch(ctx context.Context, stored, wanted *v1alpha1.InventoryMi
 	if dryRun == DryRunClient {
 		return wanted, nil
 	}
-	// The patch then holds the resourceVersion, and can't replace an exception that someone has added meanwhile.
+	// With the resourceVersion cleared on one side, the patch holds it. The write then conflicts if someone has edited
+	// the mirror meanwhile, and can't drop an exception that they added.
 	stored.ResourceVersion = ""
 	before, beforeErr := json.Marshal(stored)
 	after, afterErr := json.Marshal(wanted)
 	patch, err := jsonpatch.CreateMergePatch(before, after)
-	if err = errors.Join(beforeErr, afterErr, err); err != nil {
+	if err := errors.Join(beforeErr, afterErr, err); err != nil {
 		return nil, err
 	}
 	options := metav1.PatchOptions{FieldManager: v1alpha1.ManagedByValue}

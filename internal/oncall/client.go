@@ -36,7 +36,7 @@ type Client struct {
 	operatorNamespace string
 }
 
-// NewClient makes no request.
+// NewClient returns a client for a cluster. It makes no request.
 func NewClient(config *rest.Config, operatorNamespace string) (*Client, error) {
 	c := &Client{clock: &serverclock.Clock{}, operatorNamespace: operatorNamespace}
 	config = rest.CopyConfig(config)

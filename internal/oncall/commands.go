@@ -19,7 +19,7 @@ type Commands struct {
 	Operator []string
 }
 
-// Own returns a command of this program.
+// Own returns a command line of vapmirror itself, for the same cluster as this run.
 func (c Commands) Own(words ...string) string {
 	return c.Program + " " + shellWords(slices.Concat(words, c.Cluster, c.Operator))
 }

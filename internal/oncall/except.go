@@ -17,7 +17,7 @@ import (
 // maxExceptions is the CRD's limit.
 const maxExceptions = 32
 
-// ValidateKey refuses what can be the key of no exception, whatever the mirror's match.
+// ValidateKey returns an error for a key that no exception can have, whatever the mirror's match.
 func ValidateKey(key string) error {
 	if key == "" || !utf8.ValidString(key) || utf8.RuneCountInString(key) > pattern.MaxKeyBytes {
 		return fmt.Errorf("--key must be text of 1 to %d characters", pattern.MaxKeyBytes)
@@ -25,19 +25,19 @@ func ValidateKey(key string) error {
 	return nil
 }
 
-// selection is a workload's exception for one key or, if that is empty, for any.
+// selection picks out a workload's exception for one key or, if key is empty, all its exceptions.
 type selection struct {
 	Target
 	key string
 }
 
 func (s selection) has(match v1alpha1.Match, e v1alpha1.Exception) bool {
-	// A rule takes a Namespace's own name for its namespace too, so an exception may be written either way.
+	// An exception for a Namespace may give no namespace, or the Namespace's own name. A rule accepts both.
 	sameNamespace := e.Namespace == s.Namespace || s.Resource.GroupKind() == kinds.Namespaces.GroupKind() && e.Namespace == s.Name
 	return kinds.MayName(e.GroupKind(), s.Resource.GroupKind()) && sameNamespace && e.Name == s.Name && (s.key == "" || normal(match, e.Key) == normal(match, s.key))
 }
 
-// normal leaves a key that can't be read as it is, as the controller does.
+// normal returns a key in normal form. Like the controller, it leaves a key unchanged if it isn't valid for the match.
 func normal(match v1alpha1.Match, key string) string {
 	if normalized, err := pattern.Normalize(match, key); err == nil {
 		return normalized
@@ -59,7 +59,7 @@ func Except(target Target, key string, grant Grant) Change {
 			if isDeleted(m) {
 				return "", fmt.Errorf("the action Delete has removed the list of %s, so nothing can hold an exception; an override brings the list back", m.Name)
 			}
-			// Those that have ended would otherwise fill the list up.
+			// Exceptions that have ended are dropped too, or they would use up the limit.
 			others := slices.DeleteFunc(inForce(m.Spec.Exceptions, now), func(e v1alpha1.Exception) bool { return own.has(m.Spec.Match, e) })
 			if len(others) >= maxExceptions {
 				return "", fmt.Errorf("the mirror %s has %d exceptions in force, which is the most; end one, or use an override", m.Name, len(others))

@@ -13,7 +13,7 @@ import (
 // leaderLease is the name of the Lease with which the controller's replicas elect one of them.
 const leaderLease = "vapmirror-controller"
 
-// controllerAbsence says since when no replica has led, or returns "" if one does.
+// controllerAbsence says since when no replica of the controller has been the leader, or returns "" if one is.
 func (c *Client) controllerAbsence(ctx context.Context) (string, error) {
 	lease, err := get[coordinationv1.Lease](ctx, c, kinds.V1(coordinationv1.GroupName, "Lease"), c.operatorNamespace, leaderLease)
 	if err != nil {

@@ -10,11 +10,11 @@ import (
 // Step is one thing to do.
 type Step struct {
 	Advice string `json:"advice"`
-	// Command is ready for a shell, but for words in capitals.
+	// Command can be pasted into a shell, once the user has replaced any placeholder in capitals.
 	Command string `json:"command,omitempty"`
 }
 
-// nextSteps gives first what mends the cause, and then what buys time.
+// nextSteps returns what to do about a mirror: first what mends the cause, and then what buys time until it is mended.
 func (s surroundings) nextSteps(m *v1alpha1.InventoryMirror, status *Status) (steps []Step) {
 	if status.Reason != string(v1alpha1.StateConfirmed) || waitsPastLease(m) {
 		steps = append(steps, s.remedy(m, status))
@@ -39,7 +39,8 @@ func (s surroundings) nextSteps(m *v1alpha1.InventoryMirror, status *Status) (st
 
 func (s surroundings) remedy(m *v1alpha1.InventoryMirror, status *Status) Step {
 	poll, waiting := s.commands.Own("poll", m.Name, "--wait"), condition(m, v1alpha1.ConditionWaiting)
-	switch reason := status.Reason; {
+	reason := status.Reason
+	switch {
 	case reason == reasonControllerAbsent:
 		return Step{"Bring the controller back. Look at its Pods:", s.commands.Kubectl("get", "pods", "-n", s.operatorNamespace)}
 	case reason == reasonControllerUnseen:
@@ -104,7 +105,8 @@ func (s surroundings) stopgaps(m *v1alpha1.InventoryMirror, status *Status) (ste
 	return steps
 }
 
-// waitsPastLease can be true of a Confirmed mirror too: a good answer may use up the inventory's rate limit.
+// waitsPastLease reports whether the inventory has asked for a pause that ends after the lease does. That can be true
+// of a Confirmed mirror too, since a good answer may use up the inventory's rate limit.
 func waitsPastLease(m *v1alpha1.InventoryMirror) bool {
 	return condition(m, v1alpha1.ConditionWaiting).Reason == reasonLeaseEndsFirst
 }

@@ -69,7 +69,8 @@ func Override(grant Grant) Change {
 				return true, Failure("someone has changed the override meanwhile; a deployer may have put the spec back")
 			case overridden.Status == metav1.ConditionFalse:
 				return true, Failure("the override has no effect: " + overridden.Message)
-			// The condition's generation moves only when a poll ends, and the inventory may hang.
+			// The condition's observedGeneration would be the usual sign, but it moves only when a poll ends, and an
+			// override is needed most when the inventory hangs.
 			case strings.Contains(overridden.Message, Timestamp(override.Until.Time)+": "+override.Reason):
 				return true, unlessPublished(current)
 			case !c.Now().Before(override.Until.Time):

@@ -24,8 +24,8 @@ func Poll() Change {
 			return "asked for a poll", nil
 		},
 		settled: func(_ context.Context, _ *Client, written, current *v1alpha1.InventoryMirror) (bool, error) {
-			// Someone else's later request takes the place of ours, and its poll is as good.
-			// One that was answered before ours was made is not, even if a deployer has put it back.
+			// If someone else's later request has replaced ours, the answer to theirs will do. An answer from before
+			// our request won't, even if a deployer has put that older request back in the annotation.
 			answered := current.Status.LastPollRequest
 			wanted := answered == written.Annotations[v1alpha1.PollAnnotation] || answered == current.Annotations[v1alpha1.PollAnnotation]
 			if !wanted || answered == "" || answered == written.Status.LastPollRequest {

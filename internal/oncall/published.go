@@ -13,8 +13,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 )
 
-// publishes reports whether the exceptions that policies read are as wanted. It asks the list itself, since the
-// status names a generation only once a poll ends, and the inventory may hang. Someone who can't read the list waits for that.
+// publishes reports whether the exceptions that policies read are as wanted. It reads the list itself, since the
+// status shows a new generation only once a poll ends, and the inventory may hang. For a user who may not read the
+// list, it falls back on the status.
 func (c *Client) publishes(ctx context.Context, written, current *v1alpha1.InventoryMirror, wanted func([]v1alpha1.Exception) bool) (bool, error) {
 	if !wanted(current.Spec.Exceptions) {
 		return true, Failure("someone has changed the exceptions meanwhile; a deployer may have put the spec back")

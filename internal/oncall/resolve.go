@@ -68,7 +68,7 @@ func (c *Client) Resource(name string) (kinds.Resource, error) {
 	}, nil
 }
 
-// Caveats says why an exception for the object may not do what its author expects.
+// Caveats returns the reasons why an exception for the object may not do what its author expects.
 func (c *Client) Caveats(ctx context.Context, target Target) []string {
 	object, err := c.objects.Resource(target.Resource.GVR()).Namespace(target.Namespace).Get(ctx, target.Name, metav1.GetOptions{})
 	switch {

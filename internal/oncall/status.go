@@ -29,7 +29,7 @@ const (
 	reasonNoMirror         = "NoMirror"
 )
 
-// The reasons of the controller's conditions that change what is said.
+// The reasons in the controller's conditions on which a survey's advice depends.
 const (
 	reasonPublishFailed     = "PublishFailed"
 	reasonNoBinding         = "NoBinding"
@@ -73,28 +73,30 @@ type Status struct {
 	Next       []Step   `json:"next,omitempty"`
 }
 
-// surroundings is what bears on a mirror's status and isn't in the mirror.
+// surroundings is what a mirror's health depends on besides the mirror itself: the time, and whether a controller runs.
 type surroundings struct {
 	now time.Time
-	// absence says since when no controller has led, if that is so.
+	// absence says since when no replica of the controller has been the leader. It is empty if one is.
 	absence string
-	// leaseErr says why it isn't known whether one leads.
+	// leaseErr is the failure to read the leader's Lease, after which it isn't known whether there is a leader.
 	leaseErr          error
 	operatorNamespace string
 	commands          Commands
 }
 
-// condition returns the zero value for one that is absent.
+// condition returns the mirror's condition of that type, or the zero value if it has none.
 func condition(m *v1alpha1.InventoryMirror, conditionType string) metav1.Condition {
 	return *cmp.Or(meta.FindStatusCondition(m.Status.Conditions, conditionType), &metav1.Condition{})
 }
 
-// isUnpublished also recognizes the status of an earlier controller, which says Confirmed.
+// isUnpublished reports whether the controller fails to write the mirror's list. The state alone doesn't tell: a status
+// that an earlier release stored says Confirmed all the same.
 func isUnpublished(m *v1alpha1.InventoryMirror) bool {
 	return m.Status.State == v1alpha1.StateUnpublished || condition(m, v1alpha1.ConditionReady).Reason == reasonPublishFailed
 }
 
-// isReadElsewhere reports whether the lack of a binding may be as meant, since another engine can read the mirror's ConfigMap.
+// isReadElsewhere reports whether a mirror has no binding but writes a ConfigMap. That may be intended, since another
+// policy engine can read the ConfigMap.
 func isReadElsewhere(m *v1alpha1.InventoryMirror) bool {
 	return m.Spec.ConfigMap != nil && condition(m, v1alpha1.ConditionFailClosed).Reason == reasonNoBinding
 }
@@ -117,11 +119,12 @@ func (s surroundings) assess(m *v1alpha1.InventoryMirror) Status {
 		status.Freeze = narrowed.Message
 	}
 	if status.NarrowsAt != nil {
-		if status.SecondsLeft = int64(max(0, status.NarrowsAt.Sub(s.now)).Seconds()); !s.now.Before(status.NarrowsAt.Time) {
+		status.SecondsLeft = int64(max(0, status.NarrowsAt.Sub(s.now)).Seconds())
+		if !s.now.Before(status.NarrowsAt.Time) {
 			status.Freeze = "the lease ended at " + Timestamp(status.NarrowsAt.Time) + "; rendered rules refuse every key outside keep"
 		}
 	}
-	s.doubt(m, &status)
+	s.correctIfOutdated(m, &status)
 	status.Healthy = status.State == v1alpha1.StateConfirmed && ready.Status == metav1.ConditionTrue &&
 		(status.FailClosed || isReadElsewhere(m)) && !waitsPastLease(m)
 	if status.Healthy && s.leaseErr != nil {
@@ -131,13 +134,14 @@ func (s surroundings) assess(m *v1alpha1.InventoryMirror) Status {
 	if status.State != m.Status.State {
 		status.ReportedState = m.Status.State
 	}
-	s.addDepartures(m, &status)
-	status.Warnings, status.Next = append(status.Warnings, warnings(m)...), s.nextSteps(m, &status)
+	s.addOverrides(m, &status)
+	status.Warnings = append(status.Warnings, warnings(m)...)
+	status.Next = s.nextSteps(m, &status)
 	return status
 }
 
-// addDepartures adds what admits more than the inventory has confirmed.
-func (s surroundings) addDepartures(m *v1alpha1.InventoryMirror, status *Status) {
+// addOverrides adds the override and the exceptions in force, which admit more than the inventory has confirmed.
+func (s surroundings) addOverrides(m *v1alpha1.InventoryMirror, status *Status) {
 	if override := m.Spec.Override; override != nil && s.now.Before(override.Until.Time) {
 		status.Override = override
 		if overridden := condition(m, v1alpha1.ConditionOverridden); overridden.Status != metav1.ConditionTrue || isUnpublished(m) {
@@ -175,7 +179,7 @@ func warnings(m *v1alpha1.InventoryMirror) (all []string) {
 	return all
 }
 
-// lastAction relies on each record's starting with its time.
+// lastAction returns the latest of the records. Each starts with its time in UTC, so the latest sorts last.
 func lastAction(m *v1alpha1.InventoryMirror) string {
 	return max(m.Annotations[v1alpha1.LastPollAnnotation], m.Annotations[v1alpha1.LastApprovalAnnotation],
 		m.Annotations[v1alpha1.LastOverrideAnnotation], m.Annotations[v1alpha1.LastExceptionAnnotation])

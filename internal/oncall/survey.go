@@ -47,7 +47,8 @@ type Dependent struct {
 	Actions []admissionv1.ValidationAction `json:"actions"`
 }
 
-// Survey reads the named mirrors or, with no names, all mirrors and all that a binding names in vain.
+// Survey reads the named mirrors. With no names it reads all, and also reports each that a binding names and that
+// doesn't exist.
 func (c *Client) Survey(ctx context.Context, names []string, commands Commands) (*Survey, error) {
 	mirrors, err := c.named(ctx, names)
 	if err != nil {
@@ -98,7 +99,7 @@ func (c *Client) named(ctx context.Context, names []string) (mirrors []*v1alpha1
 	return mirrors, nil
 }
 
-// dependents returns, by a mirror's name, the policies that a binding gives its list, its shards or its ConfigMap.
+// dependents returns, by a mirror's name, the policies whose param is that mirror's list, its shards or its ConfigMap.
 func (c *Client) dependents(ctx context.Context, mirrors []*v1alpha1.InventoryMirror) (map[string][]Dependent, error) {
 	policies, err := getAll[admissionv1.ValidatingAdmissionPolicy](ctx, c, kinds.Policies)
 	if err != nil {
@@ -133,7 +134,9 @@ func mirrorsRead(p *admissionv1.ValidatingAdmissionPolicy, b *admissionv1.Valida
 	kind, takesList := lint.TakesList(p)
 	for _, m := range mirrors {
 		selectsList := takesList && kind == m.Spec.List.OrDefault() && m.Spec.Packed == nil && lint.Names(b, "", m.Name, nil)
-		if target := m.Spec.ConfigMap; selectsList || target != nil && lint.TakesConfigMap(p) && lint.Names(b, target.Namespace, target.Name, nil) {
+		target := m.Spec.ConfigMap
+		selectsConfigMap := target != nil && lint.TakesConfigMap(p) && lint.Names(b, target.Namespace, target.Name, nil)
+		if selectsList || selectsConfigMap {
 			names = append(names, m.Name)
 		}
 	}

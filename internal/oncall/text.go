@@ -55,7 +55,8 @@ func (s *Status) text(now time.Time) string {
 	if s.NarrowsAt != nil && s.Freeze == "" {
 		line("Time left", (time.Duration(s.SecondsLeft)*time.Second).String()+"; unless it is renewed, the lease ends at "+Timestamp(s.NarrowsAt.Time))
 	}
-	if line("Freeze", s.Freeze); s.State != v1alpha1.StateConfirmed {
+	line("Freeze", s.Freeze)
+	if s.State != v1alpha1.StateConfirmed {
 		line("Kept", someKeys(s.Keep, len(s.Keep)))
 	}
 	if s.Held != nil {
@@ -78,7 +79,8 @@ func (s *Status) text(now time.Time) string {
 		line("Warnings", warning)
 	}
 	for _, step := range s.Next {
-		if line("Next", step.Advice); step.Command != "" {
+		line("Next", step.Advice)
+		if step.Command != "" {
 			line("Next", "  "+step.Command)
 		}
 	}
@@ -112,7 +114,7 @@ func describeException(e v1alpha1.Exception) string {
 	return strconv.Quote(e.Key) + " for " + report.Object{Kind: e.Kind, Namespace: e.Namespace, Name: e.Name}.String()
 }
 
-// someKeys quotes the first few of a total number of keys.
+// someKeys quotes the first few keys, and says how many more there are of the total. keys may be only a sample.
 func someKeys(keys []string, total int) string {
 	var quoted []string
 	for _, key := range keys[:min(len(keys), keysShown)] {

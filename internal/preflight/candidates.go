@@ -50,7 +50,7 @@ func (b *builder) addCandidates(ctx context.Context) ([]cache.Object, error) {
 			guesses = append(guesses, guess)
 		}
 	}
-	if len(b.Lists) > 0 {
+	if len(b.Lists) > 0 { // The state need not know their kinds.
 		guesses = append(guesses, kinds.Allowlists, kinds.Denylists)
 	}
 	if b.Evaluator, err = b.WithKinds(guesses); err != nil {
@@ -84,7 +84,8 @@ func (b *builder) parse(ctx context.Context, documents []*manifest.Document) []c
 	})
 }
 
-// waive pairs the waivers with the candidates, and writes them into the plain policies.
+// waive matches the waivers with the rules and policies that they name. It writes them into the plain policies, which
+// are those that no rule renders.
 func (b *builder) waive(ctx context.Context, files []*waiver.File, plain []candidate) (err error) {
 	objects, err := distinct(plain)
 	if err != nil {

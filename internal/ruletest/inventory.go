@@ -27,10 +27,12 @@ const (
 
 var states = []string{"", string(v1alpha1.StateConfirmed), string(v1alpha1.StateStale), string(v1alpha1.StateNarrowed), stateExpired, stateMissing}
 
-// inventoryOf returns what a case says of one mirror. The more specific setting of each field counts.
+// inventoryOf returns one mirror's inventory in a case. Each field is taken from the most specific place that sets it:
+// a case before the file, and the mirror's own name before the default.
 func (s *Suite) inventoryOf(c v1alpha1.TestCase, name string) (merged v1alpha1.TestInventory) {
 	for _, layer := range []v1alpha1.TestInventory{s.Spec.Inventory, s.Spec.Inventories[name], c.Inventory, c.Inventories[name]} {
-		if merged.State = cmp.Or(layer.State, merged.State); layer.Entries != nil {
+		merged.State = cmp.Or(layer.State, merged.State)
+		if layer.Entries != nil {
 			merged.Entries = layer.Entries
 		}
 		if layer.Keep != nil {

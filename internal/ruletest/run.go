@@ -19,7 +19,7 @@ import (
 // Outcome is how the cases went.
 type Outcome struct {
 	Cases []CaseOutcome `json:"cases"`
-	// NeverFailed are the validations that no case made fail, and that could be deleted unnoticed.
+	// NeverFailed are the validations that no case made fail. Any of them could be deleted, and the tests would still pass.
 	NeverFailed []report.Check `json:"neverFailed"`
 }
 

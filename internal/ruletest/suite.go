@@ -18,7 +18,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
 
-// Suite is a sound file of cases, with the files that it names.
+// Suite is a validated file of cases, with the rules, policies and state that it names.
 type Suite struct {
 	v1alpha1.RuleTest
 	document        *manifest.Document

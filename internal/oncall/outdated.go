@@ -12,9 +12,9 @@ import (
 // renewalSlack allows for a lease that is rounded to whole seconds, and for the write that renews it.
 const renewalSlack = 2 * time.Second
 
-// doubt replaces the cause, and a state that is too good, if the status is out of date. A controller that has
-// stopped leaves its last words behind.
-func (s surroundings) doubt(m *v1alpha1.InventoryMirror, status *Status) {
+// correctIfOutdated replaces the cause, and a state that claims too much, if the mirror's status is out of date. When a
+// controller stops, the last status that it wrote stays, and may still say Confirmed.
+func (s surroundings) correctIfOutdated(m *v1alpha1.InventoryMirror, status *Status) {
 	var reason, cause string
 	confirmed := status.State == v1alpha1.StateConfirmed
 	// A mirror that can't publish keeps its old narrowsAt, although its controller is at work.
@@ -38,7 +38,8 @@ func (s surroundings) doubt(m *v1alpha1.InventoryMirror, status *Status) {
 	if ready := condition(m, v1alpha1.ConditionReady); ready.Status == metav1.ConditionFalse {
 		status.Warnings = append(status.Warnings, "last reported: "+ready.Reason+": "+ready.Message)
 	}
-	if status.Reason, status.Cause = reason, cause; ended {
+	status.Reason, status.Cause = reason, cause
+	if ended {
 		status.State = v1alpha1.StateNarrowed
 	} else if confirmed {
 		status.State = StateUnknown
