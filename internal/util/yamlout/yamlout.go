@@ -7,36 +7,71 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
-	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// Write writes each object as a document.
+// Write writes each object as a document. Each must marshal to a JSON object.
 func Write[T any](w io.Writer, objects []T) error {
-	if len(objects) == 0 {
-		return nil
-	}
-	encoder := yaml.NewEncoder(w)
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	for _, object := range objects {
+	const pieceBytes = 32 << 10
+	for i, object := range objects {
 		text, err := json.Marshal(object)
 		if err != nil {
 			return err
 		}
-		decoder := json.NewDecoder(bytes.NewReader(text))
-		decoder.UseNumber()
-		top := read(decoder)
-		tidyTop(top)
-		style(top)
-		if err := encoder.Encode(top); err != nil {
+		if i > 0 {
+			if _, err := io.WriteString(w, "---\n"); err != nil {
+				return err
+			}
+		}
+		d := &document{out: w, pieceBytes: pieceBytes}
+		if err := d.writeMap(tidyTop(membersOf(text))); err != nil {
 			return err
 		}
 	}
-	return encoder.Close()
+	return nil
+}
+
+// member is a key of a JSON object, and its value.
+type member struct {
+	key   string
+	value json.RawMessage
+}
+
+// membersOf takes a well-formed JSON object apart, in order.
+func membersOf(text []byte) (members []member) {
+	decoder := newDecoder(text)
+	_, _ = decoder.Token() // The opening brace.
+	for decoder.More() {
+		var m member
+		key, _ := decoder.Token()
+		m.key, _ = key.(string)
+		_ = decoder.Decode(&m.value)
+		members = append(members, m)
+	}
+	return members
+}
+
+// tidyTop puts apiVersion before kind, and drops an empty status.
+func tidyTop(members []member) []member {
+	if len(members) >= 2 && members[0].key == "kind" && members[1].key == "apiVersion" {
+		members[0], members[1] = members[1], members[0]
+	}
+	last := len(members) - 1
+	if last >= 0 && members[last].key == "status" && len(read(newDecoder(members[last].value)).Content) == 0 {
+		return members[:last]
+	}
+	return members
+}
+
+func newDecoder(text []byte) *json.Decoder {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder
+}
+
+func textNode(text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 }
 
 // read takes the next value of well-formed JSON. A YAML parser would refuse long keys and some characters.
@@ -54,42 +89,10 @@ func read(decoder *json.Decoder) *yaml.Node {
 		_, _ = decoder.Token() // The closing bracket.
 		return node
 	case string:
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+		return textNode(value)
 	case nil:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
 	default:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}
-	}
-}
-
-// tidyTop puts apiVersion before kind, and drops an empty status.
-func tidyTop(top *yaml.Node) {
-	fields := top.Content
-	if len(fields) >= 4 && fields[0].Value == "kind" && fields[2].Value == "apiVersion" {
-		fields[0], fields[1], fields[2], fields[3] = fields[2], fields[3], fields[0], fields[1]
-	}
-	if last := len(fields) - 2; last >= 0 && fields[last].Value == "status" && len(fields[last+1].Content) == 0 {
-		top.Content = fields[:last]
-	}
-}
-
-// Kubernetes reads YAML 1.1, where more words are not text than in the encoder's YAML 1.2.
-var needsQuotes = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|<<|=|[-+.\d][\w.:+-]*)$`)
-
-const flowWidth = 80
-
-func style(node *yaml.Node) {
-	width := 0
-	for _, child := range node.Content {
-		style(child)
-		width += len(child.Value) + 2
-	}
-	switch {
-	case node.Tag == "!!str" && (needsQuotes.MatchString(node.Value) || strings.TrimSpace(node.Value) != node.Value || strings.ContainsAny(node.Value, "\t\u2028\u2029")):
-		node.Style = yaml.DoubleQuotedStyle
-	case node.Tag == "!!str" && strings.Contains(node.Value, "'"):
-		node.Style = yaml.LiteralStyle // CEL's quotes would otherwise be doubled.
-	case node.Kind == yaml.SequenceNode && width < flowWidth && !slices.ContainsFunc(node.Content, func(n *yaml.Node) bool { return n.Kind != yaml.ScalarNode }):
-		node.Style = yaml.FlowStyle
 	}
 }
