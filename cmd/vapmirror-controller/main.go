@@ -17,8 +17,8 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/inventory"
 	"github.com/vapmirror/vapmirror/internal/operator/controller"
+	"github.com/vapmirror/vapmirror/internal/util/spool"
 	"github.com/vapmirror/vapmirror/internal/util/version"
 )
 
@@ -63,7 +63,7 @@ func main() {
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)
 
-	if err := inventory.CheckTempDir(); err != nil {
+	if err := spool.CheckTempDir(); err != nil {
 		logger.Error(err, "large pages will wait in memory, outside --memory-limit; mount a writable directory at $TMPDIR or /tmp")
 	}
 	if err := run(options); err != nil {

@@ -8,9 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/memory"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
+
+var errNoRoomForList = pollerr.Errorf(pollerr.OutOfMemory, "the list doesn't fit in the controller's memory; select fewer entries, or %s", memory.RaiseLimit)
 
 // collector holds the entries of one poll, and keeps them within the limits and the memory.
 type collector struct {
@@ -21,12 +24,12 @@ type collector struct {
 	size int64
 	// shared has one copy of each value of the attributes, up to a limit. A long list tends to repeat them.
 	shared map[string][]byte
-	// meter is apart from the expressions' own, since it counts for the whole poll.
-	meter meter
+	// meter counts for the whole poll. The Reader's starts anew with each evaluation.
+	meter memory.Meter
 }
 
-func newCollector(limits limits, ceiling ceiling) *collector {
-	return &collector{limits: limits, entries: v1alpha1.Entries{}, shared: map[string][]byte{}, meter: meter{ceiling: ceiling}}
+func newCollector(limits limits, ceiling memory.Ceiling) *collector {
+	return &collector{limits: limits, entries: v1alpha1.Entries{}, shared: map[string][]byte{}, meter: memory.Meter{Ceiling: ceiling}}
 }
 
 func (c *collector) add(key string, attributes []byte) error {
@@ -36,7 +39,8 @@ func (c *collector) add(key string, attributes []byte) error {
 		attributes = shared
 	}
 	entry := runtime.RawExtension{Raw: attributes}
-	switch earlier, repeated := c.entries[key]; {
+	earlier, repeated := c.entries[key]
+	switch {
 	case !repeated && c.limits.packed:
 		c.size += int64(len(key) + len("\n"))
 		if !isShared {
@@ -52,7 +56,7 @@ func (c *collector) add(key string, attributes []byte) error {
 	default:
 		return pollerr.Errorf(pollerr.SelectionFailed, "the key %q appears twice, with different attributes", key)
 	}
-	c.entries[strings.Clone(key)] = entry // A part of the page's text would keep all of it in memory.
+	c.entries[strings.Clone(key)] = entry // The key may point into the page's text, and would keep all of it in memory.
 	taken := slotBytes + len(key)
 	if !isShared {
 		taken += 2 * len(attributes)
@@ -63,7 +67,7 @@ func (c *collector) add(key string, attributes []byte) error {
 	if err := c.limits.checkList(len(c.entries), c.size); err != nil {
 		return err
 	}
-	if !c.meter.add(taken) {
+	if !c.meter.Add(taken) {
 		return errNoRoomForList
 	}
 	return nil

@@ -7,27 +7,20 @@ import (
 
 // The limits of one poll. Past any of them it fails.
 const (
-	MaxPageBytes  = 32 << 20
-	MaxYAMLBytes  = 4 << 20 // Its parser takes a hundred times the text's size in memory.
-	MaxAliasBytes = 4 << 20 // What one YAML page's aliases may expand to.
-	MaxDepth      = 100
-	MaxRedirects  = 10
-	MaxPollBytes  = 256 << 20
-	MaxPages      = 1000
-	MaxEntries    = 50_000
-	MaxKeyBytes   = 512
-	MaxListBytes  = 1_400_000 // etcd stores objects of up to 1.5 MiB.
-	MaxExpression = 1_000_000 // CEL cost of one evaluation, as in the API server.
+	maxPollBytes = 256 << 20
+	maxPages     = 1000
+	MaxEntries   = 50_000
+	MaxListBytes = 1_400_000 // etcd stores objects of up to 1.5 MiB.
 )
 
-// A packed list has these limits in place of MaxPollBytes, MaxPages, MaxEntries and MaxListBytes.
+// A packed list has these limits in place of maxPollBytes, maxPages, MaxEntries and MaxListBytes.
 const (
-	MaxPackedPollBytes = 1 << 30
-	MaxPackedPages     = 10_000
-	MaxPackedEntries   = 2_000_000
-	// MaxBytesPerShard counts attributes as JSON, which is longer than their packed form. It only stops a list
+	maxPackedPollBytes = 1 << 30
+	maxPackedPages     = 10_000
+	maxPackedEntries   = 2_000_000
+	// maxBytesPerShard counts attributes as JSON, which is longer than their packed form. It only stops a list
 	// that is far too large: whether each shard fits in its 1 MiB is known once the list is packed.
-	MaxBytesPerShard = 4 << 20
+	maxBytesPerShard = 4 << 20
 )
 
 // limits are those that depend on whether a list is packed.
@@ -39,12 +32,12 @@ type limits struct {
 
 func limitsOf(spec *v1alpha1.InventoryMirrorSpec) limits {
 	if spec.Packed == nil {
-		return limits{pollBytes: MaxPollBytes, pages: MaxPages, entries: MaxEntries, listBytes: MaxListBytes}
+		return limits{pollBytes: maxPollBytes, pages: maxPages, entries: MaxEntries, listBytes: MaxListBytes}
 	}
 	shards := max(spec.Packed.Shards, 1)
 	return limits{
-		pollBytes: MaxPackedPollBytes, pages: MaxPackedPages, entries: MaxPackedEntries,
-		listBytes: int64(shards) * MaxBytesPerShard, packed: true,
+		pollBytes: maxPackedPollBytes, pages: maxPackedPages, entries: maxPackedEntries,
+		listBytes: int64(shards) * maxBytesPerShard, packed: true,
 	}
 }
 

@@ -17,50 +17,59 @@ func packedIn(shards int32) func(*spec) {
 	return func(s *spec) { s.Packed = &v1alpha1.Packed{Shards: shards} }
 }
 
-func TestAPackedListMayBeLonger(t *testing.T) {
-	oneToAPage := func(w http.ResponseWriter, r *http.Request) {
-		number, _ := strconv.Atoi(r.URL.Query().Get("page"))
-		if number < MaxPages {
-			w.Header().Set("Link", fmt.Sprintf("<?page=%d>; rel=next", number+1))
+func TestTheDocumentedLimits(t *testing.T) {
+	require.Equal(t, limits{pollBytes: 256 << 20, pages: 1000, entries: 50_000, listBytes: 1_400_000}, newReader(t, "http://127.0.0.1", nil).limits)
+	require.Equal(t, limits{pollBytes: 1 << 30, pages: 10_000, entries: 2_000_000, listBytes: 5 * 4 << 20, packed: true},
+		newReader(t, "http://127.0.0.1", packedIn(5)).limits)
+}
+
+func TestAPollMayReachALimitButNotPassIt(t *testing.T) {
+	threePages := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		number, _ := strconv.Atoi(r.URL.Path[1:])
+		if number < 3 {
+			w.Header().Set("Link", fmt.Sprintf("</%d>; rel=next", number+1))
 		}
 		fmt.Fprintf(w, "[%d]", number)
-	}
-	for name, test := range map[string]struct {
-		handler http.HandlerFunc
-		want    int
+	})
+	for _, test := range []struct {
+		edit func(*spec)
+		// set gives the limit the value that the three pages need, less short.
+		set  func(l *limits, short int)
+		want string
 	}{
-		"entries": {page(numbered(MaxEntries+1, "%d")), MaxEntries + 1},
-		"bytes":   {page(numbered(4000, `"%0500d"`)), 4000},
-		"pages":   {oneToAPage, MaxPages + 1},
+		{nil, func(l *limits, short int) { l.pages = 3 - short }, "the listing has more than 2 pages; set spec.packed for a longer list$"},
+		{nil, func(l *limits, short int) { l.entries = 3 - short }, "the list has more than 2 entries; set spec.packed for a longer list$"},
+		{nil, func(l *limits, short int) { l.pollBytes = 9 - short }, "MiB in all; set spec.packed for a longer list$"},
+		{nil, func(l *limits, short int) { l.listBytes = int64(21 - short) }, "more than 20 bytes; select fewer attributes, or set spec.packed$"},
+		{packedIn(1), func(l *limits, short int) { l.pages = 3 - short }, "more than 2 pages$"},
+		{packedIn(1), func(l *limits, short int) { l.entries = 3 - short }, "more than 2 entries$"},
+		{packedIn(1), func(l *limits, short int) { l.listBytes = int64(8 - short) }, "MiB; select fewer attributes, or raise spec.packed.shards$"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			answer, err := newReader(t, serve(t, test.handler), packedIn(2)).Read(t.Context())
-			require.NoError(t, err)
-			require.Len(t, answer.Entries, test.want)
-		})
+		reader := newReader(t, threePages, test.edit)
+		test.set(&reader.limits, 0)
+		require.Equal(t, "1 2 3", read(t, reader))
+		test.set(&reader.limits, 1)
+		require.Regexp(t, "^TooLarge: .*"+test.want, read(t, reader))
 	}
 }
 
-func TestAPackedListHasLimitsToo(t *testing.T) {
-	address := serve(t, page(numbered(9000, `"%0500d"`)))
-	_, err := newReader(t, address, packedIn(1)).Read(t.Context())
-	require.ErrorContains(t, err, "more than 4 MiB; select fewer attributes, or raise spec.packed.shards")
-	require.Equal(t, pollerr.TooLarge, pollerr.ReasonOf(err))
-	_, err = newReader(t, address, packedIn(5)).Read(t.Context())
+func TestAPackedListMayBeLongerThanOneObject(t *testing.T) {
+	address := serve(t, sending(numbered(MaxListBytes/500, `"%0500d"`)))
+	require.Contains(t, read(t, newReader(t, address, nil)), "more than 1400000 bytes")
+	answer, err := newReader(t, address, packedIn(1)).Read(t.Context())
 	require.NoError(t, err)
-
-	limits := limitsOf(newSpec("", packedIn(16)))
-	require.NoError(t, limits.checkList(2_000_000, 0))
-	require.EqualError(t, limits.checkList(2_000_001, 0), "the list has more than 2000000 entries")
+	require.Len(t, answer.Entries, MaxListBytes/500)
 }
 
 func TestEqualAttributesCountOnceInAPackedList(t *testing.T) {
-	address := serve(t, page(numbered(9000, `"%0500d"`)))
+	address := serve(t, sending(numbered(100, `"%0500d"`)))
 	readWith := func(attributes v1alpha1.Expression) error {
-		_, err := newReader(t, address, func(s *spec) {
+		reader := newReader(t, address, func(s *spec) {
 			packedIn(1)(s)
 			s.Select = v1alpha1.Selection{Key: "int(item)", Attributes: attributes}
-		}).Read(t.Context())
+		})
+		reader.limits.listBytes = 10_000
+		_, err := reader.Read(t.Context())
 		return err
 	}
 	require.NoError(t, readWith("{'v': item.substring(0, 490)}"))
@@ -80,16 +89,16 @@ func TestAListStopsAtTheCeiling(t *testing.T) {
 		}
 		fmt.Fprint(w, numbered(pageSize, `"`+strconv.Itoa(number)+`-%d"`))
 	}
-	budget := withRoom(8 << 20)
+	budget := withRoom(4 << 20)
 	_, err := sharing(t, budget, long, packedIn(16)).Read(t.Context())
 	require.EqualError(t, err, "the list doesn't fit in the controller's memory; select fewer entries, or raise the controller's memory limit")
 	require.Equal(t, pollerr.OutOfMemory, pollerr.ReasonOf(err))
-	require.Equal(t, "a", read(t, sharing(t, budget, page(`["a"]`), nil)))
+	require.Equal(t, "a", read(t, sharing(t, budget, sending(`["a"]`), nil)))
 	requireUnused(t, budget)
 }
 
 func TestEntriesShareEqualAttributes(t *testing.T) {
-	answer, err := newReader(t, serve(t, page(`[{"name":"a","v":1},{"name":"b","v":2},{"name":"c","v":1}]`)), byName).Read(t.Context())
+	answer, err := newReader(t, serve(t, sending(`[{"name":"a","v":1},{"name":"b","v":2},{"name":"c","v":1}]`)), byName).Read(t.Context())
 	require.NoError(t, err)
 	require.Same(t, &answer.Entries["a"].Raw[0], &answer.Entries["c"].Raw[0])
 	require.JSONEq(t, `{"v":2}`, string(answer.Entries["b"].Raw))
@@ -109,7 +118,7 @@ func BenchmarkRead(b *testing.B) {
 		{"1000000-keys", `"k%07d"`, 1_000_000, v1alpha1.Selection{}},
 	} {
 		b.Run(size.name, func(b *testing.B) {
-			reader := newReader(b, serve(b, page(numbered(size.count, size.record))), func(s *spec) { packedIn(16)(s); s.Select = size.selection })
+			reader := newReader(b, serve(b, sending(numbered(size.count, size.record))), func(s *spec) { packedIn(16)(s); s.Select = size.selection })
 			reader.Share(NewBudget(512 << 20))
 			before := liveBytes()
 			var answer Answer
@@ -123,4 +132,11 @@ func BenchmarkRead(b *testing.B) {
 			require.Len(b, answer.Entries, size.count)
 		})
 	}
+}
+
+func liveBytes() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
 }

@@ -5,169 +5,156 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"strconv"
-	"time"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/expression"
+	"github.com/vapmirror/vapmirror/internal/inventory/fetch"
+	"github.com/vapmirror/vapmirror/internal/inventory/page"
+	"github.com/vapmirror/vapmirror/internal/inventory/paging"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
+	"github.com/vapmirror/vapmirror/internal/inventory/selection"
 )
 
-// listing is the progress of one poll through its pages.
+// listing is the progress of one poll through the pages of a source that has a URL.
 type listing struct {
-	reader   *Reader
-	programs *programs
-	session  *session
-	selector selector
-	list     *collector
+	*Reader
+	session  *fetch.Session
+	pager    *paging.Pager
+	selector *selection.Selector
 
-	cached, fresh pageCache
-	// visited and bodies hold digests, of the requests and of the replies.
-	visited, bodies map[[sha256.Size]byte]bool
-
-	records, firstRecords, bytes int
-	// elements counts what the lists hold from which the records were taken.
-	elements int
-	// What the inventory announced, or nil.
-	total, sequence *int64
-	snapshot        *[sha256.Size]byte
-	// snapshotNumber is the snapshot's value if that is a number, or else zero.
-	snapshotNumber float64
+	// bytes is the size of the pages so far.
+	bytes int
+	// newSequence is the first page's value of spec.source.sequence, or nil.
+	newSequence *int64
 }
 
-func newListing(r *Reader, session *session) *listing {
-	list := newCollector(r.limits, r.budget.ceiling)
-	return &listing{
-		reader: r, programs: r.programs, session: session, list: list,
-		selector: selector{programs: r.programs, match: r.match, add: list.add, recordIDs: recordIDs{ceiling: r.budget.ceiling}},
-		cached:   r.cache.pages, fresh: pageCache{},
-		visited: map[[sha256.Size]byte]bool{}, bodies: map[[sha256.Size]byte]bool{},
+func (r *Reader) readPages(ctx context.Context) (Answer, error) {
+	pager, err := paging.New(r.source, r.client.URL(), r.programs)
+	if err != nil {
+		return Answer{}, err
 	}
-}
+	session, err := r.client.Open(ctx, r.budget.cache)
+	if err != nil {
+		return Answer{}, err
+	}
+	defer session.Close()
 
-// close gives back what the poll still holds of the budget.
-func (l *listing) close() {
-	l.cached.dropAll(l.reader.budget)
-	l.fresh.dropAll(l.reader.budget)
+	list := newCollector(r.limits, r.budget.ceiling)
+	l := &listing{Reader: r, session: session, pager: pager, selector: r.newSelector(list.add)}
+	if err := l.readAll(ctx); err != nil {
+		return Answer{}, session.Redact(err)
+	}
+	if err := r.checkSize(list); err != nil {
+		return Answer{}, err
+	}
+	if err := r.checkSpellings(list); err != nil {
+		return Answer{}, session.Redact(err)
+	}
+	ages := session.Ages()
+	answer := Answer{
+		Entries: list.entries, Age: ages.Greatest, MinAge: ages.Least,
+		Date: ages.Date, DatedByRedirect: ages.DatedByRedirect, Stale: ages.StaleMark != "",
+	}
+	if err := r.checkMinEntries(answer.Entries); err != nil {
+		return answer, err
+	}
+	if answer.Stale {
+		answer.Withdraws = true
+		return answer, pollerr.Errorf(pollerr.OutOfDate, "a cache marked its copy as stale, in the header %.64s; "+
+			"the inventory behind it may be down, or the cache answers before it revalidates", ages.StaleMark)
+	}
+	session.Confirm()
+	r.sequence = l.newSequence
+	return answer, nil
 }
 
 func (l *listing) readAll(ctx context.Context) error {
-	limits := l.reader.limits
-	for page := l.firstPage(); page != noMorePages; {
-		number, digest := len(l.visited)+1, sha256.Sum256([]byte(page.address+"\n"+page.body))
+	visited := map[[sha256.Size]byte]bool{}
+	for request := l.pager.First(); request != paging.Done; {
+		number := len(visited) + 1
+		digest := sha256.Sum256([]byte(request.URL + "\n" + request.Body))
 		switch {
-		case l.visited[digest]:
+		case visited[digest]:
 			return pollerr.Errorf(pollerr.Incomplete, "the pages loop: page %d leads back to an earlier one", number-1)
-		case number > limits.pages:
-			return limits.exceeded("the listing has more than %d pages", limits.pages)
+		case number > l.limits.pages:
+			return l.limits.exceeded("the listing has more than %d pages", l.limits.pages)
 		}
-		l.visited[digest] = true
+		visited[digest] = true
 
 		var err error
-		if page, err = l.readPage(ctx, page); err != nil {
-			if l.reader.source.Format == v1alpha1.FormatCSV && errors.Is(err, errNoSuchKey) {
-				err = fmt.Errorf("%w; the header has no such column: %s", err, layoutHint)
+		if request, err = l.readPage(ctx, request); err != nil {
+			if l.source.Format == v1alpha1.FormatCSV && errors.Is(err, expression.ErrNoSuchKey) {
+				err = fmt.Errorf("%w; the header has no such column: %s", err, page.CSVLayoutHint)
 			}
-			if pollerr.ReasonOf(err) == pollerr.OutOfMemory {
-				return err // The page at which memory runs out may differ on every poll.
-			}
-			return fmt.Errorf("page %d: %w", number, err)
+			return pollerr.At(fmt.Sprintf("page %d", number), err)
 		}
 	}
-	if l.total != nil && *l.total != int64(l.records) {
-		return pollerr.Errorf(pollerr.Incomplete, "spec.source.paging.total: the inventory announced %d records and gave %d", *l.total, l.records)
-	}
-	return nil
+	return l.pager.CheckTotal()
 }
 
-// readPage fetches, checks and selects from one page, and returns the request for the next.
-func (l *listing) readPage(ctx context.Context, asked pageRequest) (pageRequest, error) {
-	reply, release, err := l.fetch(ctx, asked)
+// readPage fetches one page, selects from it, and returns the request for the next.
+func (l *listing) readPage(ctx context.Context, request fetch.Request) (fetch.Request, error) {
+	reply, err := l.session.Get(ctx, request)
 	if err != nil {
-		return noMorePages, err
+		return paging.Done, err
+	}
+	defer reply.Close()
+	release, err := l.budget.load(ctx, l.source.Format, reply)
+	if err != nil {
+		return paging.Done, err
 	}
 	defer release()
-	if l.bytes += len(reply.body); l.bytes > l.reader.limits.pollBytes {
-		return noMorePages, l.reader.limits.exceeded("the pages take more than %d MiB in all", l.reader.limits.pollBytes>>20)
-	}
-	page, err := parse(&l.reader.source, reply, l.programs.meter)
+
+	parsed, err := l.parseAndCheck(ctx, reply)
 	if err != nil {
-		return noMorePages, err
+		return paging.Done, err
 	}
-	for _, check := range []func(context.Context, variables) error{l.programs.checkConfirm, l.checkSequence, l.checkTotal, l.checkSnapshot} {
-		if err := check(ctx, page); err != nil {
-			return noMorePages, err
+	records, err := l.selector.AddPage(ctx, parsed)
+	if err != nil {
+		return paging.Done, err
+	}
+	next, err := l.pager.Next(ctx, reply, parsed, records)
+	if err != nil {
+		return paging.Done, err
+	}
+	// A full last page isn't stored. If a page is added after it, its 304 need not carry the new Link header.
+	if next != paging.Done || !l.pager.MayBeFull(reply, records) {
+		l.session.Store(reply)
+	}
+	// The link or cursor may be as long as the page. Sending it makes copies, after the page's reservation has ended.
+	return next, l.meter.Require(2 * int64(len(next.URL)+len(next.Body)))
+}
+
+func (l *listing) parseAndCheck(ctx context.Context, reply *fetch.Reply) (page.Page, error) {
+	l.bytes += len(reply.Text)
+	if l.bytes > l.limits.pollBytes {
+		return page.Page{}, l.limits.exceeded("the pages take more than %d MiB in all", l.limits.pollBytes>>20)
+	}
+	parsed, err := page.Parse(l.source, page.Raw{Text: reply.Text, Header: reply.Header, Unframed: reply.Unframed}, l.meter)
+	if err != nil {
+		return page.Page{}, err
+	}
+	for _, check := range []func(context.Context, page.Page) error{l.checkConfirm, l.checkSequence, l.pager.Check} {
+		if err := check(ctx, parsed); err != nil {
+			return page.Page{}, err
 		}
 	}
-	records, err := l.selector.addPage(ctx, page)
+	return parsed, nil
+}
+
+// checkSequence fails if the first page is older than that of the last confirmed answer.
+func (l *listing) checkSequence(ctx context.Context, parsed page.Page) error {
+	program := l.programs.Sequence
+	if program == nil || l.newSequence != nil {
+		return nil
+	}
+	sequence, err := program.EvalInt(ctx, parsed.Variables())
 	if err != nil {
-		return noMorePages, err
+		return err
 	}
-	if l.records += records; len(l.visited) == 1 {
-		l.firstRecords = records
+	if l.sequence != nil && sequence < *l.sequence {
+		return pollerr.Errorf(pollerr.OutOfDate, "%s: the answer is older than the one last confirmed", program.Field)
 	}
-	next, err := l.nextPage(ctx, reply, page, records)
-	if next == noMorePages && l.mayBeFull(reply, records) {
-		l.fresh.drop(asked, l.reader.budget)
-	}
-	if err == nil {
-		err = l.checkUnpaged(reply.header, page, next == noMorePages)
-	}
-	// The link or cursor may be as long as the page, and sending it takes copies, which outlast the page's reservation.
-	if err == nil {
-		err = l.programs.meter.require(2 * int64(len(next.address)+len(next.body)))
-	}
-	return next, err
-}
-
-func (p *programs) checkConfirm(ctx context.Context, page variables) error {
-	program := p.confirm
-	if program == nil {
-		return nil
-	}
-	confirmed, err := program.evalBool(ctx, variables{"body": page["body"], "headers": page["headers"], "now": time.Now()})
-	if err == nil && !confirmed {
-		return pollerr.Errorf(pollerr.Incomplete, "%s: is false, so the answer is partial or out of date", program.field)
-	}
-	return err
-}
-
-func (l *listing) checkSequence(ctx context.Context, page variables) error {
-	program := l.programs.sequence
-	if program == nil || l.sequence != nil {
-		return nil
-	}
-	sequence, err := program.evalInt(ctx, page)
-	if last := l.reader.sequence; err == nil && last != nil && sequence < *last {
-		return pollerr.Errorf(pollerr.OutOfDate, "%s: the answer is older than the one last confirmed", program.field)
-	}
-	l.sequence = &sequence
-	return err
-}
-
-func (l *listing) checkTotal(ctx context.Context, page variables) error {
-	program := l.programs.total
-	if program == nil {
-		return nil
-	}
-	total, err := program.evalInt(ctx, page)
-	if err == nil && l.total != nil && *l.total != total {
-		return pollerr.Errorf(pollerr.Incomplete, "%s: the inventory changed while it was listed, from %d records to %d", program.field, *l.total, total)
-	}
-	l.total = &total
-	return err
-}
-
-func (l *listing) checkSnapshot(ctx context.Context, page variables) error {
-	program := l.programs.snapshot
-	if program == nil {
-		return nil
-	}
-	name, err := program.evalName(ctx, page)
-	snapshot := sha256.Sum256([]byte(name))
-	if err == nil && l.snapshot != nil && *l.snapshot != snapshot {
-		return pollerr.Errorf(pollerr.Incomplete, "%s: the inventory changed while it was listed", program.field)
-	}
-	l.snapshot = &snapshot
-	l.snapshotNumber, _ = strconv.ParseFloat(name, 64)
-	return err
+	l.newSequence = &sequence
+	return nil
 }

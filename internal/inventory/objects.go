@@ -7,8 +7,11 @@ import (
 	"path"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/page"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
@@ -34,13 +37,13 @@ func (r *Reader) UseObjects(objects Objects) { r.objects = objects }
 
 // listedObjects is what the last poll made of each object, so that a change that doesn't bear on the list needs no poll.
 type listedObjects struct {
-	// digests has those of the objects that gave entries.
+	// digests has an item for each object that gave entries, by the object's namespace and name.
 	digests map[string]entriesDigest
 	// stoppedAt is the object at which the poll failed, if it failed at one.
 	stoppedAt string
 }
 
-// entriesDigest stands for the entries of one object. It is zero for none.
+// entriesDigest is a hash of the entries that one object gave. It is zero if it gave none.
 type entriesDigest [sha256.Size]byte
 
 func (r *Reader) readObjects(ctx context.Context) (Answer, error) {
@@ -49,12 +52,14 @@ func (r *Reader) readObjects(ctx context.Context) (Answer, error) {
 	r.listed = listedObjects{digests: map[string]entriesDigest{}}
 	total := 0
 	err := r.objects.List(ctx, func(object Object) error {
-		if total += len(object.JSON); total > r.limits.pollBytes {
+		total += len(object.JSON)
+		if total > r.limits.pollBytes {
 			return r.limits.exceeded("the objects take more than %d MiB in all", r.limits.pollBytes>>20)
 		}
 		digest, err := r.selectFrom(ctx, object, list.add)
 		if err == nil && digest != (entriesDigest{}) {
-			if r.listed.digests[object.id()] = digest; !list.meter.add(digestBytes) {
+			r.listed.digests[object.id()] = digest
+			if !list.meter.Add(digestBytes) {
 				err = errNoRoomForList
 			}
 		}
@@ -84,13 +89,14 @@ func (r *Reader) readObjects(ctx context.Context) (Answer, error) {
 	return answer, r.checkMinEntries(answer.Entries)
 }
 
-// checkNamespace fails if the source's namespace is misspelt or is being emptied. A list in it succeeds all the same.
+// checkNamespace fails if the source's namespace is misspelt or is being emptied. Listing objects in it would not show that.
 func (r *Reader) checkNamespace(ctx context.Context, foundObjects bool) error {
 	namespace := r.source.Kubernetes.Namespace
 	if namespace == "" {
 		return nil
 	}
-	switch exists, err := r.objects.HasNamespace(ctx); {
+	exists, err := r.objects.HasNamespace(ctx)
+	switch {
 	case foundObjects && err != nil && (pollerr.ReasonOf(err) == pollerr.Forbidden || apierrors.IsForbidden(err)):
 		return nil // Objects show that their namespace exists, also to a caller who may not read it.
 	case err == nil && !exists:
@@ -101,23 +107,23 @@ func (r *Reader) checkNamespace(ctx context.Context, foundObjects bool) error {
 }
 
 func (r *Reader) selectFrom(ctx context.Context, object Object, add func(key string, attributes []byte) error) (digest entriesDigest, err error) {
-	body, err := parseJSON(object.JSON, r.programs.meter)
+	body, err := page.ParseJSON(object.JSON, r.meter)
 	if err != nil {
 		return digest, err
 	}
-	page := variables{"body": body, "headers": map[string]string{}}
-	if err := r.programs.checkConfirm(ctx, page); err != nil {
+	parsed := page.Page{Body: body, Headers: map[string]string{}}
+	if err := r.checkConfirm(ctx, parsed); err != nil {
 		return digest, err
 	}
-	s := selector{programs: r.programs, match: r.match, add: func(key string, attributes []byte) error {
+	selector := r.newSelector(func(key string, attributes []byte) error {
 		digest = sha256.Sum256(fmt.Appendf(nil, "%s%q%s", digest[:], key, attributes))
 		return add(key, attributes)
-	}}
-	_, err = s.addPage(ctx, page)
+	})
+	_, err = selector.AddPage(ctx, parsed)
 	return digest, err
 }
 
-// Affects reports whether a poll could end otherwise than the last one did, now that an object has changed or is gone.
+// Affects reports whether a poll could give another result than the last one, now that an object has changed or is gone.
 // Nodes, for one, change all the time, and seldom in what a mirror takes from them.
 func (r *Reader) Affects(ctx context.Context, object Object, gone bool) bool {
 	before, gaveEntries := r.listed.digests[object.id()]
@@ -145,4 +151,17 @@ func CheckScope(source *v1alpha1.KubernetesSource, namespaced bool) error {
 // NotServed is the error for a source whose kind the API server can't list.
 func NotServed(source *v1alpha1.KubernetesSource) error {
 	return pollerr.Errorf(pollerr.NotServed, "the API server serves no %s of %s that can be listed; check the spelling, or install its CRD", source.Kind, source.APIVersion)
+}
+
+func validateKubernetes(source *v1alpha1.Source) error {
+	switch {
+	case source.URL != "":
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source: set exactly one of url and kubernetes")
+	case source.Kubernetes.GroupVersionKind().GroupKind() == schema.GroupKind{Kind: "Secret"}:
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.kubernetes.kind: Secrets can't be a source, since a list is readable by many")
+	}
+	if _, err := metav1.LabelSelectorAsSelector(source.Kubernetes.LabelSelector); err != nil {
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.kubernetes.labelSelector: %w", err)
+	}
+	return nil
 }

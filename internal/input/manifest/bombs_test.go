@@ -95,7 +95,7 @@ func TestPanicStaysWithItsDocument(t *testing.T) {
 	require.NoError(t, err)
 	require.ErrorContains(t, input.Documents[0].Err, "internal error in manifest.panickingReader.Read")
 
-	p := &parser{file: "file", spool: &spool{}}
+	p := &parser{file: "file", spool: newSpool()}
 	parts, err := p.split(strings.NewReader(twoPods))
 	require.NoError(t, err)
 	parts[0].spool = nil

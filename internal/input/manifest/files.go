@@ -66,7 +66,7 @@ func (l *Loader) Load(paths ...string) (*Input, error) {
 
 // LoadExcept is Load without the files that are to be ignored.
 func (l *Loader) LoadExcept(ignore func(path string) bool, paths ...string) (*Input, error) {
-	found := &batch{Loader: l, ignore: ignore, spool: &spool{}}
+	found := &batch{Loader: l, ignore: ignore, spool: newSpool()}
 	for _, path := range paths {
 		if err := found.add(path); err != nil {
 			return nil, err
@@ -78,7 +78,7 @@ func (l *Loader) LoadExcept(ignore func(path string) bool, paths ...string) (*In
 // LoadFound is Load for a caller that walks folders itself. named are the paths that the user gave. found are the files
 // that the walk came across, which are skipped if they hold no manifest.
 func (l *Loader) LoadFound(named, found []string) (*Input, error) {
-	files := &batch{Loader: l, ignore: func(string) bool { return false }, spool: &spool{}}
+	files := &batch{Loader: l, ignore: func(string) bool { return false }, spool: newSpool()}
 	for _, path := range named {
 		if err := files.add(path); err != nil {
 			return nil, err

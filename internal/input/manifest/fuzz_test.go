@@ -68,7 +68,7 @@ func reference(content []byte) (objects []any, err error) {
 		if raw, _, err = normalizeJSON(raw); err != nil {
 			return nil, err
 		}
-		documents, _ := (&parser{spool: &spool{}}).flatten(&Document{}, raw, 0)
+		documents, _ := (&parser{spool: newSpool()}).flatten(&Document{}, raw, 0)
 		for _, document := range documents {
 			var object any
 			data, _ := document.JSON()

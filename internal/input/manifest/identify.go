@@ -86,7 +86,7 @@ func (p *parser) flatten(d *Document, data []byte, depth int) (documents []*Docu
 		d.Err, list = errors.New("items is not a list"), nil
 	}
 	if list == nil {
-		d.json, err = p.spool.add(data)
+		d.json, err = appendBytes(p.spool, data)
 		return []*Document{d}, err
 	}
 	if tooManyDocuments(int(p.flattened.Add(int64(len(items)))), p.size) {

@@ -29,7 +29,7 @@ func describe(t require.TestingT, documents []*Document) (lines []string) {
 
 // bothWays parses text as the program does, and with every List whole. It counts the Lists that were taken apart.
 func bothWays(t require.TestingT, text string) (got, whole []*Document, takenApart int) {
-	p := &parser{file: "file", spool: &spool{}}
+	p := &parser{file: "file", spool: newSpool()}
 	parts, err := p.split(strings.NewReader(text))
 	require.NoError(t, err)
 	got, err = p.parseAll(parts)
@@ -151,18 +151,6 @@ func TestItemsPastTheDocumentsEndDontCount(t *testing.T) {
 	}
 }
 
-func TestAFailedWriteFailsEveryLaterOne(t *testing.T) {
-	full, err := os.Open(os.DevNull) // It can't be written.
-	require.NoError(t, err)
-	defer full.Close()
-	s := &spool{file: full}
-	_, err = s.add([]byte("a"))
-	require.ErrorContains(t, err, "needs room in TMPDIR")
-	s.file = nil
-	_, err = s.add([]byte("b"))
-	require.ErrorContains(t, err, "needs room in TMPDIR")
-}
-
 func TestLargeInput(t *testing.T) {
 	const count = 3000
 	item := "- apiVersion: v1\n  kind: Pod\n  metadata:\n    name: p%d\n  pad: " + strings.Repeat("x", 2*spoolInMemory/count) + "\n"
@@ -183,7 +171,6 @@ func TestLargeInput(t *testing.T) {
 				require.Contains(t, string(body(t, documents[i])), fmt.Sprintf(`"p%d"`, i))
 				require.Equal(t, []int{4 + 5*i, 7 + 5*i}, []int{documents[i].Line(), documents[i].Locate("metadata.name").Line})
 			}
-			require.Equal(t, usable, documents[0].json.spool.file != nil)
 			left, err := os.ReadDir(folder)
 			require.NoError(t, err)
 			require.Empty(t, left)

@@ -16,11 +16,12 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
+	"github.com/vapmirror/vapmirror/internal/util/spool"
 )
 
 // Parse returns the documents in the content of one file.
 func Parse(file string, content []byte) []*Document {
-	documents, err := (&parser{file: file, spool: &spool{}}).documents(bytes.NewReader(content))
+	documents, err := (&parser{file: file, spool: newSpool()}).documents(bytes.NewReader(content))
 	if err != nil {
 		return []*Document{{File: file, Err: err}}
 	}
@@ -30,7 +31,7 @@ func Parse(file string, content []byte) []*Document {
 // parser reads one file. Its errors are those of the reader and the spool; a syntax error goes into Document.Err.
 type parser struct {
 	file  string
-	spool *spool
+	spool *spool.Spool
 	// sawList is set if the file holds a List. An empty List is a valid export, while a file with no document may be a
 	// mistake.
 	sawList atomic.Bool
@@ -65,7 +66,7 @@ func (p *parser) split(content io.Reader) (parts []part, err error) {
 
 func (p *parser) copy(content io.Reader) (span, error) {
 	limited := &io.LimitedReader{R: content, N: MaxFileBytes + 1}
-	text, err := p.spool.addAll(transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	text, err := appendAll(p.spool, transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	switch {
 	case err != nil:
 		return span{}, fmt.Errorf("reading %s: %w", p.file, err)

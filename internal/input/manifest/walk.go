@@ -9,13 +9,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/vapmirror/vapmirror/internal/util/spool"
 )
 
 // batch holds the files of one Load. They are read one after another, and then parsed on all cores.
 type batch struct {
 	*Loader
 	ignore func(path string) bool
-	spool  *spool
+	spool  *spool.Spool
 	files  []file
 }
 
@@ -121,10 +123,10 @@ func (b *batch) open(f file) error {
 }
 
 func (b *batch) read(f file, content io.Reader) (err error) {
-	before := b.spool.size
+	before := b.spool.Size()
 	f.spool = b.spool
 	f.parts, err = f.split(content)
-	f.empty = b.spool.size == before
+	f.empty = b.spool.Size() == before
 	b.files = append(b.files, f)
 	return err
 }

@@ -23,6 +23,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/fetch"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
@@ -33,7 +34,7 @@ type Source struct {
 	client rest.Interface
 	spec   *v1alpha1.KubernetesSource
 
-	// resource and version are what the last List found. Version is "" if it got no list.
+	// resource is the kind's name in URLs, and version the resourceVersion of the last List, or "" if that got no list.
 	resource, version string
 }
 
@@ -57,9 +58,10 @@ func (s *Source) List(ctx context.Context, visit func(inventory.Object) error) e
 		if err != nil {
 			return s.failure("list", err)
 		}
-		page, err := s.readPage(newDecoder(body), visit)
+		list, err := s.readPage(newDecoder(body), visit)
 		_ = body.Close() // All that counts has been read.
-		if s.version, token = page.ResourceVersion, page.Continue; err != nil || token == "" {
+		s.version, token = list.ResourceVersion, list.Continue
+		if err != nil || token == "" {
 			return err
 		}
 	}
@@ -103,11 +105,11 @@ func (s *Source) request() *rest.Request {
 // readPage passes on each object as it arrives, so that a page of large ones is never in memory whole.
 func (s *Source) readPage(d *decoder, visit func(inventory.Object) error) (metav1.ListMeta, error) {
 	var visitErr error
-	var page struct {
+	var list struct {
 		Metadata metav1.ListMeta `json:"metadata"`
 		Items    items           `json:"items"`
 	}
-	page.Items.visit = func(item jsontext.Value) error {
+	list.Items.visit = func(item jsontext.Value) error {
 		d.renewLimit()
 		object, err := s.object(item)
 		if err == nil && visitErr == nil { // The rest is still read, since the version to watch from may come last.
@@ -115,11 +117,11 @@ func (s *Source) readPage(d *decoder, visit func(inventory.Object) error) (metav
 		}
 		return err
 	}
-	err := json.UnmarshalDecode(d.Decoder, &page)
-	if visitErr == nil && (err != nil || !page.Items.found) {
+	err := json.UnmarshalDecode(d.Decoder, &list)
+	if visitErr == nil && (err != nil || !list.Items.found) {
 		return metav1.ListMeta{}, pollerr.New(pollerr.Incomplete, errors.New("the API server's list broke off, or is not a list of objects"))
 	}
-	return page.Metadata, visitErr
+	return list.Metadata, visitErr
 }
 
 // items visits the elements of a JSON array, in place of keeping them.
@@ -131,7 +133,8 @@ type items struct {
 // UnmarshalJSONFrom implements json.UnmarshalerFrom.
 func (i *items) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	start, err := d.ReadToken()
-	if i.found = start.Kind() == '[' || start.Kind() == 'n'; err != nil || start.Kind() != '[' {
+	i.found = start.Kind() == '[' || start.Kind() == 'n'
+	if err != nil || start.Kind() != '[' {
 		return err
 	}
 	for d.PeekKind() != ']' {
@@ -172,9 +175,9 @@ type decoder struct {
 }
 
 func newDecoder(stream io.Reader) *decoder {
-	d := &decoder{input: io.LimitedReader{R: stream, N: inventory.MaxPageBytes}}
+	d := &decoder{input: io.LimitedReader{R: stream, N: fetch.MaxPageBytes}}
 	d.Decoder = jsontext.NewDecoder(&d.input)
 	return d
 }
 
-func (d *decoder) renewLimit() { d.input.N = inventory.MaxPageBytes }
+func (d *decoder) renewLimit() { d.input.N = fetch.MaxPageBytes }

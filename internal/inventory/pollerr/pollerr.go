@@ -58,3 +58,12 @@ func ReasonOf(err error) Reason {
 	}
 	return Unreachable
 }
+
+// At puts a place, such as "page 3", before an error's text. An OutOfMemory error gets none, since the place
+// at which memory runs out differs from one poll to the next.
+func At(place string, err error) error {
+	if ReasonOf(err) == OutOfMemory {
+		return err
+	}
+	return fmt.Errorf("%s: %w", place, err)
+}

@@ -56,14 +56,15 @@ func site() (first runtime.Frame) {
 	return first
 }
 
-// mistakes are those on which CEL's compiler panics where it should give an error, by the function that panics.
-// The API server has the same compiler, so it can't accept such an expression either.
+// mistakes describes the faults in an expression that make CEL panic where it should give an error. The key is the
+// function that panics. The API server has the same CEL, so it can't accept such an expression either.
 var mistakes = map[string]string{
 	"cel.homogeneousAggregateLiteralValidator.Validate": "an entry that is marked with ? must have an optional type, as in [?a.?b] or {?'k': a.?b}",
 	"interpreter.(*evalMap).Exec":                       "a map's key can't be bytes",
 }
 
-// Error leaves out a value that the program chose, since that may hold a credential or a Secret's data.
+// Error says where the panic happened. It quotes the panic's value only if Go's runtime raised it, since any
+// other value may hold a credential or a Secret's data.
 func (e *Error) Error() string {
 	function := path.Base(e.site.Function)
 	if mistake, known := mistakes[function]; known {

@@ -62,7 +62,8 @@ func spread(workers, count int, do func(int) bool) {
 	work := func() {
 		err := panics.Catch(func() {
 			for caught.Load() == nil {
-				if i := int(next.Add(1)) - 1; i >= count || !do(i) {
+				i := int(next.Add(1)) - 1
+				if i >= count || !do(i) {
 					return
 				}
 			}
@@ -75,7 +76,7 @@ func spread(workers, count int, do func(int) bool) {
 	for range min(workers, count) - 1 {
 		others.Go(work)
 	}
-	work() // The caller's stack has grown already.
+	work() // The caller is one of the workers, which saves starting a goroutine and growing its stack.
 	others.Wait()
 	if err := caught.Load(); err != nil {
 		panic(*err)

@@ -9,7 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// maxLength bounds the work. Nothing longer is a slip of the hand.
+// maxLength bounds the work. A longer word was hardly typed by hand, and gets no suggestion.
 const maxLength = 256
 
 // maxCompared bounds the names whose distance is worked out, which takes some microseconds each.
@@ -33,8 +33,9 @@ func Nearest(word string, names []string, limit int) []string {
 	return sorted[:min(limit, len(sorted))]
 }
 
-// mostAlike returns at most maxCompared names: those that have least left once the start and the end that they
-// share with word are cut off. Names that tie are all taken or all left, so their order doesn't count.
+// mostAlike picks at most maxCompared names that are worth an edit distance, which would take seconds for a million.
+// It cuts off the start and the end that each name shares with word, and prefers the names that have least left.
+// Names that tie are all taken or all left out, so the result doesn't depend on their order.
 func mostAlike(word string, names []string) (alike []string) {
 	word = strings.ToLower(word)
 	var counts [maxLength + 1]int

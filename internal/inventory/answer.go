@@ -1,0 +1,60 @@
+package inventory
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
+	"github.com/vapmirror/vapmirror/internal/list"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
+)
+
+// Answer is an inventory's whole list.
+type Answer struct {
+	Entries v1alpha1.Entries
+	// Age is how long a cache had held the oldest page, and MinAge the newest. Both are zero if no
+	// cache said that it had held any.
+	Age, MinAge time.Duration
+	// Date is the earliest Date header of the replies, or zero if they had none.
+	Date time.Time
+	// DatedByRedirect says that Date is that of a redirect, and not of a page.
+	DatedByRedirect bool
+	// Stale says that a cache marked a reply as stale, so the answer confirms nothing.
+	Stale bool
+	// Withdraws says that an Allowlist should lose the keys that the answer lacks, even though it confirms nothing.
+	Withdraws bool
+}
+
+func (r *Reader) checkSize(collected *collector) error {
+	if !r.limits.packed && collected.size+r.indexSize(collected.entries) > MaxListBytes {
+		return r.limits.exceeded("keys, attributes and the index of a Denylist's patterns take more than %d bytes", MaxListBytes)
+	}
+	return nil
+}
+
+// checkSpellings fails if two keys name the same thing in different ways, and have different attributes.
+func (r *Reader) checkSpellings(collected *collector) error {
+	if err := pattern.CheckFold(r.match, collected.entries); err != nil {
+		return pollerr.New(pollerr.SelectionFailed, err)
+	}
+	return nil
+}
+
+func (r *Reader) checkMinEntries(entries v1alpha1.Entries) error {
+	if len(entries) < r.minEntries {
+		return pollerr.Errorf(pollerr.TooFewEntries, "the inventory gave %d entries; spec.guards.minEntries is %d", len(entries), r.minEntries)
+	}
+	return nil
+}
+
+// indexSize returns how many bytes the index of the entries adds to the published list.
+func (r *Reader) indexSize(entries v1alpha1.Entries) int64 {
+	spec := list.Spec{Match: r.match, Entries: entries}
+	pattern.Index(r.list, &spec)
+	if len(spec.Within) == 0 {
+		return 0
+	}
+	text, _ := json.Marshal(spec.Within) // Strings always marshal.
+	return int64(len(text))
+}
