@@ -14,8 +14,11 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/list"
+	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/internal/fixture"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
+	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
 
@@ -37,4 +40,42 @@ spec: {match: {workloads: true}, keys: variables.images, lookup: {mirror: m, mat
 	require.Len(t, lists, 1)
 	require.Equal(t, []string{"r.io/a:1", "r.io/b:1"}, slices.Sorted(maps.Keys(lists[0].Spec.Entries)))
 	require.Equal(t, map[string]bool{"r.io/a": true}, lists[0].Spec.Keep)
+}
+
+func TestAMissingListRefusesAndCanBeRequired(t *testing.T) {
+	options := preflight.Options{Rules: fixture.Rules(t, "")}
+	e := build(t, options)
+	require.Equal(t, report.Reject, fixture.Verdict(t, e, fixture.ConfigMap("x", "a")))
+	_, err := e.RequireLists(t.Context())
+	require.ErrorContains(t, err, "the rule r needs the inventory m")
+
+	options.Lists = []published.List{fixture.List(packed.Shape{Kind: v1alpha1.KindDenylist})}
+	e = build(t, options)
+	required, err := e.RequireLists(t.Context())
+	require.NoError(t, err)
+	require.Len(t, required.NewReport("test").Notices, 1)
+	require.Empty(t, e.NewReport("test").Notices)
+}
+
+func TestMissingShardsAreGapsUnlessExpected(t *testing.T) {
+	e := build(t, preflight.Options{Rules: fixture.Rules(t, "packed: {shards: 2}")})
+	require.Empty(t, fixture.Coverage(e.ExpectMissingLists()).LeftOut)
+	require.Len(t, fixture.Coverage(e).LeftOut, shards.Shards)
+}
+
+func TestASourceInTheClusterRefusesEveryKeyUntilItIsRead(t *testing.T) {
+	m, err := preflight.ParseOwn[v1alpha1.InventoryMirror](t.Context(), fixture.Documents(fixture.Mirror(""))[0])
+	require.NoError(t, err)
+	pending := build(t, preflight.Options{State: fixture.State(t, fixture.ConfigMap("entry", "a")), Rules: fixture.Rules(t, ""), Mirrors: []*v1alpha1.InventoryMirror{m}})
+	fixture.RequireGap(t, fixture.Coverage(pending).LeftOut, "it has only the objects that were given")
+
+	read, err := pending.WithSourcesFrom(t.Context(), pending.Cache())
+	require.NoError(t, err)
+	require.Equal(t, report.Admit, fixture.Verdict(t, read, fixture.ConfigMap("x", "a")))
+	require.Equal(t, report.Reject, fixture.Verdict(t, read, fixture.ConfigMap("x", "b")))
+	require.Equal(t, report.Reject, fixture.Verdict(t, pending, fixture.ConfigMap("x", "a")))
+
+	failed, err := read.WithSourcesFrom(t.Context(), fixture.Cache(t))
+	require.ErrorContains(t, err, "the inventory of m is not confirmed")
+	require.Equal(t, report.Reject, fixture.Verdict(t, failed, fixture.ConfigMap("x", "a")))
 }
