@@ -11,6 +11,16 @@ const (
 	RuleLabel = "vapmirror.io/rule"
 	// HalfLabel is a Half.
 	HalfLabel = "vapmirror.io/half"
+	// FormatAnnotation is the version of a lookup's layout. A release that doesn't know it takes the lookup for a plain policy.
+	FormatAnnotation = "vapmirror.io/format"
+	// CausesAnnotation names, for each of a lookup's validations, the cause for which it refuses a key.
+	CausesAnnotation = "vapmirror.io/causes"
+	// ExemptAnnotation lists the users of whom a lookup skips some requests, one per line.
+	ExemptAnnotation = "vapmirror.io/exempt"
+	// ExemptionDigestAnnotation is a digest of the match condition that skips them, which shows whether it has been edited since.
+	ExemptionDigestAnnotation = "vapmirror.io/exemption-digest"
+	// ChecksAnnotation is a JSON list of the self-contained checks as their author wrote them, if each has a condition before it.
+	ChecksAnnotation = "vapmirror.io/checks"
 	// MatchAnnotation is the Match of a lookup, unless that is Exact.
 	MatchAnnotation = "vapmirror.io/match"
 	// FoldsAnnotation marks a lookup that gives an image's registry one name, and so needs a list that does too.

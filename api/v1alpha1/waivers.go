@@ -8,6 +8,8 @@ const (
 	WaiversAnnotation = "vapmirror.io/waivers"
 	// WaiverCreatorsAnnotation lists the operators that its waivers trust as Kind.group=USER, one per line.
 	WaiverCreatorsAnnotation = "vapmirror.io/waiver-creators"
+	// UnwaivedAnnotation holds, as JSON, the validations that waivers were added to, as they were before.
+	UnwaivedAnnotation = "vapmirror.io/unwaived"
 )
 
 // Waivers is a file that excuses named workloads from a rule or a policy for a while. vapmirror render

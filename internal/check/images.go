@@ -16,6 +16,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/workload"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
@@ -34,11 +35,11 @@ type imageLookup struct {
 func unseenImages(evaluator *preflight.Evaluator, items []*item, options Options) []report.Gap {
 	var lookups []imageLookup
 	for _, p := range evaluator.Policies() {
-		if !rule.IsLookup(p.Definition) {
+		if !lookup.Is(p.Definition) {
 			continue
 		}
-		keys := expr.NewScope(p.Definition.Spec.Variables).Reads(rule.AllKeys)
-		if rule.MatchOf(p.Definition) == v1alpha1.MatchImage || readsImage(keys) {
+		keys := expr.NewScope(p.Definition.Spec.Variables).Reads(lookup.AllKeys)
+		if lookup.MatchOf(p.Definition) == v1alpha1.MatchImage || readsImage(keys) {
 			lookups = append(lookups, imageLookup{p, keys})
 		}
 	}

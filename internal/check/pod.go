@@ -30,7 +30,7 @@ func (i *item) addPodAnswer(answer apiserver.Answer, kind workload.Kind) {
 	valid := i.Valid()
 	for _, finding := range answer.Findings {
 		// The server's warnings about a Pod go to its controller, and the user gets separate ones for the workload.
-		_, _, isKey := explain.ReportedKey(finding)
+		_, isKey := explain.ReportedKey(finding)
 		warnsController := finding.Severity == report.SeverityInfo && finding.Stage != report.StageWebhook && !isKey && finding.Waiver == nil
 		// An invalid template gives an invalid Pod, and the workload's own findings say why.
 		followsFromTemplate := !valid && finding.Stage == report.StageValidation

@@ -14,11 +14,11 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule"
-	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 	"github.com/vapmirror/vapmirror/internal/util/memo"
 )
 
@@ -35,40 +35,46 @@ type excuses struct {
 
 // excepted is a list's exceptions, and the list without them.
 type excepted struct {
-	exceptions []v1alpha1.Exception
+	exceptions []excuse.Excuse
 	strict     runtime.Object
 }
 
 func showExcuses(compilers *policy.Compilers, p *policy.Policy) {
 	d := p.Definition
-	if !waiver.AreIn(d) && !rule.IsLookup(d) {
+	if !excuse.HasWaivers(d) && !lookup.Is(d) {
 		return
 	}
 	e := &excuses{definition: d, waivedIn: map[string]bool{}, strict: sync.OnceValue(func() *policy.Policy {
-		strict := policy.New(compilers, waiver.Without(d), nil)
+		strict := policy.New(compilers, excuse.WithoutWaivers(d), nil)
 		strict.Explain = explainer(compilers, strict.Definition)
 		return strict
 	})}
-	for _, row := range waiver.RowsOf(d) {
-		e.waivedIn[row.Namespace] = true
+	for _, row := range excuse.WaiversIn(d) {
+		e.waivedIn[row.Object.Namespace] = true
 	}
 	p.Annotate = e.find
-	if waiver.AreIn(d) {
+	if excuse.HasWaivers(d) {
 		p.Original = e.strict()
 	}
 }
 
 func (e *excuses) find(evaluation policy.Failure) (excused []report.Finding) {
-	request := evaluation.Request()
+	object := objectOf(evaluation.Request())
 	var rows []string
-	if e.waivedIn[namespaceOf(request)] {
-		rows, _ = evaluation.Strings(waiver.OwnRows) // If this fails, so did the policy's own search, and nothing was waived.
+	if e.waivedIn[object.Namespace] {
+		rows, _ = evaluation.Strings(excuse.OwnRows) // If this fails, so did the policy's own search, and nothing was waived.
 	}
-	exceptions, params := e.exceptionsFor(request, evaluation.Params)
-	if len(rows)+len(exceptions) == 0 {
+	own, params := excuse.OfOwnRows(rows), evaluation.Params
+	if params != nil && lookup.Is(e.definition) {
+		list, _ := e.lists.Get(params, func() (excepted, error) { return readExceptions(params), nil })
+		if exceptions := excuse.Naming(list.exceptions, object); len(exceptions) > 0 {
+			own = append(own, exceptions...)
+			params = list.strict
+		}
+	}
+	if len(own) == 0 {
 		return nil
 	}
-	match := rule.MatchOf(e.definition)
 	for _, finding := range evaluation.Under(e.strict(), params) {
 		stands := func(f report.Finding) bool {
 			return ptr.Equal(f.Validation, finding.Validation) && f.Subject == finding.Subject
@@ -76,53 +82,31 @@ func (e *excuses) find(evaluation policy.Failure) (excused []report.Finding) {
 		if slices.ContainsFunc(evaluation.Findings, stands) {
 			continue
 		}
-		excuse := decidingExcuse{match: match, key: finding.Subject}
-		if row, found := waiver.Deciding(rows, ptr.Deref(finding.Validation, -1), finding.Subject, match); found {
-			excuse.considerWaiver(row)
-		}
-		for _, exception := range exceptions {
-			excuse.considerException(exception)
-		}
-		if !excuse.until.IsZero() {
-			excuse.mark(&finding)
-			excused = append(excused, finding)
+		if deciding, found := excuse.Deciding(own, failureOf(e.definition, finding)); found {
+			excused = append(excused, excusedBy(deciding, finding))
 		}
 	}
 	return excused
 }
 
-// namespaceOf returns the namespace that a request's object is in. That is none for a Namespace, although the server
-// gives such a request the Namespace's own name as its namespace.
-func namespaceOf(request admission.Attributes) string {
-	if kind := request.GetKind(); kind.Group == "" && kind.Kind == "Namespace" {
-		return ""
-	}
-	return request.GetNamespace()
+func failureOf(d *definition, finding report.Finding) excuse.Failure {
+	return excuse.Failure{Validation: finding.Validation, Key: finding.Subject, Match: lookup.MatchOf(d)}
 }
 
-// exceptionsFor returns the exceptions that name a request's object. If there are any, it also returns the list without
-// its exceptions, under which the request shows what they excuse. Otherwise it returns params as they are.
-func (e *excuses) exceptionsFor(request admission.Attributes, params runtime.Object) (own []v1alpha1.Exception, strict runtime.Object) {
-	if params == nil || !rule.IsLookup(e.definition) {
-		return nil, params
+// excusedBy makes a finding informational, and records the excuse and the severity that the finding would have without it.
+func excusedBy(deciding excuse.Excuse, finding report.Finding) report.Finding {
+	finding.Waiver = &report.Waiver{Severity: finding.Severity, Owner: deciding.Owner, Until: deciding.Until, Exception: deciding.IsException}
+	finding.Severity = report.SeverityInfo
+	return finding
+}
+
+// objectOf takes the name from the object, as the policy does. A request to create with generateName has none.
+func objectOf(request admission.Attributes) kinds.Identity {
+	object := kinds.Identity{Kind: request.GetKind().GroupKind(), Namespace: request.GetNamespace()}
+	if named, hasName := request.GetObject().(metav1.Object); hasName {
+		object.Name = named.GetName()
 	}
-	list, _ := e.lists.Get(params, func() (excepted, error) { return readExceptions(params), nil })
-	object, named := request.GetObject().(metav1.Object)
-	if !named {
-		return nil, params
-	}
-	for _, exception := range list.exceptions {
-		namesIn := func(namespace string) bool {
-			return names(exception, kinds.Identity{Kind: request.GetKind().GroupKind(), Namespace: namespace, Name: object.GetName()})
-		}
-		if namesIn(namespaceOf(request)) || namesIn(request.GetNamespace()) {
-			own = append(own, exception)
-		}
-	}
-	if len(own) == 0 {
-		return nil, params
-	}
-	return own, list.strict
+	return excuse.Object(object)
 }
 
 // readExceptions reads a plain list or a shard. It finds no exceptions in a damaged one, which the policy itself reports.
@@ -132,7 +116,7 @@ func readExceptions(params runtime.Object) excepted {
 		if header, err := packed.Header(params); err == nil && len(header.Exceptions) > 0 {
 			strict := params.DeepCopy()
 			strict.Data[packed.ExceptionsKey] = ""
-			return excepted{header.Exceptions, strict}
+			return excepted{excuse.OfExceptions(header.Exceptions), strict}
 		}
 	case *unstructured.Unstructured:
 		spec, _ := params.Object["spec"].(map[string]any)
@@ -144,7 +128,7 @@ func readExceptions(params runtime.Object) excepted {
 			strict, spec := maps.Clone(params.Object), maps.Clone(spec)
 			delete(spec, "exceptions")
 			strict["spec"] = spec
-			return excepted{part.Exceptions, &unstructured.Unstructured{Object: strict}}
+			return excepted{excuse.OfExceptions(part.Exceptions), &unstructured.Unstructured{Object: strict}}
 		}
 	}
 	return excepted{}

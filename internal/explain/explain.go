@@ -13,9 +13,9 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
-	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 )
 
 type (
@@ -27,7 +27,8 @@ type (
 func Attach(compilers *policy.Compilers, p *policy.Policy) {
 	p.Explain = explainer(compilers, p.Definition)
 	if _, isPacked := packed.ShapeOfPolicy(p.Definition); isPacked {
-		p.Merge = func(findings []report.Finding) []report.Finding { return oneShardPerKey(p.Definition, findings) }
+		rendered := lookup.Read(p.Definition)
+		p.Merge = func(findings []report.Finding) []report.Finding { return oneShardPerKey(rendered, findings) }
 	}
 	showExcuses(compilers, p)
 }
@@ -36,11 +37,8 @@ func Attach(compilers *policy.Compilers, p *policy.Policy) {
 // the author's advice on a fix, or else the expression that failed.
 func explainer(compilers *policy.Compilers, d *definition) func(policy.Failure) []report.Finding {
 	fix := strings.TrimSpace(d.Annotations[v1alpha1.FixAnnotation])
-	var l *lookup
-	if rule.IsLookup(d) {
-		l = &lookup{definition: d, oneKey: sync.OnceValue(func() *policy.Policy { return policy.New(compilers, rule.OneKey(d), nil) })}
-	}
-	written := sync.OnceValue(func() *definition { return waiver.Without(d) })
+	l := newRefusals(compilers, d)
+	checks := sync.OnceValue(func() []string { return rule.Checks(d) })
 	return func(failure policy.Failure) []report.Finding {
 		findings := failure.Findings
 		if l != nil {
@@ -49,7 +47,7 @@ func explainer(compilers *policy.Compilers, d *definition) func(policy.Failure) 
 		for i := range findings {
 			findings[i].Hint = cmp.Or(findings[i].Hint, fix)
 			if index := findings[i].Validation; index != nil && fix == "" && l == nil {
-				findings[i].Expression = rule.AsWritten(written().Spec.Validations[*index].Expression)
+				findings[i].Expression = checks()[*index]
 			}
 		}
 		return findings

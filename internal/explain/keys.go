@@ -6,37 +6,32 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
 )
 
 // This file lets a caller see the keys that pass, of which the API server says nothing.
 
-// KeyUse says what a request does with one of a lookup's keys.
-type KeyUse string
-
-// The values of KeyUse.
-const (
-	KeyLookedUp KeyUse = "looked up"
-	// KeySkipped is a key that the object already has, in an update that doesn't look it up again.
-	KeySkipped KeyUse = "not looked up"
-	// NoKeys stands in for the keys of an object that has none, and KeysUnreadable for those of an expression that failed.
-	NoKeys         KeyUse = "no keys"
-	KeysUnreadable KeyUse = "unreadable"
-)
+// A probe's name starts with one of these, which can't start a real policy's.
+const keysPrefix, usagePrefix = "keys:", "usage:"
 
 // ReportedKey tells whether a finding only reports a key, which is then its Subject, and returns the lookup's policy.
-func ReportedKey(finding report.Finding) (lookup string, use KeyUse, isKey bool) {
-	lookup, isKey = strings.CutPrefix(finding.Policy, rule.KeysPrefix)
-	return lookup, KeyUse(finding.Message), isKey
+func ReportedKey(finding report.Finding) (policyName string, isKey bool) {
+	return strings.CutPrefix(finding.Policy, keysPrefix)
+}
+
+// UsedKey tells whether a finding only reports that an object uses a key, which is then its Subject, and returns the key's mirror.
+func UsedKey(finding report.Finding) (mirror string, isUse bool) {
+	return strings.CutPrefix(finding.Policy, usagePrefix)
 }
 
 // KeyProbes returns a probe for each lookup among the policies. A probe is a copy of a lookup that judges nothing,
 // and reports each of a request's keys as a finding that ReportedKey reads.
 func KeyProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes []*policy.Policy) {
 	for _, p := range policies {
-		if !rule.IsLookup(p.Definition) {
+		rendered := lookup.Read(p.Definition)
+		if rendered == nil {
 			continue
 		}
 		// A probe reads no list, so the first shard's binding stands for them all.
@@ -44,7 +39,7 @@ func KeyProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes [
 			shard, _ := packed.RefOfBinding(bound)
 			return shard.Index > 0
 		})
-		d, lookedUp := rule.KeysProbe(p.Definition)
+		d, lookedUp := rendered.KeysProbe(keysPrefix + p.Definition.Name)
 		probe := policy.New(compilers, d, bindings)
 		probe.Explain = func(failure policy.Failure) []report.Finding { return reportKeys(failure, lookedUp) }
 		probes = append(probes, probe)
@@ -53,25 +48,25 @@ func KeyProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes [
 }
 
 func reportKeys(failure policy.Failure, lookedUp string) (findings []report.Finding) {
-	add := func(key string, use KeyUse) {
+	add := func(key string, use report.KeyUse) {
 		finding := failure.Findings[0]
-		finding.Severity, finding.Subject, finding.Message = report.SeverityInfo, key, string(use)
+		finding.Severity, finding.Subject, finding.KeyUse = report.SeverityInfo, key, use
 		findings = append(findings, finding)
 	}
-	all, allErr := failure.Strings(rule.AllKeys)
+	all, allErr := failure.Strings(lookup.AllKeys)
 	judged, judgedErr := failure.Strings(lookedUp)
 	switch {
 	case allErr != nil || judgedErr != nil:
-		add("", KeysUnreadable)
+		add("", report.KeysUnreadable)
 		return findings
 	case len(all) == 0:
-		add("", NoKeys)
+		add("", report.NoKeys)
 	}
 	for _, key := range all {
 		if slices.Contains(judged, key) {
-			add(key, KeyLookedUp)
+			add(key, report.KeyLookedUp)
 		} else {
-			add(key, KeySkipped)
+			add(key, report.KeySkipped)
 		}
 	}
 	return findings
@@ -81,7 +76,8 @@ func reportKeys(failure policy.Failure, lookedUp string) (findings []report.Find
 // lists' mirrors. A probe's findings are the keys that an object uses.
 func UsageProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes []*policy.Policy, mirrors []string) {
 	for _, p := range policies {
-		if !rule.IsLookup(p.Definition) {
+		rendered := lookup.Read(p.Definition)
+		if rendered == nil {
 			continue
 		}
 		for _, bound := range p.Bindings {
@@ -91,7 +87,7 @@ func UsageProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes
 			if name == "" || shard.Index > 0 {
 				continue
 			}
-			probe := policy.New(compilers, rule.UsageProbe(p.Definition, name), []*binding{bound})
+			probe := policy.New(compilers, rendered.UsageProbe(usagePrefix+name), []*binding{bound})
 			probe.Explain = usedKeys
 			probes = append(probes, probe)
 			mirrors = append(mirrors, name)
@@ -101,7 +97,7 @@ func UsageProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes
 }
 
 func usedKeys(failure policy.Failure) (findings []report.Finding) {
-	keys, _ := failure.Strings(rule.AllKeys) // The lookup itself reports an object whose keys can't be read.
+	keys, _ := failure.Strings(lookup.AllKeys) // The lookup itself reports an object whose keys can't be read.
 	for _, key := range keys {
 		finding := failure.Findings[0]
 		finding.Subject, finding.Message = key, "uses this key"

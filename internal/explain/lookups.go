@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,72 +12,115 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/util/memo"
 )
 
-// lookup explains the refusals of a rendered lookup.
-type lookup struct {
-	definition *definition
-	oneKey     func() *policy.Policy
+// refusals explains those of a rendered lookup.
+type refusals struct {
+	*lookup.Policy
+	oneKey func() *policy.Policy
 	// entries caches a list's keys, and nearest those that are most like a refused key. A packed list is
 	// identified by its first shard.
 	entries memo.Map[runtime.Object, []string]
 	nearest memo.Map[nearestKey, []string]
 }
 
+// newRefusals returns nil for any other policy.
+func newRefusals(compilers *policy.Compilers, d *definition) *refusals {
+	rendered := lookup.Read(d)
+	if rendered == nil {
+		return nil
+	}
+	return &refusals{Policy: rendered, oneKey: sync.OnceValue(func() *policy.Policy { return policy.New(compilers, rendered.OneKey(), nil) })}
+}
+
 // explain gives each refused key a finding of its own. The server names only the first, and a baseline
 // that held that one would otherwise excuse the rest.
-func (l *lookup) explain(failure policy.Failure) []report.Finding {
-	original := failure.Findings
-	findings := withSubjects(slices.Clone(original))
-	list := untypedParam(failure.Params)
-	keys, err := failure.Strings(rule.RefusedKeys(l.definition))
-	if err != nil { // One key made an expression fail, or an earlier release rendered the policy. Each key is then tried.
-		keys, err = failure.Strings(rule.CheckedKeys)
-	}
-	if err != nil || list == nil {
-		return findings
-	}
-	// The server falls back on a fixed message, which names no key, if a messageExpression fails or its result is too long.
-	lacksKey := func(f report.Finding) bool { return rule.IsRefusal(f.Message) && f.Subject == "" }
-	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
-	if len(keys) > 1 || slices.ContainsFunc(findings, lacksKey) {
-		findings = slices.DeleteFunc(findings, func(f report.Finding) bool { return lacksKey(f) && len(keys) > 0 })
-		for _, key := range keys {
-			own, _ := failure.Retry(l.oneKey(), withProbe(list, key))
-			for i := range own {
-				if rule.IsRefusal(own[i].Message) {
-					own[i].Subject = key
-				}
-			}
-			findings = report.AppendNew(findings, own...)
-		}
-	}
-	if len(findings) == 0 { // No refusal may be lost, whatever the retries said.
-		return withSubjects(original)
-	}
-	advisor := &advisor{lookup: l, failure: failure, passed: map[string]bool{}}
+func (r *refusals) explain(failure policy.Failure) []report.Finding {
+	findings := r.byKey(failure)
+	advisor := &advisor{refusals: r, failure: failure, passed: map[string]bool{}}
 	for i, finding := range findings {
-		cause := rule.CauseOf(l.definition, ptr.Deref(finding.Validation, -1))
-		if finding.Subject != "" && (cause == rule.CauseMissing || cause == rule.CauseUnapproved) {
+		cause := r.Cause(finding.Validation)
+		if finding.Subject != "" && (cause == lookup.Missing || cause == lookup.Unapproved) {
 			findings[i].Hint = advisor.nearestApproved(finding.Subject)
 		}
 	}
 	return findings
 }
 
-func withSubjects(findings []report.Finding) []report.Finding {
-	for i := range findings {
-		findings[i].Subject, _ = rule.RefusedKey(findings[i].Message)
+// byKey takes the keys from the policy's variables. The message for any but a cause's first comes from asking about that key alone.
+func (r *refusals) byKey(failure policy.Failure) []report.Finding {
+	refused, err := r.Refusals(failure.Rows)
+	if err != nil { // One key made an expression fail, or the policy's variables hold bare keys.
+		return r.tryEachKey(failure)
+	}
+	findings := slices.Clone(failure.Findings)
+	for i, finding := range findings {
+		first := slices.IndexFunc(refused, func(refusal lookup.Refusal) bool { return refusal.Cause == r.Cause(finding.Validation) })
+		if first >= 0 && !finding.Errored {
+			findings[i] = about(refused[first], finding)
+		}
+	}
+	slices.SortStableFunc(refused, func(a, b lookup.Refusal) int { return cmp.Compare(a.Key, b.Key) })
+	for _, refusal := range refused {
+		isOfCause := func(f report.Finding) bool { return !f.Errored && r.Cause(f.Validation) == refusal.Cause }
+		if slices.ContainsFunc(findings, func(f report.Finding) bool { return isOfCause(f) && f.Subject == refusal.Key }) {
+			continue
+		}
+		alone := r.askAbout(failure, refusal.Key)
+		if i := slices.IndexFunc(alone, isOfCause); i >= 0 {
+			findings = append(findings, about(refusal, alone[i]))
+		} else if i := slices.IndexFunc(findings, isOfCause); i >= 0 {
+			// A key that is no string is asked about as text, which may pass. It is refused all the same.
+			finding := findings[i]
+			finding.Message = r.Definition.Spec.Validations[*finding.Validation].Message
+			findings = append(findings, about(refusal, finding))
+		}
 	}
 	return findings
 }
 
+// tryEachKey asks about each of the request's keys alone. No failure of the whole request is lost, whatever the answers are.
+func (r *refusals) tryEachKey(failure policy.Failure) []report.Finding {
+	keys, err := failure.Strings(lookup.CheckedKeys)
+	if err != nil {
+		return failure.Findings
+	}
+	var byKey []report.Finding
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+		for _, finding := range r.askAbout(failure, key) {
+			if !finding.Errored {
+				finding = about(lookup.Refusal{Key: key}, finding)
+			}
+			byKey = append(byKey, finding)
+		}
+	}
+	rest := slices.DeleteFunc(slices.Clone(failure.Findings), func(whole report.Finding) bool {
+		return !whole.Errored && slices.ContainsFunc(byKey, func(f report.Finding) bool { return !f.Errored && ptr.Equal(f.Validation, whole.Validation) })
+	})
+	return report.AppendNew(rest, byKey...)
+}
+
+// askAbout returns the findings that the request would have if that were its only key.
+func (r *refusals) askAbout(failure policy.Failure, key string) []report.Finding {
+	list := untypedParam(failure.Params)
+	if list == nil {
+		return nil
+	}
+	findings, _ := failure.Retry(r.oneKey(), withProbe(list, key))
+	return findings
+}
+
+func about(refusal lookup.Refusal, finding report.Finding) report.Finding {
+	finding.Subject, finding.Entry, finding.KeyUse = refusal.Key, refusal.Entry, report.KeyRefused
+	return finding
+}
+
 func withProbe(param *unstructured.Unstructured, key string) *unstructured.Unstructured {
 	probe := maps.Clone(param.Object)
-	probe[rule.ProbeField] = key
+	probe[lookup.ProbeField] = key
 	return &unstructured.Unstructured{Object: probe}
 }
 
@@ -93,9 +137,9 @@ func untypedParam(param runtime.Object) *unstructured.Unstructured {
 // oneShardPerKey drops the findings that several shards of a packed list repeat, so that the result is what a plain
 // list would give. Every shard of a Denylist judges a key that is itself a wildcard or a block, and every shard
 // reports a fault that isn't about one key.
-func oneShardPerKey(d *definition, findings []report.Finding) []report.Finding {
+func oneShardPerKey(rendered *lookup.Policy, findings []report.Finding) []report.Finding {
 	// A shard that doesn't hold the entry which denies a key may still refuse it, for its lease.
-	denies := func(f report.Finding) bool { return rule.CauseOf(d, ptr.Deref(f.Validation, -1)) == rule.CauseDenied }
+	denies := func(f report.Finding) bool { return rendered.Cause(f.Validation) == lookup.Denied }
 	type topic struct {
 		severity     report.Severity
 		key, message string

@@ -14,7 +14,6 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
-	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/util/suggest"
 )
 
@@ -27,7 +26,7 @@ const (
 
 // advisor finds the entries that a lookup would have admitted for one refused request.
 type advisor struct {
-	*lookup
+	*refusals
 	failure policy.Failure
 	passed  map[string]bool
 }
@@ -46,7 +45,7 @@ func (a *advisor) nearestApproved(key string) string {
 	nearest, _ := a.nearest.Get(nearestKey{params[0], key}, func() ([]string, error) {
 		entries, _ := a.entries.Get(params[0], func() ([]string, error) { return keysOf(params), nil })
 		normal := key
-		if patterns := pattern.Covering(rule.MatchOf(a.definition), key); len(patterns) > 0 {
+		if patterns := pattern.Covering(a.Match, key); len(patterns) > 0 {
 			normal = patterns[0]
 		}
 		return suggest.Nearest(normal, entries, keysTried), nil
@@ -103,11 +102,10 @@ func (a *advisor) admits(params []runtime.Object, entry string) bool {
 	if passed, asked := a.passed[entry]; asked {
 		return passed
 	}
-	match := rule.MatchOf(a.definition)
-	key := pattern.Example(match, entry)
+	key := pattern.Example(a.Match, entry)
 	// Every other shard passes the key, so asking them would only take time.
-	if shape, isPacked := packed.ShapeOfPolicy(a.definition); isPacked && shape.Shards == len(params) {
-		if home, known := shape.HomeOfKey(match, key); known {
+	if shape, isPacked := packed.ShapeOfPolicy(a.Definition); isPacked && shape.Shards == len(params) {
+		if home, known := shape.HomeOfKey(a.Match, key); known {
 			params = params[home : home+1]
 		}
 	}

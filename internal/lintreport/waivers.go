@@ -9,6 +9,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
+	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
@@ -24,8 +25,8 @@ type waiverCheck struct {
 }
 
 func (c waiverCheck) inPolicy(ctx context.Context, p *admissionv1.ValidatingAdmissionPolicy) (findings []lint.Finding) {
-	for _, row := range waiver.RowsOf(p) {
-		finding, faulty := c.check(ctx, row.Identity, row.Until, row.Owner)
+	for _, row := range excuse.WaiversIn(p) {
+		finding, faulty := c.check(ctx, row)
 		finding.Policy, finding.Path = p.Name, "spec.variables"
 		if faulty && !slices.Contains(findings, finding) {
 			findings = append(findings, finding)
@@ -37,7 +38,7 @@ func (c waiverCheck) inPolicy(ctx context.Context, p *admissionv1.ValidatingAdmi
 func (c waiverCheck) inFile(ctx context.Context, f *waiver.File) report.Result {
 	result := report.Result{Object: report.Object{APIVersion: f.APIVersion, Kind: f.Kind, Name: f.Metadata.Name}, File: f.Document.File, Line: f.Document.Line()}
 	for i, w := range f.Spec.Entries {
-		if finding, faulty := c.check(ctx, waiver.IdentityOf(w), waiver.End(w), w.Owner); faulty {
+		if finding, faulty := c.check(ctx, waiver.Excuse(w)); faulty {
 			result.Findings = append(result.Findings, report.Finding{
 				Stage: report.StageLint, Severity: report.SeverityDeny, Lint: string(finding.Check), Message: finding.Message, Hint: "Fix: " + finding.Fix,
 				Field: waiver.EntryPath(i), Line: f.Document.Locate(waiver.EntryPath(i)).Line,
@@ -48,15 +49,16 @@ func (c waiverCheck) inFile(ctx context.Context, f *waiver.File) report.Result {
 	return result
 }
 
-func (c waiverCheck) check(ctx context.Context, waived kinds.Identity, until time.Time, owner string) (finding lint.Finding, faulty bool) {
-	subject := fmt.Sprintf("the waiver of %s, whose owner is %s,", report.Object{Kind: waived.Kind.Kind, Namespace: waived.Namespace, Name: waived.Name}, owner)
+func (c waiverCheck) check(ctx context.Context, w excuse.Excuse) (finding lint.Finding, faulty bool) {
+	waived := w.Object
+	subject := fmt.Sprintf("the waiver of %s, whose owner is %s,", report.Object{Kind: waived.Kind.Kind, Namespace: waived.Namespace, Name: waived.Name}, w.Owner)
 	switch {
-	case !c.now.Before(until) && !slices.Contains(c.disabled, string(lint.WaiverEnded)):
+	case !c.now.Before(w.Until) && !slices.Contains(c.disabled, string(lint.WaiverEnded)):
 		return lint.Finding{
-			Check: lint.WaiverEnded, Message: subject + " ended at " + until.Format(time.RFC3339),
+			Check: lint.WaiverEnded, Message: subject + " ended at " + w.Until.Format(time.RFC3339),
 			Fix: "mend the workload and take the waiver out, or agree on a new end; then render again",
 		}, true
-	case !slices.Contains(c.disabled, string(lint.WaiverNamesNothing)) && c.isAbsent(ctx, waived):
+	case !slices.Contains(c.disabled, string(lint.WaiverNamesNothing)) && c.isAbsent(ctx, w):
 		return lint.Finding{
 			Check: lint.WaiverNamesNothing, Message: subject + " names nothing that exists, and would cover whatever takes that name",
 			Fix: "correct the name or take the waiver out; then render again",
@@ -67,7 +69,8 @@ func (c waiverCheck) check(ctx context.Context, waived kinds.Identity, until tim
 }
 
 // isAbsent reports whether the waived object doesn't exist. If the state can't tell, it records a gap and returns false.
-func (c waiverCheck) isAbsent(ctx context.Context, waived kinds.Identity) bool {
+func (c waiverCheck) isAbsent(ctx context.Context, w excuse.Excuse) bool {
+	waived := w.Object
 	unknown := func(reason string) bool {
 		c.result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: string(lint.WaiverNamesNothing) + " for the kind " + waived.Kind.Kind, Reason: reason})
 		return false
@@ -78,7 +81,7 @@ func (c waiverCheck) isAbsent(ctx context.Context, waived kinds.Identity) bool {
 	}
 	found := false
 	for _, resource := range resources {
-		if !waiver.Names(waived, kinds.Identity{Kind: resource.GroupKind(), Namespace: waived.Namespace, Name: waived.Name}) {
+		if !w.Names(kinds.Identity{Kind: resource.GroupKind(), Namespace: waived.Namespace, Name: waived.Name}) {
 			continue
 		}
 		found = true

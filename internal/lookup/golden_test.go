@@ -102,10 +102,8 @@ func render(t *testing.T, source string) []rule.Bound {
 	require.NoError(t, err)
 	waivers, err := waiver.NewSet(files, rules, nil)
 	require.NoError(t, err)
-	rendered := rules[0].Render(rule.Options{})
-	for _, bound := range rendered {
-		require.NoError(t, waivers.WriteInto(bound.Policy))
-	}
+	rendered, err := waivers.Render(rules[0], rule.Options{})
+	require.NoError(t, err)
 	return rendered
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
@@ -100,7 +101,7 @@ func (b *builder) waive(ctx context.Context, files []*waiver.File, plain []candi
 			if err := b.waivers.WriteInto(d); err != nil {
 				return err
 			}
-			if waiver.WereGiven(d) {
+			if excuse.WaiversWereGiven(d) {
 				object, findings := b.Accept(ctx, kinds.Policies, d)
 				plain[i].object, plain[i].err = object, refusal(c.origin, "with its waivers, the policy "+d.Name, findings)
 			}
@@ -125,10 +126,11 @@ func (b *builder) render(ctx context.Context) []candidate {
 			}
 			candidates = append(candidates, candidate{object, r.Document, refusal(r.Document, resource.Kind+" "+rendered.GetName(), findings)})
 		}
-		for _, bound := range r.Render(b.Rendering) {
-			if err := b.waivers.WriteInto(bound.Policy); err != nil {
-				return []candidate{{err: err}}
-			}
+		halves, err := b.waivers.Render(r, b.Rendering)
+		if err != nil {
+			return []candidate{{err: err}}
+		}
+		for _, bound := range halves {
 			accept(kinds.Policies, bound.Policy)
 			for _, binding := range bound.Bindings {
 				accept(kinds.Bindings, binding)

@@ -14,7 +14,8 @@ import (
 func (r *Report) Identify() {
 	for _, result := range r.Results {
 		for i := range result.Findings {
-			result.Findings[i].ID, result.Findings[i].Generic = Fingerprint(result, result.Findings[i]), ""
+			result.Findings[i].ID = Fingerprint(result, result.Findings[i])
+			result.Findings[i].Generic = ""
 		}
 	}
 }

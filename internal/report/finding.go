@@ -68,10 +68,10 @@ type Finding struct {
 	Line int    `json:"line,omitempty"`
 	// ServerMessage is the server's own wording, if Message is a short form of it.
 	ServerMessage string `json:"serverMessage,omitempty"`
-	// Subject tells apart two failures of one check on one object: the key, for a lookup.
+	// Subject is the key that a lookup refused. It tells apart two failures of one check on one object.
 	Subject string `json:"subject,omitempty"`
-	// Generic is the message without the kind and name of its object, which many policies quote. It lets
-	// Same recognize the finding on another object, and is gone from a finished result.
+	// Generic is the message without the kind and name of its object, which many policies quote. With it, Same can tell
+	// that a Deployment and its Pods have one fault. Identify clears it.
 	Generic string `json:"generic,omitempty"`
 	// Hint is our advice, apart from the server's message.
 	Hint string `json:"hint,omitempty"`
@@ -84,7 +84,29 @@ type Finding struct {
 	Running bool `json:"running,omitempty"`
 	// Objects counts, by kind, the objects that have this finding: the result's own, and those it owns or would create.
 	Objects map[string]int `json:"objects,omitempty"`
+
+	// The rest is for the run that made the finding, and is in no report.
+
+	// Errored says that the policy gave no answer, because an expression failed or the cost budget was spent.
+	Errored bool `json:"-"`
+	// KeyUse says what a lookup did with the key in Subject, and Entry is the entry of a Denylist that denies that key.
+	KeyUse KeyUse `json:"-"`
+	Entry  string `json:"-"`
 }
+
+// KeyUse says what a lookup does with one of an object's keys.
+type KeyUse int
+
+// The values of KeyUse. Only KeyRefused is a failure. The others come from a probe, which judges nothing.
+const (
+	KeyRefused KeyUse = iota + 1
+	KeyLookedUp
+	// KeySkipped is a key that the object already has, in an update that doesn't look it up again.
+	KeySkipped
+	// NoKeys stands in for the keys of an object that has none, and KeysUnreadable for those of an expression that failed.
+	NoKeys
+	KeysUnreadable
+)
 
 // Waiver says who answers for an excused failure, and until when it is excused.
 type Waiver struct {
@@ -148,7 +170,8 @@ func Fingerprint(result Result, finding Finding) string {
 func (f Finding) Same(other Finding) bool {
 	sameCheck := f.Policy == other.Policy && f.Binding == other.Binding && ptr.Equal(f.Validation, other.Validation)
 	sameWords := f.Message == other.Message || f.Generic != "" && f.Generic == other.Generic
-	return sameCheck && sameWords && f.Severity == other.Severity && f.Subject == other.Subject && f.Running == other.Running
+	sameKey := f.Subject == other.Subject && f.KeyUse == other.KeyUse
+	return sameCheck && sameWords && sameKey && f.Severity == other.Severity && f.Running == other.Running
 }
 
 // AppendNew appends each finding that is not the Same as an earlier one.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/workload"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
@@ -18,8 +19,8 @@ import (
 // bypass is one kind of request that goes round a lookup.
 type bypass struct {
 	rules []admissionv1.NamedRuleWithOperations
-	// is holds the condition that a request is of that kind, and message says what to do instead.
-	is, message string
+	// condition is the CEL that is true of such a request, and message says what to do instead.
+	condition, message string
 }
 
 // IsNoBypass reports whether a policy is the one that refuses the ways round a rule's lookups. It judges requests, and no stored object can fail it.
@@ -49,16 +50,18 @@ func (r *Rule) noBypass(lookups []Lookup, options Options) (Bound, bool) {
 	}
 
 	bound := r.skeleton(v1alpha1.HalfLookup, "", options)
-	name, spec := r.Metadata.Name+".no-bypass", &bound.Policy.Spec // No rule or lookup has a dot in its name.
+	name := r.Metadata.Name + ".no-bypass" // No rule or lookup has a dot in its name.
 	bound.Policy.Name, bound.Bindings[0].Name, bound.Bindings[0].Spec.PolicyName = name, name, name
+	spec := &bound.Policy.Spec
 	spec.MatchConstraints.ResourceRules, spec.MatchConditions = nil, nil
 	for _, b := range bypasses {
 		for _, rule := range b.rules {
 			spec.MatchConstraints.ResourceRules = appendRule(spec.MatchConstraints.ResourceRules, rule)
 		}
-		spec.Validations = append(spec.Validations, admissionv1.Validation{Expression: "!(" + b.is + ")", Message: "rule " + r.Metadata.Name + ": " + b.message})
+		spec.Validations = append(spec.Validations, admissionv1.Validation{Expression: "!(" + b.condition + ")", Message: lookup.MessagePrefix(r.Metadata.Name) + b.message})
 	}
-	spec.Variables = used(slices.Concat(r.timeVariables(), withOldVariables(slices.Concat(r.templateVariables(), r.ownVariables("")))), spec.Validations)
+	variables := withOldVariables(slices.Concat(r.templateVariables(), r.ownVariables("")))
+	spec.Variables = expr.Used(slices.Concat(r.timeVariables(), variables), spec.Validations...)
 	return bound, true
 }
 
@@ -77,12 +80,8 @@ func updatesOf(group string, resources ...string) []admissionv1.NamedRuleWithOpe
 	return []admissionv1.NamedRuleWithOperations{rule}
 }
 
-func isSubresource(name string) string {
-	return "request.?subResource.orValue('') == " + expr.Quote(name)
-}
-
-// notFrom returns the condition that a request comes from neither an exempt operator nor the controller of one of some kinds.
-func (r *Rule) notFrom(owners ...workload.Kind) string {
+// trusted returns the exempt operators, and the users as which the controllers of some kinds act.
+func (r *Rule) trusted(owners ...workload.Kind) []string {
 	users := []string{user.KubeControllerManager}
 	for _, kind := range owners {
 		users = append(users, kind.Username())
@@ -90,70 +89,51 @@ func (r *Rule) notFrom(owners ...workload.Kind) string {
 	for _, operator := range r.operators() {
 		users = append(users, operator.User)
 	}
-	return "!(request.userInfo.username in " + expr.Inline(slices.Compact(slices.Sorted(slices.Values(users)))) + ")"
+	return slices.Compact(slices.Sorted(slices.Values(users)))
 }
 
 func (r *Rule) replicaSetBypasses() []bypass {
 	return []bypass{{
-		rules: updatesOf("apps", "replicasets/scale"),
-		is: isResource("apps", "replicasets") + " && " + isSubresource("scale") + " && " + r.notFrom(workload.Deployment) + `
-  && dyn(oldObject).?spec.?replicas.orValue(0) == 0 && dyn(object).?spec.?replicas.orValue(0) > 0
-  && dyn(oldObject).?status.?selector.orValue('').split(',').exists(term, term.split('=')[0] in ` + hashLabels + ")",
-		message: "this ReplicaSet holds a template that no Pod runs, and a request to scale doesn't show its keys; scale its owner, or patch spec.replicas",
+		rules:     updatesOf("apps", "replicasets/scale"),
+		condition: celFiles.Fill("scalesUpEmptyRevision", r.trusted(workload.Deployment)),
+		message:   "this ReplicaSet holds a template that no Pod runs, and a request to scale doesn't show its keys; scale its owner, or patch spec.replicas",
 	}, {
-		rules: updatesOf("apps", "replicasets", "replicasets/status"),
-		is: isRevision + "\n  && " + r.notFrom(workload.Deployment) +
-			"\n  && dyn(object)" + desiredReplicas + " != dyn(oldObject)" + desiredReplicas,
-		message: "only the Deployment controller may change the annotation deployment.kubernetes.io/desired-replicas, which tells whether a template is an earlier one",
+		rules:     updatesOf("apps", "replicasets", "replicasets/status"),
+		condition: celFiles.Fill("changesDesiredReplicas", r.trusted(workload.Deployment)),
+		message:   "only the Deployment controller may change the annotation deployment.kubernetes.io/desired-replicas, which tells whether a template is an earlier one",
 	}}
 }
 
-// rolloutBypass is about the ReplicaSet that Argo's controller, which is exempt, scales up when a rollout is aborted.
 func (r *Rule) rolloutBypass() bypass {
 	return bypass{
-		rules: updatesOf(workload.Rollout.Group, workload.Rollout.Resource+"/status"),
-		is: isResource(workload.Rollout.Group, workload.Rollout.Resource) + " && " + r.notFrom() +
-			"\n  && dyn(object).?status.?stableRS != dyn(oldObject).?status.?stableRS",
-		message: "only the Rollout's controller may say which ReplicaSet is stable",
+		rules:     updatesOf(workload.Rollout.Group, workload.Rollout.Resource+"/status"),
+		condition: celFiles.Fill("changesStableReplicaSet", r.trusted()),
+		message:   "only the Rollout's controller may say which ReplicaSet is stable",
 	}
 }
 
-// statefulSetBypasses are about the revision that a StatefulSet calls current. The Pods below its partition are made from that
-// revision, whose template is in a ControllerRevision and in no request for the StatefulSet.
 func (r *Rule) statefulSetBypasses() []bypass {
-	const revisionLabel = ".metadata.?labels[?'controller-revision-hash']"
-	// StatefulSets adopt a ControllerRevision that has no owner. Other operators keep their own revisions in the same kind.
-	ownedByOperator := func(object string) string {
-		return "dyn(" + object + ").metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) == true && o.kind != 'StatefulSet' && !o.apiVersion.startsWith('apps/'))"
-	}
-	makePodsFromTemplates := []string{workload.ReplicaSet.Username(), workload.ReplicationController.Username(), workload.Job.Username()}
-	notController := r.notFrom(workload.StatefulSet, workload.DaemonSet)
+	keepRevisions := r.trusted(workload.StatefulSet, workload.DaemonSet)
 	return []bypass{{
-		rules: updatesOf("apps", "statefulsets"),
-		is: isResource("apps", "statefulsets") + " && " + isSubresource("") + "\n  && dyn(object)" + partition + " > dyn(oldObject)" + partition + `
-  && dyn(oldObject).?status.?currentRevision != dyn(oldObject).?status.?updateRevision && dyn(oldObject).?status.?currentReplicas.orValue(0) == 0`,
-		message: "a higher partition would bring back a template that no Pod runs any more; to go back to it, use kubectl rollout undo",
+		rules:     updatesOf("apps", "statefulsets"),
+		condition: celFiles.Fill("raisesPartitionOverEmptyRevision", nil),
+		message:   "a higher partition would bring back a template that no Pod runs any more; to go back to it, use kubectl rollout undo",
 	}, {
-		rules: updatesOf("apps", "statefulsets/status"),
-		is: isResource("apps", "statefulsets") + " && " + isSubresource("status") + " && " + r.notFrom(workload.StatefulSet) +
-			"\n  && ['currentRevision', 'updateRevision', 'currentReplicas'].exists(f, dyn(object).?status[?f] != dyn(oldObject).?status[?f])",
-		message: "only the StatefulSet controller may say which revision is current, since Pods are made from it",
+		rules:     updatesOf("apps", "statefulsets/status"),
+		condition: celFiles.Fill("changesCurrentRevision", r.trusted(workload.StatefulSet)),
+		message:   "only the StatefulSet controller may say which revision is current, since Pods are made from it",
 	}, {
-		rules: append(updatesOf("", "pods/status"), resourceRule("", "*", "pods")),
-		is: isResource("", "pods") + " && dyn(object)" + revisionLabel + ".hasValue() && " + notController +
-			"\n  && (!" + isAgent + " ||\n    request.userInfo.username in " + expr.Inline(makePodsFromTemplates) + ")" +
-			"\n  && (oldObject == null || dyn(object)" + revisionLabel + " != dyn(oldObject)" + revisionLabel + ") && dyn(object).metadata.name.matches('-[0-9]+$')",
-		message: "only a controller may set the label controller-revision-hash, by which a StatefulSet tells whether an earlier template still runs",
+		rules:     append(updatesOf("", "pods/status"), resourceRule("", "*", "pods")),
+		condition: celFiles.Fill("setsRevisionLabel", keepRevisions),
+		message:   "only a controller may set the label controller-revision-hash, by which a StatefulSet tells whether an earlier template still runs",
 	}, {
-		rules: []admissionv1.NamedRuleWithOperations{resourceRule("apps", "*", "controllerrevisions")},
-		is: isResource("apps", "controllerrevisions") + " && " + notController +
-			"\n  && (type(dyn(object).data) != map || dyn(object).data.exists(field, field.matches('^(?i)spec$')))" +
-			"\n  && (oldObject == null ? !(" + isAgent + " &&\n    " + ownedByOperator("object") + ") :\n    " +
-			ownedByOperator("oldObject") + " &&\n    dyn(object).metadata.?ownerReferences != dyn(oldObject).metadata.?ownerReferences)",
-		message: "only a controller may write a ControllerRevision that a StatefulSet could make Pods from; to orphan what another operator owns, delete its revisions first",
+		rules:     []admissionv1.NamedRuleWithOperations{resourceRule("apps", "*", "controllerrevisions")},
+		condition: celFiles.Fill("writesRevision", keepRevisions),
+		message:   "only a controller may write a ControllerRevision that a StatefulSet could make Pods from; to orphan what another operator owns, delete its revisions first",
 	}}
 }
 
+// statusBypasses are about a request for a status that changes metadata which the lookup reads.
 func (l Lookup) statusBypasses() []bypass {
 	r := l.rule
 	rules := r.statusRules(l.reads(l.Keys, l.Expression))
@@ -177,12 +157,13 @@ func (l Lookup) statusBypasses() []bypass {
 			resources = append(resources, resource)
 		}
 	}
-	is := r.isUnnamedStatus()
+	isMatched := r.isUnnamedStatus()
 	if !slices.Contains(resources, "*") {
-		is += " && request.resource.resource in " + expr.Inline(slices.Compact(resources))
+		isMatched += " && request.resource.resource in " + expr.Inline(slices.Compact(resources))
 	}
 	return []bypass{{
-		rules: rules, is: is + " && (\n  " + anyOf(ways...) + ")",
-		message: "this changes a label or an annotation that " + l.String() + " reads; change it in the object itself, and not through a subresource",
+		rules:     rules,
+		condition: isMatched + " && (\n  " + anyOf(ways...) + ")",
+		message:   "this changes a label or an annotation that " + l.String() + " reads; change it in the object itself, and not through a subresource",
 	}}
 }

@@ -41,8 +41,8 @@ func (c *checker) checkExpressions(minor kinds.Minor) {
 		c.faults = append(c.faults, err)
 		return
 	}
-	if !c.defines(now.Name) {
-		s.define(now.Name, "timestamp(0)") // Only its type counts here.
+	if !c.defines(nowName) {
+		s.define(nowName, "timestamp(0)") // Only its type counts here.
 	}
 	for _, variable := range slices.Concat(c.templateVariables(), c.providedVariables()) {
 		s.define(variable.Name, variable.Expression)
@@ -82,7 +82,8 @@ func (c *checker) checkExpressions(minor kinds.Minor) {
 func (c *checker) nameLaterVersion(minor kinds.Minor) {
 	for later := minor + 1; len(c.faults) > 0 && later <= kinds.Newest; later++ {
 		retry := &checker{Rule: c.Rule}
-		if retry.checkExpressions(later); len(retry.faults) == 0 {
+		retry.checkExpressions(later)
+		if len(retry.faults) == 0 {
 			c.require(false, "metadata.name", "this rule needs Kubernetes %s or later, and was compiled for %s; pass --kubernetes-version %[1]s", later, minor)
 			return
 		}

@@ -48,49 +48,47 @@ func (l Lookup) exemptControllers() map[string][]string {
 	return resources
 }
 
-// exemption returns the match condition that is false for the requests that the lookup skips, or "" if it skips none.
-func (l Lookup) exemption() string {
-	tests := map[string]string{}
-	for name, resources := range l.exemptControllers() {
-		tests[name] = "request.resource.resource in " + expr.Inline(resources)
-	}
-	for _, operator := range l.Exempt {
-		tests[operator.User] = l.operatorRepeats(operator.User)
-	}
-	if len(tests) == 0 {
-		return ""
-	}
-	users := slices.Sorted(maps.Keys(tests))
-	var byUser []string
-	for _, name := range users {
-		byUser = append(byUser, "request.userInfo.username == "+expr.Quote(name)+" && ("+tests[name]+")")
-	}
-	// Lint reads the users from the list at the start, which also settles most requests at once.
-	condition := "request.userInfo.username in " + expr.List(users) + " && (\n  " + anyOf(byUser...) + ")"
-	if l.judgesRevivalsByController() {
-		condition += " &&\n  !(" + revivesRetiredReplicaSet + ")"
-	}
-	return "!(" + condition + ")"
+// exemption fills the slots of the match condition that skips exempt requests.
+type exemption struct {
+	Users []string
+	// Repeats holds, by user, the CEL that says whether a request only repeats what was checked.
+	Repeats        map[string]string
+	JudgesRevivals bool
 }
 
-// operatorRepeats returns the condition that an operator's request repeats what was checked. We don't know which kinds it creates, so
-// the owner decides: the object belongs to a kind that the rule checks, or is new and has no owner. An update of its own kind never repeats anything.
-func (l Lookup) operatorRepeats(username string) string {
-	var own, checked []string
+// exemption returns the match condition that is false for the requests that the lookup skips, and the users whom they
+// come from. Both are empty if it skips none.
+func (l Lookup) exemption() (condition string, users []string) {
+	repeats := map[string]string{}
+	for name, resources := range l.exemptControllers() {
+		repeats[name] = celFiles.Fill("controllerRepeats", resources)
+	}
+	for _, operator := range l.Exempt {
+		repeats[operator.User] = celFiles.Fill("operatorRepeats", l.kindsOfOperator(operator.User))
+	}
+	if len(repeats) == 0 {
+		return "", nil
+	}
+	users = slices.Sorted(maps.Keys(repeats))
+	return celFiles.Fill("exemption", exemption{users, repeats, l.judgesRevivalsByController()}), users
+}
+
+// operatorKinds are the resources that an operator is named for, as RESOURCE.GROUP, and the kinds of owner that the lookup checks, as KIND.GROUP.
+type operatorKinds struct{ Own, Checked []string }
+
+func (l Lookup) kindsOfOperator(username string) (found operatorKinds) {
 	for _, operator := range l.Exempt {
 		if operator.User == username {
-			own = append(own, operator.Resource+"."+operator.Group)
+			found.Own = append(found.Own, operator.Resource+"."+operator.Group)
 		}
 	}
 	for _, kind := range l.rule.CustomKinds() {
-		checked = append(checked, kind.Kind+"."+kind.Group)
+		found.Checked = append(found.Checked, kind.Kind+"."+kind.Group)
 	}
 	for _, kind := range workload.Kinds {
 		if l.exempts(kind) {
-			checked = append(checked, kind.Kind+"."+kind.Group)
+			found.Checked = append(found.Checked, kind.Kind+"."+kind.Group)
 		}
 	}
-	return `[dyn(object).metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false) == true)].all(owners,
-    owners.all(o, o.kind + '.' + (o.apiVersion.contains('/') ? o.apiVersion.split('/')[0] : '') in ` + expr.Inline(checked) + `) &&
-    (oldObject == null || size(owners) > 0 && !(request.resource.resource + '.' + request.resource.group in ` + expr.Inline(own) + `)))`
+	return found
 }

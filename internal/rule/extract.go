@@ -27,7 +27,8 @@ func Extract(documents []*manifest.Document, version kinds.Minor) (rules []*Rule
 		}
 		first[document.Name] = document
 		r, err := Parse(document, version)
-		if faults = append(faults, err); err == nil {
+		faults = append(faults, err)
+		if err == nil {
 			rules = append(rules, r)
 		}
 	}

@@ -37,7 +37,8 @@ func OnlyHalf(policy *admissionv1.ValidatingAdmissionPolicy, half v1alpha1.Half)
 	spec := &part.Spec
 	for i, own := range Halves(policy) {
 		if own != half {
-			leftOut, spec.Validations[i] = append(leftOut, i), admissionv1.Validation{Expression: "true"}
+			leftOut = append(leftOut, i)
+			spec.Validations[i] = admissionv1.Validation{Expression: "true"}
 		}
 	}
 	if len(leftOut) == len(spec.Validations) {

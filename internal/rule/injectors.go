@@ -82,35 +82,38 @@ func (r *Rule) imageAnnotations() []v1alpha1.ImageAnnotation {
 	return annotations
 }
 
-// annotationNames are the names of some annotations, apart from those that have a *.
-type annotationNames struct{ exact, wildcards []string }
+// annotationNames are the names of some annotations: those that are written out, and those that have a *.
+type annotationNames struct{ Exact, Wildcards []string }
 
 func namesOf(annotations []v1alpha1.ImageAnnotation) (names annotationNames) {
 	for _, annotation := range annotations {
-		for _, name := range []string{annotation.Name, annotation.RepositoryAnnotation} {
-			if strings.Contains(name, "*") {
-				names.wildcards = append(names.wildcards, name)
-			} else if name != "" && !slices.Contains(names.exact, name) {
-				names.exact = append(names.exact, name)
-			}
-		}
+		names.add(annotation.Name)
+		names.add(annotation.RepositoryAnnotation)
 	}
 	return names
 }
 
-// wildcardSyntax returns the regular expression of the annotations that some names stand for.
-func wildcardSyntax(names ...string) string {
-	return "^(" + strings.NewReplacer(".", "[.]", "*", ".*").Replace(strings.Join(names, "|")) + ")$"
+func (n *annotationNames) add(name string) {
+	if strings.Contains(name, "*") {
+		n.Wildcards = append(n.Wildcards, name)
+	} else if name != "" && !slices.Contains(n.Exact, name) {
+		n.Exact = append(n.Exact, name)
+	}
+}
+
+// WildcardSyntax returns the regular expression of the annotations that the wildcards stand for.
+func (n annotationNames) WildcardSyntax() string {
+	return "^(" + strings.NewReplacer(".", "[.]", "*", ".*").Replace(strings.Join(n.Wildcards, "|")) + ")$"
 }
 
 var (
 	injectorNames     = namesOf(injectors)
-	injectorWildcards = regexp.MustCompile(wildcardSyntax(injectorNames.wildcards...))
+	injectorWildcards = regexp.MustCompile(injectorNames.WildcardSyntax())
 )
 
 // IsImageAnnotation reports whether a common injector may take an image from an annotation of a Pod.
 func IsImageAnnotation(name string) bool {
-	return slices.Contains(injectorNames.exact, name) || injectorWildcards.MatchString(name)
+	return slices.Contains(injectorNames.Exact, name) || injectorWildcards.MatchString(name)
 }
 
 var annotationContents = []v1alpha1.AnnotationContent{"", v1alpha1.HoldsImage, v1alpha1.HoldsTag, v1alpha1.HoldsJSON, v1alpha1.HoldsOther}
@@ -118,7 +121,7 @@ var annotationContents = []v1alpha1.AnnotationContent{"", v1alpha1.HoldsImage, v
 func (c *checker) checkImageAnnotations() {
 	annotations := c.Spec.Match.ImageAnnotations
 	c.require(c.Spec.Match.Workloads || len(annotations) == 0, "spec.match.imageAnnotations", "needs workloads: true")
-	c.require(!c.defines(images.Name) || len(annotations) == 0, "spec.match.imageAnnotations", "has no effect, since your own variable images takes the place of ours")
+	c.require(!c.defines(imagesName) || len(annotations) == 0, "spec.match.imageAnnotations", "has no effect, since your own variable images takes the place of ours")
 	for i, annotation := range annotations {
 		path := fmt.Sprintf("spec.match.imageAnnotations[%d]", i)
 		// The API server ignores case when it validates an annotation's name.

@@ -1,21 +1,13 @@
 package rule
 
 import (
-	"fmt"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/workload"
-	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
-
-const isPod = "request.resource.resource == 'pods'"
-
-func isResource(group, resource string) string {
-	return fmt.Sprintf("request.resource.group == %s && request.resource.resource == %s", expr.Quote(group), expr.Quote(resource))
-}
 
 func resourceRule(group, version string, resources ...string) admissionv1.NamedRuleWithOperations {
 	return admissionv1.NamedRuleWithOperations{RuleWithOperations: admissionv1.RuleWithOperations{

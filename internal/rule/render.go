@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/rule/expr"
+	"github.com/vapmirror/vapmirror/internal/excuse"
 )
 
 // Options say how a rule is enforced.
@@ -24,6 +24,8 @@ type Options struct {
 	OperatorNamespace string
 	// Pipeline includes a lookup that is marked enforce: Pipeline.
 	Pipeline bool
+	// Waivers are those of the lookups, by their PolicyName. A waiver.Set fills them in.
+	Waivers map[string]excuse.Table
 }
 
 // Bound is one half of a rule, ready to install.
@@ -55,66 +57,14 @@ func (r *Rule) Render(options Options) []Bound {
 	return halves
 }
 
-func (r *Rule) selfContained(options Options) Bound {
-	bound := r.skeleton(v1alpha1.HalfSelfContained, "", options)
-	spec := &bound.Policy.Spec
-	var sources []string
-	for _, check := range r.Spec.SelfContained {
-		sources = append(sources, check.Expression)
-		spec.Validations = append(spec.Validations, admissionv1.Validation{
-			Expression: strings.TrimSpace(check.Expression), Message: oneLine(check.Message), MessageExpression: strings.TrimSpace(check.MessageExpression),
-		})
-	}
-	variables, changed := slices.Concat(r.timeVariables(), r.templateVariables(), r.ownVariables(r.Spec.Keys)), r.changedOrRolledOut(r.reads(r.Spec.Keys, sources...))
-	checkReads := make([]*expr.ReadSet, len(sources))
-	for i, source := range sources {
-		checkReads[i] = r.reads(r.Spec.Keys, source)
-	}
-	if slices.ContainsFunc(checkReads, r.judgesEveryEdit) {
-		// A match condition would turn all the checks on or off together, so each gets a condition of its own.
-		// The underscore keeps these names apart from the author's.
-		variables = append(variables,
-			admissionv1.Variable{Name: "_changed", Expression: createdOr(changed)},
-			admissionv1.Variable{Name: "_edited", Expression: createdOr(r.edited())},
-		)
-		for i, reads := range checkReads {
-			condition := "variables._changed"
-			if r.judgesEveryEdit(reads) {
-				condition = anyOf("variables._edited", r.changed(reads, false))
-			}
-			runOnlyIf(&spec.Validations[i], condition)
-		}
-	} else {
-		spec.MatchConditions = append(spec.MatchConditions, whenChanged(changed))
-	}
-	r.judgeStatuses(spec, sources)
-	spec.Variables = used(variables, spec.Validations)
-	return bound
-}
-
-// runOnlyIf makes a validation pass wherever the condition is false.
-func runOnlyIf(validation *admissionv1.Validation, condition string) {
-	// The API server's default message quotes the expression, and should quote only the author's part.
-	validation.Message = cmp.Or(validation.Message, "failed expression: "+oneLine(validation.Expression))
-	validation.Expression = "!(" + condition + ") ||\n" + expr.Group(validation.Expression)
-}
-
-// AsWritten returns a validation's expression without the condition that runOnlyIf put before it.
-func AsWritten(expression string) string {
-	if _, own, found := strings.Cut(expression, ") ||\n("); found && (strings.HasPrefix(expression, "!(variables._changed") || strings.HasPrefix(expression, "!(variables._edited")) {
-		expression = strings.TrimSuffix(own, ")")
-	}
-	return strings.TrimSpace(expression)
-}
-
 // PolicyName returns the name of a half's policy, without the suffix of a packed list.
-func (r *Rule) PolicyName(half v1alpha1.Half, lookup string) string {
-	return strings.TrimSuffix(r.Metadata.Name+"-"+string(half)+"-"+lookup, "-")
+func (r *Rule) PolicyName(half v1alpha1.Half, lookupName string) string {
+	return strings.TrimSuffix(r.Metadata.Name+"-"+string(half)+"-"+lookupName, "-")
 }
 
-// skeleton returns what both halves share.
-func (r *Rule) skeleton(half v1alpha1.Half, lookup string, options Options) Bound {
-	metadata := metav1.ObjectMeta{Name: r.PolicyName(half, lookup), Labels: maps.Clone(r.Metadata.Labels), Annotations: maps.Clone(r.Metadata.Annotations)}
+// skeleton returns a policy that has only its name and the requests that it matches, with its binding.
+func (r *Rule) skeleton(half v1alpha1.Half, lookupName string, options Options) Bound {
+	metadata := metav1.ObjectMeta{Name: r.PolicyName(half, lookupName), Labels: maps.Clone(r.Metadata.Labels), Annotations: maps.Clone(r.Metadata.Annotations)}
 	metav1.SetMetaDataLabel(&metadata, v1alpha1.RuleLabel, r.Metadata.Name)
 	metav1.SetMetaDataLabel(&metadata, v1alpha1.HalfLabel, string(half))
 	typed := func(kind string) metav1.TypeMeta {
@@ -128,19 +78,16 @@ func (r *Rule) skeleton(half v1alpha1.Half, lookup string, options Options) Boun
 		},
 	}
 	r.recordWorkloads(policy)
-	if own := v1alpha1.GroupVersion.Group; matches(r.resourceRules(), own, "allowlists", admissionv1.Update) || matches(r.resourceRules(), own, "denylists", admissionv1.Update) {
+	own := v1alpha1.GroupVersion.Group
+	if matches(r.resourceRules(), own, "allowlists", admissionv1.Update) || matches(r.resourceRules(), own, "denylists", admissionv1.Update) {
 		// A freeze must not stop the write that ends it.
 		policy.Spec.MatchConstraints.ExcludeResourceRules = []admissionv1.NamedRuleWithOperations{resourceRule(own, "*", "*")}
 	}
 	if matches(r.resourceRules(), "", "pods", admissionv1.Create) {
-		// Anyone can put the annotation of a mirror Pod on a Pod, so the requester must also be a node.
-		policy.Spec.MatchConditions = append(policy.Spec.MatchConditions, admissionv1.MatchCondition{
-			Name:       "not-a-mirror-pod",
-			Expression: "!(" + isPod + " && 'system:nodes' in request.userInfo.?groups.orValue([]) &&\n  '" + corev1.MirrorPodAnnotationKey + "' in object.metadata.?annotations.orValue({}))",
-		})
+		policy.Spec.MatchConditions = append(policy.Spec.MatchConditions, matchCondition("not-a-mirror-pod"))
 	}
 	if r.Spec.Match.Workloads {
-		policy.Spec.MatchConditions = append(policy.Spec.MatchConditions, hasTemplate)
+		policy.Spec.MatchConditions = append(policy.Spec.MatchConditions, matchCondition("has-a-template"))
 	}
 	return Bound{policy, []*admissionv1.ValidatingAdmissionPolicyBinding{{
 		TypeMeta: typed("ValidatingAdmissionPolicyBinding"), ObjectMeta: metadata,
@@ -162,12 +109,6 @@ func (r *Rule) namespaces(options Options) *metav1.LabelSelector {
 	return selector
 }
 
-// whenChanged skips a policy for the updates that don't concern it, so that an object that predates the rule
-// can still be scaled, or lose its finalizer.
-func whenChanged(changed string) admissionv1.MatchCondition {
-	return admissionv1.MatchCondition{Name: changedCondition, Expression: createdOr(changed)}
-}
-
 // defines reports whether the rule's author has a variable of that name.
 func (r *Rule) defines(name string) bool {
 	return slices.ContainsFunc(r.Spec.Variables, func(v admissionv1.Variable) bool { return v.Name == name })
@@ -183,30 +124,6 @@ func (r *Rule) ownVariables(keys string) []admissionv1.Variable {
 		variables = append(variables, admissionv1.Variable{Name: "keys", Expression: strings.TrimSpace(keys)})
 	}
 	return variables
-}
-
-// used drops the variables that no validation needs.
-func used(variables []admissionv1.Variable, validations []admissionv1.Validation) []admissionv1.Variable {
-	needed := map[string]bool{}
-	need := func(source string) {
-		if tree, err := expr.Parse(source); err == nil {
-			for _, reference := range tree.References() {
-				if reference.Path[0] == "variables" && len(reference.Path) > 1 {
-					needed[reference.Path[1]] = true
-				}
-			}
-		}
-	}
-	for _, validation := range validations {
-		need(validation.Expression)
-		need(validation.MessageExpression)
-	}
-	for _, variable := range slices.Backward(variables) {
-		if needed[variable.Name] {
-			need(variable.Expression)
-		}
-	}
-	return slices.DeleteFunc(variables, func(v admissionv1.Variable) bool { return !needed[v.Name] })
 }
 
 // oneLine joins the lines of a message, since the API server allows no line break in one.

@@ -103,10 +103,11 @@ func (c *checker) checkMatch() {
 func (c *checker) checkNames() {
 	taken := map[string]bool{}
 	for _, l := range c.Lookups {
-		taken[l.Name], taken[c.PolicyName(v1alpha1.HalfLookup, l.Name)] = true, true
+		taken[l.Name], taken[l.PolicyName()] = true, true
 	}
 	for i, check := range c.Spec.SelfContained {
-		if path := fmt.Sprintf("spec.selfContained[%d].name", i); check.Name != "" {
+		if check.Name != "" {
+			path := fmt.Sprintf("spec.selfContained[%d].name", i)
 			c.requireValid(validation.IsDNS1123Label(check.Name), path)
 			c.require(!taken[check.Name], path, "is also the name of another check or lookup")
 			taken[check.Name] = true

@@ -5,25 +5,17 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// The status of a built-in kind, and two other subresources, are meant for one part of an object. The API server
-// lets a request for them change the object's metadata too.
-
-const isStatus = "request.?subResource.orValue('') in ['status', 'finalize', 'approval']"
+// The subresources status, finalize and approval are each meant to change one part of an object. For a built-in kind, the API
+// server lets them change its labels and annotations too, so a rule that reads those must judge such requests.
 
 var annotations = expr.Path{"metadata", "annotations"}
 
 var writableMetadata = []expr.Path{annotations, {"metadata", "finalizers"}, {"metadata", "labels"}, {"metadata", "ownerReferences"}}
-
-// isAgent is true of the control plane, a node, and a service account that works in a namespace other than its own.
-var isAgent = "(request.userInfo.username in " + expr.Inline([]string{user.APIServerUser, user.KubeControllerManager, user.KubeScheduler}) + ` ||
-    'system:nodes' in request.userInfo.?groups.orValue([]) || request.userInfo.username.startsWith('system:serviceaccount:') &&
-    !request.userInfo.username.startsWith('system:serviceaccount:' + request.?namespace.orValue('') + ':'))`
 
 // metadataRead returns the parts of the writable metadata that lie in or around some fields.
 func metadataRead(fields []expr.Path) (read []expr.Path) {
@@ -55,7 +47,7 @@ func (r *Rule) statusChangesByRequester(reads *expr.ReadSet) string {
 	if !slices.ContainsFunc(fields, func(field expr.Path) bool { return slices.Equal(field, annotations) }) {
 		return r.statusChanges(reads)
 	}
-	return "(" + r.statusChanges(reads) + ") &&\n  (" + anyOf("!"+isAgent, anyDiffers(without(fields, []expr.Path{annotations}))) + ")"
+	return "(" + r.statusChanges(reads) + ") &&\n  (" + anyOf("!"+celFiles.Fill("isAgent", nil), anyDiffers(expr.Outside(fields, annotations))) + ")"
 }
 
 // statusRules matches the subresources through which metadata that is read can change. It matches none for most rules, since
@@ -113,10 +105,10 @@ func (r *Rule) isUnnamedStatus() string {
 	for _, rule := range r.Spec.Match.ResourceRules {
 		subresources := slices.DeleteFunc(slices.Clone(rule.Resources), func(name string) bool { return !strings.Contains(name, "/") })
 		if len(subresources) > 0 && slices.Contains(rule.Operations, admissionv1.Update) {
-			named = append(named, "[request.resource.group, '*'].exists(group, group in "+expr.Inline(rule.APIGroups)+") &&\n"+
-				"  [request.resource.resource, '*'].exists(r, [request.subResource, '*'].exists(s, r + '/' + s in "+expr.Inline(subresources)+"))")
+			named = append(named, celFiles.Fill("isNamedSubresource", admissionv1.Rule{APIGroups: rule.APIGroups, Resources: subresources}))
 		}
 	}
+	isStatus := celFiles.Fill("isStatus", nil)
 	if len(named) == 0 {
 		return isStatus
 	}

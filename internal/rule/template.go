@@ -36,13 +36,6 @@ func (r *Rule) templateLocations() []templateLocation {
 	)
 }
 
-// hasTemplate skips a Rollout that takes its template from another workload, which is checked itself.
-var hasTemplate = admissionv1.MatchCondition{
-	Name: "has-a-template",
-	Expression: "!(" + isResource(workload.Rollout.Group, workload.Rollout.Resource) + ` &&
-  dyn(object).?spec.?workloadRef.hasValue() && !dyn(object).?spec.?template.?spec.?containers.hasValue())`,
-}
-
 // byKind returns a conditional expression that picks, by the kind of the request, what of returns for its location.
 func (r *Rule) byKind(of func(templateLocation) string) string {
 	var text strings.Builder

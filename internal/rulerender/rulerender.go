@@ -73,14 +73,22 @@ func Run(ctx context.Context, loader *manifest.Loader, sources []string, options
 	if len(objects) > 0 && options.SplitRulesOnly {
 		return nil, errors.New("--action, --namespaces and --half are for split rules; a plain policy keeps its own bindings")
 	}
-	for _, r := range rules {
-		objects = append(objects, render(r, options)...)
-	}
 	for _, object := range objects {
 		if p, isPolicy := object.(*admissionv1.ValidatingAdmissionPolicy); isPolicy {
 			if err := evaluator.Waivers().WriteInto(p); err != nil {
 				return nil, err
 			}
+		}
+	}
+	for _, r := range rules {
+		rendered, err := render(r, evaluator.Waivers(), options)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, rendered...)
+	}
+	for _, object := range objects {
+		if p, isPolicy := object.(*admissionv1.ValidatingAdmissionPolicy); isPolicy {
 			// A client-side apply keeps a copy of the object in an annotation.
 			if text, err := json.Marshal(p); err == nil && len(text) > apivalidation.TotalAnnotationSizeLimitB*9/10 {
 				options.Note(fmt.Sprintf("The policy %s is large; install it with kubectl apply --server-side.", p.Name))
@@ -90,8 +98,12 @@ func Run(ctx context.Context, loader *manifest.Loader, sources []string, options
 	return objects, nil
 }
 
-func render(r *rule.Rule, options Options) (objects []runtime.Object) {
-	for _, bound := range r.Render(options.Rendering) {
+func render(r *rule.Rule, waivers *waiver.Set, options Options) (objects []runtime.Object, err error) {
+	halves, err := waivers.Render(r, options.Rendering)
+	if err != nil {
+		return nil, err
+	}
+	for _, bound := range halves {
 		if options.Half == "" || string(options.Half) == bound.Policy.Labels[v1alpha1.HalfLabel] {
 			objects = append(objects, bound.Policy)
 			for _, binding := range bound.Bindings {
@@ -104,7 +116,7 @@ func render(r *rule.Rule, options Options) (objects []runtime.Object) {
 			options.Note(fmt.Sprintf("Not rendered: %s is enforced only in the pipeline.", l))
 		}
 	}
-	return objects
+	return objects, nil
 }
 
 // plainPolicies returns the policies and bindings among the documents, as they were written.

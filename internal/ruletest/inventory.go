@@ -13,9 +13,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
-	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
 )
 
@@ -131,7 +131,7 @@ func (s *Suite) mirrors() map[string]mirrorRead {
 			if !reads {
 				place = plain(binding.Spec.ParamRef.Name, p)
 			}
-			add(place, rule.MatchOf(p))
+			add(place, lookup.MatchOf(p))
 		}
 	}
 	for _, r := range s.rules {
@@ -140,7 +140,7 @@ func (s *Suite) mirrors() map[string]mirrorRead {
 		}
 	}
 	if len(mirrors) == 0 {
-		add(plain("inventory", unbound), rule.MatchOf(unbound)) // For a policy that comes with no binding.
+		add(plain("inventory", unbound), lookup.MatchOf(unbound)) // For a policy that comes with no binding.
 	}
 	return mirrors
 }

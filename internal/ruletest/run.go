@@ -11,6 +11,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
@@ -47,7 +48,7 @@ func Run(ctx context.Context, suites []*Suite) (*Outcome, error) {
 			for _, p := range evaluator.Policies() {
 				for n, v := range p.Definition.Spec.Validations {
 					check := report.Check{Policy: p.Definition.Name, Validation: n, Expression: v.Expression, Message: v.Message}
-					if !rule.IsUntestable(p.Definition, n) && !slices.Contains(outcome.NeverFailed, check) {
+					if !slices.Contains(guards, lookup.Read(p.Definition).Cause(&n)) && !slices.Contains(outcome.NeverFailed, check) {
 						outcome.NeverFailed = append(outcome.NeverFailed, check)
 					}
 				}
@@ -130,3 +131,7 @@ func compare(want v1alpha1.TestExpectation, answer apiserver.Outcome) string {
 func (o *Outcome) Failures() int {
 	return len(slices.DeleteFunc(slices.Clone(o.Cases), func(c CaseOutcome) bool { return c.Passed }))
 }
+
+// guards are the causes that say nothing of the rule itself, so that no case need show them: a request with no time stamp,
+// a key that can't be read, and a list of another match.
+var guards = []lookup.Cause{lookup.Unproven, lookup.Unreadable, lookup.Mismatched}

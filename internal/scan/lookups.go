@@ -11,8 +11,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
 	"github.com/vapmirror/vapmirror/internal/util/memo"
@@ -22,12 +22,13 @@ import (
 // what the server would refuse therefore misses an earlier template that still runs, and all that a webhook injects.
 // This file asks each lookup again, as if an administrator created the object.
 
-// lookup is a rendered lookup that is asked of what runs.
-type lookup struct {
+// runningLookup is a rendered lookup that is asked of what runs.
+type runningLookup struct {
 	*apiserver.Evaluator
 	*explain.OwnerExcuses
-	Policy  *policy.Policy
-	targets map[schema.GroupKind]apiserver.Target
+	Policy   *policy.Policy
+	rendered *lookup.Policy
+	targets  map[schema.GroupKind]apiserver.Target
 	// approves says that its expression means the same for a Pod as for the workload.
 	approves bool
 }
@@ -36,8 +37,8 @@ type lookup struct {
 type verdicts = memo.Map[policy.Likeness, apiserver.Answer]
 
 // findLookups returns, by name, the lookups that can judge what runs, and records those that can't.
-func (s *scanner) findLookups() map[string]lookup {
-	lookups := map[string]lookup{}
+func (s *scanner) findLookups() map[string]runningLookup {
+	lookups := map[string]runningLookup{}
 	leaveOut := func(p *policy.Policy, reason string) {
 		s.report.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: "the Pods that " + p.Definition.Name + " exempts", Reason: reason})
 	}
@@ -45,13 +46,17 @@ func (s *scanner) findLookups() map[string]lookup {
 		if _, matches := p.MayMatch(s.evaluator.Catalog(), kinds.Pods, admission.Create); !matches {
 			continue
 		}
-		if !rule.IsLookup(p.Definition) {
-			if _, takesList := lint.TakesList(p.Definition); takesList && p.Reads(expr.Path{"request", "userInfo"}) {
+		rendered := lookup.Read(p.Definition)
+		if rendered == nil {
+			_, takesList := lint.TakesList(p.Definition)
+			if lookup.Is(p.Definition) {
+				leaveOut(p, "the policy was edited, or rendered by a later release")
+			} else if takesList && p.Reads(expr.Path{"request", "userInfo"}) {
 				leaveOut(p, "they are looked up only for a rendered rule")
 			}
 			continue
 		}
-		keys, approval := rule.HoldsForPods(p.Definition)
+		keys, approval := rendered.HoldsForPods()
 		if !keys {
 			leaveOut(p, "its keys depend on a workload's own metadata or its requester, which a Pod doesn't inherit")
 			continue
@@ -59,9 +64,9 @@ func (s *scanner) findLookups() map[string]lookup {
 		if !approval {
 			leaveOut(p, "their keys were looked up but not approved, since the expression reads a workload's own metadata or its requester")
 		}
-		l := lookup{
+		l := runningLookup{
 			Evaluator: s.evaluator.Only(p), OwnerExcuses: explain.NewOwnerExcuses(s.evaluator.Cache(), p), Policy: p,
-			targets: map[schema.GroupKind]apiserver.Target{}, approves: approval,
+			rendered: rendered, targets: map[schema.GroupKind]apiserver.Target{}, approves: approval,
 		}
 		for _, target := range l.Targets() {
 			l.targets[target.Resource.GroupKind()] = target
@@ -103,19 +108,16 @@ func (s *scanner) lookUp(ctx context.Context, resource kinds.Resource, object ca
 }
 
 // concerns is false for a refusal that is about the request that we made up, and not about what runs.
-func (l lookup) concerns(finding report.Finding) bool {
-	if finding.Validation == nil {
-		return true
-	}
-	cause := rule.CauseOf(l.Policy.Definition, *finding.Validation)
-	return cause != "" && cause != rule.CauseUnproven && (cause != rule.CauseUnapproved || l.approves)
+func (l runningLookup) concerns(finding report.Finding) bool {
+	cause := l.rendered.Cause(finding.Validation)
+	return cause != lookup.Unproven && (cause != lookup.Unapproved || l.approves)
 }
 
 // answers is false for a finding that says nothing of a key: the list is frozen or of another match, or an expression failed.
-func (l lookup) answers(finding report.Finding) bool {
+func (l runningLookup) answers(finding report.Finding) bool {
 	if finding.Validation == nil || finding.Subject == "" {
 		return false
 	}
-	cause := rule.CauseOf(l.Policy.Definition, *finding.Validation)
-	return cause != rule.CauseUnconfirmed && cause != rule.CauseMismatched
+	cause := l.rendered.Cause(finding.Validation)
+	return cause != lookup.Unconfirmed && cause != lookup.Mismatched
 }

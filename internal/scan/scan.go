@@ -64,7 +64,7 @@ type scanner struct {
 	owners    *owners
 	// running holds the owners that have a Pod, directly or through a ReplicaSet or a Job.
 	running map[kinds.Identity]evidence
-	lookups map[string]lookup
+	lookups map[string]runningLookup
 	// verdicts is emptied for each page, so that memory doesn't grow with the cluster. Little is lost, since
 	// replicas are listed together.
 	verdicts *verdicts

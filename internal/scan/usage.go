@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule"
 )
 
 // usage counts who uses each entry, from the findings of the evaluator's probes.
@@ -54,7 +53,7 @@ func (u *usage) row(mirror, key string) *report.EntryUse {
 // take counts the probes' findings, and returns the result without them.
 func (u *usage) take(result report.Result) report.Result {
 	result.Findings = slices.DeleteFunc(result.Findings, func(finding report.Finding) bool {
-		mirror, isProbe := strings.CutPrefix(finding.Policy, rule.UsagePrefix)
+		mirror, isProbe := explain.UsedKey(finding)
 		if !isProbe {
 			return false
 		}

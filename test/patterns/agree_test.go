@@ -7,8 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
+	rendered "github.com/vapmirror/vapmirror/internal/lookup"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,24 +19,25 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
-var words = map[rule.Cause]string{
-	rule.CauseUnconfirmed: " is unconfirmed", rule.CauseMissing: " is not in the inventory", rule.CauseDenied: " is denied by",
-	rule.CauseUnapproved: " is not approved", rule.CauseUnreadable: " can't be read",
+var words = map[rendered.Cause]string{
+	rendered.Unconfirmed: " is unconfirmed", rendered.Missing: " is not in the inventory", rendered.Denied: " is denied by",
+	rendered.Unapproved: " is not approved", rendered.Unreadable: " can't be read",
 }
 
 // tally compares refusals with the reference, and counts its answers.
-type tally map[rule.Cause]int
+type tally map[rendered.Cause]int
 
 // compare takes the message with which a key was refused, or "".
 func (seen tally) compare(t *testing.T, l *list, o *object, key, message string) {
 	want := l.answer(o, key)
 	agrees := message == ""
 	if want.cause != "" {
-		named, _ := rule.RefusedKey(message)
+		_, rest, _ := strings.Cut(message, ": ")
+		quoted, _ := strconv.QuotedPrefix(rest)
+		named, _ := strconv.Unquote(quoted)
 		agrees = message != "" && named == key
 	}
 	if !l.isJudgedByEveryShard(key) { // Otherwise the first shard to refuse gives its own reason.
@@ -51,12 +55,12 @@ func (l lookup) isJudgedByEveryShard(key string) bool {
 
 // requireEveryCause keeps the draws from becoming too easy.
 func (seen tally) requireEveryCause(t *testing.T, l lookup, least int) {
-	causes := []rule.Cause{"", rule.CauseUnconfirmed, rule.CauseDenied}
+	causes := []rendered.Cause{"", rendered.Unconfirmed, rendered.Denied}
 	if l.kind == v1alpha1.KindAllowlist {
-		causes = []rule.Cause{"", rule.CauseUnconfirmed, rule.CauseMissing, rule.CauseUnapproved}
+		causes = []rendered.Cause{"", rendered.Unconfirmed, rendered.Missing, rendered.Unapproved}
 	}
 	if l.match != v1alpha1.MatchExact {
-		causes = append(causes, rule.CauseUnreadable)
+		causes = append(causes, rendered.Unreadable)
 	}
 	t.Log(seen)
 	for _, cause := range causes {
@@ -97,7 +101,7 @@ func TestCheckAgrees(t *testing.T) {
 		messages := map[[2]string]string{}
 		for _, result := range checked.Results {
 			for _, finding := range result.Findings {
-				require.True(t, rule.IsRefusal(finding.Message), finding.Message)
+				require.Regexp(t, "^rule ", finding.Message)
 				if finding.Waiver != nil { // An exception allows the key, and the report only says so.
 					continue
 				}

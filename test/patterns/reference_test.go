@@ -9,10 +9,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	rendered "github.com/vapmirror/vapmirror/internal/lookup"
+
 	"github.com/distribution/reference"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/rule"
 )
 
 // This file says what a lookup means by comparing a key with every entry. It must not use the package pattern.
@@ -179,7 +180,7 @@ func touches(match v1alpha1.Match, entry, key value) bool {
 
 // answer is why a key is refused, or the zero value. Any of entries, which are indexes, may be named as the reason.
 type answer struct {
-	cause   rule.Cause
+	cause   rendered.Cause
 	entries []int
 }
 
@@ -191,7 +192,7 @@ func (l *list) answer(o *object, text string) answer {
 	}
 	isWholeID := l.match == v1alpha1.MatchImage && key.text == ""
 	if !readable || isWholeID && l.kind == v1alpha1.KindDenylist {
-		return answer{cause: rule.CauseUnreadable}
+		return answer{cause: rendered.Unreadable}
 	}
 	if slices.ContainsFunc(l.exceptions, func(e exception) bool { return e.object == o.name && !e.ended && coversKey(e.text) }) {
 		return answer{}
@@ -210,17 +211,17 @@ func (l *list) answer(o *object, text string) answer {
 	denies := l.kind == v1alpha1.KindDenylist
 	switch {
 	case denies && deciding >= 0:
-		return answer{rule.CauseDenied, []int{deciding}}
+		return answer{rendered.Denied, []int{deciding}}
 	case denies && len(touching) > 0:
-		return answer{rule.CauseDenied, touching}
+		return answer{rendered.Denied, touching}
 	case l.frozen && !slices.ContainsFunc(l.keep, coversKey):
-		return answer{cause: rule.CauseUnconfirmed}
+		return answer{cause: rendered.Unconfirmed}
 	case denies:
 		return answer{}
 	case deciding < 0 || l.entries[deciding].withheld:
-		return answer{cause: rule.CauseMissing}
+		return answer{cause: rendered.Missing}
 	case l.entries[deciding].team != o.team:
-		return answer{rule.CauseUnapproved, []int{deciding}}
+		return answer{rendered.Unapproved, []int{deciding}}
 	default:
 		return answer{}
 	}

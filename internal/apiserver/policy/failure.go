@@ -52,6 +52,7 @@ func (e *evaluation) run(p *Policy, params runtime.Object) (result validating.Va
 			continue
 		}
 		finding := report.Finding{Stage: report.StagePolicy, Severity: severityOf(e.binding), Policy: p.Definition.Name, Binding: e.binding.Name, Message: decision.Message}
+		finding.Errored = decision.Evaluation == validating.EvalError
 		if len(result.Decisions) == len(p.Definition.Spec.Validations) {
 			finding.Validation = new(i)
 		}
@@ -62,7 +63,7 @@ func (e *evaluation) run(p *Policy, params runtime.Object) (result validating.Va
 }
 
 // Retry returns the findings of a variant of the policy on the same request. passed is false also for an
-// error that the variant's failurePolicy ignores. Call it only after Strings has succeeded.
+// error that the variant's failurePolicy ignores. Call it only after Strings or Rows has succeeded.
 func (f Failure) Retry(variant *Policy, params runtime.Object) (findings []report.Finding, passed bool) {
 	result, findings := f.evaluation.run(variant, params)
 	for _, decision := range result.Decisions {
@@ -89,7 +90,14 @@ func (f Failure) Request() admission.Attributes { return f.evaluation.request }
 
 // Strings evaluates an expression that gives a list of strings, with the policy's variables. It refuses
 // one that reads a Secret's values.
-func (f Failure) Strings(expression string) ([]string, error) {
+func (f Failure) Strings(expression string) ([]string, error) { return evaluate[string](f, expression) }
+
+// Rows is Strings for an expression that gives a list of lists of strings.
+func (f Failure) Rows(expression string) ([][]string, error) {
+	return evaluate[[]string](f, expression)
+}
+
+func evaluate[T string | []string](f Failure, expression string) ([]T, error) {
 	e := f.evaluation
 	if e == nil {
 		return nil, errors.New("the policy was not evaluated")
@@ -117,9 +125,9 @@ func (f Failure) Strings(expression string) ([]string, error) {
 	if results[0].Error != nil {
 		return nil, results[0].Error
 	}
-	value, err := results[0].EvalResult.ConvertToNative(reflect.TypeFor[[]string]())
-	texts, _ := value.([]string)
-	return texts, err
+	value, err := results[0].EvalResult.ConvertToNative(reflect.TypeFor[[]T]())
+	items, _ := value.([]T)
+	return items, err
 }
 
 // query is an expression of any type.

@@ -6,7 +6,9 @@ metadata:
     vapmirror.io/half: lookup
     vapmirror.io/rule: r
   annotations:
+    vapmirror.io/causes: unconfirmed missing unproven unapproved unreadable mismatched
     vapmirror.io/folds-registries: "true"
+    vapmirror.io/format: "1"
     vapmirror.io/match: Image
     vapmirror.io/waivers: "3"
 spec:
@@ -29,36 +31,42 @@ spec:
     message: |-
       rule r: a key can't be allowed, because the inventory inventory is unconfirmed
     messageExpression: |-
-      size(variables.unconfirmed) == 0 ? '' : [variables.unconfirmed[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' can\'t be allowed, because the inventory inventory is unconfirmed' +
+      size(variables.unconfirmed) == 0 ? '' : [variables.unconfirmed[0]].map(k,
+        'rule r: ' + strings.quote(string(k.key)) + ' can\'t be allowed, because the inventory inventory is unconfirmed' +
         (has(variables.list.confirmedAt) ? ' since ' + string(variables.list.confirmedAt) : '') +
         (string(variables.list.validUntil).startsWith('1970-') ? '; it has never answered' : '; its lease ended at ' + string(variables.list.validUntil)))[0]
   - expression: size(variables.missing) == 0
     message: 'rule r: a key is not in the inventory inventory; ask the platform team'
     messageExpression: |-
-      size(variables.missing) == 0 ? '' : [variables.missing[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' is not in the inventory inventory' +
+      size(variables.missing) == 0 ? '' : [variables.missing[0]].map(k,
+        'rule r: ' + strings.quote(string(k.key)) + ' is not in the inventory inventory' +
         '; ask the platform team')[0]
   - expression: size(variables.unproven) == 0
     message: 'rule r: a key is new to this object, and the request has no new time stamp to compare with the lease'
     messageExpression: |-
-      size(variables.unproven) == 0 ? '' : [variables.unproven[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' is new to this object, and the request has no new time stamp to compare with the lease' +
+      size(variables.unproven) == 0 ? '' : [variables.unproven[0]].map(k,
+        'rule r: ' + strings.quote(string(k.key)) + ' is new to this object, and the request has no new time stamp to compare with the lease' +
         (request.?subResource.orValue('') == '' ? '; retry in a second, with server-side apply' :
-        '; here, use a key that the Pod already has, or one that the mirror keeps'))[0]
+          '; here, use a key that the Pod already has, or one that the mirror keeps'))[0]
   - expression: size(variables.unapproved) == 0
     message: 'rule r: a key is in the inventory inventory, but is not approved for this workload; ask the platform team'
     messageExpression: |-
-      size(variables.unapproved) == 0 ? '' : [variables.unapproved[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' is in the inventory inventory, but is not approved for this workload' +
+      size(variables.unapproved) == 0 ? '' : [variables.unapproved[0]].map(k,
+        'rule r: ' + strings.quote(string(k.key)) + ' is in the inventory inventory, but is not approved for this workload' +
         ' by the entry ' + strings.quote(k.entries[0]) +
         '; ' + [k.key].map(key, [variables.list.entries[k.entries[0]]].map(entry, ('it belongs to ' + entry.owner))[0])[0])[0]
   - expression: size(variables._unreadable) == 0
     message: |-
       rule r: a key can't be read as an image
     messageExpression: |-
-      size(variables._unreadable) == 0 ? '' : [variables._unreadable[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' can\'t be read as an image')[0]
+      size(variables._unreadable) == 0 ? '' : [variables._unreadable[0]].map(k,
+        'rule r: ' + strings.quote(string(k.key)) + ' can\'t be read as an image')[0]
   - expression: size(variables._mismatched) == 0
     message: |-
       rule r: a key can't be looked up, because the rule has match Image and the inventory inventory has another
     messageExpression: |-
-      size(variables._mismatched) == 0 ? '' : [variables._mismatched[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' can\'t be looked up, because the rule has match Image and the inventory inventory has another' +
+      size(variables._mismatched) == 0 ? '' : [variables._mismatched[0]].map(k,
+        'rule r: ' + strings.quote(string(k.key)) + ' can\'t be looked up, because the rule has match Image and the inventory inventory has another' +
         ', ' + variables.list.?match.orValue('Exact'))[0]
   failurePolicy: Fail
   matchConditions:
@@ -68,34 +76,40 @@ spec:
       dyn(object).?data.?keys != dyn(oldObject).?data.?keys)
   variables:
   - name: _confirmedAt
-    expression: 'has(dyn(params).spec.confirmedAt) ? [dyn(params).spec.confirmedAt] : []'
+    expression: |-
+      // When the inventory last answered, if it ever has.
+      has(dyn(params).spec.confirmedAt) ? [dyn(params).spec.confirmedAt] : []
   - name: _waiverMetadata
     expression: |-
+      // No waiver covers a create of a subresource, such as an eviction, since it doesn't get its time from the API server.
       request.operation == 'UPDATE' || request.operation == 'CREATE' && request.?subResource.orValue('') == '' ?
       dyn(object).?metadata.orValue({}) : {}
   - name: _waiverOwners
     expression: |-
+      // The object's controller, as [group, kind, name]. Anyone can write an owner reference, so it counts only in a request
+      // from the user that acts for that kind of owner.
       variables._waiverMetadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false) == true).map(o,
         [string(o.apiVersion).contains('/') ? string(o.apiVersion).split('/')[0] : '', string(o.kind), string(o.name)]).filter(o,
         request.operation == 'UPDATE' && request.userInfo.username == 'system:serviceaccount:kube-system:generic-garbage-collector' ||
         o[1] + '.' + o[0] + '=' + request.userInfo.username in [
-        'ReplicationController.=system:serviceaccount:kube-system:replication-controller',
-        'ReplicationController.=system:kube-controller-manager',
-        'DaemonSet.apps=system:serviceaccount:kube-system:daemon-set-controller',
-        'DaemonSet.apps=system:kube-controller-manager',
-        'Deployment.apps=system:serviceaccount:kube-system:deployment-controller',
-        'Deployment.apps=system:kube-controller-manager',
-        'ReplicaSet.apps=system:serviceaccount:kube-system:replicaset-controller',
-        'ReplicaSet.apps=system:kube-controller-manager',
-        'StatefulSet.apps=system:serviceaccount:kube-system:statefulset-controller',
-        'StatefulSet.apps=system:kube-controller-manager',
-        'CronJob.batch=system:serviceaccount:kube-system:cronjob-controller',
-        'CronJob.batch=system:kube-controller-manager',
-        'Job.batch=system:serviceaccount:kube-system:job-controller',
-        'Job.batch=system:kube-controller-manager'
-      ])
+          'ReplicationController.=system:serviceaccount:kube-system:replication-controller',
+          'ReplicationController.=system:kube-controller-manager',
+          'DaemonSet.apps=system:serviceaccount:kube-system:daemon-set-controller',
+          'DaemonSet.apps=system:kube-controller-manager',
+          'Deployment.apps=system:serviceaccount:kube-system:deployment-controller',
+          'Deployment.apps=system:kube-controller-manager',
+          'ReplicaSet.apps=system:serviceaccount:kube-system:replicaset-controller',
+          'ReplicaSet.apps=system:kube-controller-manager',
+          'StatefulSet.apps=system:serviceaccount:kube-system:statefulset-controller',
+          'StatefulSet.apps=system:kube-controller-manager',
+          'CronJob.batch=system:serviceaccount:kube-system:cronjob-controller',
+          'CronJob.batch=system:kube-controller-manager',
+          'Job.batch=system:serviceaccount:kube-system:job-controller',
+          'Job.batch=system:kube-controller-manager'
+        ])
   - name: _waiverNames
     expression: |-
+      // The object, its controller, and that one's controller as far as its name tells. Each is its group, and the start of a row.
       ([[string(request.kind.group), string(request.kind.kind), string(variables._waiverMetadata.?name.orValue(''))]] +
       variables._waiverOwners +
       variables._waiverOwners.filter(o, o[0] == 'apps' && o[1] == 'ReplicaSet' && o[2].contains('-') &&
@@ -110,6 +124,7 @@ spec:
         '\n' + string(o[1]) + '/' + (o[0] == '' && o[1] == 'Namespace' ? '' : string(request.?namespace.orValue(''))) + '/' + string(o[2]) + '/ '])
   - name: _waiverTable0
     expression: |-
+      // The rest of each row that has one of those names. A row is KIND/NAMESPACE/NAME/ UNTIL GROUP VALIDATION OWNER KEY.
       variables._waiverNames.map(n, '''
       ConfigMap/shop/one-cause/ 2027-03-01T00:00:00Z core 1 shop -
       ConfigMap/shop/one-key/ 2027-03-01T00:00:00Z core * shop =docker.io/library/nginx:1
@@ -122,6 +137,8 @@ spec:
       (variables._waiverTable0).split('\n').filter(row, row != '')
   - name: _waiverTimes
     expression: |-
+      // The stamps that a waiver must outlast, or none if the request doesn't show its time. An update that doesn't is still
+      // covered if it changes nothing, or comes from a controller and leaves the template as it is.
       oldObject == null ? [variables._waiverMetadata.creationTimestamp] :
       size(variables._waiverOwners) > 0 || request.userInfo.username in [
         'system:kube-controller-manager',
@@ -140,52 +157,60 @@ spec:
           o.metadata.exists(f, !(f in ['finalizers', 'managedFields', 'resourceVersion']) && dyn(object).metadata[?f] != dyn(oldObject).metadata[?f])) ||
         dyn(object).metadata.?finalizers.orValue([]).exists(f, !(f in dyn(oldObject).metadata.?finalizers.orValue([])))) ||
       size(dyn(object).metadata.?managedFields.orValue([]).filter(m, m.?operation.orValue('') == 'Update')) < 10 &&
-        dyn(object).metadata.?managedFields != dyn(oldObject).metadata.?managedFields && (request.?subResource.orValue('') == '' || size(dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) &&
+      dyn(object).metadata.?managedFields != dyn(oldObject).metadata.?managedFields &&
+      (request.?subResource.orValue('') == '' || size(dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) &&
         !dyn(oldObject).metadata.?managedFields.orValue([]).exists(o, o.?manager == m.?manager && o.?time == m.?time)).map(m, m.time)) > 0) &&
       [dyn(object)].exists(new1, [dyn(oldObject)].exists(old1,
-      new1.exists(f1, f1 != 'status' && (!(f1 in old1) || new1[f1] != old1[f1] &&
-        (type(new1[f1]) == list ? new1[f1].filter(e, !(e in old1[f1])) : [new1[f1]]).exists(new2,
-        (type(old1[f1]) == list ? old1[f1] : [old1[f1]]).all(old2, type(new2) != map ||
-      new2.exists(f2, (f1 != 'metadata' || f2 in ['labels', 'annotations', 'finalizers', 'ownerReferences']) && (!(f2 in old2) || new2[f2] != old2[f2] &&
-        (type(new2[f2]) == list ? new2[f2].filter(e, !(e in old2[f2])) : [new2[f2]]).exists(new3,
-        (type(old2[f2]) == list ? old2[f2] : [old2[f2]]).all(old3, type(new3) != map ||
-      new3.exists(f3, f3 != 'deprecated.daemonset.template.generation' && (!(f3 in old3) || new3[f3] != old3[f3] &&
-        (type(new3[f3]) == list ? new3[f3].filter(e, !(e in old3[f3])) : [new3[f3]]).exists(new4,
-        (type(old3[f3]) == list ? old3[f3] : [old3[f3]]).all(old4, type(new4) != map ||
-      new4.exists(f4, (!(f4 in old4) || new4[f4] != old4[f4] &&
-        (type(new4[f4]) == list ? new4[f4].filter(e, !(e in old4[f4])) : [new4[f4]]).exists(new5,
-        (type(old4[f4]) == list ? old4[f4] : [old4[f4]]).all(old5, type(new5) != map ||
-      new5.exists(f5, (!(f5 in old5) || new5[f5] != old5[f5] &&
-        (type(new5[f5]) == list ? new5[f5].filter(e, !(e in old5[f5])) : [new5[f5]]).exists(new6,
-        (type(old5[f5]) == list ? old5[f5] : [old5[f5]]).all(old6, type(new6) != map ||
-      new6.exists(f6, (!(f6 in old6) || new6[f6] != old6[f6] &&
-        (type(new6[f6]) == list ? new6[f6].filter(e, !(e in old6[f6])) : [new6[f6]]).exists(new7,
-        (type(old6[f6]) == list ? old6[f6] : [old6[f6]]).all(old7, type(new7) != map ||
-      new7.exists(f7, (!(f7 in old7) || new7[f7] != old7[f7] &&
-        (type(new7[f7]) == list ? new7[f7].filter(e, !(e in old7[f7])) : [new7[f7]]).exists(new8,
-        (type(old7[f7]) == list ? old7[f7] : [old7[f7]]).all(old8, type(new8) != map ||
-      new8.exists(f8, (!(f8 in old8) || new8[f8] != old8[f8] &&
-        (type(new8[f8]) == list ? new8[f8].filter(e, !(e in old8[f8])) : [new8[f8]]).exists(new9,
-        (type(old8[f8]) == list ? old8[f8] : [old8[f8]]).all(old9, type(new9) != map ||
-      new9.exists(f9, (!(f9 in old9) || new9[f9] != old9[f9] &&
-        (type(new9[f9]) == list ? new9[f9].filter(e, !(e in old9[f9])) : [new9[f9]]).exists(new10,
-        (type(old9[f9]) == list ? old9[f9] : [old9[f9]]).all(old10, type(new10) != map ||
-      false)))))))))))))))))))))))))))))))))))))) ?
+        new1.exists(f1, f1 != 'status' &&
+          (!(f1 in old1) || new1[f1] != old1[f1] &&
+          (type(new1[f1]) == list ? new1[f1].filter(e, !(e in old1[f1])) : [new1[f1]]).exists(new2,
+          (type(old1[f1]) == list ? old1[f1] : [old1[f1]]).all(old2, type(new2) != map ||
+        new2.exists(f2, (f1 != 'metadata' || f2 in ['labels', 'annotations', 'finalizers', 'ownerReferences']) &&
+          (!(f2 in old2) || new2[f2] != old2[f2] &&
+          (type(new2[f2]) == list ? new2[f2].filter(e, !(e in old2[f2])) : [new2[f2]]).exists(new3,
+          (type(old2[f2]) == list ? old2[f2] : [old2[f2]]).all(old3, type(new3) != map ||
+        new3.exists(f3, f3 != 'deprecated.daemonset.template.generation' &&
+          (!(f3 in old3) || new3[f3] != old3[f3] &&
+          (type(new3[f3]) == list ? new3[f3].filter(e, !(e in old3[f3])) : [new3[f3]]).exists(new4,
+          (type(old3[f3]) == list ? old3[f3] : [old3[f3]]).all(old4, type(new4) != map ||
+        new4.exists(f4, (!(f4 in old4) || new4[f4] != old4[f4] &&
+          (type(new4[f4]) == list ? new4[f4].filter(e, !(e in old4[f4])) : [new4[f4]]).exists(new5,
+          (type(old4[f4]) == list ? old4[f4] : [old4[f4]]).all(old5, type(new5) != map ||
+        new5.exists(f5, (!(f5 in old5) || new5[f5] != old5[f5] &&
+          (type(new5[f5]) == list ? new5[f5].filter(e, !(e in old5[f5])) : [new5[f5]]).exists(new6,
+          (type(old5[f5]) == list ? old5[f5] : [old5[f5]]).all(old6, type(new6) != map ||
+        new6.exists(f6, (!(f6 in old6) || new6[f6] != old6[f6] &&
+          (type(new6[f6]) == list ? new6[f6].filter(e, !(e in old6[f6])) : [new6[f6]]).exists(new7,
+          (type(old6[f6]) == list ? old6[f6] : [old6[f6]]).all(old7, type(new7) != map ||
+        new7.exists(f7, (!(f7 in old7) || new7[f7] != old7[f7] &&
+          (type(new7[f7]) == list ? new7[f7].filter(e, !(e in old7[f7])) : [new7[f7]]).exists(new8,
+          (type(old7[f7]) == list ? old7[f7] : [old7[f7]]).all(old8, type(new8) != map ||
+        new8.exists(f8, (!(f8 in old8) || new8[f8] != old8[f8] &&
+          (type(new8[f8]) == list ? new8[f8].filter(e, !(e in old8[f8])) : [new8[f8]]).exists(new9,
+          (type(old8[f8]) == list ? old8[f8] : [old8[f8]]).all(old9, type(new9) != map ||
+        new9.exists(f9, (!(f9 in old9) || new9[f9] != old9[f9] &&
+          (type(new9[f9]) == list ? new9[f9].filter(e, !(e in old9[f9])) : [new9[f9]]).exists(new10,
+          (type(old9[f9]) == list ? old9[f9] : [old9[f9]]).all(old10, type(new10) != map ||
+        false)))))))))))))))))))))))))))))))))))))) ?
       variables._waiverMetadata.?managedFields.orValue([]).filter(m, has(m.time)).map(m, m.time) : []
   - name: _waivers
     expression: |-
+      // The request's waivers that haven't ended.
       variables._waiverRows.map(row, row.split(' ', 5)).filter(w, w[2] == '*' &&
         size(variables._waiverTimes) > 0 && (variables._waiverTimes + variables._confirmedAt).all(t, timestamp(t) < timestamp(w[0])))
   - name: _waiversOfCauses
     expression: |-
+      // The request's waivers that haven't ended.
       variables._waiverRows.map(row, row.split(' ', 5)).filter(w, w[2] != '*' &&
         size(variables._waiverTimes) > 0 && (variables._waiverTimes + variables._confirmedAt).all(t, timestamp(t) < timestamp(w[0])))
   - name: stamps
     expression: |-
+      // Every time stamp of the object, whoever wrote it.
       oldObject == null ? [dyn(object).metadata.creationTimestamp] :
       dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time)).map(m, m.time)
   - name: stamped
     expression: |-
+      // An update can arrive with no new stamp, and then says nothing about the time.
       oldObject == null || size(dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) &&
         !dyn(oldObject).metadata.?managedFields.orValue([]).exists(o, o.?manager == m.?manager && o.?time == m.?time)).map(m, m.time)) > 0
   - name: keys
@@ -195,80 +220,115 @@ spec:
     expression: |-
       oldObject.data.keys.split(',')
   - name: newKeys
-    expression: variables.keys.filter(key, oldObject == null || !(key in variables.oldKeys))
+    expression: |-
+      // The keys that the stored object doesn't have.
+      variables.keys.filter(key, oldObject == null || !(key in variables.oldKeys))
   - name: checked
     expression: |-
+      // The keys that this request must look up: all of them, or only the new ones.
       variables._waivers.exists(w, w[4] == '-') ? [] :
-      (oldObject == null || request.resource.resource != 'pods' ? variables.keys : variables.newKeys)
+      (oldObject == null ||
+        request.resource.resource != 'pods' ? variables.keys : variables.newKeys)
   - name: list
     expression: dyn(params).spec
   - name: frozen
     expression: |-
+      // The controller has narrowed the list, or its lease ended before one of the request's stamps.
       variables.list.?narrowed.orValue(false) ||
       variables.stamps.exists(t, timestamp(t) >= timestamp(variables.list.validUntil))
   - name: _agrees
     expression: |-
+      // The list has the match that the rule expects.
       variables.list.?match.orValue('Exact') == 'Image'
   - name: _mismatched
     expression: |-
+      // Refused: under another match, the entries mean something else than the rule takes them for.
       variables._agrees ? [] : variables.checked.map(key, {'key': key})
   - name: _times
-    expression: variables.stamps + variables._confirmedAt
+    expression: |-
+      // Times that the request isn't older than.
+      variables.stamps + variables._confirmedAt
   - name: excepted
     expression: |-
-      variables.list.?exceptions.orValue([]).filter(e, (e.kind == request.kind.kind && e.name == object.metadata.name && (has(e.group) ? e.group == request.kind.group :
+      // The keys of the list's exceptions that name this object, and haven't ended.
+      variables.list.?exceptions.orValue([]).filter(e, (e.kind == request.kind.kind && e.name == object.metadata.name &&
+          (has(e.group) ? e.group == request.kind.group :
             request.kind.group in [''])) &&
         (e.?namespace.orValue('') == request.?namespace.orValue('') || !has(e.namespace) && request.kind.group == '' && e.kind == 'Namespace') &&
         variables._times.all(t, timestamp(t) < timestamp(e.until))).map(e, e.key)
   - name: _keys
     expression: |-
-      !variables._agrees ? [] : variables.checked.map(key, {'key': dyn(key), 'patterns': dyn(key == '' || size(bytes(key)) > 512 ? [] :
-      key.matches('^(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128})$') ? [key] :
-      key.matches('^(?:sha(?:256|384|512):)?[a-f0-9]+$') ||
-      key.startsWith('[') && key.matches('(?i)^\\[(::ffff:[0-9a-f]+:[0-9a-f]+\\]|([^\\]]*:)?0[0-9a-f]|([^\\]]*:)?0::|[^\\]]*::0|([^\\]]*:)?0:0(:[0-9a-f]+)*\\]|:*([0-9a-f]+:+){6}[0-9a-f]+:*\\])') ||
-      !key.matches('^(?:(?:(?:[a-zA-Z0-9]|[a-zA-Z0-9][a-zA-Z0-9-]*[a-zA-Z0-9])(?:\\.(?:[a-zA-Z0-9]|[a-zA-Z0-9][a-zA-Z0-9-]*[a-zA-Z0-9]))*|\\[(?:[a-fA-F0-9:]+)\\])(?::[0-9]+)?/)?[a-z0-9]+(?:(?:[._]|__|[-]+)[a-z0-9]+)*(?:/[a-z0-9]+(?:(?:[._]|__|[-]+)[a-z0-9]+)*)*(?::[\\w][\\w.-]{0,127})?(?:@(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128}))?$') ? [] :
-      [key.split('@')[0].find(':[^:/]+$')].map(tag, [key.split('@')[0]].map(named, [named.substring(0, size(named) - size(tag))].map(name,
-          [!name.matches('^([^/]*[.:A-Z][^/]*|localhost)/') ? ['docker.io', name] : name.split('/', 2)].map(parts,
-            [parts[0].lowerAscii()].map(host, !host.matches(':(0[0-9]*|443)$') ? host :
-              host.matches('[^0-9-].*:0*443$') ? host.substring(0, host.lastIndexOf(':')) :
-              host.substring(0, host.lastIndexOf(':') + 1) + host.find('[1-9][0-9]*$|0$')).map(host,
-              host in ['docker.io', 'index.docker.io', 'registry.docker.io', 'registry-1.docker.io', 'registry.hub.docker.com'] ?
-                (parts[1].contains('/') ? 'docker.io/' : 'docker.io/library/') + parts[1] :
-              (host.matches('[.:]|^localhost$') ? host : host.upperAscii()) + '/' + parts[1])[0])[0])[0]).map(repository,
-        size(repository) > 255 && size(repository) - size(repository.find('^[^/_]*/')) > 255 ? [] :
-        (key.contains('@') ? [repository + '@' + key.split('@')[1], key.split('@')[1]] : [repository + (tag == '' ? ':latest' : tag)]) + [repository] +
-        [size(repository.split('/'))].map(parts, (parts <= 4 ? [3, 2, 1] : [16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1]).map(n, n < parts,
-          repository.substring(0, size(repository) - size(repository.split('/', n + 1)[n])) + '*'))[0])[0])[0])})
+      // Each key with its patterns: the entries that would cover it, the most specific first. A key that can't be read has none.
+      !variables._agrees ? [] : variables.checked.map(key, {'key': dyn(key), 'patterns': dyn(
+        key == '' || size(bytes(key)) > 512 ? [] :
+        key.matches('^(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128})$') ? [key] :
+        // Not a reference: an ID, an address that has more than one spelling, or no image at all.
+        key.matches('^(?:sha(?:256|384|512):)?[a-f0-9]+$') ||
+        key.startsWith('[') && key.matches('(?i)^\\[(::ffff:[0-9a-f]+:[0-9a-f]+\\]|([^\\]]*:)?0[0-9a-f]|([^\\]]*:)?0::|[^\\]]*::0|([^\\]]*:)?0:0(:[0-9a-f]+)*\\]|:*([0-9a-f]+:+){6}[0-9a-f]+:*\\])') ||
+        !key.matches('^(?:(?:(?:[a-zA-Z0-9]|[a-zA-Z0-9][a-zA-Z0-9-]*[a-zA-Z0-9])(?:\\.(?:[a-zA-Z0-9]|[a-zA-Z0-9][a-zA-Z0-9-]*[a-zA-Z0-9]))*|\\[(?:[a-fA-F0-9:]+)\\])(?::[0-9]+)?/)?[a-z0-9]+(?:(?:[._]|__|[-]+)[a-z0-9]+)*(?:/[a-z0-9]+(?:(?:[._]|__|[-]+)[a-z0-9]+)*)*(?::[\\w][\\w.-]{0,127})?(?:@(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128}))?$') ? [] :
+        [key.split('@')[0].find(':[^:/]+$')].map(tag, [key.split('@')[0]].map(named, [named.substring(0, size(named) - size(tag))].map(name,
+            // Add the registry and the "library" that a runtime implies, and give the registry its one name.
+            [!name.matches('^([^/]*[.:A-Z][^/]*|localhost)/') ? ['docker.io', name] : name.split('/', 2)].map(parts,
+              [parts[0].lowerAscii()].map(host,
+                // Drop the port of HTTPS, and the leading zeros of any other.
+                !host.matches(':(0[0-9]*|443)$') ? host :
+                host.matches('[^0-9-].*:0*443$') ? host.substring(0, host.lastIndexOf(':')) :
+                host.substring(0, host.lastIndexOf(':') + 1) + host.find('[1-9][0-9]*$|0$')).map(host,
+                host in ['docker.io', 'index.docker.io', 'registry.docker.io', 'registry-1.docker.io', 'registry.hub.docker.com'] ?
+                  (parts[1].contains('/') ? 'docker.io/' : 'docker.io/library/') + parts[1] :
+                // Capitals keep a host that has no dot apart from a path on Docker Hub.
+                (host.matches('[.:]|^localhost$') ? host : host.upperAscii()) + '/' + parts[1])[0])[0])[0]).map(repository,
+          // A runtime refuses a longer path, and counts a host with an underscore as part of it.
+          size(repository) > 255 && size(repository) - size(repository.find('^[^/_]*/')) > 255 ? [] :
+          // The digest, or else the tag; then the repository; then each path above it.
+          (key.contains('@') ? [repository + '@' + key.split('@')[1], key.split('@')[1]] : [repository + (tag == '' ? ':latest' : tag)]) + [repository] +
+          [size(repository.split('/'))].map(parts, (parts <= 4 ? [3, 2, 1] : [16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1]).map(n, n < parts,
+            repository.substring(0, size(repository) - size(repository.split('/', n + 1)[n])) + '*'))[0])[0])[0]
+      )})
   - name: wanted
     expression: |-
+      // The keys that nothing excuses. An exception covers a new key only if the request shows its time.
       (variables._keys.filter(k, !(variables.excepted.exists(e, e in k.patterns) &&
         (variables.stamped || !(k.key in variables.newKeys))))).filter(k,
         !variables._waivers.exists(w, w[4].substring(1) == k.key || w[4].substring(1) in k.patterns))
   - name: _unreadable
-    expression: variables.wanted.filter(k, size(k.patterns) == 0)
+    expression: |-
+      // Refused: the key isn't of the kind that the list holds.
+      variables.wanted.filter(k, size(k.patterns) == 0)
   - name: _found
     expression: |-
+      // Each key with its entries that haven't ended, and with whether the mirror keeps it during a freeze.
       variables.wanted.filter(k, size(k.patterns) > 0).map(k, {'key': k.key, 'patterns': k.patterns,
         'kept': dyn((variables.frozen || !variables.stamped) && k.patterns.exists(p, p in variables.list.keep)),
-        'entries': dyn(k.patterns.filter(p, p in variables.list.entries && !('vapmirror.io/expires' in variables.list.entries[p] &&
+        'entries': dyn(k.patterns.filter(p,
+          p in variables.list.entries && !('vapmirror.io/expires' in variables.list.entries[p] &&
           variables._times.exists(t, timestamp(t) >= timestamp(variables.list.entries[p]['vapmirror.io/expires'])))))})
   - name: unconfirmed
-    expression: variables._found.filter(k, variables.frozen && !k.kept)
+    expression: |-
+      // Refused: the list is frozen, and the mirror doesn't keep the key.
+      variables._found.filter(k, variables.frozen && !k.kept)
   - name: _answered
-    expression: '!variables.frozen ? variables._found : variables._found.filter(k, !variables.unconfirmed.exists(u, u.key == k.key))'
+    expression: |-
+      // The keys that the list's entries decide. One whose refusal for the freeze is waived is among them.
+      !variables.frozen ? variables._found : variables._found.filter(k, !variables.unconfirmed.exists(u, u.key == k.key))
   - name: missing
     expression: |-
-      (variables._answered.filter(k, !(size(k.entries) > 0 && !('vapmirror.io/withheld' in variables.list.entries[k.entries[0]])))).filter(k, !variables._waiversOfCauses.exists(w, w[2] == '1' &&
+      // Refused: no entry covers the key, or the most specific one is withheld.
+      (variables._answered.filter(k, !(size(k.entries) > 0 && !('vapmirror.io/withheld' in variables.list.entries[k.entries[0]])))).filter(k,
+        !variables._waiversOfCauses.exists(w, w[2] == '1' &&
         (w[4] == '-' || w[4].substring(1) == dyn(k).key || w[4].substring(1) in dyn(k).?patterns.orValue([]))))
   - name: _listed
     expression: |-
+      // The keys that an entry covers.
       variables._answered.filter(k, size(k.entries) > 0 && !('vapmirror.io/withheld' in variables.list.entries[k.entries[0]]))
   - name: unproven
     expression: |-
+      // Refused: the key is new, and without a new stamp nothing shows that the lease, or the entry, hasn't ended.
       variables.stamped ? [] : variables._listed.filter(k, k.key in variables.newKeys && (!k.kept ||
         k.patterns.exists(p, p in variables.list.entries && 'vapmirror.io/expires' in variables.list.entries[p])))
   - name: unapproved
     expression: |-
+      // Refused: the rule's own expression is false for the key and its entry.
       variables._listed.filter(k, ![k.key].all(key, [variables.list.entries[k.entries[0]]].all(entry,
         (request.namespace in entry.namespaces))))
 ---

@@ -6,6 +6,8 @@ metadata:
     vapmirror.io/half: lookup
     vapmirror.io/rule: r
   annotations:
+    vapmirror.io/causes: unconfirmed denied unproven unreadable mismatched
+    vapmirror.io/format: "1"
     vapmirror.io/match: CIDR
     vapmirror.io/packed: denylist.2-by-2
 spec:
@@ -28,31 +30,36 @@ spec:
     message: |-
       rule r: a key can't be allowed, because the inventory inventory is unconfirmed
     messageExpression: |-
-      size(variables._keys) == 0 || size(variables.unconfirmed) == 0 ? '' : [variables.unconfirmed[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' can\'t be allowed, because the inventory inventory is unconfirmed' +
+      size(variables._keys) == 0 || size(variables.unconfirmed) == 0 ? '' : [variables.unconfirmed[0]].map(k,
+        'rule r: ' + strings.quote(string(k.key)) + ' can\'t be allowed, because the inventory inventory is unconfirmed' +
         (has(variables.list.confirmedAt) ? ' since ' + string(variables.list.confirmedAt) : '') +
         (string(variables.list.validUntil).startsWith('1970-') ? '; it has never answered' : '; its lease ended at ' + string(variables.list.validUntil)))[0]
   - expression: size(variables._keys) == 0 || size(variables._denied) == 0
     message: 'rule r: a key is denied by the inventory inventory; ask the platform team'
     messageExpression: |-
-      size(variables._keys) == 0 || size(variables._denied) == 0 ? '' : [variables._denied[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' is denied by the inventory inventory' +
+      size(variables._keys) == 0 || size(variables._denied) == 0 ? '' : [variables._denied[0]].map(k,
+        'rule r: ' + strings.quote(string(k.key)) + ' is denied by the inventory inventory' +
         ', whose entry is ' + strings.quote(k.entries[0]) +
         '; ask the platform team')[0]
   - expression: size(variables._keys) == 0 || size(variables.unproven) == 0
     message: 'rule r: a key is new to this object, and the request has no new time stamp to compare with the lease'
     messageExpression: |-
-      size(variables._keys) == 0 || size(variables.unproven) == 0 ? '' : [variables.unproven[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' is new to this object, and the request has no new time stamp to compare with the lease' +
+      size(variables._keys) == 0 || size(variables.unproven) == 0 ? '' : [variables.unproven[0]].map(k,
+        'rule r: ' + strings.quote(string(k.key)) + ' is new to this object, and the request has no new time stamp to compare with the lease' +
         (request.?subResource.orValue('') == '' ? '; retry in a second, with server-side apply' :
-        '; here, use a key that the Pod already has, or one that the mirror keeps'))[0]
+          '; here, use a key that the Pod already has, or one that the mirror keeps'))[0]
   - expression: size(variables._keys) == 0 || size(variables._unreadable) == 0
     message: |-
       rule r: a key can't be read as an address or a block
     messageExpression: |-
-      size(variables._keys) == 0 || size(variables._unreadable) == 0 ? '' : [variables._unreadable[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' can\'t be read as an address or a block')[0]
+      size(variables._keys) == 0 || size(variables._unreadable) == 0 ? '' : [variables._unreadable[0]].map(k,
+        'rule r: ' + strings.quote(string(k.key)) + ' can\'t be read as an address or a block')[0]
   - expression: size(variables._mismatched) == 0
     message: |-
       rule r: a key can't be looked up, because the rule has match CIDR and the inventory inventory has another
     messageExpression: |-
-      size(variables._mismatched) == 0 ? '' : [variables._mismatched[0]].map(k, 'rule r: ' + strings.quote(string(k.key)) + ' can\'t be looked up, because the rule has match CIDR and the inventory inventory has another' +
+      size(variables._mismatched) == 0 ? '' : [variables._mismatched[0]].map(k,
+        'rule r: ' + strings.quote(string(k.key)) + ' can\'t be looked up, because the rule has match CIDR and the inventory inventory has another' +
         ', ' + variables.list.?match.orValue('Exact'))[0]
   failurePolicy: Fail
   matchConditions:
@@ -63,13 +70,16 @@ spec:
   variables:
   - name: _confirmedAt
     expression: |-
+      // When the inventory last answered, if it ever has.
       'vapmirror.io/confirmed-at' in dyn(params).metadata.annotations ? [dyn(params).metadata.annotations['vapmirror.io/confirmed-at']] : []
   - name: stamps
     expression: |-
+      // Every time stamp of the object, whoever wrote it.
       oldObject == null ? [dyn(object).metadata.creationTimestamp] :
       dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time)).map(m, m.time)
   - name: stamped
     expression: |-
+      // An update can arrive with no new stamp, and then says nothing about the time.
       oldObject == null || size(dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) &&
         !dyn(oldObject).metadata.?managedFields.orValue([]).exists(o, o.?manager == m.?manager && o.?time == m.?time)).map(m, m.time)) > 0
   - name: keys
@@ -79,77 +89,120 @@ spec:
     expression: |-
       oldObject.data.keys.split(',')
   - name: newKeys
-    expression: variables.keys.filter(key, oldObject == null || !(key in variables.oldKeys))
+    expression: |-
+      // The keys that the stored object doesn't have.
+      variables.keys.filter(key, oldObject == null || !(key in variables.oldKeys))
   - name: checked
     expression: |-
-      oldObject == null || request.resource.resource != 'pods' ? variables.keys : variables.newKeys
+      // The keys that this request must look up: all of them, or only the new ones.
+      oldObject == null ||
+        request.resource.resource != 'pods' ? variables.keys : variables.newKeys
   - name: _shard
     expression: |-
+      // The shard's number comes from its name, which the binding fixes and no edit can change.
       int(dyn(params).metadata.name.find('[0-9]+-of-[^.]+$').split('-')[0])
   - name: list
     expression: |-
+      // The match, the lease and the exceptions, as an Allowlist's spec has them.
       {'match': dyn(dyn(params).data.match), 'validUntil': dyn(dyn(params).metadata.annotations['vapmirror.io/valid-until']),
-        'narrowed': dyn('vapmirror.io/narrowed' in dyn(params).metadata.annotations), ?'confirmedAt': 'vapmirror.io/confirmed-at' in dyn(params).metadata.annotations ? optional.of(dyn(dyn(params).metadata.annotations['vapmirror.io/confirmed-at'])) : optional.none(),
-        'exceptions': dyn((dyn(params).data.exceptions == '' ? [] : dyn(params).data.exceptions.split('\n')).map(line, (line == '' ? [] : line.split('|')).map(t, (!t.contains('%') ? t.substring(1) : t.substring(1).replace('%0A', '\n').replace('%09', '\t').replace('%7C', '|').replace('%3B', ';').replace('%5E', '^').replace('%7E', '~').replace('%25', '%')))).map(e,
+        'narrowed': dyn('vapmirror.io/narrowed' in dyn(params).metadata.annotations),
+        ?'confirmedAt': 'vapmirror.io/confirmed-at' in dyn(params).metadata.annotations ?
+          optional.of(dyn(dyn(params).metadata.annotations['vapmirror.io/confirmed-at'])) : optional.none(),
+        'exceptions': dyn((dyn(params).data.exceptions == '' ? [] : dyn(params).data.exceptions.split('\n')).map(line,
+          (line == '' ? [] : line.split('|')).map(t, (!t.contains('%') ? t.substring(1) :
+            t.substring(1).replace('%0A', '\n').replace('%09', '\t').replace('%7C', '|').replace('%3B', ';').replace('%5E', '^').replace('%7E', '~').replace('%25', '%')))).map(e,
           {'key': e[0], 'kind': e[1], ?'namespace': e[2] == '' ? optional.none() : optional.of(e[2]), 'name': e[3], 'until': e[4],
           ?'group': size(e) > 6 ? optional.of(e[6]) : optional.none()}))}
   - name: _keep
     expression: |-
-      (dyn(params).data.keep == '' ? [] : dyn(params).data.keep.split('|')).map(t, (!t.contains('%') ? t.substring(1) : t.substring(1).replace('%0A', '\n').replace('%09', '\t').replace('%7C', '|').replace('%3B', ';').replace('%5E', '^').replace('%7E', '~').replace('%25', '%')))
+      // The entries that the mirror keeps during a freeze.
+      (dyn(params).data.keep == '' ? [] : dyn(params).data.keep.split('|')).map(t, (!t.contains('%') ? t.substring(1) :
+        t.substring(1).replace('%0A', '\n').replace('%09', '\t').replace('%7C', '|').replace('%3B', ';').replace('%5E', '^').replace('%7E', '~').replace('%25', '%')))
   - name: _lengths
     expression: |-
+      // The lengths that the list's prefixes or blocks have.
       dyn(dyn(params).data.lengths.split('|').map(n, int(n)))
   - name: frozen
     expression: |-
+      // The controller has narrowed the list, or its lease ended before one of the request's stamps.
       variables.list.?narrowed.orValue(false) ||
       variables.stamps.exists(t, timestamp(t) >= timestamp(variables.list.validUntil))
   - name: _agrees
     expression: |-
+      // The shard is one of this list's, and has the match that the rule expects.
       dyn(params).data.match == 'CIDR' && variables._shard < 2 &&
-        dyn(params).metadata.name == 'inventory.denylist.' + string(variables._shard) + '-of-2-by-2'
+      dyn(params).metadata.name == 'inventory.denylist.' + string(variables._shard) + '-of-2-by-2'
   - name: _mismatched
     expression: |-
+      // Refused: under another match, the entries mean something else than the rule takes them for.
       variables._agrees ? [] : variables.checked.map(key, {'key': key})
   - name: _times
-    expression: variables.stamps + variables._confirmedAt
+    expression: |-
+      // Times that the request isn't older than.
+      variables.stamps + variables._confirmedAt
   - name: excepted
     expression: |-
-      variables.list.?exceptions.orValue([]).filter(e, (e.kind == request.kind.kind && e.name == object.metadata.name && (has(e.group) ? e.group == request.kind.group :
+      // The keys of the list's exceptions that name this object, and haven't ended.
+      variables.list.?exceptions.orValue([]).filter(e, (e.kind == request.kind.kind && e.name == object.metadata.name &&
+          (has(e.group) ? e.group == request.kind.group :
             request.kind.group in [''])) &&
         (e.?namespace.orValue('') == request.?namespace.orValue('') || !has(e.namespace) && request.kind.group == '' && e.kind == 'Namespace') &&
         variables._times.all(t, timestamp(t) < timestamp(e.until))).map(e, e.key)
   - name: _keys
     expression: |-
-      !variables._agrees ? [] : variables.checked.map(key, {'key': dyn(key), 'patterns': dyn(key == '' || size(bytes(key)) > 512 ? [] :
-      !isIP(key) && !isCIDR(key) ? [] :
-      [cidr(isIP(key) ? key + (key.contains(':') ? '/128' : '/32') : key).masked()].map(own, [string(own.ip()) + '/'].map(address,
-        [string(own)] + (!key.contains('/') ? variables._lengths :
-          dyn([128, 127, 126, 125, 124, 123, 122, 121, 120, 119, 118, 117, 116, 115, 114, 113, 112, 111, 110, 109, 108, 107, 106, 105, 104, 103, 102, 101, 100, 99, 98, 97, 96, 95, 94, 93, 92, 91, 90, 89, 88, 87, 86, 85, 84, 83, 82, 81, 80, 79, 78, 77, 76, 75, 74, 73, 72, 71, 70, 69, 68, 67, 66, 65, 64, 63, 62, 61, 60, 59, 58, 57, 56, 55, 54, 53, 52, 51, 50, 49, 48, 47, 46, 45, 44, 43, 42, 41, 40, 39, 38, 37, 36, 35, 34, 33, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0])).map(n, n < own.prefixLength(), string(cidr(address + string(n)).masked())))[0])[0])}).filter(k, size(k.patterns) == 0 ? variables._shard == 0 :
-        k.key.contains('/') || '%x'.format([cidr(k.patterns[0]).prefixLength() <= 2 ? k.patterns[0] : string(cidr(k.patterns[0].split('/')[0] + '/2').masked())]).findAll('.{1,12}').map(c, (int(double('0x' + c + 'p0')) + 1234567891) % 2147483629).map(x, x * x % 2147483647).sum() % 2 == variables._shard)
+      // Each key with its patterns: the entries that would cover it, the most specific first. A key that can't be read has none.
+      !variables._agrees ? [] : variables.checked.map(key, {'key': dyn(key), 'patterns': dyn(
+        key == '' || size(bytes(key)) > 512 ? [] :
+        !isIP(key) && !isCIDR(key) ? [] :
+        [cidr(isIP(key) ? key + (key.contains(':') ? '/128' : '/32') : key).masked()].map(own, [string(own.ip()) + '/'].map(address,
+          [string(own)] + (!key.contains('/') ? variables._lengths :
+            dyn([128, 127, 126, 125, 124, 123, 122, 121, 120, 119, 118, 117, 116, 115, 114, 113, 112, 111, 110, 109, 108, 107, 106, 105,
+              104, 103, 102, 101, 100, 99, 98, 97, 96, 95, 94, 93, 92, 91, 90, 89, 88, 87, 86, 85, 84, 83, 82, 81,
+              80, 79, 78, 77, 76, 75, 74, 73, 72, 71, 70, 69, 68, 67, 66, 65, 64, 63, 62, 61, 60, 59, 58, 57,
+              56, 55, 54, 53, 52, 51, 50, 49, 48, 47, 46, 45, 44, 43, 42, 41, 40, 39, 38, 37, 36, 35, 34, 33,
+              32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9,
+              8, 7, 6, 5, 4, 3, 2, 1, 0])).map(n, n < own.prefixLength(), string(cidr(address + string(n)).masked())))[0])[0]
+      )}).filter(k, size(k.patterns) == 0 ? variables._shard == 0 :
+        k.key.contains('/') ||
+        '%x'.format([cidr(k.patterns[0]).prefixLength() <= 2 ? k.patterns[0] : string(cidr(k.patterns[0].split('/')[0] + '/2').masked())]).findAll('.{1,12}').map(c, (int(double('0x' + c + 'p0')) + 1234567891) % 2147483629).map(x, x * x % 2147483647).sum() % 2 == variables._shard)
   - name: wanted
     expression: |-
+      // The keys that nothing excuses. An exception covers a new key only if the request shows its time.
       variables._keys.filter(k, !(variables.excepted.exists(e, e in k.patterns) &&
         (variables.stamped || !(k.key in variables.newKeys))))
   - name: _unreadable
-    expression: variables.wanted.filter(k, size(k.patterns) == 0)
+    expression: |-
+      // Refused: the key isn't of the kind that the list holds.
+      variables.wanted.filter(k, size(k.patterns) == 0)
   - name: _found
     expression: |-
+      // Each key with its entries that haven't ended, and with whether the mirror keeps it during a freeze.
       variables.wanted.filter(k, size(k.patterns) > 0).map(k, [dyn((k.patterns + (size(k.patterns) == 0 || !k.key.contains('/') ? [] :
-          [k.patterns.map(p, !p.contains('\n') && !p.contains('\t'), [p] + dyn(params).data['within.' + string(
+          [k.patterns.map(p,
+          !p.contains('\n') && !p.contains('\t'), [p] + dyn(params).data['within.' + string(
             '%x'.format([p]).findAll('.{1,12}').map(c, (int(double('0x' + c + 'p0')) + 1234567891) % 2147483629).map(x, x * x % 2147483647).sum() / 64 % int(dyn(params).data.within))].split('\n' + p + '\n', 2)).
-            map(cut, size(cut) == 3, [dyn(cut[2].split('\t', 3))].map(after, [dyn(cut[0]), after[1]])[0])].map(wider, size(wider) == 0 ? [] :
-            (wider[0][1] == '' ? [] : wider[0][1].split('|')).map(t, (!t.contains('%') ? t.substring(1) : t.substring(1).replace('%0A', '\n').replace('%09', '\t').replace('%7C', '|').replace('%3B', ';').replace('%5E', '^').replace('%7E', '~').replace('%25', '%'))).filter(e, cidr(k.patterns[0]).containsIP(cidr(e).ip())))[0])).map(p, !p.contains('\n') && !p.contains('\t'), [p] + dyn(params).data['entries.' + string(
+          map(cut, size(cut) == 3, [dyn(cut[2].split('\t', 3))].map(after, [dyn(cut[0]), after[1]])[0])].map(wider, size(wider) == 0 ? [] :
+          (wider[0][1] == '' ? [] : wider[0][1].split('|')).map(t, (!t.contains('%') ? t.substring(1) :
+            t.substring(1).replace('%0A', '\n').replace('%09', '\t').replace('%7C', '|').replace('%3B', ';').replace('%5E', '^').replace('%7E', '~').replace('%25', '%'))).filter(e, cidr(k.patterns[0]).containsIP(cidr(e).ip())))[0])).map(p,
+          !p.contains('\n') && !p.contains('\t'), [p] + dyn(params).data['entries.' + string(
             '%x'.format([p]).findAll('.{1,12}').map(c, (int(double('0x' + c + 'p0')) + 1234567891) % 2147483629).map(x, x * x % 2147483647).sum() / 64 % int(dyn(params).data.entries))].split('\n' + p + '\n', 2)).
-            map(cut, size(cut) == 3, [dyn(cut[2].split('\t', 4))].map(after, [dyn(cut[0]), after[1], after[2]])[0]))].map(found,
-        [found.filter(h, h[1] == '' || !(oldObject == null ? variables._times : variables._confirmedAt).exists(t, timestamp(t) >= timestamp(h[1])))].map(hits, {'key': k.key, 'patterns': k.patterns,
+          map(cut, size(cut) == 3, [dyn(cut[2].split('\t', 4))].map(after, [dyn(cut[0]), after[1], after[2]])[0]))].map(found,
+        [found.filter(h, h[1] == '' || !(oldObject == null ? variables._times : variables._confirmedAt).exists(t, timestamp(t) >= timestamp(h[1])))].map(hits,
+        {'key': k.key, 'patterns': k.patterns,
         'kept': dyn((variables.frozen || !variables.stamped) && k.patterns.exists(p, p in variables._keep)),
         'entries': dyn(hits.map(h, h[0])), 'hits': dyn(hits), 'ends': dyn(found.exists(h, h[1] != ''))})[0])[0])
   - name: _denied
-    expression: variables._found.filter(k, size(k.entries) > 0)
+    expression: |-
+      // Refused: an entry covers the key, or a part of it.
+      variables._found.filter(k, size(k.entries) > 0)
   - name: unconfirmed
-    expression: variables._found.filter(k, variables.frozen && !k.kept && size(k.entries) == 0)
+    expression: |-
+      // Refused: the list is frozen, so an entry for the key may have been added, and the mirror doesn't keep the key.
+      variables._found.filter(k, variables.frozen && !k.kept && size(k.entries) == 0)
   - name: unproven
-    expression: variables._found.filter(k, !variables.stamped && !variables.frozen && !k.kept && size(k.entries) == 0 && k.key in variables.newKeys)
+    expression: |-
+      // Refused: the key is new, and without a new stamp nothing shows that the lease hasn't ended.
+      variables._found.filter(k, !variables.stamped && !variables.frozen && !k.kept && size(k.entries) == 0 && k.key in variables.newKeys)
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

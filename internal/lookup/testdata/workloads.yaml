@@ -5,6 +5,9 @@ metadata:
   labels:
     vapmirror.io/half: self-contained
     vapmirror.io/rule: images
+  annotations:
+    vapmirror.io/checks: |-
+      ["variables.images.all(image, image.contains('@'))","request.userInfo.username != 'guest'"]
 spec:
   matchConstraints:
     namespaceSelector:
@@ -76,6 +79,8 @@ spec:
       dyn(object).?spec.?template.?metadata.orValue({})
   - name: _injected
     expression: |-
+      // The images that annotations choose. Nothing is injected into a Pod that exists, and there an annotation must not pass
+      // for an image that the Pod already has.
       !variables.podMetadata.?annotations.hasValue() || request.operation == 'UPDATE' && request.resource.resource == 'pods' ? [] :
       [dyn(variables.podMetadata.annotations)].map(given,
       [[
@@ -117,35 +122,35 @@ spec:
         name == 'config.linkerd.io/init-image' && given[?'config.linkerd.io/init-image-version'].orValue('').trim() != '' ? '' :
         name == 'config.linkerd.io/debug-image' && given[?'config.linkerd.io/debug-image-version'].orValue('').trim() != '' ? '' :
         name in [
-        'sidecar.istio.io/proxyImage',
-        'config.linkerd.io/proxy-image',
-        'config.linkerd.io/init-image',
-        'config.linkerd.io/debug-image',
-        'vault.hashicorp.com/agent-image',
-        'openbao.org/agent-image',
-        'vault.security.banzaicloud.io/vault-image',
-        'vault.security.banzaicloud.io/vault-env-image',
-        'vault.security.banzaicloud.io/vault-ct-image',
-        'secrets-webhook.security.bank-vaults.io/secret-init-image',
-        'secrets-webhook.security.bank-vaults.io/vault-image',
-        'secrets-webhook.security.bank-vaults.io/vault-ct-image',
-        'secrets-webhook.security.bank-vaults.io/bao-image',
-        'secrets-webhook.security.bank-vaults.io/bao-ct-image',
-        'conjur.org/container-image',
-        'dapr.io/sidecar-image',
-        'org.infisical.com/agent-image',
-        'telegraf.influxdata.com/image'
-      ] ? value :
+          'sidecar.istio.io/proxyImage',
+          'config.linkerd.io/proxy-image',
+          'config.linkerd.io/init-image',
+          'config.linkerd.io/debug-image',
+          'vault.hashicorp.com/agent-image',
+          'openbao.org/agent-image',
+          'vault.security.banzaicloud.io/vault-image',
+          'vault.security.banzaicloud.io/vault-env-image',
+          'vault.security.banzaicloud.io/vault-ct-image',
+          'secrets-webhook.security.bank-vaults.io/secret-init-image',
+          'secrets-webhook.security.bank-vaults.io/vault-image',
+          'secrets-webhook.security.bank-vaults.io/vault-ct-image',
+          'secrets-webhook.security.bank-vaults.io/bao-image',
+          'secrets-webhook.security.bank-vaults.io/bao-ct-image',
+          'conjur.org/container-image',
+          'dapr.io/sidecar-image',
+          'org.infisical.com/agent-image',
+          'telegraf.influxdata.com/image'
+        ] ? value :
         name in ['sidecar.istio.io/proxyImageType'] ? (value in ['default', 'debug', 'distroless'] ? '' : 'the annotation ' + name + ': ' + value.replace('\n', ' ')) :
         name in [
-        'sidecar.istio.io/userVolume',
-        'proxy.istio.io/overrides',
-        'vault.hashicorp.com/agent-json-patch',
-        'vault.hashicorp.com/agent-init-json-patch',
-        'openbao.org/agent-json-patch',
-        'openbao.org/agent-init-json-patch',
-        'consul.hashicorp.com/consul-sidecar-user-volume'
-      ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ? 'the annotation ' + name + ': ' + value.replace('\n', ' ') :
+          'sidecar.istio.io/userVolume',
+          'proxy.istio.io/overrides',
+          'vault.hashicorp.com/agent-json-patch',
+          'vault.hashicorp.com/agent-init-json-patch',
+          'openbao.org/agent-json-patch',
+          'openbao.org/agent-init-json-patch',
+          'consul.hashicorp.com/consul-sidecar-user-volume'
+        ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ? 'the annotation ' + name + ': ' + value.replace('\n', ' ') :
           value.findAll('(?i)"(image|reference)"\\s*:\\s*"[^"]*"').map(field, field.split('"')[3]).join('\n')) :
         name in ['config.linkerd.io/proxy-version'] ? string(given[?'config.linkerd.io/proxy-image'].orValue('cr.l5d.io/linkerd/proxy')) + ':' + value :
         name in ['config.linkerd.io/init-image-version'] ? string(given[?'config.linkerd.io/init-image'].orValue('cr.l5d.io/linkerd/proxy-init')) + ':' + value :
@@ -161,6 +166,7 @@ spec:
         value)[0]).join('\n').split('\n'))[0])[0])[0]
   - name: images
     expression: |-
+      // A blank image is left out. A template may have one until a trigger fills it in, and no Pod can run with one.
       ((variables.podSpec.?initContainers.orValue([]) + variables.podSpec.?containers.orValue([]) +
         variables.podSpec.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) +
         variables.podSpec.?volumes.orValue([]).map(v, v.?image.?reference.orValue('')) + variables._injected).filter(image, image.trim() != '')
@@ -259,8 +265,20 @@ metadata:
     vapmirror.io/half: lookup
     vapmirror.io/rule: images
   annotations:
+    vapmirror.io/causes: unconfirmed missing unproven unapproved unreadable mismatched
     vapmirror.io/creators: Rollout.argoproj.io=system:serviceaccount:argo:rollouts
+    vapmirror.io/exempt: |-
+      system:kube-controller-manager
+      system:serviceaccount:argo:rollouts
+      system:serviceaccount:kube-system:cronjob-controller
+      system:serviceaccount:kube-system:daemon-set-controller
+      system:serviceaccount:kube-system:deployment-controller
+      system:serviceaccount:kube-system:job-controller
+      system:serviceaccount:kube-system:replicaset-controller
+      system:serviceaccount:kube-system:replication-controller
+      system:serviceaccount:kube-system:statefulset-controller
     vapmirror.io/folds-registries: "true"
+    vapmirror.io/format: "1"
     vapmirror.io/match: Image
 spec:
   paramKind:
@@ -302,34 +320,40 @@ spec:
     message: |-
       rule images: a key can't be allowed, because the inventory images is unconfirmed
     messageExpression: |-
-      size(variables.unconfirmed) == 0 ? '' : [variables.unconfirmed[0]].map(k, 'rule images: ' + strings.quote(string(k.key)) + ' can\'t be allowed, because the inventory images is unconfirmed' +
+      size(variables.unconfirmed) == 0 ? '' : [variables.unconfirmed[0]].map(k,
+        'rule images: ' + strings.quote(string(k.key)) + ' can\'t be allowed, because the inventory images is unconfirmed' +
         (has(variables.list.confirmedAt) ? ' since ' + string(variables.list.confirmedAt) : '') +
         (string(variables.list.validUntil).startsWith('1970-') ? '; it has never answered' : '; its lease ended at ' + string(variables.list.validUntil)))[0]
   - expression: size(variables.missing) == 0
     message: 'rule images: a key is not in the inventory images'
     messageExpression: |-
-      size(variables.missing) == 0 ? '' : [variables.missing[0]].map(k, 'rule images: ' + strings.quote(string(k.key)) + ' is not in the inventory images')[0]
+      size(variables.missing) == 0 ? '' : [variables.missing[0]].map(k,
+        'rule images: ' + strings.quote(string(k.key)) + ' is not in the inventory images')[0]
   - expression: size(variables.unproven) == 0
     message: 'rule images: a key is new to this object, and the request has no new time stamp to compare with the lease'
     messageExpression: |-
-      size(variables.unproven) == 0 ? '' : [variables.unproven[0]].map(k, 'rule images: ' + strings.quote(string(k.key)) + ' is new to this object, and the request has no new time stamp to compare with the lease' +
+      size(variables.unproven) == 0 ? '' : [variables.unproven[0]].map(k,
+        'rule images: ' + strings.quote(string(k.key)) + ' is new to this object, and the request has no new time stamp to compare with the lease' +
         (request.?subResource.orValue('') == '' ? '; retry in a second, with server-side apply' :
-        '; here, use a key that the Pod already has, or one that the mirror keeps'))[0]
+          '; here, use a key that the Pod already has, or one that the mirror keeps'))[0]
   - expression: size(variables.unapproved) == 0
     message: 'rule images: a key is in the inventory images, but is not approved for this workload'
     messageExpression: |-
-      size(variables.unapproved) == 0 ? '' : [variables.unapproved[0]].map(k, 'rule images: ' + strings.quote(string(k.key)) + ' is in the inventory images, but is not approved for this workload' +
+      size(variables.unapproved) == 0 ? '' : [variables.unapproved[0]].map(k,
+        'rule images: ' + strings.quote(string(k.key)) + ' is in the inventory images, but is not approved for this workload' +
         ' by the entry ' + strings.quote(k.entries[0]))[0]
   - expression: size(variables._unreadable) == 0
     message: |-
       rule images: a key can't be read as an image
     messageExpression: |-
-      size(variables._unreadable) == 0 ? '' : [variables._unreadable[0]].map(k, 'rule images: ' + strings.quote(string(k.key)) + ' can\'t be read as an image')[0]
+      size(variables._unreadable) == 0 ? '' : [variables._unreadable[0]].map(k,
+        'rule images: ' + strings.quote(string(k.key)) + ' can\'t be read as an image')[0]
   - expression: size(variables._mismatched) == 0
     message: |-
       rule images: a key can't be looked up, because the rule has match Image and the inventory images has another
     messageExpression: |-
-      size(variables._mismatched) == 0 ? '' : [variables._mismatched[0]].map(k, 'rule images: ' + strings.quote(string(k.key)) + ' can\'t be looked up, because the rule has match Image and the inventory images has another' +
+      size(variables._mismatched) == 0 ? '' : [variables._mismatched[0]].map(k,
+        'rule images: ' + strings.quote(string(k.key)) + ' can\'t be looked up, because the rule has match Image and the inventory images has another' +
         ', ' + variables.list.?match.orValue('Exact'))[0]
   failurePolicy: Fail
   matchConditions:
@@ -447,73 +471,83 @@ spec:
           dyn(oldObject).spec.?replicas.orValue(0) == 0 && dyn(object).spec.?replicas.orValue(0) > 0)
   variables:
   - name: _confirmedAt
-    expression: 'has(dyn(params).spec.confirmedAt) ? [dyn(params).spec.confirmedAt] : []'
+    expression: |-
+      // When the inventory last answered, if it ever has.
+      has(dyn(params).spec.confirmedAt) ? [dyn(params).spec.confirmedAt] : []
   - name: stamps
     expression: |-
+      // Every time stamp of the object, whoever wrote it.
       oldObject == null ? [dyn(object).metadata.creationTimestamp] :
       dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time)).map(m, m.time)
   - name: stamped
     expression: |-
+      // An update can arrive with no new stamp, and then says nothing about the time.
       oldObject == null || size(dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) &&
         !dyn(oldObject).metadata.?managedFields.orValue([]).exists(o, o.?manager == m.?manager && o.?time == m.?time)).map(m, m.time)) > 0
   - name: _serverStamps
     expression: |-
+      // The stamps of the entries that own a field which this update sets. If there are any, the API server's is among them.
       oldObject == null ? variables.stamps :
       !(size(dyn(object).metadata.?managedFields.orValue([]).filter(m, m.?operation.orValue('') == 'Update')) < 10 &&
         dyn(object).metadata.?managedFields != dyn(oldObject).metadata.?managedFields) ? [] :
-      dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) && (request.?subResource.orValue('') == '' || !dyn(oldObject).metadata.?managedFields.orValue([]).exists(o, o.?manager == m.?manager && o.?time == m.?time)) &&
-      [m.?fieldsV1.orValue({})].exists(owned1,
-      [dyn(object)].exists(new1, [dyn(oldObject)].exists(old1,
-      new1.exists(f1, f1 != 'status' && (owned1 == null || 'f:' + f1 in owned1) && (!(f1 in old1) || new1[f1] != old1[f1] &&
-        [type(new1[f1]) == list && f1 in ['containers', 'initContainers', 'env'] && owned1 != null && size(owned1['f:' + f1]) > 0].exists(named,
-        (type(new1[f1]) != list ? [new1[f1]] : new1[f1].filter(e, !(e in old1[f1]) && (!named || new1[f1].exists_one(o, o.name == e.name)))).exists(new2,
-        [named ? owned1['f:' + f1][?'k:{"name":"' + new2.name + '"}'].orValue({}) : owned1 == null || type(new1[f1]) == list ? dyn(null) : owned1['f:' + f1]].exists(owned2,
-        (!named || size(owned2) > 0) && (type(old1[f1]) != list ? [old1[f1]] : old1[f1].filter(o, !named || o.name == new2.name)).all(old2, type(new2) != map ||
-      new2.exists(f2, (f1 != 'metadata' || f2 in ['labels', 'annotations', 'finalizers', 'ownerReferences']) && (owned2 == null || 'f:' + f2 in owned2) && (!(f2 in old2) || new2[f2] != old2[f2] &&
-        [type(new2[f2]) == list && f2 in ['containers', 'initContainers', 'env'] && owned2 != null && size(owned2['f:' + f2]) > 0].exists(named,
-        (type(new2[f2]) != list ? [new2[f2]] : new2[f2].filter(e, !(e in old2[f2]) && (!named || new2[f2].exists_one(o, o.name == e.name)))).exists(new3,
-        [named ? owned2['f:' + f2][?'k:{"name":"' + new3.name + '"}'].orValue({}) : owned2 == null || type(new2[f2]) == list ? dyn(null) : owned2['f:' + f2]].exists(owned3,
-        (!named || size(owned3) > 0) && (type(old2[f2]) != list ? [old2[f2]] : old2[f2].filter(o, !named || o.name == new3.name)).all(old3, type(new3) != map ||
-      new3.exists(f3, f3 != 'deprecated.daemonset.template.generation' && (owned3 == null || 'f:' + f3 in owned3) && (!(f3 in old3) || new3[f3] != old3[f3] &&
-        [type(new3[f3]) == list && f3 in ['containers', 'initContainers', 'env'] && owned3 != null && size(owned3['f:' + f3]) > 0].exists(named,
-        (type(new3[f3]) != list ? [new3[f3]] : new3[f3].filter(e, !(e in old3[f3]) && (!named || new3[f3].exists_one(o, o.name == e.name)))).exists(new4,
-        [named ? owned3['f:' + f3][?'k:{"name":"' + new4.name + '"}'].orValue({}) : owned3 == null || type(new3[f3]) == list ? dyn(null) : owned3['f:' + f3]].exists(owned4,
-        (!named || size(owned4) > 0) && (type(old3[f3]) != list ? [old3[f3]] : old3[f3].filter(o, !named || o.name == new4.name)).all(old4, type(new4) != map ||
-      new4.exists(f4, (owned4 == null || 'f:' + f4 in owned4) && (!(f4 in old4) || new4[f4] != old4[f4] &&
-        [type(new4[f4]) == list && f4 in ['containers', 'initContainers', 'env'] && owned4 != null && size(owned4['f:' + f4]) > 0].exists(named,
-        (type(new4[f4]) != list ? [new4[f4]] : new4[f4].filter(e, !(e in old4[f4]) && (!named || new4[f4].exists_one(o, o.name == e.name)))).exists(new5,
-        [named ? owned4['f:' + f4][?'k:{"name":"' + new5.name + '"}'].orValue({}) : owned4 == null || type(new4[f4]) == list ? dyn(null) : owned4['f:' + f4]].exists(owned5,
-        (!named || size(owned5) > 0) && (type(old4[f4]) != list ? [old4[f4]] : old4[f4].filter(o, !named || o.name == new5.name)).all(old5, type(new5) != map ||
-      new5.exists(f5, (owned5 == null || 'f:' + f5 in owned5) && (!(f5 in old5) || new5[f5] != old5[f5] &&
-        [type(new5[f5]) == list && f5 in ['containers', 'initContainers', 'env'] && owned5 != null && size(owned5['f:' + f5]) > 0].exists(named,
-        (type(new5[f5]) != list ? [new5[f5]] : new5[f5].filter(e, !(e in old5[f5]) && (!named || new5[f5].exists_one(o, o.name == e.name)))).exists(new6,
-        [named ? owned5['f:' + f5][?'k:{"name":"' + new6.name + '"}'].orValue({}) : owned5 == null || type(new5[f5]) == list ? dyn(null) : owned5['f:' + f5]].exists(owned6,
-        (!named || size(owned6) > 0) && (type(old5[f5]) != list ? [old5[f5]] : old5[f5].filter(o, !named || o.name == new6.name)).all(old6, type(new6) != map ||
-      new6.exists(f6, (owned6 == null || 'f:' + f6 in owned6) && (!(f6 in old6) || new6[f6] != old6[f6] &&
-        [type(new6[f6]) == list && f6 in ['containers', 'initContainers', 'env'] && owned6 != null && size(owned6['f:' + f6]) > 0].exists(named,
-        (type(new6[f6]) != list ? [new6[f6]] : new6[f6].filter(e, !(e in old6[f6]) && (!named || new6[f6].exists_one(o, o.name == e.name)))).exists(new7,
-        [named ? owned6['f:' + f6][?'k:{"name":"' + new7.name + '"}'].orValue({}) : owned6 == null || type(new6[f6]) == list ? dyn(null) : owned6['f:' + f6]].exists(owned7,
-        (!named || size(owned7) > 0) && (type(old6[f6]) != list ? [old6[f6]] : old6[f6].filter(o, !named || o.name == new7.name)).all(old7, type(new7) != map ||
-      new7.exists(f7, (owned7 == null || 'f:' + f7 in owned7) && (!(f7 in old7) || new7[f7] != old7[f7] &&
-        [type(new7[f7]) == list && f7 in ['containers', 'initContainers', 'env'] && owned7 != null && size(owned7['f:' + f7]) > 0].exists(named,
-        (type(new7[f7]) != list ? [new7[f7]] : new7[f7].filter(e, !(e in old7[f7]) && (!named || new7[f7].exists_one(o, o.name == e.name)))).exists(new8,
-        [named ? owned7['f:' + f7][?'k:{"name":"' + new8.name + '"}'].orValue({}) : owned7 == null || type(new7[f7]) == list ? dyn(null) : owned7['f:' + f7]].exists(owned8,
-        (!named || size(owned8) > 0) && (type(old7[f7]) != list ? [old7[f7]] : old7[f7].filter(o, !named || o.name == new8.name)).all(old8, type(new8) != map ||
-      new8.exists(f8, (owned8 == null || 'f:' + f8 in owned8) && (!(f8 in old8) || new8[f8] != old8[f8] &&
-        [type(new8[f8]) == list && f8 in ['containers', 'initContainers', 'env'] && owned8 != null && size(owned8['f:' + f8]) > 0].exists(named,
-        (type(new8[f8]) != list ? [new8[f8]] : new8[f8].filter(e, !(e in old8[f8]) && (!named || new8[f8].exists_one(o, o.name == e.name)))).exists(new9,
-        [named ? owned8['f:' + f8][?'k:{"name":"' + new9.name + '"}'].orValue({}) : owned8 == null || type(new8[f8]) == list ? dyn(null) : owned8['f:' + f8]].exists(owned9,
-        (!named || size(owned9) > 0) && (type(old8[f8]) != list ? [old8[f8]] : old8[f8].filter(o, !named || o.name == new9.name)).all(old9, type(new9) != map ||
-      new9.exists(f9, (owned9 == null || 'f:' + f9 in owned9) && (!(f9 in old9) || new9[f9] != old9[f9] &&
-        [type(new9[f9]) == list && f9 in ['containers', 'initContainers', 'env'] && owned9 != null && size(owned9['f:' + f9]) > 0].exists(named,
-        (type(new9[f9]) != list ? [new9[f9]] : new9[f9].filter(e, !(e in old9[f9]) && (!named || new9[f9].exists_one(o, o.name == e.name)))).exists(new10,
-        [named ? owned9['f:' + f9][?'k:{"name":"' + new10.name + '"}'].orValue({}) : owned9 == null || type(new9[f9]) == list ? dyn(null) : owned9['f:' + f9]].exists(owned10,
-        (!named || size(owned10) > 0) && (type(old9[f9]) != list ? [old9[f9]] : old9[f9].filter(o, !named || o.name == new10.name)).all(old10, type(new10) != map ||
-      false)))))))))))))))))))))))))))))))))))))))))))))))))))))))))).map(m, m.time)
+      dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) && (request.?subResource.orValue('') == '' ||
+        !dyn(oldObject).metadata.?managedFields.orValue([]).exists(o, o.?manager == m.?manager && o.?time == m.?time)) &&
+        [m.?fieldsV1.orValue({})].exists(owned1, [dyn(object)].exists(new1, [dyn(oldObject)].exists(old1,
+        new1.exists(f1, f1 != 'status' &&
+          (owned1 == null || 'f:' + f1 in owned1) && (!(f1 in old1) || new1[f1] != old1[f1] &&
+          [type(new1[f1]) == list && f1 in ['containers', 'initContainers', 'env'] && owned1 != null && size(owned1['f:' + f1]) > 0].exists(named,
+          (type(new1[f1]) != list ? [new1[f1]] : new1[f1].filter(e, !(e in old1[f1]) && (!named || new1[f1].exists_one(o, o.name == e.name)))).exists(new2,
+          [named ? owned1['f:' + f1][?'k:{"name":"' + new2.name + '"}'].orValue({}) : owned1 == null || type(new1[f1]) == list ? dyn(null) : owned1['f:' + f1]].exists(owned2,
+          (!named || size(owned2) > 0) && (type(old1[f1]) != list ? [old1[f1]] : old1[f1].filter(o, !named || o.name == new2.name)).all(old2, type(new2) != map ||
+        new2.exists(f2, (f1 != 'metadata' || f2 in ['labels', 'annotations', 'finalizers', 'ownerReferences']) &&
+          (owned2 == null || 'f:' + f2 in owned2) && (!(f2 in old2) || new2[f2] != old2[f2] &&
+          [type(new2[f2]) == list && f2 in ['containers', 'initContainers', 'env'] && owned2 != null && size(owned2['f:' + f2]) > 0].exists(named,
+          (type(new2[f2]) != list ? [new2[f2]] : new2[f2].filter(e, !(e in old2[f2]) && (!named || new2[f2].exists_one(o, o.name == e.name)))).exists(new3,
+          [named ? owned2['f:' + f2][?'k:{"name":"' + new3.name + '"}'].orValue({}) : owned2 == null || type(new2[f2]) == list ? dyn(null) : owned2['f:' + f2]].exists(owned3,
+          (!named || size(owned3) > 0) && (type(old2[f2]) != list ? [old2[f2]] : old2[f2].filter(o, !named || o.name == new3.name)).all(old3, type(new3) != map ||
+        new3.exists(f3, f3 != 'deprecated.daemonset.template.generation' &&
+          (owned3 == null || 'f:' + f3 in owned3) && (!(f3 in old3) || new3[f3] != old3[f3] &&
+          [type(new3[f3]) == list && f3 in ['containers', 'initContainers', 'env'] && owned3 != null && size(owned3['f:' + f3]) > 0].exists(named,
+          (type(new3[f3]) != list ? [new3[f3]] : new3[f3].filter(e, !(e in old3[f3]) && (!named || new3[f3].exists_one(o, o.name == e.name)))).exists(new4,
+          [named ? owned3['f:' + f3][?'k:{"name":"' + new4.name + '"}'].orValue({}) : owned3 == null || type(new3[f3]) == list ? dyn(null) : owned3['f:' + f3]].exists(owned4,
+          (!named || size(owned4) > 0) && (type(old3[f3]) != list ? [old3[f3]] : old3[f3].filter(o, !named || o.name == new4.name)).all(old4, type(new4) != map ||
+        new4.exists(f4, (owned4 == null || 'f:' + f4 in owned4) && (!(f4 in old4) || new4[f4] != old4[f4] &&
+          [type(new4[f4]) == list && f4 in ['containers', 'initContainers', 'env'] && owned4 != null && size(owned4['f:' + f4]) > 0].exists(named,
+          (type(new4[f4]) != list ? [new4[f4]] : new4[f4].filter(e, !(e in old4[f4]) && (!named || new4[f4].exists_one(o, o.name == e.name)))).exists(new5,
+          [named ? owned4['f:' + f4][?'k:{"name":"' + new5.name + '"}'].orValue({}) : owned4 == null || type(new4[f4]) == list ? dyn(null) : owned4['f:' + f4]].exists(owned5,
+          (!named || size(owned5) > 0) && (type(old4[f4]) != list ? [old4[f4]] : old4[f4].filter(o, !named || o.name == new5.name)).all(old5, type(new5) != map ||
+        new5.exists(f5, (owned5 == null || 'f:' + f5 in owned5) && (!(f5 in old5) || new5[f5] != old5[f5] &&
+          [type(new5[f5]) == list && f5 in ['containers', 'initContainers', 'env'] && owned5 != null && size(owned5['f:' + f5]) > 0].exists(named,
+          (type(new5[f5]) != list ? [new5[f5]] : new5[f5].filter(e, !(e in old5[f5]) && (!named || new5[f5].exists_one(o, o.name == e.name)))).exists(new6,
+          [named ? owned5['f:' + f5][?'k:{"name":"' + new6.name + '"}'].orValue({}) : owned5 == null || type(new5[f5]) == list ? dyn(null) : owned5['f:' + f5]].exists(owned6,
+          (!named || size(owned6) > 0) && (type(old5[f5]) != list ? [old5[f5]] : old5[f5].filter(o, !named || o.name == new6.name)).all(old6, type(new6) != map ||
+        new6.exists(f6, (owned6 == null || 'f:' + f6 in owned6) && (!(f6 in old6) || new6[f6] != old6[f6] &&
+          [type(new6[f6]) == list && f6 in ['containers', 'initContainers', 'env'] && owned6 != null && size(owned6['f:' + f6]) > 0].exists(named,
+          (type(new6[f6]) != list ? [new6[f6]] : new6[f6].filter(e, !(e in old6[f6]) && (!named || new6[f6].exists_one(o, o.name == e.name)))).exists(new7,
+          [named ? owned6['f:' + f6][?'k:{"name":"' + new7.name + '"}'].orValue({}) : owned6 == null || type(new6[f6]) == list ? dyn(null) : owned6['f:' + f6]].exists(owned7,
+          (!named || size(owned7) > 0) && (type(old6[f6]) != list ? [old6[f6]] : old6[f6].filter(o, !named || o.name == new7.name)).all(old7, type(new7) != map ||
+        new7.exists(f7, (owned7 == null || 'f:' + f7 in owned7) && (!(f7 in old7) || new7[f7] != old7[f7] &&
+          [type(new7[f7]) == list && f7 in ['containers', 'initContainers', 'env'] && owned7 != null && size(owned7['f:' + f7]) > 0].exists(named,
+          (type(new7[f7]) != list ? [new7[f7]] : new7[f7].filter(e, !(e in old7[f7]) && (!named || new7[f7].exists_one(o, o.name == e.name)))).exists(new8,
+          [named ? owned7['f:' + f7][?'k:{"name":"' + new8.name + '"}'].orValue({}) : owned7 == null || type(new7[f7]) == list ? dyn(null) : owned7['f:' + f7]].exists(owned8,
+          (!named || size(owned8) > 0) && (type(old7[f7]) != list ? [old7[f7]] : old7[f7].filter(o, !named || o.name == new8.name)).all(old8, type(new8) != map ||
+        new8.exists(f8, (owned8 == null || 'f:' + f8 in owned8) && (!(f8 in old8) || new8[f8] != old8[f8] &&
+          [type(new8[f8]) == list && f8 in ['containers', 'initContainers', 'env'] && owned8 != null && size(owned8['f:' + f8]) > 0].exists(named,
+          (type(new8[f8]) != list ? [new8[f8]] : new8[f8].filter(e, !(e in old8[f8]) && (!named || new8[f8].exists_one(o, o.name == e.name)))).exists(new9,
+          [named ? owned8['f:' + f8][?'k:{"name":"' + new9.name + '"}'].orValue({}) : owned8 == null || type(new8[f8]) == list ? dyn(null) : owned8['f:' + f8]].exists(owned9,
+          (!named || size(owned9) > 0) && (type(old8[f8]) != list ? [old8[f8]] : old8[f8].filter(o, !named || o.name == new9.name)).all(old9, type(new9) != map ||
+        new9.exists(f9, (owned9 == null || 'f:' + f9 in owned9) && (!(f9 in old9) || new9[f9] != old9[f9] &&
+          [type(new9[f9]) == list && f9 in ['containers', 'initContainers', 'env'] && owned9 != null && size(owned9['f:' + f9]) > 0].exists(named,
+          (type(new9[f9]) != list ? [new9[f9]] : new9[f9].filter(e, !(e in old9[f9]) && (!named || new9[f9].exists_one(o, o.name == e.name)))).exists(new10,
+          [named ? owned9['f:' + f9][?'k:{"name":"' + new10.name + '"}'].orValue({}) : owned9 == null || type(new9[f9]) == list ? dyn(null) : owned9['f:' + f9]].exists(owned10,
+          (!named || size(owned10) > 0) && (type(old9[f9]) != list ? [old9[f9]] : old9[f9].filter(o, !named || o.name == new10.name)).all(old10, type(new10) != map ||
+        false)))))))))))))))))))))))))))))))))))))))))))))))))))))))))).map(m, m.time)
   - name: now
     expression: |-
+      // The request's time. No request is older than the list's last confirmation, whatever its stamps say.
       [timestamp(size(variables._serverStamps) > 0 && variables._serverStamps.all(t, t == variables._serverStamps[0]) ?
-        variables._serverStamps[0] : {'': ''}['the request has no new time stamp that can be trusted; retry in a second, and also set an annotation, with server-side apply'])].map(t,
+          variables._serverStamps[0] :
+          {'': ''}['the request has no new time stamp that can be trusted; retry in a second, and also set an annotation, with server-side apply'])].map(t,
         variables._confirmedAt.exists(c, timestamp(c) > t) ? timestamp(variables._confirmedAt[0]) : t)[0]
   - name: podSpec
     expression: |-
@@ -533,6 +567,8 @@ spec:
       dyn(object).?spec.?template.?metadata.orValue({})
   - name: _injected
     expression: |-
+      // The images that annotations choose. Nothing is injected into a Pod that exists, and there an annotation must not pass
+      // for an image that the Pod already has.
       !variables.podMetadata.?annotations.hasValue() || request.operation == 'UPDATE' && request.resource.resource == 'pods' ? [] :
       [dyn(variables.podMetadata.annotations)].map(given,
       [[
@@ -574,35 +610,35 @@ spec:
         name == 'config.linkerd.io/init-image' && given[?'config.linkerd.io/init-image-version'].orValue('').trim() != '' ? '' :
         name == 'config.linkerd.io/debug-image' && given[?'config.linkerd.io/debug-image-version'].orValue('').trim() != '' ? '' :
         name in [
-        'sidecar.istio.io/proxyImage',
-        'config.linkerd.io/proxy-image',
-        'config.linkerd.io/init-image',
-        'config.linkerd.io/debug-image',
-        'vault.hashicorp.com/agent-image',
-        'openbao.org/agent-image',
-        'vault.security.banzaicloud.io/vault-image',
-        'vault.security.banzaicloud.io/vault-env-image',
-        'vault.security.banzaicloud.io/vault-ct-image',
-        'secrets-webhook.security.bank-vaults.io/secret-init-image',
-        'secrets-webhook.security.bank-vaults.io/vault-image',
-        'secrets-webhook.security.bank-vaults.io/vault-ct-image',
-        'secrets-webhook.security.bank-vaults.io/bao-image',
-        'secrets-webhook.security.bank-vaults.io/bao-ct-image',
-        'conjur.org/container-image',
-        'dapr.io/sidecar-image',
-        'org.infisical.com/agent-image',
-        'telegraf.influxdata.com/image'
-      ] ? value :
+          'sidecar.istio.io/proxyImage',
+          'config.linkerd.io/proxy-image',
+          'config.linkerd.io/init-image',
+          'config.linkerd.io/debug-image',
+          'vault.hashicorp.com/agent-image',
+          'openbao.org/agent-image',
+          'vault.security.banzaicloud.io/vault-image',
+          'vault.security.banzaicloud.io/vault-env-image',
+          'vault.security.banzaicloud.io/vault-ct-image',
+          'secrets-webhook.security.bank-vaults.io/secret-init-image',
+          'secrets-webhook.security.bank-vaults.io/vault-image',
+          'secrets-webhook.security.bank-vaults.io/vault-ct-image',
+          'secrets-webhook.security.bank-vaults.io/bao-image',
+          'secrets-webhook.security.bank-vaults.io/bao-ct-image',
+          'conjur.org/container-image',
+          'dapr.io/sidecar-image',
+          'org.infisical.com/agent-image',
+          'telegraf.influxdata.com/image'
+        ] ? value :
         name in ['sidecar.istio.io/proxyImageType'] ? (value in ['default', 'debug', 'distroless'] ? '' : 'the annotation ' + name + ': ' + value.replace('\n', ' ')) :
         name in [
-        'sidecar.istio.io/userVolume',
-        'proxy.istio.io/overrides',
-        'vault.hashicorp.com/agent-json-patch',
-        'vault.hashicorp.com/agent-init-json-patch',
-        'openbao.org/agent-json-patch',
-        'openbao.org/agent-init-json-patch',
-        'consul.hashicorp.com/consul-sidecar-user-volume'
-      ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ? 'the annotation ' + name + ': ' + value.replace('\n', ' ') :
+          'sidecar.istio.io/userVolume',
+          'proxy.istio.io/overrides',
+          'vault.hashicorp.com/agent-json-patch',
+          'vault.hashicorp.com/agent-init-json-patch',
+          'openbao.org/agent-json-patch',
+          'openbao.org/agent-init-json-patch',
+          'consul.hashicorp.com/consul-sidecar-user-volume'
+        ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ? 'the annotation ' + name + ': ' + value.replace('\n', ' ') :
           value.findAll('(?i)"(image|reference)"\\s*:\\s*"[^"]*"').map(field, field.split('"')[3]).join('\n')) :
         name in ['config.linkerd.io/proxy-version'] ? string(given[?'config.linkerd.io/proxy-image'].orValue('cr.l5d.io/linkerd/proxy')) + ':' + value :
         name in ['config.linkerd.io/init-image-version'] ? string(given[?'config.linkerd.io/init-image'].orValue('cr.l5d.io/linkerd/proxy-init')) + ':' + value :
@@ -618,6 +654,7 @@ spec:
         value)[0]).join('\n').split('\n'))[0])[0])[0]
   - name: images
     expression: |-
+      // A blank image is left out. A template may have one until a trigger fills it in, and no Pod can run with one.
       ((variables.podSpec.?initContainers.orValue([]) + variables.podSpec.?containers.orValue([]) +
         variables.podSpec.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) +
         variables.podSpec.?volumes.orValue([]).map(v, v.?image.?reference.orValue('')) + variables._injected).filter(image, image.trim() != '')
@@ -641,6 +678,8 @@ spec:
       dyn(oldObject).?spec.?template.?metadata.orValue({})
   - name: old_injected
     expression: |-
+      // The images that annotations choose. Nothing is injected into a Pod that exists, and there an annotation must not pass
+      // for an image that the Pod already has.
       !variables.oldPodMetadata.?annotations.hasValue() || request.operation == 'UPDATE' && request.resource.resource == 'pods' ? [] :
       [dyn(variables.oldPodMetadata.annotations)].map(given,
       [[
@@ -682,35 +721,35 @@ spec:
         name == 'config.linkerd.io/init-image' && given[?'config.linkerd.io/init-image-version'].orValue('').trim() != '' ? '' :
         name == 'config.linkerd.io/debug-image' && given[?'config.linkerd.io/debug-image-version'].orValue('').trim() != '' ? '' :
         name in [
-        'sidecar.istio.io/proxyImage',
-        'config.linkerd.io/proxy-image',
-        'config.linkerd.io/init-image',
-        'config.linkerd.io/debug-image',
-        'vault.hashicorp.com/agent-image',
-        'openbao.org/agent-image',
-        'vault.security.banzaicloud.io/vault-image',
-        'vault.security.banzaicloud.io/vault-env-image',
-        'vault.security.banzaicloud.io/vault-ct-image',
-        'secrets-webhook.security.bank-vaults.io/secret-init-image',
-        'secrets-webhook.security.bank-vaults.io/vault-image',
-        'secrets-webhook.security.bank-vaults.io/vault-ct-image',
-        'secrets-webhook.security.bank-vaults.io/bao-image',
-        'secrets-webhook.security.bank-vaults.io/bao-ct-image',
-        'conjur.org/container-image',
-        'dapr.io/sidecar-image',
-        'org.infisical.com/agent-image',
-        'telegraf.influxdata.com/image'
-      ] ? value :
+          'sidecar.istio.io/proxyImage',
+          'config.linkerd.io/proxy-image',
+          'config.linkerd.io/init-image',
+          'config.linkerd.io/debug-image',
+          'vault.hashicorp.com/agent-image',
+          'openbao.org/agent-image',
+          'vault.security.banzaicloud.io/vault-image',
+          'vault.security.banzaicloud.io/vault-env-image',
+          'vault.security.banzaicloud.io/vault-ct-image',
+          'secrets-webhook.security.bank-vaults.io/secret-init-image',
+          'secrets-webhook.security.bank-vaults.io/vault-image',
+          'secrets-webhook.security.bank-vaults.io/vault-ct-image',
+          'secrets-webhook.security.bank-vaults.io/bao-image',
+          'secrets-webhook.security.bank-vaults.io/bao-ct-image',
+          'conjur.org/container-image',
+          'dapr.io/sidecar-image',
+          'org.infisical.com/agent-image',
+          'telegraf.influxdata.com/image'
+        ] ? value :
         name in ['sidecar.istio.io/proxyImageType'] ? (value in ['default', 'debug', 'distroless'] ? '' : 'the annotation ' + name + ': ' + value.replace('\n', ' ')) :
         name in [
-        'sidecar.istio.io/userVolume',
-        'proxy.istio.io/overrides',
-        'vault.hashicorp.com/agent-json-patch',
-        'vault.hashicorp.com/agent-init-json-patch',
-        'openbao.org/agent-json-patch',
-        'openbao.org/agent-init-json-patch',
-        'consul.hashicorp.com/consul-sidecar-user-volume'
-      ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ? 'the annotation ' + name + ': ' + value.replace('\n', ' ') :
+          'sidecar.istio.io/userVolume',
+          'proxy.istio.io/overrides',
+          'vault.hashicorp.com/agent-json-patch',
+          'vault.hashicorp.com/agent-init-json-patch',
+          'openbao.org/agent-json-patch',
+          'openbao.org/agent-init-json-patch',
+          'consul.hashicorp.com/consul-sidecar-user-volume'
+        ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ? 'the annotation ' + name + ': ' + value.replace('\n', ' ') :
           value.findAll('(?i)"(image|reference)"\\s*:\\s*"[^"]*"').map(field, field.split('"')[3]).join('\n')) :
         name in ['config.linkerd.io/proxy-version'] ? string(given[?'config.linkerd.io/proxy-image'].orValue('cr.l5d.io/linkerd/proxy')) + ':' + value :
         name in ['config.linkerd.io/init-image-version'] ? string(given[?'config.linkerd.io/init-image'].orValue('cr.l5d.io/linkerd/proxy-init')) + ':' + value :
@@ -726,18 +765,24 @@ spec:
         value)[0]).join('\n').split('\n'))[0])[0])[0]
   - name: oldImages
     expression: |-
+      // A blank image is left out. A template may have one until a trigger fills it in, and no Pod can run with one.
       ((variables.oldPodSpec.?initContainers.orValue([]) + variables.oldPodSpec.?containers.orValue([]) +
         variables.oldPodSpec.?ephemeralContainers.orValue([])).map(c, c.?image.orValue('')) +
         variables.oldPodSpec.?volumes.orValue([]).map(v, v.?image.?reference.orValue('')) + variables.old_injected).filter(image, image.trim() != '')
   - name: oldKeys
     expression: variables.oldImages
   - name: newKeys
-    expression: variables.keys.filter(key, oldObject == null || !(key in variables.oldKeys))
+    expression: |-
+      // The keys that the stored object doesn't have.
+      variables.keys.filter(key, oldObject == null || !(key in variables.oldKeys))
   - name: checked
     expression: |-
-      oldObject == null || request.resource.group == 'apps' && request.resource.resource == 'replicasets' && oldObject != null &&
+      // The keys that this request must look up: all of them, or only the new ones.
+      oldObject == null ||
+        request.resource.group == 'apps' && request.resource.resource == 'replicasets' && oldObject != null &&
           ['pod-template-hash', 'rollouts-pod-template-hash'].exists(label, label in dyn(oldObject).?spec.?selector.?matchLabels.orValue({})) &&
-          dyn(oldObject).spec.?replicas.orValue(0) == 0 && dyn(object).spec.?replicas.orValue(0) > 0 || (
+          dyn(oldObject).spec.?replicas.orValue(0) == 0 && dyn(object).spec.?replicas.orValue(0) > 0 ||
+        (
       (request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' ? dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team :
       request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ? dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team :
       request.resource.resource == 'pods' ? dyn(object).?metadata.?labels.?team != dyn(oldObject).?metadata.?labels.?team :
@@ -748,72 +793,104 @@ spec:
     expression: dyn(params).spec
   - name: frozen
     expression: |-
+      // The controller has narrowed the list, or its lease ended before one of the request's stamps.
       variables.list.?narrowed.orValue(false) ||
       variables.stamps.exists(t, timestamp(t) >= timestamp(variables.list.validUntil))
   - name: _agrees
     expression: |-
+      // The list has the match that the rule expects.
       variables.list.?match.orValue('Exact') == 'Image'
   - name: _mismatched
     expression: |-
+      // Refused: under another match, the entries mean something else than the rule takes them for.
       variables._agrees ? [] : variables.checked.map(key, {'key': key})
   - name: _times
-    expression: variables.stamps + variables._confirmedAt
+    expression: |-
+      // Times that the request isn't older than.
+      variables.stamps + variables._confirmedAt
   - name: excepted
     expression: |-
-      variables.list.?exceptions.orValue([]).filter(e, (e.kind == request.kind.kind && e.name == object.metadata.name && (has(e.group) ? e.group == request.kind.group :
+      // The keys of the list's exceptions that name this object, and haven't ended.
+      variables.list.?exceptions.orValue([]).filter(e, (e.kind == request.kind.kind && e.name == object.metadata.name &&
+          (has(e.group) ? e.group == request.kind.group :
             request.kind.group in ['', 'apps', 'batch'] ||
             e.kind + '.' + request.kind.group in ['DeploymentConfig.apps.openshift.io', 'Rollout.argoproj.io']) ||
-          e.kind == 'Deployment' && e.?group.orValue('apps') == 'apps' && request.userInfo.username in ['system:serviceaccount:kube-system:deployment-controller', 'system:kube-controller-manager'] &&
+          // A rollback is looked up a second time, when the controller scales up the earlier ReplicaSet.
+          e.kind == 'Deployment' && e.?group.orValue('apps') == 'apps' &&
+          request.userInfo.username in ['system:serviceaccount:kube-system:deployment-controller', 'system:kube-controller-manager'] &&
           object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) == true && o.kind == e.kind && o.name == e.name)) &&
         (e.?namespace.orValue('') == request.?namespace.orValue('') || !has(e.namespace) && request.kind.group == '' && e.kind == 'Namespace') &&
         variables._times.all(t, timestamp(t) < timestamp(e.until))).map(e, e.key)
   - name: _keys
     expression: |-
-      !variables._agrees ? [] : variables.checked.map(key, {'key': dyn(key), 'patterns': dyn(key == '' || size(bytes(key)) > 512 ? [] :
-      key.matches('^(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128})$') ? [key] :
-      key.matches('^(?:sha(?:256|384|512):)?[a-f0-9]+$') ||
-      key.startsWith('[') && key.matches('(?i)^\\[(::ffff:[0-9a-f]+:[0-9a-f]+\\]|([^\\]]*:)?0[0-9a-f]|([^\\]]*:)?0::|[^\\]]*::0|([^\\]]*:)?0:0(:[0-9a-f]+)*\\]|:*([0-9a-f]+:+){6}[0-9a-f]+:*\\])') ||
-      !key.matches('^(?:(?:(?:[a-zA-Z0-9]|[a-zA-Z0-9][a-zA-Z0-9-]*[a-zA-Z0-9])(?:\\.(?:[a-zA-Z0-9]|[a-zA-Z0-9][a-zA-Z0-9-]*[a-zA-Z0-9]))*|\\[(?:[a-fA-F0-9:]+)\\])(?::[0-9]+)?/)?[a-z0-9]+(?:(?:[._]|__|[-]+)[a-z0-9]+)*(?:/[a-z0-9]+(?:(?:[._]|__|[-]+)[a-z0-9]+)*)*(?::[\\w][\\w.-]{0,127})?(?:@(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128}))?$') ? [] :
-      [key.split('@')[0].find(':[^:/]+$')].map(tag, [key.split('@')[0]].map(named, [named.substring(0, size(named) - size(tag))].map(name,
-          [!name.matches('^([^/]*[.:A-Z][^/]*|localhost)/') ? ['docker.io', name] : name.split('/', 2)].map(parts,
-            [parts[0].lowerAscii()].map(host, !host.matches(':(0[0-9]*|443)$') ? host :
-              host.matches('[^0-9-].*:0*443$') ? host.substring(0, host.lastIndexOf(':')) :
-              host.substring(0, host.lastIndexOf(':') + 1) + host.find('[1-9][0-9]*$|0$')).map(host,
-              host in ['docker.io', 'index.docker.io', 'registry.docker.io', 'registry-1.docker.io', 'registry.hub.docker.com'] ?
-                (parts[1].contains('/') ? 'docker.io/' : 'docker.io/library/') + parts[1] :
-              (host.matches('[.:]|^localhost$') ? host : host.upperAscii()) + '/' + parts[1])[0])[0])[0]).map(repository,
-        size(repository) > 255 && size(repository) - size(repository.find('^[^/_]*/')) > 255 ? [] :
-        (key.contains('@') ? [repository + '@' + key.split('@')[1], key.split('@')[1]] : [repository + (tag == '' ? ':latest' : tag)]) + [repository] +
-        [size(repository.split('/'))].map(parts, (parts <= 4 ? [3, 2, 1] : [16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1]).map(n, n < parts,
-          repository.substring(0, size(repository) - size(repository.split('/', n + 1)[n])) + '*'))[0])[0])[0])})
+      // Each key with its patterns: the entries that would cover it, the most specific first. A key that can't be read has none.
+      !variables._agrees ? [] : variables.checked.map(key, {'key': dyn(key), 'patterns': dyn(
+        key == '' || size(bytes(key)) > 512 ? [] :
+        key.matches('^(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128})$') ? [key] :
+        // Not a reference: an ID, an address that has more than one spelling, or no image at all.
+        key.matches('^(?:sha(?:256|384|512):)?[a-f0-9]+$') ||
+        key.startsWith('[') && key.matches('(?i)^\\[(::ffff:[0-9a-f]+:[0-9a-f]+\\]|([^\\]]*:)?0[0-9a-f]|([^\\]]*:)?0::|[^\\]]*::0|([^\\]]*:)?0:0(:[0-9a-f]+)*\\]|:*([0-9a-f]+:+){6}[0-9a-f]+:*\\])') ||
+        !key.matches('^(?:(?:(?:[a-zA-Z0-9]|[a-zA-Z0-9][a-zA-Z0-9-]*[a-zA-Z0-9])(?:\\.(?:[a-zA-Z0-9]|[a-zA-Z0-9][a-zA-Z0-9-]*[a-zA-Z0-9]))*|\\[(?:[a-fA-F0-9:]+)\\])(?::[0-9]+)?/)?[a-z0-9]+(?:(?:[._]|__|[-]+)[a-z0-9]+)*(?:/[a-z0-9]+(?:(?:[._]|__|[-]+)[a-z0-9]+)*)*(?::[\\w][\\w.-]{0,127})?(?:@(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128}))?$') ? [] :
+        [key.split('@')[0].find(':[^:/]+$')].map(tag, [key.split('@')[0]].map(named, [named.substring(0, size(named) - size(tag))].map(name,
+            // Add the registry and the "library" that a runtime implies, and give the registry its one name.
+            [!name.matches('^([^/]*[.:A-Z][^/]*|localhost)/') ? ['docker.io', name] : name.split('/', 2)].map(parts,
+              [parts[0].lowerAscii()].map(host,
+                // Drop the port of HTTPS, and the leading zeros of any other.
+                !host.matches(':(0[0-9]*|443)$') ? host :
+                host.matches('[^0-9-].*:0*443$') ? host.substring(0, host.lastIndexOf(':')) :
+                host.substring(0, host.lastIndexOf(':') + 1) + host.find('[1-9][0-9]*$|0$')).map(host,
+                host in ['docker.io', 'index.docker.io', 'registry.docker.io', 'registry-1.docker.io', 'registry.hub.docker.com'] ?
+                  (parts[1].contains('/') ? 'docker.io/' : 'docker.io/library/') + parts[1] :
+                // Capitals keep a host that has no dot apart from a path on Docker Hub.
+                (host.matches('[.:]|^localhost$') ? host : host.upperAscii()) + '/' + parts[1])[0])[0])[0]).map(repository,
+          // A runtime refuses a longer path, and counts a host with an underscore as part of it.
+          size(repository) > 255 && size(repository) - size(repository.find('^[^/_]*/')) > 255 ? [] :
+          // The digest, or else the tag; then the repository; then each path above it.
+          (key.contains('@') ? [repository + '@' + key.split('@')[1], key.split('@')[1]] : [repository + (tag == '' ? ':latest' : tag)]) + [repository] +
+          [size(repository.split('/'))].map(parts, (parts <= 4 ? [3, 2, 1] : [16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1]).map(n, n < parts,
+            repository.substring(0, size(repository) - size(repository.split('/', n + 1)[n])) + '*'))[0])[0])[0]
+      )})
   - name: wanted
     expression: |-
+      // The keys that nothing excuses. An exception covers a new key only if the request shows its time.
       variables._keys.filter(k, !(variables.excepted.exists(e, e in k.patterns) &&
         (variables.stamped || !(k.key in variables.newKeys))))
   - name: _unreadable
-    expression: variables.wanted.filter(k, size(k.patterns) == 0)
+    expression: |-
+      // Refused: the key isn't of the kind that the list holds.
+      variables.wanted.filter(k, size(k.patterns) == 0)
   - name: _found
     expression: |-
+      // Each key with its entries that haven't ended, and with whether the mirror keeps it during a freeze.
       variables.wanted.filter(k, size(k.patterns) > 0).map(k, {'key': k.key, 'patterns': k.patterns,
         'kept': dyn((variables.frozen || !variables.stamped) && k.patterns.exists(p, p in variables.list.keep)),
-        'entries': dyn(k.patterns.filter(p, p in variables.list.entries && !('vapmirror.io/expires' in variables.list.entries[p] &&
+        'entries': dyn(k.patterns.filter(p,
+          p in variables.list.entries && !('vapmirror.io/expires' in variables.list.entries[p] &&
           variables._times.exists(t, timestamp(t) >= timestamp(variables.list.entries[p]['vapmirror.io/expires'])))))})
   - name: unconfirmed
-    expression: variables._found.filter(k, variables.frozen && !k.kept)
+    expression: |-
+      // Refused: the list is frozen, and the mirror doesn't keep the key.
+      variables._found.filter(k, variables.frozen && !k.kept)
   - name: _answered
-    expression: '!variables.frozen ? variables._found : variables._found.filter(k, !variables.unconfirmed.exists(u, u.key == k.key))'
+    expression: |-
+      // The keys that the list's entries decide. One whose refusal for the freeze is waived is among them.
+      !variables.frozen ? variables._found : variables._found.filter(k, !variables.unconfirmed.exists(u, u.key == k.key))
   - name: missing
     expression: |-
+      // Refused: no entry covers the key, or the most specific one is withheld.
       variables._answered.filter(k, !(size(k.entries) > 0 && !('vapmirror.io/withheld' in variables.list.entries[k.entries[0]])))
   - name: _listed
     expression: |-
+      // The keys that an entry covers.
       variables._answered.filter(k, size(k.entries) > 0 && !('vapmirror.io/withheld' in variables.list.entries[k.entries[0]]))
   - name: unproven
     expression: |-
+      // Refused: the key is new, and without a new stamp nothing shows that the lease, or the entry, hasn't ended.
       variables.stamped ? [] : variables._listed.filter(k, k.key in variables.newKeys && (!k.kept ||
         k.patterns.exists(p, p in variables.list.entries && 'vapmirror.io/expires' in variables.list.entries[p])))
   - name: unapproved
     expression: |-
+      // Refused: the rule's own expression is false for the key and its entry.
       variables._listed.filter(k, ![k.key].all(key, [variables.list.entries[k.entries[0]]].all(entry,
         (variables.now < timestamp(entry.supportedUntil) && variables.podMetadata.labels.team == entry.team))))
 ---
@@ -880,7 +957,8 @@ spec:
       resources: [rollouts/status]
   validations:
   - expression: |-
-      !(request.resource.group == 'apps' && request.resource.resource == 'replicasets' && request.?subResource.orValue('') == 'scale' && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:deployment-controller'])
+      !(request.resource.group == 'apps' && request.resource.resource == 'replicasets' && request.?subResource.orValue('') == 'scale'
+        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:deployment-controller'])
         && dyn(oldObject).?spec.?replicas.orValue(0) == 0 && dyn(object).?spec.?replicas.orValue(0) > 0
         && dyn(oldObject).?status.?selector.orValue('').split(',').exists(term, term.split('=')[0] in ['pod-template-hash', 'rollouts-pod-template-hash']))
     message: |-
@@ -889,7 +967,8 @@ spec:
       !(request.resource.group == 'apps' && request.resource.resource == 'replicasets' && oldObject != null &&
           ['pod-template-hash', 'rollouts-pod-template-hash'].exists(label, label in dyn(oldObject).?spec.?selector.?matchLabels.orValue({}))
         && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:deployment-controller'])
-        && dyn(object).metadata.?annotations[?'deployment.kubernetes.io/desired-replicas'] != dyn(oldObject).metadata.?annotations[?'deployment.kubernetes.io/desired-replicas'])
+        && dyn(object).metadata.?annotations[?'deployment.kubernetes.io/desired-replicas'] !=
+          dyn(oldObject).metadata.?annotations[?'deployment.kubernetes.io/desired-replicas'])
     message: 'rule images: only the Deployment controller may change the annotation deployment.kubernetes.io/desired-replicas, which tells whether a template is an earlier one'
   - expression: |-
       !(request.resource.group == 'apps' && request.resource.resource == 'statefulsets' && request.?subResource.orValue('') == ''
@@ -897,25 +976,32 @@ spec:
         && dyn(oldObject).?status.?currentRevision != dyn(oldObject).?status.?updateRevision && dyn(oldObject).?status.?currentReplicas.orValue(0) == 0)
     message: 'rule images: a higher partition would bring back a template that no Pod runs any more; to go back to it, use kubectl rollout undo'
   - expression: |-
-      !(request.resource.group == 'apps' && request.resource.resource == 'statefulsets' && request.?subResource.orValue('') == 'status' && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:statefulset-controller'])
+      !(request.resource.group == 'apps' && request.resource.resource == 'statefulsets' && request.?subResource.orValue('') == 'status'
+        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:statefulset-controller'])
         && ['currentRevision', 'updateRevision', 'currentReplicas'].exists(f, dyn(object).?status[?f] != dyn(oldObject).?status[?f]))
     message: 'rule images: only the StatefulSet controller may say which revision is current, since Pods are made from it'
   - expression: |-
-      !(request.resource.group == '' && request.resource.resource == 'pods' && dyn(object).metadata.?labels[?'controller-revision-hash'].hasValue() && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:daemon-set-controller', 'system:serviceaccount:kube-system:statefulset-controller'])
+      !(request.resource.group == '' && request.resource.resource == 'pods' && dyn(object).metadata.?labels[?'controller-revision-hash'].hasValue()
+        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:daemon-set-controller', 'system:serviceaccount:kube-system:statefulset-controller'])
         && (!(request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] ||
           'system:nodes' in request.userInfo.?groups.orValue([]) || request.userInfo.username.startsWith('system:serviceaccount:') &&
           !request.userInfo.username.startsWith('system:serviceaccount:' + request.?namespace.orValue('') + ':')) ||
-          request.userInfo.username in ['system:serviceaccount:kube-system:replicaset-controller', 'system:serviceaccount:kube-system:replication-controller', 'system:serviceaccount:kube-system:job-controller'])
-        && (oldObject == null || dyn(object).metadata.?labels[?'controller-revision-hash'] != dyn(oldObject).metadata.?labels[?'controller-revision-hash']) && dyn(object).metadata.name.matches('-[0-9]+$'))
+          request.userInfo.username in ['system:serviceaccount:kube-system:replicaset-controller',
+            'system:serviceaccount:kube-system:replication-controller', 'system:serviceaccount:kube-system:job-controller'])
+        && (oldObject == null || dyn(object).metadata.?labels[?'controller-revision-hash'] != dyn(oldObject).metadata.?labels[?'controller-revision-hash'])
+        && dyn(object).metadata.name.matches('-[0-9]+$'))
     message: 'rule images: only a controller may set the label controller-revision-hash, by which a StatefulSet tells whether an earlier template still runs'
   - expression: |-
-      !(request.resource.group == 'apps' && request.resource.resource == 'controllerrevisions' && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:daemon-set-controller', 'system:serviceaccount:kube-system:statefulset-controller'])
+      !(request.resource.group == 'apps' && request.resource.resource == 'controllerrevisions'
+        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:daemon-set-controller', 'system:serviceaccount:kube-system:statefulset-controller'])
         && (type(dyn(object).data) != map || dyn(object).data.exists(field, field.matches('^(?i)spec$')))
         && (oldObject == null ? !((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] ||
           'system:nodes' in request.userInfo.?groups.orValue([]) || request.userInfo.username.startsWith('system:serviceaccount:') &&
           !request.userInfo.username.startsWith('system:serviceaccount:' + request.?namespace.orValue('') + ':')) &&
-          dyn(object).metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) == true && o.kind != 'StatefulSet' && !o.apiVersion.startsWith('apps/'))) :
-          dyn(oldObject).metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) == true && o.kind != 'StatefulSet' && !o.apiVersion.startsWith('apps/')) &&
+          dyn(object).metadata.?ownerReferences.orValue([]).exists(o,
+            o.?controller.orValue(false) == true && o.kind != 'StatefulSet' && !o.apiVersion.startsWith('apps/'))) :
+          dyn(oldObject).metadata.?ownerReferences.orValue([]).exists(o,
+            o.?controller.orValue(false) == true && o.kind != 'StatefulSet' && !o.apiVersion.startsWith('apps/')) &&
           dyn(object).metadata.?ownerReferences != dyn(oldObject).metadata.?ownerReferences))
     message: 'rule images: only a controller may write a ControllerRevision that a StatefulSet could make Pods from; to orphan what another operator owns, delete its revisions first'
   - expression: |-

@@ -9,15 +9,15 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/utils/ptr"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/oncall"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule"
 )
 
 // Outcome is what a lookup does with one key.
@@ -39,8 +39,8 @@ type Key struct {
 	Key     string  `json:"key"`
 	Outcome Outcome `json:"outcome"`
 	// Cause is set on a refusal: unconfirmed, missing, denied, unapproved, unproven, unreadable or mismatched.
-	Cause string `json:"cause,omitempty"`
-	Why   string `json:"why"`
+	Cause lookup.Cause `json:"cause,omitempty"`
+	Why   string       `json:"why"`
 	// Entry is the entry that decides the key, and Attributes are its own.
 	Entry      string          `json:"entry,omitempty"`
 	Attributes json.RawMessage `json:"attributes,omitempty"`
@@ -66,10 +66,10 @@ type request struct {
 func (r request) explain(text string) Key {
 	key := Key{Key: text}
 	refusal, refused := r.refusals[text]
-	cause := rule.CauseOf(r.definition, ptr.Deref(refusal.Validation, -1))
+	cause := r.rendered.Cause(refusal.Validation)
 	// If the list has another match than the rule, the rule misreads its entries, so none of them decides the key.
-	if r.list != nil && r.list.Spec.Match.OrDefault() == rule.MatchOf(r.definition) {
-		r.addEntry(&key, cause, refusal.Message)
+	if r.list != nil && r.list.Spec.Match.OrDefault() == r.rendered.Match {
+		r.addEntry(&key, refusal.Entry)
 	}
 	switch {
 	case r.result.Verdict == report.Error: // What couldn't be read was taken to be missing, so even a refusal is a guess.
@@ -88,7 +88,7 @@ func (r request) explain(text string) Key {
 	return key
 }
 
-func (r request) addEntry(key *Key, cause rule.Cause, message string) {
+func (r request) addEntry(key *Key, denying string) {
 	spec := r.list.Spec
 	patterns, found := pattern.Covering(spec.Match, key.Key), false
 	for _, candidate := range patterns {
@@ -100,20 +100,19 @@ func (r request) addEntry(key *Key, cause rule.Cause, message string) {
 			break
 		}
 	}
-	if entry, named := rule.DenyingEntry(message); named && cause == rule.CauseDenied {
-		key.Entry, found = entry, true
+	if denying != "" { // It may lie inside the key, and so be none of its patterns.
+		key.Entry, found = denying, true
 	}
 	if found {
 		key.Attributes = spec.Entries[key.Entry].Raw
 	} else if r.list.Kind == v1alpha1.KindAllowlist && !r.isFrozen() && len(patterns) > 0 { // A frozen list has lost the entries that were near.
 		key.Nearest = nearest(spec, patterns[0], r.now)
 	}
-	for _, e := range spec.Exceptions {
-		// A request for a Namespace has that Namespace as its own, so an exception may name it so.
-		sameNamespace := e.Namespace == r.result.Namespace || e.Kind == "Namespace" && e.Namespace == e.Name
-		sameKind := kinds.MayName(e.GroupKind(), schema.FromAPIVersionAndKind(r.result.APIVersion, r.result.Kind).GroupKind())
-		if sameKind && e.Name == r.result.Name && sameNamespace && r.now.Before(e.Until.Time) && slices.Contains(patterns, e.Key) {
-			key.Exception = &e
+	kind := schema.FromAPIVersionAndKind(r.result.APIVersion, r.result.Kind).GroupKind()
+	object := kinds.Identity{Kind: kind, Namespace: r.result.Namespace, Name: r.result.Name}
+	for i, e := range excuse.OfExceptions(spec.Exceptions) {
+		if e.Names(object) && e.Covers(excuse.Failure{Key: key.Key, Match: spec.Match}) && r.now.Before(e.Until) {
+			key.Exception = &spec.Exceptions[i]
 		}
 	}
 }
@@ -142,9 +141,9 @@ func (r request) whyAllowed(key *Key) string {
 	}
 }
 
-func (r request) addRefusal(key *Key, cause rule.Cause, refusal report.Finding) {
-	key.Outcome, key.Cause, key.Hint = Refused, strings.TrimPrefix(string(cause), "_"), refusal.Hint
-	key.Why = strings.TrimPrefix(refusal.Message, "rule "+r.definition.Labels[v1alpha1.RuleLabel]+": ")
+func (r request) addRefusal(key *Key, cause lookup.Cause, refusal report.Finding) {
+	key.Outcome, key.Cause, key.Hint = Refused, cause, refusal.Hint
+	key.Why = strings.TrimPrefix(refusal.Message, lookup.MessagePrefix(r.rendered.Definition.Labels[v1alpha1.RuleLabel]))
 	if r.list != nil && pattern.IsWithheld(r.list.Spec.Entries[key.Entry]) {
 		key.Why += fmt.Sprintf("; the entry %q was taken out by a poll that wasn't confirmed, and no wider entry takes over until one is", key.Entry)
 	}
@@ -159,16 +158,16 @@ func (r request) addRefusal(key *Key, cause rule.Cause, refusal report.Finding) 
 		return
 	}
 	switch cause {
-	case rule.CauseUnconfirmed, rule.CauseMismatched:
+	case lookup.Unconfirmed, lookup.Mismatched:
 		key.Next = append(key.Next, oncall.Step{Advice: "The mirror is at fault, not this object. Whoever is on call can see why:", Command: r.commands.Own("status", r.place.Name)})
-	case rule.CauseMissing, rule.CauseUnapproved, rule.CauseDenied:
+	case lookup.Missing, lookup.Unapproved, lookup.Denied:
 		key.Next = append(key.Next, oncall.Step{Advice: "Use another key, or ask the inventory's owners to change it."})
 	default:
 		return
 	}
 	if isAboutPods(refusal) {
 		key.Next = append(key.Next, oncall.Step{Advice: "An exception for a workload doesn't cover its Pods, which this rule looks up too."})
-	} else if command, possible := r.exceptCommand(key.Key); possible && cause != rule.CauseMismatched {
+	} else if command, possible := r.exceptCommand(key.Key); possible && cause != lookup.Mismatched {
 		key.Next = append(key.Next, oncall.Step{Advice: "In an emergency, whoever is on call can make an exception:", Command: command})
 	}
 }
@@ -176,7 +175,7 @@ func (r request) addRefusal(key *Key, cause rule.Cause, refusal report.Finding) 
 // exceptCommand returns the command that makes an exception for the key. It returns false if there can be no such
 // exception, or if the command has characters that would be escaped on output, so that a pasted copy would be wrong.
 func (r request) exceptCommand(key string) (string, bool) {
-	patterns := pattern.Covering(rule.MatchOf(r.definition), key)
+	patterns := pattern.Covering(r.rendered.Match, key)
 	if len(patterns) == 0 || oncall.ValidateKey(patterns[0]) != nil || r.result.Name == "" {
 		return "", false
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/explain"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule"
 )
 
 // Lookup is one lookup that applies to an object.
@@ -29,7 +29,7 @@ type Lookup struct {
 
 // lookupFindings gathers a request's findings about one lookup policy and one list.
 type lookupFindings struct {
-	definition *admissionv1.ValidatingAdmissionPolicy
+	rendered   *lookup.Policy
 	place      published.Place
 	keys       []string
 	lookedUp   map[string]bool
@@ -45,8 +45,8 @@ func (e *Explainer) lookups(ctx context.Context, result report.Result, r *report
 	all, others := e.gather(result.Findings)
 	lookups := []Lookup{}
 	for _, a := range all {
-		lookup := Lookup{
-			Rule: a.definition.Labels[v1alpha1.RuleLabel], Policy: a.definition.Name, Match: rule.MatchOf(a.definition),
+		own := Lookup{
+			Rule: a.rendered.Definition.Labels[v1alpha1.RuleLabel], Policy: a.rendered.Definition.Name, Match: a.rendered.Match,
 			Mirror: a.place.Name, List: a.place.Kind, Shards: a.place.Shards, Keys: []Key{},
 		}
 		var list *published.List
@@ -56,20 +56,20 @@ func (e *Explainer) lookups(ctx context.Context, result report.Result, r *report
 		}
 		switch {
 		case err != nil:
-			lookup.Problem = "the list can't be read: " + err.Error()
+			own.Problem = "the list can't be read: " + err.Error()
 			r.Record(report.Gap{Grade: report.NotChecked, About: report.AboutState, What: "the list of " + a.place.Name, Reason: err.Error()})
 		case a.place.Name == "":
-			lookup.Problem = "the binding names no list, so no entry can be shown"
+			own.Problem = "the binding names no list, so no entry can be shown"
 		case list == nil:
-			lookup.Problem = "the list is not published; see: " + e.commands.Own("status", a.place.Name)
+			own.Problem = "the list is not published; see: " + e.commands.Own("status", a.place.Name)
 		case a.unreadable:
-			lookup.Problem = "the keys can't be shown: the rule's expression for them failed, or reads a Secret"
+			own.Problem = "the keys can't be shown: the rule's expression for them failed, or reads a Secret"
 		}
 		asked := request{lookupFindings: a, result: result, list: list, now: r.Basis.Time, commands: e.commands}
 		for _, key := range a.keys {
-			lookup.Keys = append(lookup.Keys, asked.explain(key))
+			own.Keys = append(own.Keys, asked.explain(key))
 		}
-		lookups = append(lookups, lookup)
+		lookups = append(lookups, own)
 	}
 	return lookups, others
 }
@@ -77,29 +77,28 @@ func (e *Explainer) lookups(ctx context.Context, result report.Result, r *report
 func (e *Explainer) gather(findings []report.Finding) (all []*lookupFindings, others []report.Finding) {
 	others = []report.Finding{}
 	for _, finding := range findings {
-		name, use, isKey := explain.ReportedKey(finding)
-		definition, place := e.find(name, finding.Binding)
-		if definition == nil {
+		name, isKey := explain.ReportedKey(finding)
+		rendered, place := e.find(name, finding.Binding)
+		if rendered == nil {
 			others = append(others, finding)
 			continue
 		}
-		i := slices.IndexFunc(all, func(a *lookupFindings) bool { return a.definition == definition && a.place == place })
+		i := slices.IndexFunc(all, func(a *lookupFindings) bool { return a.rendered.Definition == rendered.Definition && a.place == place })
 		if i < 0 {
 			i = len(all)
-			all = append(all, &lookupFindings{definition: definition, place: place, lookedUp: map[string]bool{}, refusals: map[string]report.Finding{}, waivers: map[string]*report.Waiver{}})
+			all = append(all, &lookupFindings{rendered: rendered, place: place, lookedUp: map[string]bool{}, refusals: map[string]report.Finding{}, waivers: map[string]*report.Waiver{}})
 		}
-		_, namesKey := rule.RefusedKey(finding.Message)
 		a := all[i]
 		switch {
-		case isKey && use == explain.NoKeys:
-		case isKey && use == explain.KeysUnreadable:
+		case finding.KeyUse == report.NoKeys:
+		case finding.KeyUse == report.KeysUnreadable:
 			a.unreadable = true
 		case isKey:
-			a.addKey(finding.Subject, use == explain.KeyLookedUp)
+			a.addKey(finding.Subject, finding.KeyUse == report.KeyLookedUp)
 		case finding.Waiver != nil:
 			a.addKey(finding.Subject, true)
 			a.waivers[finding.Subject] = finding.Waiver
-		case finding.Subject != "" || namesKey && rule.IsRefusal(finding.Message):
+		case finding.KeyUse == report.KeyRefused:
 			a.addRefusal(finding)
 		default:
 			a.failed, others = true, append(others, finding)
@@ -125,12 +124,12 @@ func (a *lookupFindings) addRefusal(finding report.Finding) {
 
 // find returns a rendered lookup and the list that one of its bindings names, or nil for any other policy. A policy
 // that the server can't configure refuses without naming a binding, and then its first binding is taken.
-func (e *Explainer) find(name, binding string) (*admissionv1.ValidatingAdmissionPolicy, published.Place) {
+func (e *Explainer) find(name, binding string) (*lookup.Policy, published.Place) {
 	for _, p := range e.evaluator.Policies() {
-		if p.Definition.Name == name && rule.IsLookup(p.Definition) {
+		if p.Definition.Name == name {
 			i := slices.IndexFunc(p.Bindings, func(b *admissionv1.ValidatingAdmissionPolicyBinding) bool { return b.Name == binding })
 			place, _ := published.PlaceRead(p.Definition, p.Bindings[max(0, i)])
-			return p.Definition, place
+			return lookup.Read(p.Definition), place
 		}
 	}
 	return nil, published.Place{}

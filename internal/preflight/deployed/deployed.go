@@ -12,12 +12,12 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
 
@@ -120,7 +120,7 @@ func specOf(object cache.Object) any {
 	case nil:
 		return nil
 	case *definition:
-		return waiver.Without(object).Spec
+		return excuse.WithoutWaivers(object).Spec
 	default:
 		content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object) // API types always convert.
 		return content["spec"]

@@ -11,7 +11,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
-	"github.com/vapmirror/vapmirror/internal/rule"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
@@ -50,7 +50,7 @@ func Disagreement(p *admissionv1.ValidatingAdmissionPolicy, list List) string {
 		return ""
 	case shape.Kind != list.Kind.OrDefault():
 		return fmt.Sprintf("the policy has list %s, and the mirror has list %s", shape.Kind, list.Kind.OrDefault())
-	case rule.IsLookup(p) && ownMatch != list.Match.OrDefault():
+	case lookup.Is(p) && ownMatch != list.Match.OrDefault():
 		return fmt.Sprintf("the rule has match %s, and the mirror has match %s", ownMatch, list.Match.OrDefault())
 	case len(list.Shapes) > 0 && !slices.Contains(list.Shapes, shape):
 		return fmt.Sprintf("the policy reads %s, and the mirror has %s", shape, list.Shapes[0])

@@ -1,4 +1,4 @@
-// Package waiver reads Waivers files, and writes them into policies, where they end with nothing running.
+// Package waiver reads Waivers files, pairs them with rules and policies, and brings them up to date after a scan.
 package waiver
 
 import (
@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 )
@@ -51,7 +52,8 @@ func Extract(documents []*manifest.Document) (files []*File, others []*manifest.
 			others = append(others, document)
 		case !slices.ContainsFunc(files, func(f *File) bool { return f.Document.Equal(document) }):
 			f := &File{Document: document}
-			files, faults = append(files, f), append(faults, f.parse())
+			files = append(files, f)
+			faults = append(faults, f.parse())
 		}
 	}
 	return files, others, errors.Join(faults...)
@@ -154,15 +156,6 @@ func ParseTime(text string) (time.Time, error) {
 	return time.Time{}, errors.New("must be a date such as 2027-03-01, or a time such as 2027-03-01T12:00:00Z")
 }
 
-// End returns when a well-formed waiver ends.
-func End(w v1alpha1.Waiver) time.Time {
-	end, _ := ParseTime(w.Until)
-	return end
-}
-
-// AnyGroup is the group of a waiver for a custom kind that names none, until a Set finds it in the rule or the policy.
-const AnyGroup = "*"
-
 func groupOf(w v1alpha1.Waiver) string {
 	switch builtin, found := kinds.BuiltinByKind(w.Kind); {
 	case w.Group != "":
@@ -170,11 +163,17 @@ func groupOf(w v1alpha1.Waiver) string {
 	case found:
 		return builtin.Group
 	default:
-		return AnyGroup
+		return excuse.AnyGroup
 	}
 }
 
 // IdentityOf returns the object that a waiver names.
 func IdentityOf(w v1alpha1.Waiver) kinds.Identity {
 	return kinds.Identity{Kind: schema.GroupKind{Group: groupOf(w), Kind: w.Kind}, Namespace: w.Namespace, Name: w.Name}
+}
+
+// Excuse returns a well-formed waiver as an excuse for any of its object's checks.
+func Excuse(w v1alpha1.Waiver) excuse.Excuse {
+	until, _ := ParseTime(w.Until)
+	return excuse.Excuse{Object: IdentityOf(w), Key: w.Key, Until: until, Owner: w.Owner}
 }

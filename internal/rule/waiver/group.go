@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 )
 
@@ -43,7 +44,7 @@ func (t *target) groupsOf(kind string) []string {
 // fillInGroups gives each waiver of a custom kind its group, so that it covers no kind of the same name in another.
 func (t *target) fillInGroups(f *File, faults *faults) {
 	for i, w := range f.Spec.Entries {
-		if groupOf(w) != AnyGroup {
+		if groupOf(w) != excuse.AnyGroup {
 			continue
 		}
 		groups := t.groupsOf(w.Kind)

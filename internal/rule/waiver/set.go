@@ -3,7 +3,6 @@ package waiver
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +12,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
-	"github.com/vapmirror/vapmirror/internal/list/pattern"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
@@ -84,7 +83,8 @@ func NewSet(files []*File, rules []*rule.Rule, plain []*policy) (*Set, error) {
 	}
 	var errs []error
 	for _, f := range files {
-		switch t := s.targets[targetName{f.Spec.Rule, f.Spec.Policy}]; {
+		t := s.targets[targetName{f.Spec.Rule, f.Spec.Policy}]
+		switch {
 		case t != nil:
 			errs = append(errs, t.add(f))
 		case f.Spec.Rule != "":
@@ -102,7 +102,7 @@ func ruleTarget(r *rule.Rule) *target {
 		t.checks = append(t.checks, check{policy: r.PolicyName(v1alpha1.HalfSelfContained, ""), validation: i, name: own.Name})
 	}
 	for _, l := range r.Lookups {
-		t.checks = append(t.checks, check{policy: r.PolicyName(v1alpha1.HalfLookup, l.Name), validation: wholeLookup, name: l.Name, causes: l.Causes()})
+		t.checks = append(t.checks, check{policy: l.PolicyName(), validation: wholeLookup, name: l.Name, causes: len(l.Spec().Causes())})
 		for _, operator := range l.Exempt {
 			t.creators[operator.Kind+"."+operator.Group] = operator.User
 		}
@@ -111,7 +111,7 @@ func ruleTarget(r *rule.Rule) *target {
 }
 
 func checksOf(p *policy) (checks []check) {
-	if rule.IsLookup(p) {
+	if lookup.Is(p) {
 		return []check{{policy: packed.PlainPolicyName(p.Name), validation: wholeLookup, causes: len(p.Spec.Validations)}}
 	}
 	for i := range p.Spec.Validations {
@@ -175,55 +175,14 @@ func (s *Set) Files() []*File { return s.files }
 
 // targetOf returns the rule that a policy was rendered from, or else the policy itself, or nil if neither was given.
 func (s *Set) targetOf(p *policy) *target {
-	if own := s.targets[targetName{policy: p.Name}]; own != nil && len(own.files) > 0 {
+	own := s.targets[targetName{policy: p.Name}]
+	if own != nil && len(own.files) > 0 {
 		return own
 	}
-	return cmp.Or(s.targets[targetName{rule: p.Labels[v1alpha1.RuleLabel]}], s.targets[targetName{policy: p.Name}])
+	return cmp.Or(s.targets[targetName{rule: p.Labels[v1alpha1.RuleLabel]}], own)
 }
 
-func (t *target) checksIn(p *policy) []check {
-	return slices.DeleteFunc(slices.Clone(t.checks), func(c check) bool { return c.policy != packed.PlainPolicyName(p.Name) })
-}
-
-// rows returns what a waiver adds to the table of a policy that has those checks.
-func rows(w v1alpha1.Waiver, checks []check, match v1alpha1.Match) []Row {
-	i := slices.IndexFunc(checks, func(c check) bool { return c.isWaivedBy(w) })
-	if i < 0 {
-		return nil
-	}
-	row := Row{Identity: IdentityOf(w), Until: End(w), Owner: w.Owner, validation: everyValidation, key: w.Key}
-	if w.Check != "" && checks[i].validation != wholeLookup {
-		row.validation = strconv.Itoa(checks[i].validation)
-	} else if _, cause, limited := strings.Cut(w.Check, "/"); limited {
-		row.validation = cause
-	}
-	// The policy compares a row with a key as it is written, and with the patterns that cover the key.
-	if entry, err := pattern.Normalize(match, w.Key); w.Key != "" && err == nil && entry != w.Key {
-		normal := row
-		normal.key = entry
-		return []Row{row, normal}
-	}
-	return []Row{row}
-}
-
-// WriteInto adds its waivers to a policy, in place of any that it has. One that no file names stays as it is.
-func (s *Set) WriteInto(p *policy) error {
-	t := s.targetOf(p)
-	if t == nil || len(t.files) == 0 || rule.IsNoBypass(p) {
-		return nil
-	}
-	var table []Row
-	count, checks := 0, t.checksIn(p)
-	for _, w := range t.entries() {
-		own := rows(w, checks, rule.MatchOf(p))
-		table, count = append(table, own...), count+min(len(own), 1)
-	}
-	var creators []string
-	for _, kind := range slices.Sorted(maps.Keys(t.creators)) {
-		creators = append(creators, kind+"="+t.creators[kind])
-	}
-	if err := write(p, table, count, creators); err != nil {
-		return t.files[0].Document.FieldErrorf("spec", "the policy %s: %w", p.Name, err)
-	}
-	return nil
+// checksIn returns the checks that one of the target's policies has.
+func (t *target) checksIn(policyName string) []check {
+	return slices.DeleteFunc(slices.Clone(t.checks), func(c check) bool { return c.policy != packed.PlainPolicyName(policyName) })
 }

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
-	"github.com/vapmirror/vapmirror/internal/rule"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 )
 
 // NoOwner is the owner of a new waiver for a workload that has none.
@@ -21,26 +21,14 @@ const NoOwner = "unknown"
 
 // Violation is one failure of a stored object, waived or not.
 type Violation struct {
-	// Holder has the failure, or owns the Pods that have it. Parent is its controller, if it has one.
+	// Holder is the object that fails or, if that is a Pod, its controller. Parent is the controller of Holder, if it has one.
 	Holder, Parent kinds.Identity
 	Policy         *policy
 	Validation     int
 	Key            string
 	Owner, Message string
-	// KeepOnly says that it keeps a waiver that covers it, and gets no new one.
+	// KeepOnly says that no new waiver is written for the violation. One that already covers it stays.
 	KeepOnly bool
-}
-
-// workload returns the topmost object whose waiver a policy would apply to the holder and its Pods.
-func (v Violation) workload() kinds.Identity {
-	suffix, named := strings.CutPrefix(v.Holder.Name, v.Parent.Name+"-")
-	for _, s := range steps {
-		fits := named && !strings.Contains(suffix, "-") && (s.label != "" || scheduledSuffix.MatchString(v.Holder.Name))
-		if fits && v.Holder.Kind == (schema.GroupKind{Group: s.fromGroup, Kind: s.from}) && v.Parent.Kind == (schema.GroupKind{Group: s.toGroup, Kind: s.to}) {
-			return v.Parent
-		}
-	}
-	return v.Holder
 }
 
 // Renewal is what a scan knows beside its violations.
@@ -52,14 +40,6 @@ type Renewal struct {
 	// WasScanned says whether the scan would have found a violation of an object.
 	WasScanned func(kinds.Identity) bool
 	Creators   map[string]string
-}
-
-// Names reports whether a waiver's identity, whose group may be AnyGroup, is that of an object.
-func Names(waived, object kinds.Identity) bool {
-	if waived.Kind.Group == AnyGroup {
-		waived.Kind.Group = object.Kind.Group
-	}
-	return waived == object
 }
 
 // Update returns the files as they should be now: without the waivers that nothing needs, and with one for each
@@ -76,7 +56,7 @@ func (s *Set) Update(violations []Violation, renewal Renewal) (files []v1alpha1.
 		}
 		for _, p := range renewal.Installed {
 			if s.targetOf(p) == t {
-				u.installed = append(u.installed, RowsOf(p)...)
+				u.installed = append(u.installed, excuse.WaiversIn(p)...)
 			}
 		}
 		for _, v := range byTarget[t] {
@@ -93,33 +73,37 @@ type update struct {
 	Renewal
 	// earlier holds the files' waivers by the name of their object.
 	earlier   map[string][]v1alpha1.Waiver
-	installed []Row
+	installed []excuse.Excuse
 	needed    map[v1alpha1.Waiver]bool
 	added     []v1alpha1.Waiver
 }
 
 const maxReason = 200
 
+// cover marks the waivers that a violation needs, and adds one if it has none.
 func (u *update) cover(v Violation) {
-	workload, checks, covered := v.workload(), u.checksIn(v.Policy), false
-	until := u.Until
-	noteEnd := func(waived kinds.Identity, end time.Time) (names bool) {
-		if names = Names(waived, workload) || Names(waived, v.Holder); names && end.Before(until) {
-			until = end
-		}
-		return names
-	}
+	workload := excuse.Topmost(v.Holder, v.Parent)
+	checks := u.checksIn(v.Policy.Name)
+	failure := excuse.Failure{Validation: &v.Validation, Key: v.Key, Match: lookup.MatchOf(v.Policy)}
+	var others []excuse.Excuse
+	covered := false
 	for _, w := range slices.Concat(u.earlier[workload.Name], u.earlier[v.Holder.Name]) {
-		if noteEnd(IdentityOf(w), End(w)) && slices.ContainsFunc(rows(w, checks, rule.MatchOf(v.Policy)), func(r Row) bool { return r.covers(v.Validation, v.Key, rule.MatchOf(v.Policy)) }) {
-			u.needed[w], covered = true, true
+		others = append(others, Excuse(w))
+		own := excuse.Naming(rows(w, checks, failure.Match), workload, v.Holder)
+		if slices.ContainsFunc(own, func(row excuse.Excuse) bool { return row.Covers(failure) }) {
+			u.needed[w] = true
+			covered = true
 		}
 	}
 	i := slices.IndexFunc(checks, func(c check) bool { return c.validation == wholeLookup || c.validation == v.Validation })
 	if covered || v.KeepOnly || i < 0 {
 		return
 	}
-	for _, row := range u.installed {
-		noteEnd(row.Identity, row.Until)
+	until := u.Until
+	for _, other := range slices.Concat(excuse.Naming(others, workload, v.Holder), excuse.Naming(u.installed, workload, v.Holder)) {
+		if other.Until.Before(until) {
+			until = other.Until
+		}
 	}
 	message := []rune(strings.Join(strings.Fields(v.Message), " "))
 	w := v1alpha1.Waiver{
@@ -127,13 +111,14 @@ func (u *update) cover(v Violation) {
 		Until: until.UTC().Format(time.RFC3339), Owner: cmp.Or(v.Owner, NoOwner), Reason: "Found by a scan: " + string(message[:min(len(message), maxReason)]),
 	}
 	// Read as an entry, a key may cover more than itself: an image without a tag stands for every tag.
-	if covering := pattern.Covering(rule.MatchOf(v.Policy), v.Key); len(covering) > 0 {
+	if covering := pattern.Covering(failure.Match, v.Key); len(covering) > 0 {
 		w.Key = covering[0]
 	}
 	if groupOf(w) != workload.Kind.Group {
 		w.Group = workload.Kind.Group
 	}
-	u.added, u.earlier[w.Name] = append(u.added, w), append(u.earlier[w.Name], w)
+	u.added = append(u.added, w)
+	u.earlier[w.Name] = append(u.earlier[w.Name], w)
 }
 
 // result keeps each earlier file and its order, and puts the new waivers at the end of the first.

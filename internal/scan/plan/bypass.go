@@ -6,7 +6,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
-	"github.com/vapmirror/vapmirror/internal/rule"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 )
 
 // addNoBypass plans a rule's no-bypass policy to be enforced wherever one of the rule's lookups is.
@@ -14,7 +14,7 @@ import (
 func addNoBypass(stages []Stage, policies []*policy.Policy, noBypass *policy.Policy) {
 	own, last := Stage{Blockers: map[string][]string{}}, -1
 	for i, p := range policies {
-		if rule.IsLookup(p.Definition) && p.Definition.Labels[v1alpha1.RuleLabel] == noBypass.Definition.Labels[v1alpha1.RuleLabel] {
+		if lookup.Is(p.Definition) && p.Definition.Labels[v1alpha1.RuleLabel] == noBypass.Definition.Labels[v1alpha1.RuleLabel] {
 			own.Deny = append(own.Deny, stages[i].Deny...)
 			own.DenyInNew = own.DenyInNew || stages[i].DenyInNew
 			maps.Copy(own.Blockers, stages[i].Blockers)

@@ -18,12 +18,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
+	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule"
-	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 	"github.com/vapmirror/vapmirror/internal/scan"
 )
 
@@ -82,7 +82,7 @@ func Make(ctx context.Context, evaluator *preflight.Evaluator, scanned *report.R
 		}
 		stage := Stage{Policy: p.Definition.Name, Blockers: blockers(scanned, p.Definition.Name)}
 		// An export under -n may lack the other namespaces, which would then pass for new ones.
-		stage.DenyInNew = waiver.WereGiven(p.Definition) && unscanned[p.Definition.Name] == "" && (evaluator.Cache().Complete() || scanned.Basis.Namespace == "")
+		stage.DenyInNew = excuse.WaiversWereGiven(p.Definition) && unscanned[p.Definition.Name] == "" && (evaluator.Cache().Complete() || scanned.Basis.Namespace == "")
 		for _, gap := range coverage.LeftOut {
 			if stage.DenyInNew && gap.Namespace != "" && gap.About == report.AboutState {
 				stage.Blockers[gap.Namespace] = append(stage.Blockers[gap.Namespace], gap.Reason)
@@ -114,7 +114,7 @@ func Make(ctx context.Context, evaluator *preflight.Evaluator, scanned *report.R
 func requireWaivers(ctx context.Context, w *cache.Cache, candidate *definition) error {
 	stored, err := w.Stored(ctx, kinds.Policies, "", candidate.Name)
 	installed, found := stored.(*definition)
-	if found && !waiver.WereGiven(candidate) && slices.ContainsFunc(waiver.RowsOf(installed), func(row waiver.Row) bool { return row.Until.After(time.Now()) }) {
+	if found && !excuse.WaiversWereGiven(candidate) && slices.ContainsFunc(excuse.WaiversIn(installed), func(row excuse.Excuse) bool { return row.Until.After(time.Now()) }) {
 		return fmt.Errorf("the installed policy %s has waivers, and this plan would end them; add their file to -p", candidate.Name)
 	}
 	return err
@@ -163,7 +163,7 @@ func blockers(scanned *report.Report, policyName string) map[string][]string {
 // enforcedIn returns where the candidate is installed with a Deny binding, for a lookup in any shape of its list.
 func enforcedIn(ctx context.Context, w *cache.Cache, candidate *definition, namespaces []*corev1.Namespace) (map[string]bool, error) {
 	own, err := w.Stored(ctx, kinds.Policies, "", candidate.Name)
-	if err != nil || own == nil && !rule.IsLookup(candidate) {
+	if err != nil || own == nil && !lookup.Is(candidate) {
 		return nil, err
 	}
 	denying := map[string][]*binding{}

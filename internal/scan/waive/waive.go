@@ -13,9 +13,9 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 )
 
@@ -61,14 +61,14 @@ func violationsOf(scanned *report.Report, policies map[string]*definition) (viol
 			if p == nil {
 				continue
 			}
-			if finding.Validation == nil || isTheListsFault(rule.CauseOf(p, *finding.Validation)) {
+			if finding.Validation == nil || isTheListsFault(lookup.Read(p).Cause(finding.Validation)) {
 				return nil, fmt.Errorf("no waivers were written, since the policy %s can't judge %s now: %s", p.Name, share.Holder, finding.Message)
 			}
 			violation := waiver.Violation{
 				Holder: identify(share.Holder, share.Namespace), Parent: identify(share.Parent, share.Namespace),
 				Policy: p, Validation: *finding.Validation, Key: finding.Subject, Owner: teams[share.Top], Message: finding.Message,
 				// An exception is for hours, and a lookup that names no key would be waived for all keys.
-				KeepOnly: finding.Waiver != nil && finding.Waiver.Exception || rule.IsLookup(p) && finding.Subject == "",
+				KeepOnly: finding.Waiver != nil && finding.Waiver.Exception || lookup.Is(p) && finding.Subject == "",
 			}
 			if finding.Running && finding.Waiver != nil { // Its waiver may name the top-level owner, however far up that is.
 				violation.KeepOnly = true
@@ -83,8 +83,8 @@ func violationsOf(scanned *report.Report, policies map[string]*definition) (viol
 }
 
 // isTheListsFault is true of the causes for which a lookup refuses workloads that have done nothing wrong.
-func isTheListsFault(cause rule.Cause) bool {
-	return cause == rule.CauseUnconfirmed || cause == rule.CauseMismatched || cause == rule.CauseUnproven
+func isTheListsFault(cause lookup.Cause) bool {
+	return cause == lookup.Unconfirmed || cause == lookup.Mismatched || cause == lookup.Unproven
 }
 
 // identify puts a cluster-wide owner in the namespace of what it owns, which is where a policy looks for its waiver.

@@ -37,7 +37,7 @@ func Check(ctx context.Context, state cluster.State, policies []*admissionv1.Val
 	bindings []*admissionv1.ValidatingAdmissionPolicyBinding, options lint.Options,
 ) ([]lint.Finding, []report.Gap) {
 	c := &checker{state: state}
-	var lookups []*lookup
+	var lookups []*podLookup
 	for _, policy := range policies {
 		bound := podBindings(policy, bindings, options)
 		if len(bound) == 0 {
@@ -45,11 +45,11 @@ func Check(ctx context.Context, state cluster.State, policies []*admissionv1.Val
 		}
 		switch users, index, known := exemptUsers(policy); {
 		case !known:
-			c.record(report.LeftOut, policy.Name, "it tells users apart in a way that lint can't read")
+			c.record(report.LeftOut, policy.Name, "it tells users apart in a way that lint can't read; if it comes from a rule, render that again")
 		case len(users) > 0:
-			lookups = append(lookups, &lookup{policy, bound, users, fmt.Sprintf("spec.matchConditions[%d].expression", index)})
+			lookups = append(lookups, &podLookup{policy, bound, users, fmt.Sprintf("spec.matchConditions[%d].expression", index)})
 		case !expectsEverybody(policy):
-			lookups = append(lookups, &lookup{policy, bound, nil, "spec.matchConstraints"})
+			lookups = append(lookups, &podLookup{policy, bound, nil, "spec.matchConstraints"})
 		}
 	}
 	if len(lookups) == 0 {

@@ -16,6 +16,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
@@ -133,7 +134,7 @@ func TestCheck(t *testing.T) {
 func TestAnEditedExemptionIsNamed(t *testing.T) {
 	bound := render(t)
 	for i, condition := range bound.Policy.Spec.MatchConditions {
-		if condition.Name == rule.ExemptionCondition {
+		if condition.Name == lookup.ExemptionCondition {
 			bound.Policy.Spec.MatchConditions[i].Expression = "!request.userInfo.username.startsWith('system:')"
 		}
 	}

@@ -16,12 +16,11 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/workload"
-	"github.com/vapmirror/vapmirror/internal/rule"
 )
 
 // source stands for whoever creates the Pods of one kind of owner, as one lookup sees them.
 type source struct {
-	lookup *lookup
+	lookup *podLookup
 	owner  schema.GroupKind
 	// builtIn says that they come from one of Kubernetes' own controllers.
 	builtIn bool
@@ -64,7 +63,7 @@ func each[T runtime.Object](ctx context.Context, state cluster.State, resource k
 }
 
 // readPods sorts the owned Pods that each lookup applies to by their source.
-func readPods(ctx context.Context, state cluster.State, lookups []*lookup) (map[source]sample, error) {
+func readPods(ctx context.Context, state cluster.State, lookups []*podLookup) (map[source]sample, error) {
 	namespaces := map[string]labels.Set{}
 	if err := each(ctx, state, kinds.Namespaces, func(n *corev1.Namespace) { namespaces[n.Name] = n.Labels }); err != nil {
 		return nil, err
@@ -119,14 +118,17 @@ const propagation = 3 * time.Second
 
 var denial = regexp.MustCompile(`ValidatingAdmissionPolicy '([^']+)' with binding '[^']+' denied request: (.*)`)
 
+// serversOwn starts the reasons that the API server gives itself, for a missing param or an expression that failed. An exempt user can get those too.
+var serversOwn = regexp.MustCompile(`^\[?(failed to configure |failed messageExpression: |expression '|compilation (error|failed)|validation failed due to )`)
+
 // readRefusals returns, for each built-in controller that a lookup has refused although it names it as exempt,
 // one of the objects that the controller was working for. An exempt user never reaches the lookup's own messages.
-func readRefusals(ctx context.Context, state cluster.State, lookups []*lookup) (map[source]string, error) {
+func readRefusals(ctx context.Context, state cluster.State, lookups []*podLookup) (map[source]string, error) {
 	refused := map[source]string{}
 	err := each(ctx, state, kinds.V1("", "Event"), func(event *corev1.Event) {
 		about, parts := event.InvolvedObject, denial.FindStringSubmatch(event.Message)
 		kind, builtIn := workload.Find(about.GroupVersionKind().GroupKind())
-		if !builtIn || parts == nil || !rule.IsRefusal(parts[2]) {
+		if !builtIn || parts == nil || serversOwn.MatchString(parts[2]) {
 			return
 		}
 		for _, l := range lookups {

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/cel-go/common/ast"
-	"github.com/google/cel-go/common/operators"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,13 +12,13 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/workload"
-	"github.com/vapmirror/vapmirror/internal/rule"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 	"github.com/vapmirror/vapmirror/internal/rule/lint"
 )
 
-// lookup is what an installed policy says about those who create Pods.
-type lookup struct {
+// podLookup is what an installed policy says about those who create Pods.
+type podLookup struct {
 	*admissionv1.ValidatingAdmissionPolicy
 	// bindings are those that match the creation of a Pod.
 	bindings []*admissionv1.ValidatingAdmissionPolicyBinding
@@ -32,55 +30,23 @@ type lookup struct {
 // exemptUsers returns the users that a policy skips, and the index of the match condition that lists them.
 // known is false if the policy tells users apart in a way that render doesn't write.
 func exemptUsers(policy *admissionv1.ValidatingAdmissionPolicy) (users []string, index int, known bool) {
+	if rendered := lookup.Read(policy); rendered != nil {
+		exemption, known := rendered.Exemption()
+		return exemption.Users, exemption.Index, known
+	}
 	var sources []string
-	for i, condition := range policy.Spec.MatchConditions {
-		if rule.IsLookup(policy) && condition.Name == rule.ExemptionCondition {
-			users, known = listedUsers(condition.Expression)
-			return users, i, known
-		}
+	for _, condition := range policy.Spec.MatchConditions {
 		sources = append(sources, condition.Expression)
 	}
 	for _, validation := range policy.Spec.Validations {
 		sources = append(sources, validation.Expression)
 	}
 	reads := expr.NewScope(policy.Spec.Variables).Reads(sources...)
-	return nil, 0, rule.IsLookup(policy) || !reads.Touches(expr.Path{"request", "userInfo"}) && !reads.Touches(expr.Path{"authorizer"})
-}
-
-// listedUsers reads the names out of !(request.userInfo.username in ['a', 'b'] && ...).
-func listedUsers(source string) (users []string, ok bool) {
-	tree, err := expr.Parse(source)
-	if err != nil || !isCall(tree.Root(), operators.LogicalNot) {
-		return nil, false
-	}
-	first := tree.Root().AsCall().Args()[0]
-	for isCall(first, operators.LogicalAnd) {
-		first = first.AsCall().Args()[0]
-	}
-	if !isCall(first, operators.In) {
-		return nil, false
-	}
-	operands := first.AsCall().Args()
-	if path, _ := expr.PathOf(operands[0]); !slices.Equal(path, expr.Path{"request", "userInfo", "username"}) || operands[1].Kind() != ast.ListKind {
-		return nil, false
-	}
-	for _, element := range operands[1].AsList().Elements() {
-		if element.Kind() != ast.LiteralKind {
-			return nil, false
-		}
-		if user, isText := element.AsLiteral().Value().(string); isText {
-			users = append(users, user)
-		}
-	}
-	return users, true
-}
-
-func isCall(node ast.Expr, function string) bool {
-	return node.Kind() == ast.CallKind && node.AsCall().FunctionName() == function
+	return nil, 0, !reads.Touches(expr.Path{"request", "userInfo"}) && !reads.Touches(expr.Path{"authorizer"})
 }
 
 // operatorsOf returns the exempt users that the rule names for a kind.
-func (l *lookup) operatorsOf(kind schema.GroupKind) (users []string) {
+func (l *podLookup) operatorsOf(kind schema.GroupKind) (users []string) {
 	for line := range strings.SplitSeq(l.Annotations[v1alpha1.CreatorsAnnotation], "\n") {
 		if name, user, _ := strings.Cut(line, "="); schema.ParseGroupKind(name) == kind && slices.Contains(l.exempt, user) {
 			users = append(users, user)
@@ -90,13 +56,13 @@ func (l *lookup) operatorsOf(kind schema.GroupKind) (users []string) {
 }
 
 // expects reports whether the rule's author has said that the Pods of a kind are meant to be looked up.
-func (l *lookup) expects(kind schema.GroupKind) bool {
+func (l *podLookup) expects(kind schema.GroupKind) bool {
 	names := strings.Fields(strings.ReplaceAll(l.Annotations[v1alpha1.ExpectedOwnersAnnotation], ",", " "))
 	return slices.ContainsFunc(names, func(name string) bool { return schema.ParseGroupKind(name) == kind })
 }
 
 // lastWritten returns when the policy's spec or metadata last changed.
-func (l *lookup) lastWritten() time.Time {
+func (l *podLookup) lastWritten() time.Time {
 	last := l.CreationTimestamp.Time
 	for _, entry := range l.ManagedFields {
 		if entry.Subresource == "" && entry.Time != nil && entry.Time.After(last) {
@@ -107,7 +73,7 @@ func (l *lookup) lastWritten() time.Time {
 }
 
 // applies reports whether the selectors of the policy, and of one of its bindings, cover a Pod.
-func (l *lookup) applies(namespace, pod labels.Set) bool {
+func (l *podLookup) applies(namespace, pod labels.Set) bool {
 	covers := func(match *admissionv1.MatchResources) bool {
 		return match == nil || selects(match.NamespaceSelector, namespace) && selects(match.ObjectSelector, pod)
 	}
@@ -124,7 +90,7 @@ func selects(selector *metav1.LabelSelector, set labels.Set) bool {
 // matches a workload kind, whose controller render would have exempted but for when: Always.
 func expectsEverybody(policy *admissionv1.ValidatingAdmissionPolicy) bool {
 	match := policy.Spec.MatchConstraints
-	return !rule.IsLookup(policy) || slices.ContainsFunc(workload.Kinds, func(kind workload.Kind) bool {
+	return !lookup.Is(policy) || slices.ContainsFunc(workload.Kinds, func(kind workload.Kind) bool {
 		return matches(match, admissionv1.Create, kind.Group, kind.Plural) && matches(match, admissionv1.Update, kind.Group, kind.Plural)
 	})
 }

@@ -1,0 +1,121 @@
+// Package excuse says which objects and which failures a waiver or an exception covers: in CEL for the API server, and
+// in Go for a report that must name the excuse.
+package excuse
+
+import (
+	"embed"
+	"slices"
+	"text/template"
+	"time"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/celfile"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
+)
+
+//go:embed cel
+var files embed.FS
+
+var cel = celfile.New(files, template.FuncMap{
+	"controllers": controllers, "withBuiltinCreators": withBuiltinCreators, "garbageCollector": garbageCollector,
+	"lineages": func() []lineage { return lineages }, "scheduledSuffix": scheduledSuffix.String,
+}, "cel/*.cel")
+
+// Excuse lets one object fail for a while. A waiver is written into a policy, and an exception into a list.
+type Excuse struct {
+	Object kinds.Identity
+	// Validation, if set, is the index of the only validation that is excused.
+	Validation *int
+	// Key, if set, is the entry that covers the only keys that are excused.
+	Key   string
+	Until time.Time
+	// Owner answers for a waiver, or made an exception.
+	Owner       string
+	IsException bool
+}
+
+// AnyGroup is the group of a waiver for a custom kind that names none, until its rule or policy shows which is meant.
+const AnyGroup = "*"
+
+// OfExceptions returns a list's exceptions as excuses.
+func OfExceptions(exceptions []v1alpha1.Exception) []Excuse {
+	excuses := make([]Excuse, len(exceptions))
+	for i, e := range exceptions {
+		object := Object(kinds.Identity{Kind: e.GroupKind(), Namespace: e.Namespace, Name: e.Name})
+		excuses[i] = Excuse{Object: object, Key: e.Key, Until: e.Until.UTC(), Owner: e.By, IsException: true}
+	}
+	return excuses
+}
+
+// Object returns the object that a request is for. A request for a Namespace has that Namespace as its own, though the
+// kind is cluster-scoped.
+func Object(requested kinds.Identity) kinds.Identity {
+	if requested.Kind == kinds.Namespaces.GroupKind() && requested.Namespace == requested.Name {
+		requested.Namespace = ""
+	}
+	return requested
+}
+
+// Names reports whether the excuse is for an object.
+func (e Excuse) Names(object kinds.Identity) bool {
+	if e.Object.Namespace != object.Namespace || e.Object.Name != object.Name {
+		return false
+	}
+	if e.IsException { // Only an exception may leave out the group of a kind that has one.
+		return kinds.MayName(e.Object.Kind, object.Kind)
+	}
+	return e.Object.Kind.Kind == object.Kind.Kind && (e.Object.Kind.Group == AnyGroup || e.Object.Kind.Group == object.Kind.Group)
+}
+
+// Failure is what an object may need an excuse for.
+type Failure struct {
+	// Validation is nil if the policy failed as a whole.
+	Validation *int
+	// Key and Match are those of a lookup.
+	Key   string
+	Match v1alpha1.Match
+}
+
+// Covers reports whether the excuse is for a failure of the object that it names, whether or not it has ended.
+func (e Excuse) Covers(failure Failure) bool {
+	if e.Validation != nil && (failure.Validation == nil || *e.Validation != *failure.Validation) {
+		return false
+	}
+	// A waiver also covers a key that can't be read, if it is for every key or spells out that one.
+	if !e.IsException && (e.Key == "" || e.Key == failure.Key) {
+		return true
+	}
+	return slices.Contains(pattern.Covering(failure.Match, failure.Key), e.Key)
+}
+
+// Naming returns the excuses that are for one of some objects.
+func Naming(excuses []Excuse, objects ...kinds.Identity) (own []Excuse) {
+	for _, e := range excuses {
+		if slices.ContainsFunc(objects, e.Names) {
+			own = append(own, e)
+		}
+	}
+	return own
+}
+
+// Deciding returns, of an object's excuses, the one that covers a failure for longest. Of two that end together, it is the first.
+func Deciding(own []Excuse, failure Failure) (deciding Excuse, found bool) {
+	for _, e := range own {
+		if e.Until.After(deciding.Until) && e.Covers(failure) {
+			deciding, found = e, true
+		}
+	}
+	return deciding, found
+}
+
+// Exceptions says which objects the exceptions of a lookup's list can name.
+type Exceptions struct {
+	// BuiltinGroups and CustomKinds, as Kind.group, are what an exception that names no group can mean.
+	BuiltinGroups, CustomKinds []string
+	// CoverRevivals lets a Deployment's exception cover the earlier ReplicaSet that its controller scales up.
+	CoverRevivals bool
+}
+
+// Keys returns the CEL that gives the keys of the exceptions which cover a request.
+func (e Exceptions) Keys() string { return cel.Fill("exceptedKeys", e) }

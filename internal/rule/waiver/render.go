@@ -1,0 +1,111 @@
+package waiver
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/excuse"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
+	"github.com/vapmirror/vapmirror/internal/lookup"
+	"github.com/vapmirror/vapmirror/internal/rule"
+)
+
+// Render renders one of the set's rules with its waivers.
+func (s *Set) Render(r *rule.Rule, options rule.Options) ([]rule.Bound, error) {
+	t := s.targets[targetName{rule: r.Metadata.Name}]
+	if t == nil || len(t.files) == 0 {
+		return r.Render(options), nil
+	}
+	options.Waivers = map[string]excuse.Table{}
+	for _, l := range r.Lookups {
+		table, err := t.table(l.PolicyName(), l.Match)
+		if err != nil {
+			return nil, err
+		}
+		options.Waivers[l.PolicyName()] = table
+	}
+	rendered := r.Render(options)
+	for _, bound := range rendered {
+		if err := t.writeInto(bound.Policy); err != nil {
+			return nil, err
+		}
+	}
+	return rendered, nil
+}
+
+// WriteInto adds its waivers to a plain policy, in place of any that it has. One that no file names stays as it is.
+func (s *Set) WriteInto(p *policy) error {
+	t := s.targetOf(p)
+	if t == nil || len(t.files) == 0 {
+		return nil
+	}
+	if lookup.Is(p) && t.rule == "" {
+		return t.files[0].Document.FieldErrorf("spec.policy", "%s is a rendered lookup, which takes its waivers as it is rendered; give its rule instead, and write rule: %s here",
+			p.Name, p.Labels[v1alpha1.RuleLabel])
+	}
+	return t.writeInto(p)
+}
+
+// writeInto leaves a lookup alone, since its waivers fill slots, and a no-bypass policy, which no waiver covers.
+func (t *target) writeInto(p *policy) error {
+	if lookup.Is(p) || rule.IsNoBypass(p) {
+		return nil
+	}
+	table, err := t.table(p.Name, v1alpha1.MatchExact)
+	if err != nil {
+		return err
+	}
+	return t.inFile(p.Name, table.WriteInto(p))
+}
+
+// table returns the waivers of one of the target's policies.
+func (t *target) table(policyName string, match v1alpha1.Match) (excuse.Table, error) {
+	var all []excuse.Excuse
+	count := 0
+	checks := t.checksIn(policyName)
+	for _, w := range t.entries() {
+		if own := rows(w, checks, match); len(own) > 0 {
+			all = append(all, own...)
+			count++
+		}
+	}
+	var creators []string
+	for _, kind := range slices.Sorted(maps.Keys(t.creators)) {
+		creators = append(creators, kind+"="+t.creators[kind])
+	}
+	table, err := excuse.NewTable(all, count, creators)
+	return table, t.inFile(policyName, err)
+}
+
+// inFile gives an error about a policy's waivers the place of their first file.
+func (t *target) inFile(policyName string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return t.files[0].Document.FieldErrorf("spec", "the policy %s: %w", policyName, err)
+}
+
+// rows returns what a waiver adds to the table of a policy that has those checks.
+func rows(w v1alpha1.Waiver, checks []check, match v1alpha1.Match) []excuse.Excuse {
+	i := slices.IndexFunc(checks, func(c check) bool { return c.isWaivedBy(w) })
+	if i < 0 {
+		return nil
+	}
+	row := Excuse(w)
+	if w.Check != "" && checks[i].validation != wholeLookup {
+		row.Validation = new(checks[i].validation)
+	} else if _, cause, isLimited := strings.Cut(w.Check, "/"); isLimited {
+		index, _ := strconv.Atoi(cause) // isWaivedBy has read it.
+		row.Validation = &index
+	}
+	// The policy compares a row with a key as it is written, and with the patterns that cover the key.
+	if entry, err := pattern.Normalize(match, w.Key); w.Key != "" && err == nil && entry != w.Key {
+		normal := row
+		normal.Key = entry
+		return []excuse.Excuse{row, normal}
+	}
+	return []excuse.Excuse{row}
+}
