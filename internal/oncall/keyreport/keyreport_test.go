@@ -71,7 +71,7 @@ func apply(t *testing.T, state, keys string) *keyreport.Explanation {
 func summarize(explanation *keyreport.Explanation) (lines []string) {
 	for _, lookup := range explanation.Objects[0].Lookups {
 		for _, key := range lookup.Keys {
-			words := []string{key.Key, string(key.Outcome), key.Cause}
+			words := []string{key.Key, string(key.Outcome), string(key.Cause)}
 			for _, field := range [][2]string{{"entry", key.Entry}, {"nearest", key.Nearest}, {"ended", strings.Join(key.Ended, ",")}} {
 				if field[1] != "" {
 					words = append(words, field[0]+"="+field[1])
