@@ -399,6 +399,7 @@ metadata:
       system:serviceaccount:kube-system:replicaset-controller
       system:serviceaccount:kube-system:replication-controller
       system:serviceaccount:kube-system:statefulset-controller
+    vapmirror.io/exemption-digest: b6abe0cedf1527b2
     vapmirror.io/folds-registries: "true"
     vapmirror.io/format: "1"
     vapmirror.io/match: Image
