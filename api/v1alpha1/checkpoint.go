@@ -37,7 +37,7 @@ type Checkpoint struct {
 	// +optional
 	List ListKind `json:"list,omitempty"`
 
-	// match is the match whose normal form the entries have. It is left out for Exact.
+	// match is the mirror's match when the entries were confirmed, which decides how they are written. It is left out for Exact.
 	// +optional
 	Match Match `json:"match,omitempty"`
 
@@ -52,15 +52,15 @@ type Checkpoint struct {
 	// +optional
 	Peaks []Peak `json:"peaks,omitempty"`
 
-	// usedApproval is the last value of the annotation vapmirror.io/approve that let an answer through. It
-	// approves nothing more.
+	// usedApproval is the last value of the annotation vapmirror.io/approve that let an answer through. That
+	// value can't approve a second answer.
 	// +optional
 	UsedApproval string `json:"usedApproval,omitempty"`
 
-	// source is a digest of the mirror's source and selection at the time of that poll.
+	// source is a digest of the mirror's source and selection at the time of the poll that confirmed the entries.
 	Source string `json:"source"`
 
-	// confirmedAt is when that poll started, less the Age of its oldest page if a cache answered.
+	// confirmedAt is when the poll that confirmed the entries started, less the Age of its oldest page if a cache answered.
 	ConfirmedAt metav1.MicroTime `json:"confirmedAt"`
 
 	// replyDate is the Date header of the last confirmation that had one, or a second before that of a later
@@ -95,10 +95,10 @@ type Checkpoint struct {
 
 // Peak is a length that a Denylist had before it shrank.
 type Peak struct {
-	// entries is that length, less the entries that were to end by until.
+	// entries is the number of entries that the list had, not counting those that expire by until.
 	Entries int32 `json:"entries"`
 
-	// until is when it stops counting.
+	// until is when the shrink guard stops comparing answers with this length.
 	Until metav1.Time `json:"until"`
 }
 
@@ -107,7 +107,7 @@ type CheckpointSummary struct {
 	// revision is the digest of the checkpoint's entries.
 	Revision string `json:"revision"`
 
-	// match is the match whose normal form those entries have. It is left out for Exact.
+	// match is the mirror's match when the entries were confirmed. It is left out for Exact.
 	// +optional
 	Match Match `json:"match,omitempty"`
 
@@ -124,7 +124,7 @@ type CheckpointSummary struct {
 	// +optional
 	UsedApproval string `json:"usedApproval,omitempty"`
 
-	// source is a digest of the source and selection that gave those entries.
+	// source is a digest of the source and selection that gave the entries.
 	Source string `json:"source"`
 
 	// confirmedAt is the time from which the lease counts.

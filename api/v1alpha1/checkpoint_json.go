@@ -20,7 +20,7 @@ type packedCheckpoint struct {
 	Entries []byte `json:"entries"`
 }
 
-// MarshalJSON packs the entries.
+// MarshalJSON compresses the entries, or leaves them out if they lie in parts.
 func (c Checkpoint) MarshalJSON() ([]byte, error) {
 	if len(c.Parts) > 0 {
 		return json.Marshal(packedCheckpoint{checkpointFields(c), []byte{}})
@@ -33,7 +33,7 @@ func (c Checkpoint) MarshalJSON() ([]byte, error) {
 	return json.Marshal(packedCheckpoint{checkpointFields(c), packed.Bytes()})
 }
 
-// UnmarshalJSON unpacks the entries. Damaged ones count as none, since an error here would stop the
+// UnmarshalJSON decompresses the entries. Damaged ones count as an empty list, since an error here would stop the
 // watch of every other checkpoint, and the next poll mends them. An empty Denylist would refuse nothing,
 // so its damaged entries are left nil, for the controller to recover. So are entries that lie in parts.
 func (c *Checkpoint) UnmarshalJSON(data []byte) error {
@@ -46,7 +46,8 @@ func (c *Checkpoint) UnmarshalJSON(data []byte) error {
 	}
 	*c = Checkpoint(stored.checkpointFields)
 	if err := unpack(stored.Entries, &c.Entries); err != nil || c.Entries == nil {
-		if c.Entries = (Entries{}); c.List == KindDenylist || len(c.Parts) > 0 {
+		c.Entries = Entries{}
+		if c.List == KindDenylist || len(c.Parts) > 0 {
 			c.Entries = nil
 		}
 	}

@@ -145,7 +145,7 @@ func (s *InventoryMirrorSpec) PollTimeout() time.Duration {
 	return min(defaultTimeout, s.MaxStaleness.Duration/2)
 }
 
-// Receiver accepts a POST to /poll/NAME as a request for a poll. Nothing in the call's body is believed.
+// Receiver accepts a POST to /poll/NAME as a request for a poll. The call's body never changes the list.
 type Receiver struct {
 	// secretRef names the secret with which a call is signed, or which it carries as a token.
 	SecretRef SecretKeyRef `json:"secretRef"`

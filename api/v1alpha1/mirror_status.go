@@ -40,8 +40,8 @@ type InventoryMirrorStatus struct {
 	// Stale: the last poll didn't, and the last confirmed list holds until narrowsAt.
 	// Narrowed: there is no valid lease, and every key outside keep is refused.
 	// Overridden: the list would be narrowed, and spec.override keeps it in force.
-	// Unpublished: it would be Confirmed or Overridden, but the list can't be written, so policies read an
-	// older one or none.
+	// Unpublished: the list can't be written, so policies read an older one or none. It stands in place of
+	// Confirmed or Overridden, and of Narrowed while the older list's lease lasts.
 	// +optional
 	State MirrorState `json:"state,omitempty"`
 
@@ -71,11 +71,11 @@ type InventoryMirrorStatus struct {
 	// +optional
 	Exceptions int32 `json:"exceptions,omitempty"`
 
-	// recommendedShards is the number to give spec.packed.shards. It is set only beside the condition Outgrown.
+	// recommendedShards is the number to give spec.packed.shards. It is set only while the condition Outgrown is present.
 	// +optional
 	RecommendedShards int32 `json:"recommendedShards,omitempty"`
 
-	// lastPollRequest is the value of the annotation vapmirror.io/poll that a finished poll has answered.
+	// lastPollRequest is the value that the annotation vapmirror.io/poll had when the last finished poll began.
 	// +optional
 	LastPollRequest string `json:"lastPollRequest,omitempty"`
 
@@ -84,8 +84,8 @@ type InventoryMirrorStatus struct {
 	// +optional
 	LastCallAt *metav1.MicroTime `json:"lastCallAt,omitempty"`
 
-	// waitsUntil is the time before which the inventory has asked not to be polled. It is set only beside
-	// the condition Waiting.
+	// waitsUntil is the time before which the inventory has asked not to be polled. It is set only while
+	// the condition Waiting is present.
 	// +optional
 	WaitsUntil *metav1.Time `json:"waitsUntil,omitempty"`
 
@@ -127,11 +127,12 @@ type Held struct {
 	// +optional
 	Removals int32 `json:"removals,omitempty"`
 
-	// longest is the length of the last day's longest Denylist, if the answer is held for falling too far below that.
+	// longest is the greatest length that the Denylist had within the last day. It is set if the answer is held for
+	// being too much shorter than that.
 	// +optional
 	Longest int32 `json:"longest,omitempty"`
 
-	// sample holds the first of those keys. vapmirror fetch prints the whole answer.
+	// sample holds the first few of the keys that it would add or take out. vapmirror fetch prints the whole answer.
 	// +listType=atomic
 	Sample []string `json:"sample"`
 }

@@ -6,7 +6,7 @@ const (
 	MaxPackedDepth = 128
 )
 
-// MaxPackedName is the longest name of a packed mirror. It leaves room for the ends of its ConfigMaps' names.
+// MaxPackedName is the longest name of a packed mirror. It leaves room for the suffixes of its ConfigMaps' names.
 const MaxPackedName = 200
 
 // The annotations that, with ValidUntilAnnotation, hold a shard's lease.

@@ -20,7 +20,7 @@ type RuleTestSpec struct {
 	// State are files or folders of what else the cluster holds, such as namespaces and CRDs.
 	State     []string      `json:"state,omitempty"`
 	Inventory TestInventory `json:"inventory,omitzero"`
-	// Inventories sets, for each mirror that it names, those fields of Inventory that it has.
+	// Inventories overrides Inventory for the mirrors that it names. A field that is left out comes from Inventory.
 	Inventories map[string]TestInventory `json:"inventories,omitempty"`
 	Cases       []TestCase               `json:"cases"`
 }

@@ -48,7 +48,8 @@ func main() {
 	}
 	options.ConfigMapNamespaces = strings.FieldsFunc(*configMapNamespaces, func(r rune) bool { return r == ',' || r == ' ' })
 	limit, err := resource.ParseQuantity(*memoryLimit)
-	if options.MemoryLimit = limit.Value(); err != nil || options.MemoryLimit != 0 && options.MemoryLimit < leastMemoryLimit {
+	options.MemoryLimit = limit.Value()
+	if err != nil || options.MemoryLimit != 0 && options.MemoryLimit < leastMemoryLimit {
 		fmt.Fprintf(os.Stderr, "invalid value %q for --memory-limit or $MEMORY_LIMIT: give 0, or a size with its unit, such as 512Mi\n", *memoryLimit)
 		os.Exit(2)
 	}

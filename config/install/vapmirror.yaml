@@ -491,8 +491,8 @@ spec:
             description: spec is the record.
             properties:
               confirmedAt:
-                description: confirmedAt is when that poll started, less the Age of
-                  its oldest page if a cache answered.
+                description: confirmedAt is when the poll that confirmed the entries
+                  started, less the Age of its oldest page if a cache answered.
                 format: date-time
                 type: string
               entries:
@@ -521,8 +521,8 @@ spec:
                   the digest of the list that was lost, which the guards let through when the inventory returns it.
                 type: string
               match:
-                description: match is the match whose normal form the entries have.
-                  It is left out for Exact.
+                description: match is the mirror's match when the entries were confirmed,
+                  which decides how they are written. It is left out for Exact.
                 enum:
                 - Exact
                 - Prefix
@@ -550,12 +550,13 @@ spec:
                   description: Peak is a length that a Denylist had before it shrank.
                   properties:
                     entries:
-                      description: entries is that length, less the entries that were
-                        to end by until.
+                      description: entries is the number of entries that the list
+                        had, not counting those that expire by until.
                       format: int32
                       type: integer
                     until:
-                      description: until is when it stops counting.
+                      description: until is when the shrink guard stops comparing
+                        answers with this length.
                       format: date-time
                       type: string
                   required:
@@ -572,7 +573,7 @@ spec:
                 type: string
               source:
                 description: source is a digest of the mirror's source and selection
-                  at the time of that poll.
+                  at the time of the poll that confirmed the entries.
                 type: string
               unconfirmed:
                 description: |-
@@ -582,8 +583,8 @@ spec:
                 type: integer
               usedApproval:
                 description: |-
-                  usedApproval is the last value of the annotation vapmirror.io/approve that let an answer through. It
-                  approves nothing more.
+                  usedApproval is the last value of the annotation vapmirror.io/approve that let an answer through. That
+                  value can't approve a second answer.
                 type: string
               validUntil:
                 description: validUntil is the end of the lease that this confirmation
@@ -1738,8 +1739,8 @@ spec:
                       couldn't be recovered.
                     type: string
                   match:
-                    description: match is the match whose normal form those entries
-                      have. It is left out for Exact.
+                    description: match is the mirror's match when the entries were
+                      confirmed. It is left out for Exact.
                     enum:
                     - Exact
                     - Prefix
@@ -1758,12 +1759,13 @@ spec:
                         shrank.
                       properties:
                         entries:
-                          description: entries is that length, less the entries that
-                            were to end by until.
+                          description: entries is the number of entries that the list
+                            had, not counting those that expire by until.
                           format: int32
                           type: integer
                         until:
-                          description: until is when it stops counting.
+                          description: until is when the shrink guard stops comparing
+                            answers with this length.
                           format: date-time
                           type: string
                       required:
@@ -1782,7 +1784,7 @@ spec:
                     type: string
                   source:
                     description: source is a digest of the source and selection that
-                      gave those entries.
+                      gave the entries.
                     type: string
                   unconfirmed:
                     description: unconfirmed is how many of a Denylist's entries came
@@ -1902,8 +1904,9 @@ spec:
                     format: int32
                     type: integer
                   longest:
-                    description: longest is the length of the last day's longest Denylist,
-                      if the answer is held for falling too far below that.
+                    description: |-
+                      longest is the greatest length that the Denylist had within the last day. It is set if the answer is held for
+                      being too much shorter than that.
                     format: int32
                     type: integer
                   removals:
@@ -1917,8 +1920,8 @@ spec:
                       was the last to be approved, a number follows, such as -2.
                     type: string
                   sample:
-                    description: sample holds the first of those keys. vapmirror fetch
-                      prints the whole answer.
+                    description: sample holds the first few of the keys that it would
+                      add or take out. vapmirror fetch prints the whole answer.
                     items:
                       type: string
                     type: array
@@ -1942,8 +1945,8 @@ spec:
                 format: date-time
                 type: string
               lastPollRequest:
-                description: lastPollRequest is the value of the annotation vapmirror.io/poll
-                  that a finished poll has answered.
+                description: lastPollRequest is the value that the annotation vapmirror.io/poll
+                  had when the last finished poll began.
                 type: string
               narrowsAt:
                 description: narrowsAt is when the list narrows unless a poll confirms
@@ -1957,7 +1960,7 @@ spec:
                 type: integer
               recommendedShards:
                 description: recommendedShards is the number to give spec.packed.shards.
-                  It is set only beside the condition Outgrown.
+                  It is set only while the condition Outgrown is present.
                 format: int32
                 type: integer
               revision:
@@ -1971,13 +1974,13 @@ spec:
                   Stale: the last poll didn't, and the last confirmed list holds until narrowsAt.
                   Narrowed: there is no valid lease, and every key outside keep is refused.
                   Overridden: the list would be narrowed, and spec.override keeps it in force.
-                  Unpublished: it would be Confirmed or Overridden, but the list can't be written, so policies read an
-                  older one or none.
+                  Unpublished: the list can't be written, so policies read an older one or none. It stands in place of
+                  Confirmed or Overridden, and of Narrowed while the older list's lease lasts.
                 type: string
               waitsUntil:
                 description: |-
-                  waitsUntil is the time before which the inventory has asked not to be polled. It is set only beside
-                  the condition Waiting.
+                  waitsUntil is the time before which the inventory has asked not to be polled. It is set only while
+                  the condition Waiting is present.
                 format: date-time
                 type: string
             type: object

@@ -53,8 +53,8 @@ spec:
             description: spec is the record.
             properties:
               confirmedAt:
-                description: confirmedAt is when that poll started, less the Age of
-                  its oldest page if a cache answered.
+                description: confirmedAt is when the poll that confirmed the entries
+                  started, less the Age of its oldest page if a cache answered.
                 format: date-time
                 type: string
               entries:
@@ -83,8 +83,8 @@ spec:
                   the digest of the list that was lost, which the guards let through when the inventory returns it.
                 type: string
               match:
-                description: match is the match whose normal form the entries have.
-                  It is left out for Exact.
+                description: match is the mirror's match when the entries were confirmed,
+                  which decides how they are written. It is left out for Exact.
                 enum:
                 - Exact
                 - Prefix
@@ -112,12 +112,13 @@ spec:
                   description: Peak is a length that a Denylist had before it shrank.
                   properties:
                     entries:
-                      description: entries is that length, less the entries that were
-                        to end by until.
+                      description: entries is the number of entries that the list
+                        had, not counting those that expire by until.
                       format: int32
                       type: integer
                     until:
-                      description: until is when it stops counting.
+                      description: until is when the shrink guard stops comparing
+                        answers with this length.
                       format: date-time
                       type: string
                   required:
@@ -134,7 +135,7 @@ spec:
                 type: string
               source:
                 description: source is a digest of the mirror's source and selection
-                  at the time of that poll.
+                  at the time of the poll that confirmed the entries.
                 type: string
               unconfirmed:
                 description: |-
@@ -144,8 +145,8 @@ spec:
                 type: integer
               usedApproval:
                 description: |-
-                  usedApproval is the last value of the annotation vapmirror.io/approve that let an answer through. It
-                  approves nothing more.
+                  usedApproval is the last value of the annotation vapmirror.io/approve that let an answer through. That
+                  value can't approve a second answer.
                 type: string
               validUntil:
                 description: validUntil is the end of the lease that this confirmation

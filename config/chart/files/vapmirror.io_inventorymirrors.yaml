@@ -1124,8 +1124,8 @@ spec:
                       couldn't be recovered.
                     type: string
                   match:
-                    description: match is the match whose normal form those entries
-                      have. It is left out for Exact.
+                    description: match is the mirror's match when the entries were
+                      confirmed. It is left out for Exact.
                     enum:
                     - Exact
                     - Prefix
@@ -1144,12 +1144,13 @@ spec:
                         shrank.
                       properties:
                         entries:
-                          description: entries is that length, less the entries that
-                            were to end by until.
+                          description: entries is the number of entries that the list
+                            had, not counting those that expire by until.
                           format: int32
                           type: integer
                         until:
-                          description: until is when it stops counting.
+                          description: until is when the shrink guard stops comparing
+                            answers with this length.
                           format: date-time
                           type: string
                       required:
@@ -1168,7 +1169,7 @@ spec:
                     type: string
                   source:
                     description: source is a digest of the source and selection that
-                      gave those entries.
+                      gave the entries.
                     type: string
                   unconfirmed:
                     description: unconfirmed is how many of a Denylist's entries came
@@ -1288,8 +1289,9 @@ spec:
                     format: int32
                     type: integer
                   longest:
-                    description: longest is the length of the last day's longest Denylist,
-                      if the answer is held for falling too far below that.
+                    description: |-
+                      longest is the greatest length that the Denylist had within the last day. It is set if the answer is held for
+                      being too much shorter than that.
                     format: int32
                     type: integer
                   removals:
@@ -1303,8 +1305,8 @@ spec:
                       was the last to be approved, a number follows, such as -2.
                     type: string
                   sample:
-                    description: sample holds the first of those keys. vapmirror fetch
-                      prints the whole answer.
+                    description: sample holds the first few of the keys that it would
+                      add or take out. vapmirror fetch prints the whole answer.
                     items:
                       type: string
                     type: array
@@ -1328,8 +1330,8 @@ spec:
                 format: date-time
                 type: string
               lastPollRequest:
-                description: lastPollRequest is the value of the annotation vapmirror.io/poll
-                  that a finished poll has answered.
+                description: lastPollRequest is the value that the annotation vapmirror.io/poll
+                  had when the last finished poll began.
                 type: string
               narrowsAt:
                 description: narrowsAt is when the list narrows unless a poll confirms
@@ -1343,7 +1345,7 @@ spec:
                 type: integer
               recommendedShards:
                 description: recommendedShards is the number to give spec.packed.shards.
-                  It is set only beside the condition Outgrown.
+                  It is set only while the condition Outgrown is present.
                 format: int32
                 type: integer
               revision:
@@ -1357,13 +1359,13 @@ spec:
                   Stale: the last poll didn't, and the last confirmed list holds until narrowsAt.
                   Narrowed: there is no valid lease, and every key outside keep is refused.
                   Overridden: the list would be narrowed, and spec.override keeps it in force.
-                  Unpublished: it would be Confirmed or Overridden, but the list can't be written, so policies read an
-                  older one or none.
+                  Unpublished: the list can't be written, so policies read an older one or none. It stands in place of
+                  Confirmed or Overridden, and of Narrowed while the older list's lease lasts.
                 type: string
               waitsUntil:
                 description: |-
-                  waitsUntil is the time before which the inventory has asked not to be polled. It is set only beside
-                  the condition Waiting.
+                  waitsUntil is the time before which the inventory has asked not to be polled. It is set only while
+                  the condition Waiting is present.
                 format: date-time
                 type: string
             type: object

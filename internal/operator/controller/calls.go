@@ -30,7 +30,7 @@ const (
 )
 
 // addReceiver serves the receiver on every replica, whether or not it leads.
-func addReceiver(ctx context.Context, manager ctrl.Manager, registry prometheus.Registerer, mirrors *calledMirrors, address string) error {
+func addReceiver(ctx context.Context, manager ctrl.Manager, registry prometheus.Registerer, mirrors *receiverMirrors, address string) error {
 	if address == "" || address == "0" {
 		return nil
 	}
@@ -51,14 +51,14 @@ func addReceiver(ctx context.Context, manager ctrl.Manager, registry prometheus.
 	}))
 }
 
-// calledMirrors passes the receiver's calls to the leader through each mirror's status, which it watches anyway.
-type calledMirrors struct {
+// receiverMirrors passes the receiver's calls to the leader through each mirror's status, which it watches anyway.
+type receiverMirrors struct {
 	client  client.Client
 	secrets *secrets
 	clock   *serverclock.Clock
 }
 
-func (c *calledMirrors) Secret(ctx context.Context, name string) ([]byte, error) {
+func (c *receiverMirrors) Secret(ctx context.Context, name string) ([]byte, error) {
 	var m v1alpha1.InventoryMirror
 	if err := c.client.Get(ctx, client.ObjectKey{Name: name}, &m); err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (c *calledMirrors) Secret(ctx context.Context, name string) ([]byte, error)
 	return c.secrets.Value(ctx, m.Spec.Receiver.SecretRef, nil) // It only checks a call, and is sent to nobody.
 }
 
-func (c *calledMirrors) RequestPoll(ctx context.Context, name string) error {
+func (c *receiverMirrors) RequestPoll(ctx context.Context, name string) error {
 	patch := fmt.Appendf(nil, `{"status":{"lastCallAt":%q}}`, c.clock.Now().UTC().Format(metav1.RFC3339Micro))
 	m := &v1alpha1.InventoryMirror{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	return client.IgnoreNotFound(c.client.Status().Patch(ctx, m, client.RawPatch(types.MergePatchType, patch)))

@@ -67,7 +67,7 @@ type configMapPlan struct {
 	target *v1alpha1.ConfigMapTarget
 	// found is nil if there is no such ConfigMap, or if it isn't the mirror's.
 	found *corev1.ConfigMap
-	// fault says why it must not be written. The Allowlist is published regardless.
+	// fault says why the ConfigMap must not be written. The list itself is published regardless.
 	fault error
 	// knownUID is that of the ConfigMap that the mirror owned before.
 	knownUID string
@@ -98,7 +98,7 @@ func (r *reconciler) readConfigMap(ctx context.Context, reader client.Reader, na
 	return plan
 }
 
-// forMirror decides who owns the ConfigMap, now that the mirror's latest state is known.
+// forMirror checks that the ConfigMap belongs to the mirror. m may be newer than the cached mirror that readConfigMap used.
 func (c configMapPlan) forMirror(m *v1alpha1.InventoryMirror) configMapPlan {
 	if m.Spec.ConfigMap == nil {
 		return configMapPlan{}
@@ -148,7 +148,8 @@ func (r *reconciler) writeConfigMap(ctx context.Context, p *plan, list *list.Spe
 		object.ObjectMeta = *c.found.ObjectMeta.DeepCopy()
 	}
 	markManaged(&object.ObjectMeta)
-	switch mustGo := list == nil || c.found != nil && ptr.Deref(c.found.Immutable, false); {
+	mustGo := list == nil || c.found != nil && ptr.Deref(c.found.Immutable, false)
+	switch {
 	case mustGo && len(c.found.Finalizers) > 0:
 		object.Data, object.BinaryData, object.Immutable = c.found.Data, c.found.BinaryData, c.found.Immutable
 		err = r.put(ctx, object.DeepCopy()) // This removes the finalizers. The reconcile that it triggers deletes.

@@ -56,7 +56,8 @@ func (r *reconciler) recordEvents(ctx context.Context, p *plan, published *list.
 	}
 }
 
-// restoresShards reports whether shards get other data although neither the list nor the spec has changed.
+// restoresShards reports whether a shard's data is rewritten although neither the list nor the spec has changed, which
+// means that someone edited or deleted the shard.
 func (p *plan) restoresShards() bool {
 	before, after := p.memo.published, p.decision.List
 	return len(p.wanted.changes) > 0 && before != nil && after != nil && sameContent(before, after) && p.memo.generation == p.mirror.Generation
@@ -70,7 +71,8 @@ func (r *reconciler) recordOverrides(ctx context.Context, p *plan, published *li
 		}
 		return ""
 	}
-	if before, after := inForce(p.mirror.Status.Conditions), inForce(status.Conditions); after != before && after != "" {
+	before, after := inForce(p.mirror.Status.Conditions), inForce(status.Conditions)
+	if after != before && after != "" {
 		r.event(ctx, p.mirror, corev1.EventTypeWarning, eventOverrideBegan, after, mirror.Change{})
 	} else if after != before {
 		r.event(ctx, p.mirror, corev1.EventTypeNormal, eventOverrideEnded, "the override has ended", mirror.Change{})
@@ -102,7 +104,8 @@ func (r *reconciler) recordRecovery(ctx context.Context, p *plan) {
 		return
 	}
 	note := "the InventoryCheckpoint was deleted, and has been rebuilt"
-	if lost := p.decision.Checkpoint.LostRevision != ""; lost && p.kind == v1alpha1.KindDenylist {
+	lost := p.decision.Checkpoint.LostRevision != ""
+	if lost && p.kind == v1alpha1.KindDenylist {
 		note += " in part; the list is frozen until the next confirmation"
 	} else if lost {
 		note += " with at most the kept entries; the next confirmation restores the rest"

@@ -36,7 +36,7 @@ type boundPolicy struct {
 	binding *binding
 }
 
-// bindings returns, by name, every binding that has a policy.
+// bindings returns every binding that has a policy, sorted by name.
 func (r *reconciler) bindings(ctx context.Context) ([]boundPolicy, error) {
 	var allPolicies admissionv1.ValidatingAdmissionPolicyList
 	var allBindings admissionv1.ValidatingAdmissionPolicyBindingList
@@ -86,8 +86,10 @@ func (p *plan) checkFailClosed(all []boundPolicy, readErr error) metav1.Conditio
 		if why := p.disagreement(bound, b); why != "" {
 			disagreements = append(disagreements, "binding "+b.Name+": "+why)
 		}
-		if _, keepsAlive := b.Labels[v1alpha1.KeepAliveLabel]; p.isParamOf(bound, b) || keepsAlive {
-			if bindings = append(bindings, b); !keepsAlive {
+		_, keepsAlive := b.Labels[v1alpha1.KeepAliveLabel]
+		if p.isParamOf(bound, b) || keepsAlive {
+			bindings = append(bindings, b)
+			if !keepsAlive {
 				ours = append(ours, b)
 			}
 			if !slices.Contains(policies, bound) {
@@ -108,7 +110,7 @@ func (p *plan) checkFailClosed(all []boundPolicy, readErr error) metav1.Conditio
 	return p.failClosedCondition(p.memo.findings, ours)
 }
 
-// versions names each object as it now stands.
+// versions returns a string for each object that changes whenever the object does.
 func versions[T metav1.Object](objects []T) []string {
 	names := make([]string, len(objects))
 	for i, object := range objects {
@@ -145,7 +147,7 @@ func (p *plan) disagreement(bound *policy, b *binding) string {
 	case !names:
 		return ""
 	case b.Spec.ParamRef.Name == "" && !slices.Contains(p.shapes, shape):
-		return "" // A selector picks among the lists that there are, so only a name can mean one that this mirror lacks.
+		return "" // A selector matches only lists that exist, so it can't be asking for a shape that this mirror lacks.
 	case !shape.IsPlain() && b.Spec.ParamRef.Namespace != p.namespace:
 		return "it looks for its shard outside " + p.namespace + "; render the rule with --operator-namespace " + p.namespace
 	default:

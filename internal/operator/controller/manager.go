@@ -56,7 +56,7 @@ type Options struct {
 	ConfigMapNamespaces []string
 	// ReportMetrics counts the violations in the Reports that scan has published.
 	ReportMetrics bool
-	// MemoryLimit is the process's limit in bytes, from which the polls' budget follows. Zero means none.
+	// MemoryLimit is the process's limit in bytes, which decides how much memory polls may use. Zero means none.
 	MemoryLimit int64
 	// MetricsAddress and HealthAddress are addresses to listen on, or "0" for none.
 	MetricsAddress, HealthAddress string
@@ -64,7 +64,7 @@ type Options struct {
 	ReceiverAddress string
 }
 
-// newManager returns a manager that is ready to start. It gives polls all that they need from it.
+// newManager returns a manager that is ready to start, and fills in the fields of polls that depend on it.
 func newManager(ctx context.Context, config *rest.Config, options Options, registry prometheus.Registerer, polls *pollers) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, admissionv1.AddToScheme, v1alpha1.AddToScheme)
@@ -133,7 +133,7 @@ func register(ctx context.Context, manager ctrl.Manager, options Options, regist
 		return err
 	}
 	secrets := &secrets{reader: manager.GetClient(), namespace: options.Namespace}
-	if err := addReceiver(ctx, manager, registry, &calledMirrors{client: manager.GetClient(), secrets: secrets, clock: clock}, options.ReceiverAddress); err != nil {
+	if err := addReceiver(ctx, manager, registry, &receiverMirrors{client: manager.GetClient(), secrets: secrets, clock: clock}, options.ReceiverAddress); err != nil {
 		return err
 	}
 	polls.secrets, polls.cluster, polls.metrics = secrets, cluster, metrics

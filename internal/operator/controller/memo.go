@@ -19,13 +19,16 @@ type memo struct {
 	parts       []string
 	partEntries v1alpha1.Entries
 	encoded     map[packed.Shape]encodedList
-	// published is the list that was last written to shards, under that generation of the mirror, for Events to compare with.
+	// published is the list that this process last published, and generation is the mirror's at that time. Events are
+	// worked out against it, since decoding shards would be slow.
 	published  *list.Spec
 	generation int64
-	// unboundSince holds each shape that is published, with the time since which nothing has needed it, or zero.
+	// unboundSince holds each published shape. Its time is zero while the spec or a binding names the shape, and
+	// otherwise says since when neither has.
 	unboundSince map[packed.Shape]time.Time
 	outgrown     outgrown
-	// findings are lint's for these versions of policies and bindings. Parsing them takes longer than the rest of a reconcile.
+	// findings are what lint found in the policies and bindings whose versions are in linted. They are kept because
+	// linting takes longer than the rest of a reconcile.
 	linted   []string
 	findings []lint.Finding
 }

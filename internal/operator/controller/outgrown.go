@@ -23,15 +23,16 @@ const (
 	reasonSlowsWrites = "SlowsWrites"
 	reasonNearLimit   = "NearLimit"
 	reasonPastLimit   = "PastLimit"
-	// reasonOldShapeInUse leaves Ready alone, since moving a rule off that shape starts by waiting for Ready.
+	// reasonOldShapeInUse means that a rule still reads an earlier shape, which the list doesn't fit. Ready stays
+	// true, since the first step in moving the rule to the new shape is to wait for Ready.
 	reasonOldShapeInUse = "OldShapeInUse"
 )
 
 const (
 	// nearLimitPercent is how full a plain list or a shard may get before the mirror says so.
 	nearLimitPercent = 80
-	// From this minor version the API server converts a plain list for each request (kubernetes/kubernetes#138771),
-	// which at this many entries adds half to the time of a write.
+	// From Kubernetes 1.firstSlowMinor the API server converts a plain list for each request (kubernetes/kubernetes#138771).
+	// At slowEntries entries, that makes a write take half as long again.
 	firstSlowMinor, slowEntries = 37, 500
 	versionReadEvery            = time.Minute
 )
@@ -59,11 +60,12 @@ func (v *serverVersion) read() {
 	}
 }
 
-// outgrown is the condition Outgrown, which is absent if its status is empty, with what it was worked out from.
+// outgrown is the condition Outgrown and the number of shards to recommend. The condition is absent if its status is empty.
 type outgrown struct {
 	condition metav1.Condition
 	shards    int32
 
+	// The rest is what they were worked out from, so that the slow work is done again only after a change.
 	entries v1alpha1.Entries
 	shape   packed.Shape
 	minor   uint64
@@ -99,7 +101,7 @@ func (p *plan) checkSize(minor uint64) (result outgrown) {
 			result.advise(reason, why, shape.Advise(fit, checkpoint.Match, checkpoint.Entries))
 		}
 	}
-	// A frozen list's shards say nothing of the whole.
+	// The shards of a frozen list may hold only the kept entries, so what was measured on them isn't remembered.
 	if list := p.decision.List; result.shape.IsPlain() || list != nil && !list.Narrowed {
 		p.memo.outgrown = result
 	}

@@ -28,9 +28,10 @@ import (
 // their content. New parts are written first, then the checkpoint that names them, and then old ones are deleted.
 // So the checkpoint still changes at one instant, and a change writes only the parts that it touches.
 const (
-	// partBytes is the mean size of a part's JSON at most.
+	// A list is divided into as many parts as it takes for their JSON to average at most partBytes.
 	partBytes = 256 << 10
-	// inlineBytes is the most of a packed list that the checkpoint holds itself, since each renewal writes that again.
+	// A packed list of up to inlineBytes stays in the checkpoint itself. The limit is low because each renewal of the
+	// lease writes the whole checkpoint again.
 	inlineBytes = 4 << 10
 	// maxPartBytes bounds what a part may unpack to.
 	maxPartBytes = 16 << 20
@@ -52,7 +53,7 @@ func jsonSize(entries v1alpha1.Entries) (size int) {
 	return size
 }
 
-// contentOf returns a part's JSON, or nil if it isn't what its name says. part may be nil.
+// contentOf returns a part's JSON, or nil if the part is nil or its content doesn't match the digest in its name.
 func contentOf(mirror string, part *corev1.ConfigMap) []byte {
 	if part == nil {
 		return nil
@@ -128,7 +129,7 @@ func (p *plan) partsUpToDate() bool {
 	if p.checkpoint != nil && p.mayPack {
 		names = p.checkpoint.Spec.Parts
 	}
-	return p.keepsRemains || p.hasParts(names) && len(p.parts) == len(slices.Compact(slices.Sorted(slices.Values(names))))
+	return p.keepsUnusedCheckpoint || p.hasParts(names) && len(p.parts) == len(slices.Compact(slices.Sorted(slices.Values(names))))
 }
 
 func (p *plan) hasParts(names []string) bool {

@@ -23,7 +23,7 @@ type poller struct {
 	shared *pollers
 	mirror *v1alpha1.InventoryMirror
 	cancel context.CancelFunc
-	// now asks for a poll whatever the inventory has asked, and soon for one when its rate limit allows.
+	// now asks for a poll at once, even if the inventory has asked for a pause. soon asks for one when that pause is over.
 	now, soon signal
 
 	// The rest is guarded by shared.mu. request and call are the latest poll annotation and status.lastCallAt.
@@ -116,7 +116,7 @@ func (p *poller) try(work func() error) error {
 	return pollerr.New(pollerr.InternalError, err)
 }
 
-// sleep reports whether the whole pause passed. It ends early if a poll is asked for at once, or by the signal.
+// sleep reports whether the whole pause passed. It ends early when ctx ends, or when p.now or orUntil is raised.
 func (p *poller) sleep(ctx context.Context, pause time.Duration, orUntil signal) bool {
 	select {
 	case <-time.After(pause):

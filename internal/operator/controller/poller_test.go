@@ -55,7 +55,7 @@ func TestAPanicOfTheWatchStartsAPoll(t *testing.T) {
 	defer queue.ShutDown()
 	w := &watcher{poller: &poller{mirror: m, shared: &pollers{queue: queue}}} // It has no source, so watching panics.
 
-	w.awaitCause(t.Context(), false)
+	w.awaitNextPoll(t.Context(), false)
 	require.ErrorContains(t, w.poller.results.unwatched, "nil pointer dereference")
 	require.Positive(t, w.backoff)
 }

@@ -113,7 +113,7 @@ func (p *pollers) remember(name string, checkpoint *v1alpha1.Checkpoint) {
 	if running := p.byName[name]; running != nil {
 		running.results.checkpoint = checkpoint
 		if latest := running.results.Confirmed; checkpoint != nil && latest != nil && mirror.Same(latest.Entries, checkpoint.Entries) {
-			running.results.Earlier = nil // No guard holds the latest poll back, and a long list shouldn't be kept twice.
+			running.results.Earlier = nil // It is only needed while a guard holds the latest poll back, and it may be large.
 		}
 	}
 }

@@ -43,22 +43,26 @@ type plan struct {
 	polls           pollResults
 	input           mirror.Input
 	decision        mirror.Decision
-	// shapes are those to publish, starting with the mirror's own, and wanted is what that takes.
+	// shapes are the shapes in which the list is to be published. The first is the one that the mirror's spec asks for.
 	shapes []packed.Shape
+	// wanted holds the writes that publish the list in all those shapes.
 	wanted *publication
-	// wake is when wanted changes although the decision doesn't, or zero.
+	// wake is the next time at which an object needs a write although the decision stays the same, as when a shard's
+	// lease is due for renewal. It is zero if there is none.
 	wake     time.Time
 	outgrown outgrown
-	// keepsRemains says that the checkpoint and its parts are left as they are, although the decision has none.
-	keepsRemains bool
+	// keepsUnusedCheckpoint says that the stored checkpoint and its parts are not deleted yet, although the decision has no use
+	// for them. See restore.go.
+	keepsUnusedCheckpoint bool
 	// recovered says that the decision rests on a checkpoint that was deleted and has been rebuilt.
 	recovered  bool
 	now        time.Time
 	skew       time.Duration
 	configMap  configMapPlan
 	failClosed metav1.Condition
-	// leftover is the plan for a list of the other kind, which is an orphan. Its checkpoint is never stored.
-	leftover *plan
+	// otherKind is the plan for a list of the other kind under the same name, as when an Allowlist's mirror was deleted
+	// and made again for a Denylist. That list is narrowed like any whose mirror is gone, but no checkpoint is stored for it.
+	otherKind *plan
 }
 
 // Reconcile plans from the cache, which is enough to see that nothing needs doing. A write is only
@@ -70,7 +74,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		p.notePublished(p.decision.List)
 	} else if err == nil || errors.Is(err, errNotLoaded) {
 		if p, err = r.plan(ctx, request.Name, true); err == nil {
-			err = errors.Join(r.applyLeftover(ctx, p.leftover), r.apply(ctx, p))
+			err = errors.Join(r.applyOtherKind(ctx, p.otherKind), r.apply(ctx, p))
 		}
 	}
 	if err == nil {
@@ -98,7 +102,7 @@ func (r *reconciler) plan(ctx context.Context, name string, live bool) (*plan, e
 	// Like the list, the ConfigMap and the shards are read before the checkpoint; see read.
 	configMap := r.readConfigMap(ctx, reader, name)
 	objects, packedErr := r.readPacked(ctx, name)
-	found, leftover, err := read(ctx, reader, name)
+	found, otherKind, err := read(ctx, reader, name)
 	if err = cmp.Or(err, packedErr); err != nil {
 		return nil, err
 	}
@@ -107,16 +111,16 @@ func (r *reconciler) plan(ctx context.Context, name string, live bool) (*plan, e
 		return nil, err
 	}
 	p.now, p.skew = r.clock.Now(), r.clock.Skew()
-	p.leftover = &plan{stored: leftover, decision: mirror.DecideOrphan(leftover.orphanCheckpoint(), leftover.published(), p.now)}
+	p.otherKind = &plan{stored: otherKind, decision: mirror.DecideOrphan(otherKind.orphanCheckpoint(), otherKind.published(), p.now)}
 	if p.mirror == nil {
 		r.pollers.stop(name)
 		p.decideOrphan()
-		p.planRemains(r.memos.hadList(name))
+		p.planUnusedCheckpoint(r.memos.hadList(name))
 		return p, nil
 	}
 	p.polls = r.pollers.ensure(p.mirror)
 	p.decide()
-	p.planRemains(r.memos.hadList(name))
+	p.planUnusedCheckpoint(r.memos.hadList(name))
 	p.configMap = configMap.forMirror(p.mirror)
 	bindings, err := r.bindings(ctx)
 	p.chooseShapes(func(shape packed.Shape) bool { return err != nil || p.isBound(shape, bindings) })
@@ -154,9 +158,10 @@ func (p *plan) decideOrphan() {
 		p.shapes = p.existingShapes()
 	} else {
 		p.shapes = []packed.Shape{{Kind: p.kind}}
-		p.decision.Checkpoint = nil // It is only a stand-in, which would be in the way of the real one if that is restored.
+		p.decision.Checkpoint = nil // It was made up from the list. Stored, it would block the restore of the real one.
 	}
-	// A shard may hold a withdrawal that the checkpoint lacks, or a shorter lease than its neighbours.
+	// Shards may only come to refuse more, since one may hold a withdrawal that the checkpoint lacks, or a shorter lease
+	// than the others.
 	p.wanted = p.publish(p.ownCheckpoint() == nil || len(p.shards) == 0)
 }
 
@@ -169,24 +174,26 @@ func (p *plan) wakeAt(moment time.Time) {
 // next is when the plan changes if nothing else does, or zero for never.
 func (p *plan) next() time.Time {
 	p.wakeAt(p.decision.Next)
-	p.wakeAt(p.leftover.decision.Next)
+	p.wakeAt(p.otherKind.decision.Next)
 	return p.wake
 }
 
 func (p *plan) upToDate() bool {
-	return p.leftover.listUpToDate(p.leftover.decision.List) && p.checkpointUpToDate() && p.partsUpToDate() &&
+	return p.otherKind.listUpToDate(p.otherKind.decision.List) && p.checkpointUpToDate() && p.partsUpToDate() &&
 		p.listUpToDate(p.wanted.plain) && p.wanted.shardsUpToDate() && p.configMapUpToDate(p.decision.List) &&
 		(p.mirror == nil || equality.Semantic.DeepEqual(p.mirror.Status, p.status(p.decision.List, nil)))
 }
 
 func (p *plan) notePublished(list *list.Spec) {
-	if p.memo.published = list; p.mirror != nil {
+	p.memo.published = list
+	if p.mirror != nil {
 		p.memo.generation = p.mirror.Generation
 	}
 }
 
-// lastPublished returns the list as it was before this reconcile, or nil. Shards aren't read for this, which would be
-// slow: a process that hasn't written them goes by the revision in the status.
+// lastPublished returns the list as it was before this reconcile, or nil if there was none or it isn't known. Decoding
+// shards would be slow, so for those it returns what this process last wrote. A new process takes them to hold the
+// decision's list if the status has that list's revision.
 func (p *plan) lastPublished() *list.Spec {
 	switch {
 	case !p.isPacked():
@@ -198,7 +205,7 @@ func (p *plan) lastPublished() *list.Spec {
 	}
 }
 
-func (r *reconciler) applyLeftover(ctx context.Context, p *plan) error {
+func (r *reconciler) applyOtherKind(ctx context.Context, p *plan) error {
 	err := r.writeList(ctx, p, p.decision.List)
 	if err == nil {
 		r.recordOrphan(ctx, p, p.decision.List)
@@ -216,9 +223,10 @@ func (r *reconciler) apply(ctx context.Context, p *plan) error {
 	}
 	if checkpointErr != nil {
 		p.wanted = p.publish(false) // Withdrawals and narrowing can't wait.
-		if wanted = p.wanted.plain; p.isPacked() {
+		wanted = p.wanted.plain
+		if p.isPacked() {
 			wanted = mirror.Restrict(p.kind, p.lastPublished(), p.decision.List, p.now)
-			if wanted == nil && p.decision.List != nil { // A reader of the ConfigMap may admit if that is missing.
+			if wanted == nil && p.decision.List != nil { // Otherwise the ConfigMap would be deleted, and its readers might then admit every key.
 				wanted = mirror.RefuseAll(p.kind, p.decision.List)
 			}
 		}
@@ -235,15 +243,18 @@ func (r *reconciler) apply(ctx context.Context, p *plan) error {
 		return shardsErr
 	}
 	configMapErr := r.writeConfigMap(ctx, p, wanted)
-	if listErr = errors.Join(listErr, shardsErr); listErr != nil {
+	listErr = errors.Join(listErr, shardsErr)
+	if listErr != nil {
 		wanted = p.lastPublished()
 	}
 	writeErr := errors.Join(checkpointErr, listErr)
+	// A conflict on spec.configMap is retried at once, so it isn't reported as a failure. Nor does it hold the status
+	// back, or whoever may edit that ConfigMap could keep a freeze from showing.
 	if !isWriteConflict(configMapErr) {
 		writeErr = errors.Join(writeErr, configMapErr)
 	}
 	var cleanupErr error
-	if checkpointErr == nil && !p.keepsRemains {
+	if checkpointErr == nil && !p.keepsUnusedCheckpoint {
 		cleanupErr = r.removePartsBut(ctx, p, parts)
 	}
 	if p.mirror == nil {

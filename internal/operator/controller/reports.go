@@ -76,7 +76,8 @@ func (m *reportMetrics) count(ctx context.Context, kind string) error {
 				m.counts[violation{policy, outcome}]++
 			}
 		}
-		if token = page.GetContinue(); token == "" {
+		token = page.GetContinue()
+		if token == "" {
 			return nil
 		}
 	}

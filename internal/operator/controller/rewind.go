@@ -19,8 +19,8 @@ const rewindCheckEvery = 3 * time.Second
 var errRewound = errors.New("the cluster's resource versions have gone backwards, as when etcd is restored from a backup; " +
 	"if this goes on, an API server still has its caches from before, and must be restarted")
 
-// rewindCheck stops the manager when etcd has been restored from a backup. No watch reports that: it waits in silence
-// for versions that have been given out once already. So the caches would go on showing lists as we last wrote them,
+// rewindCheck stops the manager when etcd has been restored from a backup. No watch reports that: it stays silent
+// until the resource versions pass the one that it last saw. So the caches would go on showing lists as we last wrote them,
 // while policies read older ones.
 type rewindCheck struct {
 	cache, live client.Reader
@@ -70,8 +70,8 @@ func (c *rewindCheck) isRewound(ctx context.Context) bool {
 	return newest.Name != "" && c.isOlderInEtcd(ctx, newest)
 }
 
-// isOlderInEtcd finds a restore under an API server that wasn't restarted. That answers a list from its own
-// cache, which is as wrong as ours, but a get from etcd.
+// isOlderInEtcd detects a restore when the API server wasn't restarted. Such a server answers a list request from its
+// own cache, which is as stale as ours, but it answers a get from etcd.
 func (c *rewindCheck) isOlderInEtcd(ctx context.Context, cached *v1alpha1.InventoryMirror) bool {
 	stored, err := get[v1alpha1.InventoryMirror](ctx, c.live, client.ObjectKeyFromObject(cached))
 	return err == nil && stored != nil && isOlder(stored.ResourceVersion, cached.ResourceVersion)

@@ -31,7 +31,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 			return fmt.Errorf("setting up: %w", err)
 		}
 		pause := time.After(rewindCheckEvery)
-		if err = manager.Start(ctx); !errors.Is(err, errRewound) {
+		err = manager.Start(ctx)
+		if !errors.Is(err, errRewound) {
 			return err
 		}
 		log.Log.Error(errRewound, "starting afresh")

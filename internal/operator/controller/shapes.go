@@ -116,6 +116,7 @@ func (p *plan) chooseShapes(isBound func(packed.Shape) bool) {
 }
 
 // plainList returns what the Allowlist or Denylist should hold of a list, or nil if there should be no such object.
+// whole is false if the list is too long for that object.
 func (p *plan) plainList(spec *list.Spec) (plain *list.Spec, whole bool) {
 	wasLong := p.isPacked() || p.checkpoint != nil && len(p.checkpoint.Spec.Parts) > 0
 	fits := func(spec *list.Spec) bool {
@@ -150,7 +151,7 @@ func (p *plan) shardsOf(shape packed.Shape) (shards []*corev1.ConfigMap) {
 func (p *plan) publishedForRecovery() *list.Spec {
 	fullest := p.published()
 	for _, shape := range p.existingShapes() {
-		// A damaged shard is left out. Recover takes the rest only as far as the digests in the status vouch for it.
+		// A damaged shard is left out. Recover uses the rest only if it matches a digest in the mirror's status.
 		if list, _ := packed.Join(p.shardsOf(shape)); list != nil && (fullest == nil || len(list.Entries) > len(fullest.Entries)) {
 			fullest = list
 		}

@@ -47,7 +47,7 @@ func (m *memo) encode(shape packed.Shape, list *list.Spec) encodedList {
 	return encoded
 }
 
-// publication is what publishing a list takes, in every shape.
+// publication holds the writes that publish a list in all its shapes.
 type publication struct {
 	// plain is the Allowlist or Denylist, or nil for none.
 	plain *list.Spec
@@ -61,12 +61,13 @@ func (p *publication) shardsUpToDate() bool {
 	return len(p.changes)+len(p.renewals)+len(p.removals) == 0
 }
 
-// publish works out the writes for the decision's list. While the checkpoint behind that list isn't stored,
-// each object may only come to refuse more.
+// publish works out the writes for the decision's list. isStored says whether the checkpoint behind that list is stored.
+// If it isn't, no write may admit a key that its object doesn't admit already.
 func (p *plan) publish(isStored bool) *publication {
 	list, result := p.decision.List, &publication{}
 	plain, whole := p.plainList(list)
-	if result.plain = plain; !whole {
+	result.plain = plain
+	if !whole {
 		result.outgrown = append(result.outgrown, packed.Shape{Kind: p.kind})
 	}
 	if !isStored {
@@ -102,11 +103,12 @@ func (p *plan) publish(isStored bool) *publication {
 	return result
 }
 
-// planLimitedShard plans a shard that may not be able to hold its part, or may only come to refuse more.
+// planLimitedShard plans a shard that may get less than its part of the list: either that part doesn't fit, or the
+// checkpoint isn't stored and so the shard must not admit anything new.
 func (p *plan) planLimitedShard(result *publication, ref packed.Ref, part *list.Spec, isStored bool) {
 	var published *list.Spec
 	if found := p.shards[ref]; found != nil {
-		published, _ = packed.Decode(found) // A damaged shard vouches for nothing.
+		published, _ = packed.Decode(found) // A damaged shard counts as admitting nothing.
 	} else if !isStored {
 		return
 	}
@@ -115,6 +117,7 @@ func (p *plan) planLimitedShard(result *publication, ref packed.Ref, part *list.
 		part = cmp.Or(mirror.Restrict(p.kind, published, part, p.now), mirror.RefuseAll(p.kind, part))
 		p.restoreKeep(part, published, keep)
 	}
+	// If the part doesn't fit, fall back on the entries that the shard has, and failing that on none.
 	data, err := ref.Shape.Encode(part)
 	for _, held := range []*list.Spec{published, nil} {
 		if err != nil {
@@ -144,7 +147,7 @@ func (p *plan) restoreKeep(part, published *list.Spec, keep map[string]bool) {
 func (p *plan) planShard(result *publication, ref packed.Ref, data map[string]string, lease *list.Spec) {
 	found := p.shards[ref]
 	if found == nil && p.mirror == nil {
-		return // Someone is deleting what a mirror left.
+		return // The mirror is gone, and someone is deleting its shards.
 	}
 	shard := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: ref.Shape.Name(ref.Mirror, ref.Index)}, Data: data}
 	sameData := found != nil && maps.Equal(found.Data, data) && len(found.BinaryData) == 0
@@ -168,6 +171,7 @@ func (p *plan) planShard(result *publication, ref packed.Ref, data map[string]st
 	}
 }
 
+// keepsLease reports whether a shard whose data is unchanged may keep its older lease for now, which saves a write.
 func (p *plan) keepsLease(shard *corev1.ConfigMap) bool {
 	header, err := packed.Header(shard)
 	if err != nil || p.mirror == nil {
@@ -211,7 +215,7 @@ func (r *reconciler) writeShards(ctx context.Context, wanted *publication) error
 		// The client reads the answer into the object, and its data is shared with the memo.
 		object := shard.DeepCopy()
 		if object.ResourceVersion != "" {
-			object.ManagedFields = []metav1.ManagedFieldsEntry{{}} // They name every bucket, and are copied for each request.
+			object.ManagedFields = []metav1.ManagedFieldsEntry{{}} // This clears them. They name every key of data, and admission copies them for each request.
 		}
 		note(shard, r.put(ctx, object))
 	}

@@ -37,7 +37,7 @@ const (
 // maxMessage is the most bytes that an Event's note may hold.
 const maxMessage = 1024
 
-// status works out a mirror's whole status, given what is now published and why more couldn't be.
+// status works out a mirror's whole status, given what is now published and the error of any write that failed.
 func (p *plan) status(published *list.Spec, writeErr error) v1alpha1.InventoryMirrorStatus {
 	previous := p.mirror.Status.DeepCopy()
 	status := v1alpha1.InventoryMirrorStatus{
@@ -108,7 +108,7 @@ func (p *plan) status(published *list.Spec, writeErr error) v1alpha1.InventoryMi
 	return status
 }
 
-// unpublished corrects a state and a FailClosed condition that would promise what no policy can see.
+// unpublished corrects the state and the condition FailClosed after a failed write, when policies may still read an older list.
 func unpublished(state v1alpha1.MirrorState, failClosed metav1.Condition) (v1alpha1.MirrorState, metav1.Condition) {
 	if state == v1alpha1.StateConfirmed || state == v1alpha1.StateOverridden {
 		state = v1alpha1.StateUnpublished
@@ -125,7 +125,7 @@ func failureReason(err error) string {
 		return reasonSuspended
 	case errors.Is(err, errMayNotPack):
 		return string(pollerr.InvalidSpec)
-	case errors.Is(err, mirror.ErrDateStands):
+	case errors.Is(err, mirror.ErrDateRepeats):
 		return string(pollerr.OutOfDate)
 	case errors.Is(err, packed.ErrTooLarge):
 		return string(pollerr.TooLarge)
@@ -151,7 +151,7 @@ func (p *plan) overridden() metav1.Condition {
 	}
 }
 
-// skewReported is the least skew that sets the condition. Less could come from the Date header's rounding.
+// skewReported is the skew above which ClockSkewed is set. Less could come from the Date header's rounding.
 const skewReported = 2 * time.Second
 
 func (p *plan) clockSkewed() metav1.Condition {

@@ -17,9 +17,9 @@ import (
 // On a list it shows that the controller wrote the list, and not a person.
 const mirrorUIDAnnotation = "vapmirror.io/mirror-uid"
 
-// stored is what the cluster holds under one name. Each may be nil, and none may be modified.
+// stored is what the cluster holds under one name. Each object may be nil. None may be modified, since the cache shares them.
 type stored struct {
-	// kind is that of list. It is the mirror's or, once that is gone, the checkpoint's.
+	// kind says whether list is an Allowlist or a Denylist. It comes from the mirror or, once that is gone, from the checkpoint.
 	kind       v1alpha1.ListKind
 	list       client.Object
 	checkpoint *v1alpha1.InventoryCheckpoint
@@ -30,19 +30,19 @@ type stored struct {
 //
 // It gets the lists before the checkpoint. If another leader publishes at any point after that, the list's
 // resourceVersion changes, and this reconcile's write fails instead of undoing it.
-func read(ctx context.Context, reader client.Reader, name string) (found, leftover stored, err error) {
+func read(ctx context.Context, reader client.Reader, name string) (found, otherKind stored, err error) {
 	key := client.ObjectKey{Name: name}
-	found, leftover = stored{kind: v1alpha1.KindAllowlist, list: &v1alpha1.Allowlist{}}, stored{kind: v1alpha1.KindDenylist, list: &v1alpha1.Denylist{}}
-	for _, s := range []*stored{&found, &leftover} {
+	found, otherKind = stored{kind: v1alpha1.KindAllowlist, list: &v1alpha1.Allowlist{}}, stored{kind: v1alpha1.KindDenylist, list: &v1alpha1.Denylist{}}
+	for _, s := range []*stored{&found, &otherKind} {
 		if err := reader.Get(ctx, key, s.list, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 			s.list = nil
 		} else if err != nil {
-			return found, leftover, err
+			return found, otherKind, err
 		}
 	}
 	checkpoint, err := get[v1alpha1.InventoryCheckpoint](ctx, reader, key)
 	if err != nil {
-		return found, leftover, err
+		return found, otherKind, err
 	}
 	m, err := get[v1alpha1.InventoryMirror](ctx, reader, key)
 	denies := found.list == nil
@@ -52,10 +52,10 @@ func read(ctx context.Context, reader client.Reader, name string) (found, leftov
 		denies = checkpoint.Spec.List == v1alpha1.KindDenylist
 	}
 	if denies {
-		found, leftover = leftover, found
+		found, otherKind = otherKind, found
 	}
-	found.checkpoint, leftover.checkpoint, found.mirror = checkpoint, checkpoint, m
-	return found, leftover, err
+	found.checkpoint, otherKind.checkpoint, found.mirror = checkpoint, checkpoint, m
+	return found, otherKind, err
 }
 
 func get[T any, P interface {
@@ -101,7 +101,7 @@ func (s stored) usableCheckpoint(source string) *v1alpha1.Checkpoint {
 	return s.ownCheckpoint()
 }
 
-// orphanCheckpoint returns the checkpoint of a list whose mirror is gone, or a stand-in if that is missing too.
+// orphanCheckpoint returns the checkpoint of a list whose mirror is gone. If that is missing too, it makes one up from the list.
 func (s stored) orphanCheckpoint() *v1alpha1.Checkpoint {
 	if s.ownCheckpoint() == nil && s.list != nil && isWrittenByController(s.list) {
 		return mirror.RecoverOrphan(s.kind, s.published())
@@ -109,12 +109,13 @@ func (s stored) orphanCheckpoint() *v1alpha1.Checkpoint {
 	return s.ownCheckpoint()
 }
 
+// checkpointIsInherited reports whether the checkpoint was written for an earlier mirror of the same name.
 func (s stored) checkpointIsInherited() bool {
 	return s.checkpoint != nil && s.mirror != nil && s.checkpoint.Annotations[mirrorUIDAnnotation] != string(s.mirror.UID)
 }
 
 func (p *plan) checkpointUpToDate() bool {
-	return p.keepsRemains || p.decision.Checkpoint == p.storedCheckpoint() && !p.checkpointIsInherited()
+	return p.keepsUnusedCheckpoint || p.decision.Checkpoint == p.storedCheckpoint() && !p.checkpointIsInherited()
 }
 
 func (p *plan) listUpToDate(wanted *list.Spec) bool {
@@ -124,7 +125,7 @@ func (p *plan) listUpToDate(wanted *list.Spec) bool {
 // writeCheckpoint returns the names of the parts that the stored checkpoint now has.
 func (r *reconciler) writeCheckpoint(ctx context.Context, p *plan) (parts []string, err error) {
 	switch wanted := p.decision.Checkpoint; {
-	case wanted == nil && (p.checkpoint == nil || p.keepsRemains):
+	case wanted == nil && (p.checkpoint == nil || p.keepsUnusedCheckpoint):
 	case wanted == nil:
 		err = r.remove(ctx, p.checkpoint)
 	case p.checkpointUpToDate() && p.hasParts(wanted.Parts):
@@ -145,14 +146,16 @@ func (r *reconciler) writeCheckpoint(ctx context.Context, p *plan) (parts []stri
 
 func (p *plan) checkpointObject(parts []string) *v1alpha1.InventoryCheckpoint {
 	spec := *p.decision.Checkpoint
-	if spec.Parts = parts; len(parts) > 0 {
+	spec.Parts = parts
+	if len(parts) > 0 {
 		spec.Entries = nil
 	}
 	object := &v1alpha1.InventoryCheckpoint{Spec: *spec.DeepCopy()}
 	if p.checkpoint != nil {
 		object.ObjectMeta = *p.checkpoint.ObjectMeta.DeepCopy()
 	}
-	if object.Name = p.name; p.mirror != nil {
+	object.Name = p.name
+	if p.mirror != nil {
 		metav1.SetMetaDataAnnotation(&object.ObjectMeta, mirrorUIDAnnotation, string(p.mirror.UID))
 	}
 	markManaged(&object.ObjectMeta)

@@ -183,7 +183,7 @@ var stories = []story{
 		when: func(w *world) {
 			w.delete(append(listObjects(&w.spec), configMapID)...)
 			if len(w.objects) > 0 { // A process that didn't see the list go waits for a restore.
-				w.wait(remainsGrace)
+				w.wait(restoreGrace)
 			}
 		},
 		then: func(w *world) { require.Empty(w.t, w.objects) },

@@ -16,7 +16,8 @@ const (
 	reasonLeaseEndsFirst    = "LeaseEndsFirst"
 )
 
-// inheritedWait returns the wait that an earlier leader was asked for, unless an edit or a request has ended it.
+// inheritedWait returns the time before which the inventory asked an earlier leader not to poll. It is zero if the spec
+// has been edited since, or if someone has asked for a poll.
 func inheritedWait(m *v1alpha1.InventoryMirror) time.Time {
 	status := &m.Status
 	if status.WaitsUntil == nil || status.ObservedGeneration != m.Generation || status.LastPollRequest != m.Annotations[v1alpha1.PollAnnotation] {
@@ -52,7 +53,7 @@ func (p *plan) leaseEnd() time.Time {
 		return time.Time{}
 	}
 	end := list.ValidUntil.Time
-	// The lease isn't rewritten after each poll. The latest one still extends it before it ends.
+	// The published lease isn't rewritten after each poll, but it will be extended from the latest poll before it ends.
 	if poll := p.polls.Confirmed; poll != nil && p.decision.State == v1alpha1.StateConfirmed {
 		if extended := poll.Start.Add(p.mirror.Spec.MaxStaleness.Duration - poll.Age).Truncate(time.Second); extended.After(end) {
 			return extended

@@ -22,9 +22,9 @@ type watcher struct {
 	reader  *inventory.Reader
 	source  *incluster.Source
 	limiter *rate.Limiter
-	// backoff is the pause after the next failure. It is zero while all is well, since a server ends any watch in time.
+	// backoff is the pause after the next failure. It starts at zero, since a server ends even a healthy watch after a while.
 	backoff time.Duration
-	// unwatched is the last cause that was recorded.
+	// unwatched is the last recorded reason why the source can't be watched, or nil.
 	unwatched error
 }
 
@@ -48,7 +48,7 @@ func (w *watcher) start(ctx context.Context, pollTook time.Duration, pollErr err
 	var running sync.WaitGroup
 	running.Go(func() {
 		rested := time.After(pollTook) // So that a long list keeps the API server busy for at most half of the time.
-		w.awaitCause(ctx, pollErr != nil)
+		w.awaitNextPoll(ctx, pollErr != nil)
 		select {
 		case <-ctx.Done():
 		case <-rested:
@@ -63,8 +63,8 @@ func (w *watcher) start(ctx context.Context, pollTook time.Duration, pollErr err
 	}
 }
 
-// awaitCause returns when there is cause for a poll: a change, or a failure whose back-off has passed.
-func (w *watcher) awaitCause(ctx context.Context, pollFailed bool) {
+// awaitNextPoll returns when the next poll should start: an object has changed, or the back-off after a failure has passed.
+func (w *watcher) awaitNextPoll(ctx context.Context, pollFailed bool) {
 	retry, cancel := context.WithTimeout(ctx, w.backoff)
 	defer cancel()
 	if pollFailed {
@@ -93,7 +93,7 @@ func (w *watcher) awaitCause(ctx context.Context, pollFailed bool) {
 func (w *watcher) awaitChange(ctx context.Context, pollFailed bool) bool {
 	watch, err := w.source.Watch(ctx)
 	if pollFailed {
-		w.noteUnwatched(ctx, nil) // The condition Ready has the cause.
+		w.noteUnwatched(ctx, nil) // The condition Ready already reports the failure.
 	} else {
 		w.noteUnwatched(ctx, err)
 	}

@@ -12,7 +12,7 @@ import (
 
 // This file handles a list that has no checkpoint and no status behind it, as when a backup is restored piece by piece.
 
-// RecoverOrphan returns a stand-in for a list's checkpoint, or nil if the list was never confirmed. It names no
+// RecoverOrphan makes up a checkpoint from a published list, or returns nil if the list was never confirmed. It names no
 // source, so no override restores it. It is not to be stored, since the list's own checkpoint may yet be restored.
 func RecoverOrphan(kind v1alpha1.ListKind, published *list.Spec) *v1alpha1.Checkpoint {
 	if published == nil || published.ConfirmedAt == nil {
@@ -25,7 +25,7 @@ func RecoverOrphan(kind v1alpha1.ListKind, published *list.Spec) *v1alpha1.Check
 	return checkpoint
 }
 
-// adopt returns the checkpoint from which a new mirror starts if it finds such a list, or nil. It is frozen, and keeps
+// adopt returns the checkpoint from which a new mirror starts if it finds a list with none, or nil. It is frozen, and keeps
 // only what the list keeps already. A Denylist's first answer is measured against it, as a later one would be.
 func adopt(in Input) *v1alpha1.Checkpoint {
 	checkpoint := RecoverOrphan(in.Spec.List, in.Published)

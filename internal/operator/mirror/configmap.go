@@ -69,8 +69,8 @@ func sizeOf(data map[string]string) (size int) {
 	return size
 }
 
-// encode leaves out what doesn't fit. That happens only to a list from before the target was edited,
-// and every poll since then fails with the cause.
+// encode leaves out the keys that the layout can't hold. Only a list that was confirmed before spec.configMap was edited
+// has any, since CheckConfigMap fails every later poll that does.
 func encode(target *v1alpha1.ConfigMapTarget, entries v1alpha1.Entries) map[string]string {
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), func(key string) bool { return !fits(target.Layout, key) })
 	switch target.Layout {
@@ -102,7 +102,8 @@ func ConfigMapContent(mirror string, target *v1alpha1.ConfigMapTarget, list *lis
 	}
 	kept := slices.DeleteFunc(slices.Sorted(maps.Keys(lasting)), func(key string) bool { return !fits(v1alpha1.LayoutLines, key) })
 	for size, i := 0, 0; i < len(kept); i++ {
-		if size += len(kept[i]) + 1; size > maxKeepBytes {
+		size += len(kept[i]) + 1
+		if size > maxKeepBytes {
 			kept = kept[:i]
 		}
 	}
@@ -151,7 +152,8 @@ func NarrowAbandoned(content Content, now time.Time) (data map[string]string, ne
 		}
 	}
 	left = unexpired(left, now)
-	if next = nextExpiry(left); leased && (next.IsZero() || validUntil.Before(next)) {
+	next = nextExpiry(left)
+	if leased && (next.IsZero() || validUntil.Before(next)) {
 		next = validUntil
 	}
 	return encode(&v1alpha1.ConfigMapTarget{Layout: v1alpha1.Layout(layout), DataKey: dataKey}, left), next

@@ -10,19 +10,19 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-// This file finds the copies of a cache that sends no Age. An inventory's clock may be wrong by any amount, so its
+// This file detects answers that come from a cache which sends no Age. An inventory's clock may be wrong by any amount, so its
 // Date headers are compared with one another, and not with our clock.
 
-// ErrDateStands is the failure of a poll whose reply is dated no later than an earlier one, with no Age to say why.
-var ErrDateStands = errors.New("the reply's Date is no later than an earlier reply's, so it doesn't renew the lease; " +
+// ErrDateRepeats is the failure of a poll whose reply is dated no later than an earlier one, with no Age to say why.
+var ErrDateRepeats = errors.New("the reply's Date is no later than an earlier reply's, so it doesn't renew the lease; " +
 	"a cache may be answering for an inventory that is down, or the inventory's clock was set back")
 
-// dateStands returns the failure of a poll that repeats an earlier one.
-func (p *Poll) dateStands() error {
+// dateRepeats returns the failure of a poll that repeats an earlier one.
+func (p *Poll) dateRepeats() error {
 	if p.DatedByRedirect {
-		return fmt.Errorf("%w; the Date is that of a redirect, so if a cache keeps that, set spec.source.url to the final address", ErrDateStands)
+		return fmt.Errorf("%w; the Date is that of a redirect, so if a cache keeps that, set spec.source.url to the final address", ErrDateRepeats)
 	}
-	return ErrDateStands
+	return ErrDateRepeats
 }
 
 // newestDate is the highest Date that a source has given, and the end of the first poll that showed it.
@@ -31,7 +31,8 @@ type newestDate struct {
 	date, since time.Time
 }
 
-// noteDate reports whether a poll repeats an earlier one, and then gives it the highest Date.
+// noteDate reports whether a poll's Date shows it to be a copy of an earlier answer. If so, it sets the poll's Date to the
+// highest seen.
 func (o *Observed) noteDate(poll *Poll) (repeats bool) {
 	if poll.Date.IsZero() {
 		o.sawUndated = true
@@ -56,17 +57,20 @@ func (p *Poll) repeats(date, seen time.Time) bool {
 		// Date is in whole seconds, so a live inventory repeats it to a poll that a call has brought forward.
 		return p.Start.Sub(seen) >= time.Second
 	default:
-		// A fast clock that has been put right would otherwise confirm nothing until it had caught up with itself.
+		// If the inventory's clock was fast and has been corrected, its Dates fall. They are accepted, or no poll would
+		// confirm until the clock had reached the wrong time again.
 		isRight := !isFuture(p.Date, p.End) && !isFuture(p.confirmedAt().Truncate(time.Second), p.Date)
 		wasPutRight := isFuture(date, p.End) && isRight
 		return !wasPutRight
 	}
 }
 
-// after returns the observations, with their Dates compared to that in a checkpoint which an earlier process or
-// mirror has stored. Otherwise each restart would let the same copy earn another lease. stored may be nil.
-func (o Observed) after(stored *v1alpha1.Checkpoint) Observed {
-	// If this process stored the confirmation it knows the Date too, unless that was handed on past a reply without one.
+// discountCopies returns the observations with no credit for a poll whose Date is no later than the one in a checkpoint
+// that an earlier process or mirror stored. Otherwise each restart would let the same cached copy earn another lease.
+// stored may be nil.
+func (o Observed) discountCopies(stored *v1alpha1.Checkpoint) Observed {
+	// If this process stored the confirmation, noteDate has already compared with its Date. The exception is a reply with
+	// no Date, after which the checkpoint may carry an older one that this process never saw.
 	if stored == nil || !stored.ConfirmedAt.Time.Before(o.Since) && !o.sawUndated {
 		return o
 	}
@@ -79,7 +83,7 @@ func (o Observed) after(stored *v1alpha1.Checkpoint) Observed {
 	if repeats(o.Confirmed) {
 		poll := *o.Confirmed
 		if poll.Age == 0 && o.Failure == nil {
-			o.Failure = poll.dateStands()
+			o.Failure = poll.dateRepeats()
 		}
 		poll.Age = max(poll.Age, poll.Start.Sub(stored.ConfirmedAt.Time))
 		o.Confirmed = &poll

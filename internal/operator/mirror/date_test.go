@@ -27,7 +27,7 @@ func TestADateThatStandsRenewsNothing(t *testing.T) {
 					w.restart()
 				}
 				w.dated(0, date.Add(-time.Duration(i%2)*5*time.Second), "a", "b", "new") // Two caches take turns.
-				require.ErrorIs(t, w.last.Failure, ErrDateStands, name)
+				require.ErrorIs(t, w.last.Failure, ErrDateRepeats, name)
 				require.Equal(t, epoch.Add(time.Minute), w.published.ValidUntil.UTC(), name)
 				require.Subset(t, []string{"a", "b"}, keysOf(w.published.Entries), name)
 			}
@@ -94,7 +94,7 @@ func TestAnOldCopyIsNoCorrectedClock(t *testing.T) {
 	w := newWorld(t, time.Minute)
 	w.dated(0, epoch.Add(10*time.Minute), "a")
 	w.dated(10*time.Second, epoch.Add(-24*time.Hour), "a", "b")
-	require.ErrorIs(t, w.last.Failure, ErrDateStands)
+	require.ErrorIs(t, w.last.Failure, ErrDateRepeats)
 	require.Equal(t, entriesOf("a"), w.published.Entries)
 }
 
@@ -125,7 +125,7 @@ func TestTheHighestDateIsKept(t *testing.T) {
 				w.restart()
 			}
 			w.dated(time.Second, epoch.Add(9*time.Second), "a", "b")
-			require.ErrorIs(t, w.last.Failure, ErrDateStands, name)
+			require.ErrorIs(t, w.last.Failure, ErrDateRepeats, name)
 			require.Equal(t, entriesOf("a"), w.published.Entries, name)
 
 			w.dated(time.Second, w.now, "a", "b")
@@ -152,6 +152,6 @@ func TestTheFailureNamesARedirectWhoseDateStands(t *testing.T) {
 	for _, at := range []time.Time{epoch, epoch.Add(time.Minute)} {
 		observed.Record(Poll{Start: at, End: at, Date: epoch, DatedByRedirect: true}, nil)
 	}
-	require.ErrorIs(t, observed.Failure, ErrDateStands)
+	require.ErrorIs(t, observed.Failure, ErrDateRepeats)
 	require.ErrorContains(t, observed.Failure, "that of a redirect")
 }

@@ -79,7 +79,8 @@ func overlapping(match v1alpha1.Match, entries v1alpha1.Entries, patterns []stri
 
 // overlapsListed reports whether an Allowlist's entries could admit a key that a pattern covers.
 func overlapsListed(match v1alpha1.Match, entries v1alpha1.Entries, p string) bool {
-	if attributes, listed := entries[p]; isExact(match) || listed && !pattern.IsWithheld(attributes) {
+	attributes, listed := entries[p]
+	if isExact(match) || listed && !pattern.IsWithheld(attributes) {
 		return listed
 	}
 	for key, attributes := range entries {
@@ -144,7 +145,7 @@ func strictest(kind v1alpha1.ListKind, match v1alpha1.Match, entries, other v1al
 }
 
 // applyWithdrawals returns what is left of an Allowlist's entries after a newer answer that isn't
-// confirmed. A change of attributes may take an approval away, so it applies. An end is never put off.
+// confirmed. A change of attributes may take an approval away, so it applies. No expiry is postponed.
 func applyWithdrawals(match v1alpha1.Match, entries, answer v1alpha1.Entries) v1alpha1.Entries {
 	if isWithin(entries, answer, func(old, attributes runtime.RawExtension) bool { return bytes.Equal(old.Raw, attributes.Raw) }) {
 		return entries
@@ -167,7 +168,7 @@ func applyWithdrawals(match v1alpha1.Match, entries, answer v1alpha1.Entries) v1
 	return remaining
 }
 
-// withEndOf returns attributes with the end of another entry.
+// withEndOf returns attributes with the expiry time of another entry.
 func withEndOf(other, attributes runtime.RawExtension) runtime.RawExtension {
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(attributes.Raw, &fields) != nil || fields == nil {

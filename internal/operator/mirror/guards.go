@@ -77,7 +77,8 @@ func tighten(stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Checkpoint {
 	}
 	tightened := *stored
 	// An older answer's attributes could bring an approval back, so they don't apply.
-	switch older := poll.Stale || isOlderCopy(poll, stored) || poll.Start.Before(latestPollTime(stored)); {
+	older := poll.Stale || isOlderCopy(poll, stored) || poll.Start.Before(latestPollTime(stored))
+	switch {
 	case stored.List == v1alpha1.KindDenylist && older:
 		tightened.Entries = union(stored.Entries, poll.Entries)
 	case stored.List == v1alpha1.KindDenylist:
@@ -90,7 +91,8 @@ func tighten(stored *v1alpha1.Checkpoint, poll *Poll) *v1alpha1.Checkpoint {
 	if stored.List == v1alpha1.KindDenylist {
 		tightened.Unconfirmed += count(Diff(stored.Entries, tightened.Entries).Added)
 	} else if stored.LostRevision != "" && Revision(poll.Entries) != stored.LostRevision {
-		// An answer that differs from a lost list may have withdrawn some of it, so that list's return is growth.
+		// This answer differs from the lost list, and may have withdrawn some of it. If that list comes back, the guard must
+		// therefore count it as growth.
 		tightened.LostRevision = ""
 	}
 	if Equal(tightened.Entries, stored.Entries) && tightened.LostRevision == stored.LostRevision {

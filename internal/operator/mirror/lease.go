@@ -12,11 +12,13 @@ import (
 
 // updateCheckpoint brings the checkpoint up to date. It returns the stored one unless a write is needed.
 func updateCheckpoint(in Input) (checkpoint *v1alpha1.Checkpoint, held *v1alpha1.Held) {
-	if checkpoint = in.Stored; checkpoint != nil {
+	checkpoint = in.Stored
+	if checkpoint != nil {
 		checkpoint = dropExpired(applyMaxStaleness(expireIfFuture(checkpoint, in), in), in.Now)
 	}
 	if poll := in.Observed.Confirmed.asOf(in.Now); poll != nil {
-		switch held = hold(in, checkpoint, poll); {
+		held = hold(in, checkpoint, poll)
+		switch {
 		case held != nil || isOlderCopy(poll, checkpoint):
 			checkpoint = tighten(renewFromEarlier(in, checkpoint), poll)
 		case shouldStore(in, checkpoint, poll):
@@ -34,22 +36,25 @@ func updateCheckpoint(in Input) (checkpoint *v1alpha1.Checkpoint, held *v1alpha1
 	return narrow(checkpoint, in.Spec, in.Now), held
 }
 
-// mayTighten reports whether an answer that confirmed nothing bears on a checkpoint. What an Allowlist's answer lacks
-// is no withdrawal if it is older, or is that of another source, such as a misspelt one.
+// mayTighten reports whether an answer that confirmed nothing may still make a checkpoint refuse more. A Denylist's always
+// may. An Allowlist's may not if it is older than the checkpoint, or comes from another source, such as a misspelt one.
 func mayTighten(poll *Poll, checkpoint *v1alpha1.Checkpoint) bool {
 	return checkpoint.List == v1alpha1.KindDenylist || poll.Source == checkpoint.Source && !poll.Start.Before(checkpoint.ConfirmedAt.Time)
 }
 
-// dropExpired takes out the entries that have ended. Polls lose theirs too, so an end is no change to a guard.
+// dropExpired takes out the entries that have expired. Poll.asOf does the same to polls, so a guard never counts an
+// expiry as a change.
 func dropExpired(checkpoint *v1alpha1.Checkpoint, now time.Time) *v1alpha1.Checkpoint {
 	rest := *checkpoint
-	if rest.Entries = unexpired(checkpoint.Entries, now); len(rest.Entries) == len(checkpoint.Entries) {
+	rest.Entries = unexpired(checkpoint.Entries, now)
+	if len(rest.Entries) == len(checkpoint.Entries) {
 		return checkpoint
 	}
 	return &rest
 }
 
-// renewFromEarlier stores the lease of the last poll that was accepted, once the latest one isn't.
+// renewFromEarlier is for when the latest poll is not accepted. It renews the lease from the last poll that was, since
+// that poll wasn't stored if it changed nothing.
 func renewFromEarlier(in Input, stored *v1alpha1.Checkpoint) *v1alpha1.Checkpoint {
 	passed := in.Observed.Earlier.asOf(in.Now)
 	if passed != nil && isNewer(passed, stored) && !stored.Narrowed && stored.Unconfirmed == 0 && Equal(passed.Entries, stored.Entries) {
@@ -91,7 +96,7 @@ const ageTolerance = 2 * time.Second
 func isNewer(poll *Poll, checkpoint *v1alpha1.Checkpoint) bool {
 	at, confirmed := poll.confirmedAt(), checkpoint.ConfirmedAt.Time
 	if checkpoint.Narrowed && poll.Age > 0 {
-		// The very copy whose lease has ended must not end the freeze once maxStaleness is raised.
+		// If maxStaleness is raised, the same cached copy whose lease has ended must not pass for a newer one and end the freeze.
 		confirmed = confirmed.Add(ageTolerance)
 	}
 	// The poll whose withdrawals were stored counts as newer, so that it can still be approved.
@@ -168,7 +173,7 @@ func shouldStore(in Input, stored *v1alpha1.Checkpoint, poll *Poll) bool {
 	case stored.Narrowed, stored.WithdrawnAt != nil, stored.Unconfirmed > 0:
 		return true
 	case stored.ConfirmedAt.Time.Before(in.Observed.Since) && !poll.confirmedAt().Before(in.Observed.Since.Truncate(time.Microsecond)):
-		return true // Once a new leader has stored an answer of its own, any that its predecessor holds is older.
+		return true // A new leader stores its first answer, so that any answer which its predecessor still holds is seen to be older.
 	case in.Observed.Failure != nil, !in.Now.Before(renewalDeadline(in.Spec, stored)):
 		return true
 	default:

@@ -31,7 +31,7 @@ type Input struct {
 	// Previous is the state last reported. A new process goes on reporting it until its first poll ends.
 	Previous v1alpha1.MirrorState
 	Now      time.Time
-	// LastRevision may be nil. It saves work, and has no bearing on the decision.
+	// LastRevision caches the digest of the entries between decisions. It may be nil, and doesn't affect the result.
 	LastRevision *LastRevision
 }
 
@@ -57,7 +57,7 @@ type Decision struct {
 // Decide works out what to store and publish.
 func Decide(in Input) Decision {
 	in.LastRevision = cmp.Or(in.LastRevision, &LastRevision{})
-	in.Observed = in.Observed.after(in.Stored)
+	in.Observed = in.Observed.discountCopies(in.Stored)
 	var adopted *v1alpha1.Checkpoint
 	if in.Stored == nil {
 		adopted = adopt(in)
@@ -67,7 +67,8 @@ func Decide(in Input) Decision {
 	checkpoint, held := updateCheckpoint(in)
 	decision := Decision{Checkpoint: checkpoint, List: publish(in, checkpoint), Held: held, Failure: in.Observed.Failure}
 	if adopted != nil && held == nil && !latestPollTime(checkpoint).After(adopted.ConfirmedAt.Time) {
-		// No poll has added to what the list says. Nothing is stored, since the list's own checkpoint may yet be restored.
+		// The checkpoint was made up from the published list, and no poll is newer than that. It isn't stored, since the
+		// real one may yet be restored from a backup.
 		decision.List = frozen(checkpoint.List, wholeList(in, checkpoint))
 		decision.Checkpoint, checkpoint = nil, nil
 	}
@@ -79,7 +80,7 @@ func Decide(in Input) Decision {
 		decision.revision = in.LastRevision.of(checkpoint.Entries)
 		decision.wakeAt(nextExpiry(checkpoint.Entries), in.Now)
 	}
-	if held != nil { // What a guard makes of an answer changes as its entries end, and as the peaks do.
+	if held != nil { // A guard may let the answer through once one of its entries expires, or a peak does.
 		decision.wakeAt(nextExpiry(unexpired(in.Observed.Confirmed.Entries, in.Now)), in.Now)
 		for _, peak := range checkpoint.Peaks {
 			decision.wakeAt(peak.Until.Time, in.Now)

@@ -21,7 +21,8 @@ func (d *Decision) applyOverride(in Input) {
 	}
 	end := endOf(*in.Spec.Override)
 	d.wakeAt(end.Time, in.Now)
-	if d.Overridden = in.Now.Before(end.Time) && d.Checkpoint != nil && d.Checkpoint.Source == in.Source; !d.Overridden {
+	d.Overridden = in.Now.Before(end.Time) && d.Checkpoint != nil && d.Checkpoint.Source == in.Source
+	if !d.Overridden {
 		return
 	}
 	d.List = wholeList(in, d.Checkpoint)
@@ -32,7 +33,8 @@ func (d *Decision) applyOverride(in Input) {
 
 func (d *Decision) applyExceptions(in Input) {
 	for _, exception := range in.Spec.Exceptions {
-		if exception.Until = endOf(exception.Override); d.List != nil && in.Now.Before(exception.Until.Time) {
+		exception.Until = endOf(exception.Override)
+		if d.List != nil && in.Now.Before(exception.Until.Time) {
 			if key, err := pattern.Normalize(d.List.Match, exception.Key); err == nil {
 				exception.Key = key
 			}

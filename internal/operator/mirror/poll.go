@@ -46,8 +46,8 @@ func (p *Poll) confirmedAt() time.Time { return p.Start.Add(-p.Age).Truncate(tim
 // shows had happened by then.
 func (p *Poll) newestPageAt() time.Time { return p.Start.Add(-p.MinAge).Truncate(time.Microsecond) }
 
-// limitTo handles a copy that is no newer than the last answer, which may not have been stored yet. The last
-// one's date stands, and the copy can only make it refuse more.
+// limitTo handles a cached copy that is no newer than the last answer, which may not have been stored yet. The poll takes
+// the last answer's time, so it renews nothing, and it goes on refusing every key that the last answer refused.
 func (p *Poll) limitTo(last *Poll) {
 	elapsed := p.Start.Sub(last.Start)
 	p.Age, p.MinAge = last.Age+elapsed, min(p.MinAge, last.MinAge+elapsed)
@@ -88,17 +88,18 @@ func (o *Observed) Record(poll Poll, failure error) {
 	}
 	last := o.Confirmed
 	if last != nil && poll.Start.Before(last.Start) {
-		o.newest = newestDate{} // Our clock was set back, so it can't say for how long a Date has stood.
+		o.newest = newestDate{} // Our clock was set back, so we can't tell for how long the Date has stayed the same.
 	}
 	follows := last != nil && last.Source == poll.Source && !poll.Start.Before(last.Start)
-	switch repeats := o.noteDate(&poll); {
+	repeats := o.noteDate(&poll)
+	switch {
 	case repeats && !follows: // It repeats an answer that confirmed nothing, so there is no confirmation to limit it to.
-		o.Failure, poll.Stale, poll.Withdraws = poll.dateStands(), true, true
+		o.Failure, poll.Stale, poll.Withdraws = poll.dateRepeats(), true, true
 		o.noteUnconfirmed(poll)
 		return
 	case repeats:
 		if poll.Age == 0 {
-			o.Failure = poll.dateStands()
+			o.Failure = poll.dateRepeats()
 		}
 		poll.limitTo(last)
 	default:
@@ -117,7 +118,8 @@ func (o *Observed) Record(poll Poll, failure error) {
 
 // noteUnconfirmed keeps an answer that confirmed nothing, if it can make the list refuse more.
 func (o *Observed) noteUnconfirmed(poll Poll) {
-	if denies := poll.List == v1alpha1.KindDenylist; denies && len(poll.Entries) > 0 || !denies && poll.Withdraws {
+	denies := poll.List == v1alpha1.KindDenylist
+	if denies && len(poll.Entries) > 0 || !denies && poll.Withdraws {
 		o.noteDate(&poll)
 		o.Unconfirmed = &poll
 	}

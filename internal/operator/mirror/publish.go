@@ -33,9 +33,9 @@ func neverConfirmed(in Input) *list.Spec {
 	spec := &list.Spec{Entries: v1alpha1.Entries{}, Match: storedMatch(in.Spec.Match)}
 	if in.Spec.List != v1alpha1.KindDenylist {
 		spec.ValidUntil = NeverConfirmed
-		return complete(v1alpha1.KindAllowlist, spec, nil)
+		return withKeep(v1alpha1.KindAllowlist, spec, nil)
 	}
-	// A policy that ignores the lease would admit what an earlier mirror's list loses.
+	// The entries that an earlier mirror published stay, or a policy that ignores the lease would admit their keys.
 	if in.Published != nil && len(in.Published.Entries) > 0 {
 		spec.Entries, spec.Match = pattern.FoldEntries(in.Published.Match, in.Published.Entries), in.Published.Match
 	}
@@ -56,8 +56,9 @@ func newList(entries v1alpha1.Entries, revision string, kept []string, validUnti
 	return &list.Spec{Entries: entries, Keep: keep, ValidUntil: validUntil, Revision: revision}
 }
 
-// complete returns a copy of a list with another keep, and with the entries that this leaves. It has no index.
-func complete(kind v1alpha1.ListKind, list *list.Spec, kept []string) *list.Spec {
+// withKeep returns a copy of a list, without its index, whose keep is kept. An Allowlist drops the kept keys that no entry
+// covers and, if it is narrowed, the entries that cover no kept key.
+func withKeep(kind v1alpha1.ListKind, list *list.Spec, kept []string) *list.Spec {
 	entries := list.Entries
 	if kind != v1alpha1.KindDenylist {
 		kept = slices.DeleteFunc(kept, func(key string) bool { return !overlapsListed(list.Match, entries, key) })
@@ -89,7 +90,7 @@ func Narrow(kind v1alpha1.ListKind, list *list.Spec) *list.Spec {
 func frozen(kind v1alpha1.ListKind, list *list.Spec) *list.Spec {
 	narrowed := *list
 	narrowed.Narrowed = true
-	return complete(kind, &narrowed, slices.Collect(maps.Keys(list.Keep)))
+	return withKeep(kind, &narrowed, slices.Collect(maps.Keys(list.Keep)))
 }
 
 // RefuseAll returns a list frozen, with nothing kept.
@@ -114,5 +115,5 @@ func Restrict(kind v1alpha1.ListKind, published, wanted *list.Spec, now time.Tim
 	if both.Narrowed && published.Narrowed {
 		kept = slices.DeleteFunc(kept, func(key string) bool { return !published.Keep[key] })
 	}
-	return Indexed(kind, complete(kind, &both, kept))
+	return Indexed(kind, withKeep(kind, &both, kept))
 }

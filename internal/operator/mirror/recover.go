@@ -60,7 +60,8 @@ func Recover(m *v1alpha1.InventoryMirror, remembered *v1alpha1.Checkpoint, publi
 	}
 
 	kept, whole := summary.Kept, false
-	if checkpoint.Entries, whole = withRevision(candidates, summary.Revision); !whole {
+	checkpoint.Entries, whole = withRevision(candidates, summary.Revision)
+	if !whole {
 		checkpoint.Entries, kept = salvage(checkpoint.List, summary, candidates)
 		if checkpoint.List == v1alpha1.KindDenylist || !isExact(summary.Match) {
 			// A part of such a list admits keys that the whole refused. Without a source, no override restores it.

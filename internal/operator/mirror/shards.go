@@ -53,9 +53,10 @@ func HoldOver(kind v1alpha1.ListKind, published, wanted *list.Spec, now time.Tim
 				held.Entries[key] = attributes
 			}
 		}
-		return Indexed(kind, complete(kind, &held, slices.Collect(maps.Keys(held.Keep))))
+		return Indexed(kind, withKeep(kind, &held, slices.Collect(maps.Keys(held.Keep))))
 	}
-	if held.Entries = published.Entries; published.ValidUntil.Before(&held.ValidUntil) {
+	held.Entries = published.Entries
+	if published.ValidUntil.Before(&held.ValidUntil) {
 		held.ValidUntil, held.ConfirmedAt = published.ValidUntil, published.ConfirmedAt
 	}
 	held.Narrowed = held.Narrowed || published.Narrowed || !now.Before(held.ValidUntil.Time)
@@ -63,5 +64,5 @@ func HoldOver(kind v1alpha1.ListKind, published, wanted *list.Spec, now time.Tim
 	kept := slices.DeleteFunc(slices.Collect(maps.Keys(held.Keep)), func(key string) bool {
 		return !isWithin(overlapping(held.Match, wanted.Entries, []string{key}), held.Entries, func(a, b runtime.RawExtension) bool { return !pattern.Outlasts(a, b) })
 	})
-	return Indexed(kind, complete(kind, &held, kept))
+	return Indexed(kind, withKeep(kind, &held, kept))
 }

@@ -12,8 +12,8 @@ import (
 
 const (
 	defaultMaxShrinkPercent = 50
-	// A Denylist's length counts for peakLife after it shrank. The end is rounded up to peakStep, so that a
-	// checkpoint holds few peaks however often its list changes.
+	// When a Denylist shrinks, the guard remembers its earlier length, a peak, for peakLife. The peak's end is rounded up
+	// to peakStep, so that a checkpoint holds few peaks however often its list changes.
 	peakLife, peakStep = 24 * time.Hour, time.Hour
 )
 
@@ -64,7 +64,7 @@ func peaksAfter(in Input, stored *v1alpha1.Checkpoint, poll *Poll) []v1alpha1.Pe
 		return nil // Someone has accepted this length, so later answers are measured from it.
 	}
 	until := in.Now.Add(peakLife + peakStep).Truncate(peakStep).UTC()
-	// An end that was announced is no loss, so a peak counts only the entries that outlast it.
+	// An entry that expires as the inventory said it would is no loss, so a peak counts only the entries that outlast it.
 	length := len(unexpired(stored.Entries, until)) - int(stored.Unconfirmed)
 	peaks := longerThan(currentPeaks(stored.Peaks, in.Now), length)
 	if len(peaks) == 0 || peaks[len(peaks)-1].Until.Time.Before(until) {

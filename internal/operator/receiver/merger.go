@@ -26,10 +26,10 @@ type merger struct {
 	byName map[string]*calls
 }
 
-// calls are those for one mirror.
+// calls is the state of one mirror's calls.
 type calls struct {
 	limiter *rate.Limiter
-	// pending says that a call has come since the last request began, and running that drain is at work.
+	// pending is true if a call has come since the last request began. running is true while a goroutine runs drain.
 	pending, running bool
 }
 
@@ -45,7 +45,8 @@ func (m *merger) add(name string) {
 		c = &calls{limiter: rate.NewLimiter(rate.Every(pollPause), pollBurst)}
 		m.byName[name] = c
 	}
-	if c.pending = true; !c.running {
+	c.pending = true
+	if !c.running {
 		c.running = true
 		go m.drain(name, c)
 	}

@@ -11,13 +11,13 @@ import (
 // A backup is restored one object at a time, in any order, and perhaps under a running controller. This file keeps
 // what has arrived from being deleted or emptied before the rest does.
 
-// remainsGrace is how long a checkpoint and its parts wait for a list or a mirror. It also lets the shrink guard
-// outlast a mirror whose list the action Delete had removed.
-const remainsGrace = 24 * time.Hour
+// restoreGrace is how long a checkpoint and its parts are kept while they have neither a list nor a mirror. So the shrink
+// guard also still applies if a mirror is made again after the action Delete has removed its list.
+const restoreGrace = 24 * time.Hour
 
-// planRemains decides whether a checkpoint or parts for which the decision has no use are left in place. hadList says
+// planUnusedCheckpoint decides whether a checkpoint or parts for which the decision has no use are left in place. hadList says
 // that the last reconcile left a list under this name.
-func (p *plan) planRemains(hadList bool) {
+func (p *plan) planUnusedCheckpoint(hadList bool) {
 	listWasDeleted := p.mirror == nil && hadList && len(p.existingShapes()) == 0
 	isAnotherMirrors := p.mirror != nil && p.checkpoint != nil && p.checkpoint.Spec.Entries != nil
 	if p.decision.Checkpoint != nil || listWasDeleted || isAnotherMirrors {
@@ -30,8 +30,8 @@ func (p *plan) planRemains(hadList bool) {
 	for _, part := range p.parts {
 		times = append(times, part.CreationTimestamp.Time)
 	}
-	end := slices.MaxFunc(times, time.Time.Compare).Add(remainsGrace)
-	p.keepsRemains = p.now.Before(end)
+	end := slices.MaxFunc(times, time.Time.Compare).Add(restoreGrace)
+	p.keepsUnusedCheckpoint = p.now.Before(end)
 	p.wakeAt(end)
 }
 
