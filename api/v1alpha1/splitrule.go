@@ -40,7 +40,7 @@ const ExpectedOwnersAnnotation = "vapmirror.io/expected-owners"
 // FixAnnotation says, on any policy, how to satisfy it. Reports show it beside each finding.
 const FixAnnotation = "vapmirror.io/fix"
 
-// Half is the part of a rule that does, or doesn't, need the inventory.
+// Half says which part of a rule a policy holds: the checks that need no inventory, or a lookup.
 type Half string
 
 // The values of Half.
@@ -151,7 +151,8 @@ type RuleLookup struct {
 	Packed *Packed  `json:"packed,omitempty"`
 	// Expression says whether `entry`, the attributes of `key`, is approved for this object.
 	Expression string `json:"expression,omitempty"`
-	// Message is added to a refusal for what the inventory says, such as whom to ask. An outage doesn't get it.
+	// Message, such as whom to ask, is added when a key is refused because of what the inventory says. It is not added
+	// when the cause is an outage.
 	Message string `json:"message,omitempty"`
 	// MessageExpression takes the place of Message. It may read `key` and `entry`.
 	MessageExpression string      `json:"messageExpression,omitempty"`
@@ -171,7 +172,7 @@ const (
 	EnforcePipeline Enforcement = "Pipeline"
 )
 
-// When is the requests that a lookup is checked on.
+// When says on which requests a lookup is checked.
 type When string
 
 // The values of When. Each includes the one before it.
@@ -184,7 +185,8 @@ const (
 	WhenAlways When = "Always"
 )
 
-// ExemptOperator is a user with the kind that it creates Pods from, which is then checked in its place.
+// ExemptOperator names an operator's user, whose requests aren't looked up, and the kind from which it creates Pods.
+// Objects of that kind are looked up instead.
 type ExemptOperator struct {
 	User     string `json:"user"`
 	Group    string `json:"group"`
