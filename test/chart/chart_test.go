@@ -69,6 +69,7 @@ func template(t *testing.T, args ...string) harness.Outcome {
 }
 
 func TestRenderedChart(t *testing.T) {
+	t.Parallel()
 	need(t, "helm")
 	must(t, "", "", "helm", "lint", "--strict", chartPath)
 	plain := template(t)
@@ -98,6 +99,7 @@ func TestRenderedChart(t *testing.T) {
 }
 
 func TestAlerts(t *testing.T) {
+	t.Parallel()
 	need(t, "promtool")
 	must(t, "", "", "promtool", "test", "rules", "test/chart/testdata/alerts_test.yaml")
 	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(read(t, chartPath+"/files/alerts.yaml"), -1) {

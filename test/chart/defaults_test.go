@@ -23,6 +23,7 @@ const starterMirror = "image-repositories"
 
 // TestADefaultInstallation installs the chart and a starter on a compliant cluster. Its steps share that cluster.
 func TestADefaultInstallation(t *testing.T) {
+	t.Parallel()
 	i := newInstallation(t, harness.Options{Controllers: true})
 	i.helm("install", "vapmirror", chartPath)
 	leader := i.startReplica()

@@ -47,6 +47,7 @@ func (i installation) requireNoGuard() {
 }
 
 func TestTheRoleForOnCallNeedsItsPolicy(t *testing.T) {
+	t.Parallel()
 	need(t, "helm")
 	require.Nil(t, find[rbacv1.ClusterRole](t, template(t, "--set=guard.enabled=false"), "ClusterRole/vapmirror-on-call"))
 }
@@ -91,6 +92,7 @@ func (i installation) testConfigMapTarget(leader replica) {
 }
 
 func TestTurningTheGuardOff(t *testing.T) {
+	t.Parallel()
 	released, i := releasedSource(t), newInstallation(t, harness.Options{})
 	const off, on = "--set=guard.enabled=false", "--set=guard.enabled=true"
 

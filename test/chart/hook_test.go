@@ -28,6 +28,7 @@ spec:
 `
 
 func TestCheckForetellsAnUpgrade(t *testing.T) {
+	t.Parallel()
 	need(t, "helm")
 	cluster, err := harness.Start(t.Context(), harness.Options{WithoutCRDs: true})
 	require.NoError(t, err)

@@ -23,6 +23,7 @@ import (
 )
 
 func TestLifeOfAnInstallation(t *testing.T) {
+	t.Parallel()
 	ctx, i := t.Context(), newInstallation(t, harness.Options{Controllers: true, Audit: true})
 	inventory := harness.StartInventory("general", "gen4", "gen5")
 	t.Cleanup(inventory.Close)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestPodsAreAdmittedWherePriorityNeedsAQuota(t *testing.T) {
+	t.Parallel()
 	limited := filepath.Join(harness.Root(), "test/chart/testdata/limited-priority.yaml")
 	i := newInstallation(t, harness.Options{Controllers: true, AdmissionConfig: limited})
 	i.helm("install", "vapmirror", chartPath)
@@ -36,6 +37,7 @@ spec:
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`
 
 func TestOpenShiftIsRecognizedByItsAPI(t *testing.T) {
+	t.Parallel()
 	i := newInstallation(t, harness.Options{})
 	require.NoError(t, i.ApplyManifests(t.Context(), openShiftAPI))
 	eventually(t, "the API is served", func() bool { return strings.Contains(i.kubectl("api-versions").Stdout, "security.openshift.io/v1") })

@@ -14,6 +14,7 @@ import (
 )
 
 func TestShardsPublishWhatOneScanWould(t *testing.T) {
+	t.Parallel()
 	ctx, i := t.Context(), newInstallation(t, harness.Options{Controllers: true})
 	require.Zero(t, i.kubectl("apply", "-f", reportCRDs(t)).Code)
 	const namespaces, shards = 8, 3

@@ -149,6 +149,7 @@ func serveJSON(t *testing.T, answer string) string {
 }
 
 func TestUpgradeFromTheRelease(t *testing.T) {
+	t.Parallel()
 	need(t, "helm")
 	ctx, released := t.Context(), releasedSource(t)
 	// With today's versions of its dependencies, which are compiled already, this takes seconds instead of minutes.

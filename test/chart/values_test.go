@@ -45,6 +45,7 @@ func toJSON(t *testing.T, value any) string {
 }
 
 func TestSecurityContexts(t *testing.T) {
+	t.Parallel()
 	need(t, "helm")
 	const (
 		openShift = "--api-versions=security.openshift.io/v1"
@@ -71,6 +72,7 @@ func TestSecurityContexts(t *testing.T) {
 }
 
 func TestAccountsAndVolumes(t *testing.T) {
+	t.Parallel()
 	need(t, "helm")
 	values := func(name string) string {
 		return strings.ReplaceAll(`"serviceAccount":{"annotations":{"example.com/role":"NAME"}},
@@ -88,6 +90,7 @@ func TestAccountsAndVolumes(t *testing.T) {
 }
 
 func TestQuotaIsOnlyForSystemClasses(t *testing.T) {
+	t.Parallel()
 	need(t, "helm")
 	quota := func(arg string) *corev1.ResourceQuota {
 		return find[corev1.ResourceQuota](t, template(t, arg), "ResourceQuota/vapmirror-priority")
@@ -99,6 +102,7 @@ func TestQuotaIsOnlyForSystemClasses(t *testing.T) {
 }
 
 func TestReceiverValues(t *testing.T) {
+	t.Parallel()
 	need(t, "helm")
 	require.NotRegexp(t, `vapmirror-receiver|receiver-bind-address|8082`, template(t, "--set=networkPolicy.enabled=true").Stdout)
 
@@ -114,6 +118,7 @@ func TestReceiverValues(t *testing.T) {
 }
 
 func TestBadValuesNameTheirCause(t *testing.T) {
+	t.Parallel()
 	need(t, "helm")
 	for values, cause := range map[string]string{
 		`guard.enabled=null`:                                             "enabled",
@@ -137,6 +142,7 @@ func TestBadValuesNameTheirCause(t *testing.T) {
 }
 
 func TestSourceKindsGrantListAndWatch(t *testing.T) {
+	t.Parallel()
 	i := newInstallation(t, harness.Options{})
 	require.NoError(t, i.CreateNamespace(t.Context(), "directory"))
 	i.helm("install", "vapmirror", chartPath, "--set", "receiver.enabled=true,networkPolicy.enabled=true", "--set-json", `sourceKinds=[

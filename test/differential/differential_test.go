@@ -25,7 +25,10 @@ func TestAgreement(t *testing.T) {
 	bases := loadBases(t)
 	cases := generate(t, bases, *seed, *caseCount)
 	for _, apply := range []string{"client", "server"} {
-		t.Run(apply, func(t *testing.T) { newFixture(t, bases, apply).testAgreement(t, bases, cases) })
+		t.Run(apply, func(t *testing.T) {
+			t.Parallel()
+			newFixture(t, bases, apply).testAgreement(t, bases, cases)
+		})
 	}
 }
 

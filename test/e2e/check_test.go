@@ -39,6 +39,7 @@ func (c cluster) serverVerdict(t testing.TB, manifest string, args ...string) (r
 }
 
 func TestCheckAgainstACluster(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{Controllers: true, Audit: true})
 	c.namespace(t, "shop", "locked", "metered")
 	c.mustKubectl(t, "", "apply", "-f", "config/rbac/reader.yaml", "-f", "test/e2e/testdata/check-state.yaml")
@@ -160,6 +161,7 @@ func TestCheckAgainstACluster(t *testing.T) {
 }
 
 func TestMutatingPolicies(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{})
 	if c.version(t) < 36 {
 		t.Skip("MutatingAdmissionPolicy is served from Kubernetes 1.36")

@@ -37,11 +37,13 @@ func writes(name string, layout v1alpha1.Layout) func(*v1alpha1.InventoryMirrorS
 }
 
 func TestConfigMapTarget(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{})
 	c.startController(t, "--configmap-namespaces", "default")
+	var subtests together
+	defer subtests.Wait()
 	parallel := func(name string, test func(*testing.T, string, *harness.Inventory)) {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		subtests.run(t, name, func(t *testing.T) {
 			test(t, name, startInventory(t, "general", "gen5"))
 		})
 	}
@@ -98,6 +100,7 @@ func TestConfigMapTarget(t *testing.T) {
 
 // TestConfigMapWatch reproduces kubernetes/kubernetes#130887, and shows that the keep-alive policy prevents it.
 func TestConfigMapWatch(t *testing.T) {
+	t.Parallel()
 	lookup := policy("classes", "deployments", `paramKind: {apiVersion: v1, kind: ConfigMap}
   validations: [{expression: "object.spec.template.spec.nodeSelector['example.com/node-class'] in params.data", message: unlisted}]`)
 	bound := binding("classes", "validationActions: [Deny], paramRef: {name: classes, namespace: default, parameterNotFoundAction: Deny}")
@@ -105,6 +108,7 @@ func TestConfigMapWatch(t *testing.T) {
 
 	for name, guarded := range map[string]bool{"without the guard": false, "with it": true} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			c, inventory := startCluster(t, harness.Options{}), startInventory(t, "general", "gen5")
 			c.createMirror(t, "classes", inventory.URL, quickInterval, time.Hour, writes("classes", ""))
 			c.startController(t)

@@ -55,8 +55,11 @@ func (c cluster) waitUntilGone(t *testing.T, object client.Object) {
 }
 
 func TestController(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{})
 	controller := c.startController(t)
+	var subtests together
+	defer subtests.Wait()
 	for name, test := range map[string]func(*testing.T, cluster, string, *harness.Inventory){
 		"states":           testStates,
 		"delete":           testDelete,
@@ -75,8 +78,7 @@ func TestController(t *testing.T) {
 		"draining":         testDrainingDenylist,
 		"from-a-backup":    testRestoreInAnyOrder,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		subtests.run(t, name, func(t *testing.T) {
 			test(t, c, name, startInventory(t, "general", "gen5", "gen6"))
 			require.NotContains(t, controller.Log(), harness.InventoryToken)
 		})
@@ -278,6 +280,7 @@ func testQuiet(t *testing.T, c cluster, name string, inventory *harness.Inventor
 }
 
 func TestRestartAndPausedLeader(t *testing.T) {
+	t.Parallel()
 	c, inventory := startCluster(t, harness.Options{}), startInventory(t, "general", "gen5", "gen6")
 	c.createMirror(t, "classes", inventory.URL, quickInterval, time.Hour)
 	first := c.startController(t)

@@ -47,6 +47,7 @@ func (c cluster) load(t testing.TB, manifests string) []*unstructured.Unstructur
 }
 
 func TestScanCorpus(t *testing.T) {
+	t.Parallel()
 	generated := run(t, "", "", "python3", corpus(t, "bench/make-cluster"), "500", "2")
 	c := startCluster(t, harness.Options{})
 	objects := c.load(t, generated.Stdout)

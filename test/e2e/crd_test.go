@@ -10,6 +10,7 @@ import (
 
 // TestBadSpecs holds the server and the CLI to the same words.
 func TestBadSpecs(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{})
 	const source = `source: {url: "http://127.0.0.1:1/"}`
 	for spec, message := range map[string]string{

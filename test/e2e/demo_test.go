@@ -11,9 +11,9 @@ import (
 )
 
 func TestDemo(t *testing.T) {
+	t.Parallel()
 	scratch := t.TempDir()
-	t.Setenv("TMPDIR", scratch)
-	outcome := run(t, "", "", harness.Program("demo"))
+	outcome := run(t, "", "", "env", "TMPDIR="+scratch, harness.Program("demo"))
 	require.Zero(t, outcome.Code, outcome.Stdout+outcome.Stderr)
 
 	rest := outcome.Stdout

@@ -63,6 +63,7 @@ func (c cluster) waitForReason(t *testing.T, name, conditionType, reason string)
 }
 
 func TestDenylist(t *testing.T) {
+	t.Parallel()
 	const name = "denied"
 	c := startCluster(t, harness.Options{})
 	c.startController(t)
@@ -126,6 +127,7 @@ func answering(record string) http.HandlerFunc {
 }
 
 func TestAnEntryEndsWithTheControllerDead(t *testing.T) {
+	t.Parallel()
 	const name = "hosts"
 	c := startCluster(t, harness.Options{})
 	controller := c.startController(t)

@@ -60,6 +60,7 @@ func (c cluster) createOld(t *testing.T, namespace string) {
 }
 
 func TestWhenChecksReadMoreThanTheObject(t *testing.T) {
+	t.Parallel()
 	ctx, c := t.Context(), startCluster(t, harness.Options{Controllers: true})
 	const object, requester = "has(variables.podSpec.hostname)", "request.userInfo.username == 'pipeline'"
 	const namespace = "namespaceObject.metadata.?labels.?open.hasValue()"

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http/httptest"
 	"path/filepath"
 	"testing"
 
@@ -15,22 +16,20 @@ import (
 func TestFleet(t *testing.T) {
 	t.Parallel()
 	config := clientcmdapi.NewConfig()
-	for _, name := range []string{"eu", "us", "down"} {
-		c, err := harness.Start(t.Context(), harness.Options{})
-		require.NoError(t, err)
+	for _, name := range []string{"eu", "us"} {
+		c := startCluster(t, harness.Options{})
 		own, err := clientcmd.LoadFromFile(c.Kubeconfig)
 		require.NoError(t, err)
 		current := own.Contexts[own.CurrentContext]
 		config.Clusters[name], config.AuthInfos[name] = own.Clusters[current.Cluster], own.AuthInfos[current.AuthInfo]
 		config.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
-		if name == "down" {
-			require.NoError(t, c.Stop())
-			continue
-		}
-		t.Cleanup(func() { require.NoError(t, c.Stop()) })
 		require.NoError(t, c.CreateNamespace(t.Context(), "shop"))
 		require.NoError(t, c.Create(t.Context(), harness.Deployment("shop", "web", "", 1)))
 	}
+	stopped := httptest.NewTLSServer(nil)
+	stopped.Close()
+	config.Clusters["down"] = &clientcmdapi.Cluster{Server: stopped.URL}
+	config.Contexts["down"] = &clientcmdapi.Context{Cluster: "down", AuthInfo: "eu"}
 	config.Contexts["eu-again"] = config.Contexts["eu"]
 	folder := t.TempDir()
 	kubeconfig, baseline, snapshot := filepath.Join(folder, "kubeconfig"), filepath.Join(folder, "eu.json"), filepath.Join(folder, "us.snapshot")

@@ -65,12 +65,14 @@ func (c cluster) annotate(t testing.TB, name, annotation, value string) {
 func in(duration time.Duration) metav1.Time { return metav1.NewTime(time.Now().Add(duration)) }
 
 func TestGuards(t *testing.T) {
+	t.Parallel()
 	c, metrics := startCluster(t, harness.Options{}), freeAddress(t)
 	c.namespace(t, "shop")
 	c.startController(t, "--metrics-bind-address", metrics)
+	var subtests together
+	defer subtests.Wait()
 	parallel := func(name string, test func(*testing.T, string, *harness.Inventory)) {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		subtests.run(t, name, func(t *testing.T) {
 			test(t, name, startInventory(t, "general", "gen5", "gen6"))
 		})
 	}
@@ -171,6 +173,7 @@ func TestGuards(t *testing.T) {
 
 // TestEndingAFreezeByHand runs the command of docs/operate/runbook.md, with no controller.
 func TestEndingAFreezeByHand(t *testing.T) {
+	t.Parallel()
 	c, inventory := startCluster(t, harness.Options{}), startInventory(t, "general", "gen5")
 	c.createMirror(t, "node-classes", inventory.URL, quickInterval, shortLease)
 	controller := c.startController(t)
@@ -191,6 +194,7 @@ func TestEndingAFreezeByHand(t *testing.T) {
 
 // TestClockAhead shows the controller an API server whose clock is an hour behind its own.
 func TestClockAhead(t *testing.T) {
+	t.Parallel()
 	c, inventory := startCluster(t, harness.Options{}), startInventory(t, "general")
 	server, err := url.Parse(c.Config.Host)
 	require.NoError(t, err)

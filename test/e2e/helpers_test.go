@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -31,6 +32,14 @@ func startCluster(t testing.TB, options harness.Options) cluster {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, c.Stop()) })
 	return cluster{c}
+}
+
+// together runs subtests that share a cluster at the same time. They mostly wait, so they don't call t.Parallel: the
+// flag -parallel then counts clusters, which are what takes the CPU.
+type together struct{ sync.WaitGroup }
+
+func (g *together) run(t *testing.T, name string, test func(*testing.T)) {
+	g.Go(func() { t.Run(name, test) })
 }
 
 func startInventory(t testing.TB, names ...string) *harness.Inventory {

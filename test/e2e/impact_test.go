@@ -65,6 +65,7 @@ func (c cluster) refusedAgain(t *testing.T) []string {
 }
 
 func TestPredictions(t *testing.T) {
+	t.Parallel()
 	c, inventory := startCluster(t, harness.Options{Controllers: true}), startInventory(t, "general", "gen4", "gen5", "unused")
 	inventory.Put("gpu", "lab")
 	c.namespace(t, "clean", "shop", "lab", "idle")
@@ -152,6 +153,7 @@ func TestPredictions(t *testing.T) {
 }
 
 func TestWarnStageNeverRefuses(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{WithoutCRDs: true})
 	c.namespace(t, "shop")
 	require.NoError(t, c.Create(t.Context(), harness.Deployment("shop", "old", "", 0)))
@@ -165,6 +167,7 @@ func TestWarnStageNeverRefuses(t *testing.T) {
 // TestScanThroughTrouble puts a proxy before the server that rate-limits, expires a continue token,
 // and deletes an object between two pages.
 func TestScanThroughTrouble(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{})
 	for i := range 1001 {
 		require.NoError(t, c.Create(t.Context(), configMap(fmt.Sprintf("c%04d", i), nil)))

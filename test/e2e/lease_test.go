@@ -24,6 +24,7 @@ const (
 
 // TestLease pins how the API server stamps requests, which it doesn't document. Run it on each supported version.
 func TestLease(t *testing.T) {
+	t.Parallel()
 	const interval = time.Second
 	ctx, c, inventory := t.Context(), startCluster(t, harness.Options{Controllers: true}), startInventory(t, "general", "gen4", "gen5", "gen6")
 	c.namespace(t, "shop")

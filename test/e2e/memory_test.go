@@ -15,6 +15,7 @@ import (
 )
 
 func TestAMirrorThatCannotFitFailsAlone(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{})
 	c.startController(t, "--memory-limit=128Mi")
 	healthy, large := startInventory(t, "standard"), startInventory(t)

@@ -89,6 +89,7 @@ func (s shift) mirror(t *testing.T, name string) *v1alpha1.InventoryMirror {
 
 // TestOnCall follows one night. Each step starts from what the one before left.
 func TestOnCall(t *testing.T) {
+	t.Parallel()
 	s := startShift(t)
 	controller := s.startController(t, "--leader-elect", "--leader-elect-lease-duration=6s")
 	s.ana.says(t, 2, "status", "this cluster has no mirrors")

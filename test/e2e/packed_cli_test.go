@@ -14,6 +14,7 @@ import (
 )
 
 func TestPackedListsInTheCLI(t *testing.T) {
+	t.Parallel()
 	const name = "node-classes"
 	c, inventory := startForPacking(t, harness.Options{}, classes(0, 100))
 	controller := c.startController(t)

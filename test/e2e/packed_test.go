@@ -72,6 +72,7 @@ func startForPacking(t *testing.T, options harness.Options, answer http.Handler)
 func uses(class string) client.Object { return harness.Deployment("shop", "web", class, 1) }
 
 func TestPackedMirror(t *testing.T) {
+	t.Parallel()
 	const name, count = "node-classes", 12_000
 	c, inventory := startForPacking(t, harness.Options{Controllers: true}, classes(0, count))
 	controller := c.startController(t)
@@ -207,6 +208,7 @@ func (c cluster) probe(t *testing.T) (stop func() int) {
 
 // TestMovingARuleBetweenShapes follows the steps of docs/mirrors/long-lists.md.
 func TestMovingARuleBetweenShapes(t *testing.T) {
+	t.Parallel()
 	const name = "node-classes"
 	c, inventory := startForPacking(t, harness.Options{}, classes(0, 600))
 	controller := c.startController(t)
@@ -247,6 +249,7 @@ func TestMovingARuleBetweenShapes(t *testing.T) {
 }
 
 func TestAListThatOutgrowsItsShape(t *testing.T) {
+	t.Parallel()
 	const name = "node-classes"
 	c, inventory := startForPacking(t, harness.Options{}, classes(0, 200))
 	c.startController(t)
@@ -286,6 +289,7 @@ func TestAListThatOutgrowsItsShape(t *testing.T) {
 }
 
 func TestPackingNeedsTheRightToWriteShards(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{})
 	c.startController(t, "--configmap-namespaces=default")
 	c.createMirror(t, "classes", startInventory(t, "general").URL, time.Second, time.Minute, inShards(2))
@@ -294,6 +298,7 @@ func TestPackingNeedsTheRightToWriteShards(t *testing.T) {
 }
 
 func TestDeletingAPackedMirrorKeepsAWithdrawalThatWasNotStored(t *testing.T) {
+	t.Parallel()
 	const name = "node-classes"
 	c, inventory := startForPacking(t, harness.Options{}, classes(0, 20))
 	c.startController(t)

@@ -30,6 +30,7 @@ var pluginsLeftOut = map[string]string{
 // TestAdmissionPlugins fails when an upgrade of Kubernetes adds, removes or moves a default plugin. It asks
 // the server's help, since the Go package that has the list would bring further modules into go.mod.
 func TestAdmissionPlugins(t *testing.T) {
+	t.Parallel()
 	ask := func(flag, pattern string) string {
 		outcome, err := harness.Command(t.Context(), "", "", harness.Asset("kube-apiserver"), flag)
 		require.NoError(t, err)

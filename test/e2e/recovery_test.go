@@ -16,6 +16,7 @@ import (
 
 // TestLosingTheCheckpoint takes a frozen mirror, and one whose growth is held, through ever worse losses.
 func TestLosingTheCheckpoint(t *testing.T) {
+	t.Parallel()
 	ctx, c := t.Context(), startCluster(t, harness.Options{})
 	dead, growing := startInventory(t, "general", "gen5", "gen6"), startInventory(t, "general", "gen5")
 	guard := func(s *v1alpha1.InventoryMirrorSpec) { s.Guards.MaxGrowthPercent = new(int32(0)) }

@@ -18,6 +18,7 @@ import (
 
 // TestEtcdIsRestored takes etcd back to before a withdrawal, under a leader that lives through it.
 func TestEtcdIsRestored(t *testing.T) {
+	t.Parallel()
 	const name = "node-classes"
 	c, inventory, metrics := startCluster(t, harness.Options{}), startInventory(t, "general", "gen5", "gen6"), freeAddress(t)
 	controller := c.startController(t, "--leader-elect", "--leader-elect-lease-duration=3m", "--metrics-bind-address", metrics)

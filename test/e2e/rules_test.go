@@ -88,6 +88,7 @@ func (c cluster) expect(t *testing.T, wanted func(rule sampleRule) map[string]st
 }
 
 func TestRulesInEveryState(t *testing.T) {
+	t.Parallel()
 	ctx, c, inventory := t.Context(), startCluster(t, harness.Options{Controllers: true}), startInventory(t)
 	inventory.SetFault(harness.Unavailable)
 	for _, rule := range sampleRules {
@@ -182,6 +183,7 @@ func TestRulesInEveryState(t *testing.T) {
 }
 
 func TestHealingInAFreeze(t *testing.T) {
+	t.Parallel()
 	ctx, c := t.Context(), startCluster(t, harness.Options{Controllers: true})
 	c.namespace(t, "shop")
 	c.publish(t, "node-classes", time.Now().Add(time.Hour), "general", "gen5")
@@ -216,6 +218,7 @@ const fleetCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefi
 	names: {kind: Fleet, plural: fleets}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
 
 func TestTrialAndOperators(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{WithoutCRDs: true})
 	c.namespace(t, "trial", "shop")
 

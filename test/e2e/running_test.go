@@ -11,6 +11,7 @@ import (
 
 // No Pod gets ready without a node, so every rollout here is stuck, with its earlier Pods in place.
 func TestScanFindsWhatRuns(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{Controllers: true})
 	c.namespace(t, "shop")
 	c.mustKubectl(t, "", "-n", "shop", "create", "deployment", "web", "--image=reg.test/old:1")

@@ -37,6 +37,7 @@ spec: {policyName: %[1]s, %[2]s}
 }
 
 func TestScan(t *testing.T) {
+	t.Parallel()
 	ctx, c := t.Context(), startCluster(t, harness.Options{Controllers: true})
 	c.namespace(t, "shop", "lab")
 	c.mustKubectl(t, "", "label", "namespace", "shop", "tier=production")

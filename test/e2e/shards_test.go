@@ -73,6 +73,7 @@ func (g *gate) turnsAway(r *http.Request) bool {
 }
 
 func TestShardsAndLimits(t *testing.T) {
+	t.Parallel()
 	ctx, c := t.Context(), startCluster(t, harness.Options{Controllers: true})
 	var owner rbacv1.ClusterRole // It stands for any cluster-wide owner.
 	require.NoError(t, c.Get(ctx, client.ObjectKey{Name: "view"}, &owner))

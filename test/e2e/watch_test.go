@@ -59,12 +59,15 @@ subjects: [{kind: User, name: controller}]`, name, groups, resources, verbs))
 }
 
 func TestSourcesInsideTheCluster(t *testing.T) {
+	t.Parallel()
 	c, metrics := startCluster(t, harness.Options{}), freeAddress(t)
 	kubeconfig, err := c.AddUser("controller")
 	require.NoError(t, err)
 	c.grant(t, "own", `"", vapmirror.io, admissionregistration.k8s.io, events.k8s.io`, `"*"`, `"*"`)
 	c.grant(t, "sources", "example.com", "teams, sites", "list, watch")
 	c.startController(t, "--kubeconfig", kubeconfig, "--metrics-bind-address", metrics)
+	var subtests together
+	defer subtests.Wait()
 	for name, test := range map[string]func(*testing.T, cluster){
 		"custom resources": func(t *testing.T, c cluster) { testTeams(t, c, metrics) },
 		"missing rights":   func(t *testing.T, c cluster) { testMissingRights(t, c, metrics) },
@@ -74,8 +77,7 @@ func TestSourcesInsideTheCluster(t *testing.T) {
 		"last object":      testLastObject,
 		"no namespace":     testMissingNamespace,
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		subtests.run(t, name, func(t *testing.T) {
 			test(t, c)
 		})
 	}

@@ -162,6 +162,7 @@ func (c cluster) createHeldBack(t *testing.T, namespace string) {
 }
 
 func TestWhen(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, harness.Options{})
 	modes, rows := whenTable(t, "Request")
 	requests := c.whenRequests(t)

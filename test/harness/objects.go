@@ -26,11 +26,12 @@ const NodeClassLabel = "example.com/node-class"
 // Patience is how long Eventually waits. A new CRD alone can take 30 s to be usable as a param.
 const Patience = 50 * time.Second
 
-// Eventually calls check until it returns nil, and otherwise returns its last error.
+// Eventually calls check until it returns nil, and otherwise returns its last error. It asks less often as the wait goes
+// on, since each request takes CPU time from the servers that it waits for.
 func Eventually(ctx context.Context, check func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	for {
+	for pause := 20 * time.Millisecond; ; pause = min(pause*5/4, 200*time.Millisecond) {
 		err := check()
 		if err == nil {
 			return nil
@@ -38,7 +39,7 @@ func Eventually(ctx context.Context, check func() error) error {
 		select {
 		case <-ctx.Done():
 			return errors.Join(ctx.Err(), err)
-		case <-time.After(20 * time.Millisecond):
+		case <-time.After(pause):
 		}
 	}
 }

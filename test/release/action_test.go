@@ -30,6 +30,7 @@ func readAction(t *testing.T) (a action) {
 }
 
 func TestActionlint(t *testing.T) {
+	t.Parallel()
 	need(t, "actionlint")
 	// actionlint reads only the metadata of an action, so its steps are given as a workflow too.
 	a, inputs := readAction(t), map[string]any{}
@@ -45,6 +46,7 @@ func TestActionlint(t *testing.T) {
 	repository := write(t, map[string]string{
 		"action/action.yml":             read(t, checkout+"/action.yml"),
 		".github/workflows/release.yml": read(t, checkout+"/.github/workflows/release.yml"),
+		".github/workflows/test.yml":    read(t, checkout+"/.github/workflows/test.yml"),
 		".github/workflows/recipe.yml":  local,
 		".github/workflows/steps.yml":   string(steps),
 	})
@@ -58,6 +60,7 @@ func TestActionlint(t *testing.T) {
 
 // TestActionScripts runs the steps that are scripts, as a runner would when its cache is empty.
 func TestActionScripts(t *testing.T) {
+	t.Parallel()
 	const odd = "$(touch spliced) a*.yaml"
 	repository := write(t, map[string]string{
 		".vapmirror.yaml": settings, "apps/good.yaml": goodManifest, "apps/old.yaml": badManifest, odd: badManifest,

@@ -29,6 +29,7 @@ var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 
 // TestExampleConfigurations runs check under the manual's files, in a repository that has what they name.
 func TestExampleConfigurations(t *testing.T) {
+	t.Parallel()
 	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: default}}\n"
 	for _, example := range []string{recipe(t, "render: true"), yamlBlock.FindStringSubmatch(read(t, checkout+"/docs/check/configuration.md"))[1]} {
 		repository := write(t, map[string]string{

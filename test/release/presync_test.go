@@ -53,6 +53,7 @@ spec:
 
 // TestLookupJob does the part of the GitOps tool and of the kubelet. Everything else comes from the page.
 func TestLookupJob(t *testing.T) {
+	t.Parallel()
 	ctx, kubectl := t.Context(), harness.Asset("kubectl")
 	cluster, err := harness.Start(ctx, harness.Options{})
 	must(t, err)

@@ -41,6 +41,7 @@ var cliVarying = map[string]bool{
 var cliMoved = map[string]bool{".notChecked": true, ".leftOut": true, ".skippedFiles": true, ".part.lists": true}
 
 func TestCLIKeepsItsJSON(t *testing.T) {
+	t.Parallel()
 	for file, command := range cliReports {
 		t.Run(file, func(t *testing.T) {
 			content, err := os.ReadFile(filepath.Join(harness.Root(), cliFixtures, file))
@@ -94,6 +95,7 @@ func cliAssertKept(t *testing.T, path string, old, current any) {
 }
 
 func TestCLIBaselines(t *testing.T) {
+	t.Parallel()
 	assert.Contains(t, cliRun(t, 0, cliCheck+" --baseline check.json"), "0 new, 6 unchanged, 0 fixed")
 	assert.Contains(t, cliRun(t, 0, cliScan+" --baseline scan.json"), "0 new, 5 unchanged, 0 fixed")
 	assert.Contains(t, cliRun(t, 0, "merge shard-0.json shard-1.json --baseline merged.json"), "0 new, 3 unchanged, 0 fixed")
@@ -105,6 +107,7 @@ func TestCLIBaselines(t *testing.T) {
 }
 
 func TestCLIShardsKeepWhatTheyLeftOut(t *testing.T) {
+	t.Parallel()
 	output := cliRun(t, 1, "merge shard-0.json shard-1.json")
 	assert.Contains(t, output, "Left out: billing, search, shop: policies read namespaces' labels")
 	assert.Contains(t, output, "Left out: cronjobs.batch, daemonsets.apps")

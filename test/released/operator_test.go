@@ -74,6 +74,7 @@ type upgradedCluster struct {
 }
 
 func TestOperatorUpgrade(t *testing.T) {
+	t.Parallel()
 	ctx := t.Context()
 	cluster, err := harness.Start(ctx, harness.Options{})
 	require.NoError(t, err)
