@@ -1,7 +1,12 @@
-# Needs Go and make, nothing else. Every build but a release uses Go's default flags, so they share one cache.
+# Needs Go and make, nothing else. Kubernetes is compiled with Go's default flags, so that builds share one cache. Only a
+# release and the race detector need their own.
 
 BIN := $(CURDIR)/bin
 GOBUILD := go run ./hack/gobuild
+
+# Kustomize can load Go plugins, which vapmirror never allows. Merely importing that code makes each link go through the
+# C linker and take twice as long. The tag changes three of Kustomize's packages, and those of ours that use them.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_support
 
 # Set KUBEBUILDER_ASSETS to a folder with etcd, kube-apiserver, kube-controller-manager and kubectl to
 # use another Kubernetes version. Otherwise they are built from source, once.
@@ -16,7 +21,7 @@ help: ## List the targets.
 
 .PHONY: build
 build: ## Build both programs, and the demo, into bin/.
-	@$(GOBUILD) vapmirror . "$(BIN)/" "" ./cmd/... ./hack/demo
+	@$(GOBUILD) vapmirror . "$(BIN)/" -w ./cmd/... ./hack/demo
 
 .PHONY: release
 release: ## Write archives, the chart and checksums to dist/. Needs VERSION=v1.2.3; PLATFORMS="os/arch ..." selects.
@@ -26,18 +31,41 @@ release: ## Write archives, the chart and checksums to dist/. Needs VERSION=v1.2
 demo: $(SERVERS) build ## Tell the whole story on a real API server. STAY=1 leaves it up for kubectl.
 	@"$(BIN)/demo" $(if $(STAY),--stay)
 
-.PHONY: test
-test: $(SERVERS) build ## Run the unit and end-to-end tests.
-	go test -timeout 40m ./internal/... ./api/... ./cmd/...
-	go test -timeout 40m -count 1 -p 1 -parallel 12 ./test/... $(TESTFLAGS)
+packages = $(sort $(dir $(shell find $(addprefix ./,$1) -name '*_test.go')))
+UNIT_PACKAGES = $(call packages,api cmd hack internal)
+# The longest comes first, so that the others run beside it.
+ALL_PACKAGES = ./test/e2e/ $(call packages,test) $(UNIT_PACKAGES)
+
+# Linking a test that holds Kubernetes takes longer than running most. With -o, Go keeps each test program, and links
+# it again only after a change. So no two packages with tests may have folders of the same name.
+# make lint runs vet, and gotestsum ends with the tests that were skipped and why.
+GOTEST = "$(BIN)/gotestsum" -- -o "$(BIN)/tests/" -ldflags=-s -vet=off -count=1 -timeout=40m
+
+# These assert how soon something happens, so they don't share the CPU with the rest.
+TIMED_TESTS := ^Test(Faults|Lease|LifeOfAnInstallation)$$
+
+.PHONY: test-unit
+test-unit: $(BIN)/gotestsum ## Run the packages' own tests, which need no server.
+	@$(GOTEST) -short -skip '^TestTranscripts$$' $(UNIT_PACKAGES) $(TESTFLAGS)
+
+.PHONY: test test-long
+test: SAMPLE := -short
+test: ## Run every test, with a sample of each seeded sweep.
+test-long: ## Run every test at full depth.
+test test-long: $(SERVERS) $(BIN)/gotestsum build
+	@$(GOTEST) $(SAMPLE) -p 3 -run '$(TIMED_TESTS)' ./test/chart ./test/e2e ./test/faults $(TESTFLAGS)
+	@$(GOTEST) $(SAMPLE) -parallel 4 -skip '$(TIMED_TESTS)' $(ALL_PACKAGES) $(TESTFLAGS)
 
 # The program starts slowly under the race detector, so only the transcripts that work in parallel run there.
 RACE_TRANSCRIPTS := TestTranscripts/^(check-reuse|coverage-state|repository-overlays|scan)$$
+RACE_PACKAGES = $(call packages,$(addprefix internal/,apiserver input inventory operator/controller scan))
+# The detector needs a build of its own, which is much quicker with Kubernetes left unoptimized.
+RACETEST := go test -race -gcflags='k8s.io/...=-N -l -dwarf=false' -vet=off -short -timeout=40m
 
 .PHONY: test-race
 test-race: ## Run the tests of the packages that share state between goroutines under the race detector.
-	go test -race -timeout 40m $(addprefix ./internal/,apiserver/... input/... inventory operator/controller scan/...) $(TESTFLAGS)
-	go test -race -timeout 40m ./internal/cli -run '$(RACE_TRANSCRIPTS)' $(TESTFLAGS)
+	$(RACETEST) $(RACE_PACKAGES) $(TESTFLAGS)
+	$(RACETEST) ./internal/cli -run '$(RACE_TRANSCRIPTS)' $(TESTFLAGS)
 
 .PHONY: fuzz
 fuzz: ## Run each fuzz target for FUZZTIME, by default 1m. FUZZ=REGEXP selects targets.
@@ -66,9 +94,8 @@ bench: $(SERVERS) build ## Measure time and memory. BENCH=REGEXP selects benchma
 	go test -timeout 2h -run '^$$' -bench '$(or $(BENCH),.)' ./test/bench $(TESTFLAGS)
 
 .PHONY: lint
-lint: $(BIN)/golangci-lint ## Run golangci-lint and go vet.
+lint: $(BIN)/golangci-lint ## Run golangci-lint, which includes every check of go vet.
 	"$(BIN)/golangci-lint" run
-	go vet ./...
 
 .PHONY: generate
 generate: $(BIN)/controller-gen ## Write the generated files.
@@ -103,7 +130,10 @@ $(BIN)/servers/etcd: hack/tools/servers/go.mod
 	@mv "$(BIN)/servers/server" "$@"
 
 $(BIN)/controller-gen: hack/tools/codegen/go.mod
-	@$(GOBUILD) controller-gen hack/tools/codegen "$(BIN)/" "" tool
+	@$(GOBUILD) controller-gen hack/tools/codegen "$(BIN)/" -s tool
 
 $(BIN)/golangci-lint: hack/tools/lint/go.mod
-	@$(GOBUILD) golangci-lint hack/tools/lint "$(BIN)/" "" tool
+	@$(GOBUILD) golangci-lint hack/tools/lint "$(BIN)/" -s tool
+
+$(BIN)/gotestsum: hack/tools/test/go.mod
+	@$(GOBUILD) gotestsum hack/tools/test "$(BIN)/" -s tool

@@ -3,6 +3,7 @@ package damage
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,7 +18,14 @@ import (
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
-func TestMain(m *testing.M) { seeded.Run(m, 12) }
+func TestMain(m *testing.M) {
+	flag.Parse()
+	checks := 12
+	if testing.Short() {
+		checks = 30 // Under -short rapid makes a fifth of the checks, and two for each scenario would be too few.
+	}
+	seeded.Run(m, checks)
+}
 
 const nobody = 65534
 

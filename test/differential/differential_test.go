@@ -22,6 +22,9 @@ var (
 )
 
 func TestAgreement(t *testing.T) {
+	if testing.Short() {
+		*caseCount, *kubectlCount = min(*caseCount, 250), min(*kubectlCount, 8)
+	}
 	bases := loadBases(t)
 	cases := generate(t, bases, *seed, *caseCount)
 	for _, apply := range []string{"client", "server"} {

@@ -28,6 +28,9 @@ var roles = []string{"edit", "edit", "edit", "all-of-apps", "all-of-apps", "all-
 const episodeLength = 50
 
 func TestNoPodBreaksThePromise(t *testing.T) {
+	if testing.Short() {
+		*steps = min(*steps, len(roles)*episodeLength)
+	}
 	cluster := startCluster(t)
 	var tenants []*tenant
 	for i, role := range roles {

@@ -45,7 +45,11 @@ func TestAgreesWithPodSecurityAdmission(t *testing.T) {
 	pods := fixtures(t)
 	t.Logf("%d fixtures", len(pods))
 	g := generator{rand.New(rand.NewPCG(1, 2))}
-	for range 1000 {
+	generated := 1000
+	if testing.Short() {
+		generated = 200
+	}
+	for range generated {
 		pods = append(pods, g.pod())
 	}
 	for _, level := range []api.Level{api.LevelBaseline, api.LevelRestricted} {

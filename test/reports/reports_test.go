@@ -1,4 +1,4 @@
-package publish_test
+package reports_test
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package bundle_test
+package e2e
 
 import (
 	"errors"
@@ -17,8 +17,8 @@ import (
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
-// workloads returns a Pod and an object of each kind that has a template. They comply with every bundle unless they share the host's PIDs.
-func workloads(t *testing.T, namespace, name string, hostPID bool) []*unstructured.Unstructured {
+// bundleWorkloads returns a Pod and an object of each kind that has a template. They comply with every bundle unless they share the host's PIDs.
+func bundleWorkloads(t *testing.T, namespace, name string, hostPID bool) []*unstructured.Unstructured {
 	spec := func(restart string) string {
 		return fmt.Sprintf(`spec: {hostPID: %t, restartPolicy: %s, securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}},
   containers: [{name: app, image: "app:1", resources: {limits: {cpu: 1, memory: 1Gi}}, ports: [{containerPort: 80}], readinessProbe: {tcpSocket: {port: 80}},
@@ -39,13 +39,11 @@ func workloads(t *testing.T, namespace, name string, hostPID bool) []*unstructur
 	return objects
 }
 
-func TestOnARealServer(t *testing.T) {
-	ctx := t.Context()
-	c, err := harness.Start(ctx, harness.Options{Controllers: true, WithoutCRDs: true})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, c.Stop()) })
+func TestBundles(t *testing.T) {
+	t.Parallel()
+	ctx, c := t.Context(), startCluster(t, harness.Options{Controllers: true, WithoutCRDs: true})
 	require.NoError(t, errors.Join(c.CreateNamespace(ctx, "team"), c.CreateNamespace(ctx, "kube-system")))
-	old := workloads(t, "team", "old", true)
+	old := bundleWorkloads(t, "team", "old", true)
 	for _, object := range old {
 		require.NoError(t, c.Create(ctx, object))
 	}
@@ -70,7 +68,7 @@ func TestOnARealServer(t *testing.T) {
 	}
 	// The last policy to be installed shows that all are in force.
 	require.NoError(t, harness.Eventually(ctx, func() error {
-		pod := workloads(t, "team", "new", false)[0]
+		pod := bundleWorkloads(t, "team", "new", false)[0]
 		pod.Object["spec"].(map[string]any)["containers"].([]any)[0].(map[string]any)["securityContext"].(map[string]any)["readOnlyRootFilesystem"] = false
 		if err := c.Create(ctx, pod, client.DryRunAll); !strings.Contains(fmt.Sprint(err), "must be read-only: container app") {
 			return errors.Join(errors.New("not in force"), err)
@@ -79,10 +77,10 @@ func TestOnARealServer(t *testing.T) {
 	}))
 
 	const refusal = "host namespaces must not be shared: hostPID"
-	for _, object := range workloads(t, "team", "new", true) {
+	for _, object := range bundleWorkloads(t, "team", "new", true) {
 		assert.ErrorContains(t, c.Create(ctx, object, client.DryRunAll), refusal, object.GetKind())
 	}
-	for _, object := range append(workloads(t, "team", "new", false), workloads(t, "kube-system", "new", true)...) {
+	for _, object := range append(bundleWorkloads(t, "team", "new", false), bundleWorkloads(t, "kube-system", "new", true)...) {
 		assert.NoError(t, c.Create(ctx, object, client.DryRunAll), object.GetKind())
 	}
 	patch := func(object client.Object, text string) error {
@@ -96,7 +94,7 @@ func TestOnARealServer(t *testing.T) {
 		}
 	}
 
-	pod := workloads(t, "team", "debugged", false)[0]
+	pod := bundleWorkloads(t, "team", "debugged", false)[0]
 	require.NoError(t, c.Create(ctx, pod))
 	debug := func(escalate bool) error {
 		return c.SubResource("ephemeralcontainers").Patch(ctx, pod, client.RawPatch(types.MergePatchType, fmt.Appendf(nil,
