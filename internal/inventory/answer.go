@@ -22,7 +22,8 @@ type Answer struct {
 	DatedByRedirect bool
 	// Stale says that a cache marked a reply as stale, so the answer confirms nothing.
 	Stale bool
-	// Withdraws says that an Allowlist should lose the keys that the answer lacks, even though it confirms nothing.
+	// Withdraws says that the keys which the answer lacks are known to be gone. An Allowlist should then lose
+	// them even if the poll failed.
 	Withdraws bool
 }
 

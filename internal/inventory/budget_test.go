@@ -54,7 +54,7 @@ func TestAPageIsRefusedOnlyIfItCannotFit(t *testing.T) {
 		"YAML nodes": {strings.Repeat("- a\n", 30_000), asYAML},
 		"wide row":   {"name\na" + strings.Repeat(",", 100_000), func(s *spec) { s.Source.Format, s.Select.Key = "CSV", "item.name" }},
 		"copies":     {"[[" + strings.Repeat("[],", 50_000) + "[]]]", items("body.flatten().size() > 0 ? ['a'] : []")},
-		"replace":    {`["` + strings.Repeat(",", 1500) + `"]`, items("[body[0].replace(',', body[0] + body[0]).size() > 0 ? 'a' : 'b']")},
+		"replace":    {`["` + strings.Repeat(",", 3000) + `"]`, items("[body[0].replace(',', body[0] + body[0]).size() > 0 ? 'a' : 'b']")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tight := withRoom(2 << 20)
@@ -115,15 +115,30 @@ func TestSmallPagesDoNotWaitBehindLargeOnes(t *testing.T) {
 	requireUnused(t, budget)
 }
 
+// deadline is a context whose deadline passes when the channel is closed.
+type deadline chan struct{}
+
+func (d deadline) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (d deadline) Done() <-chan struct{}       { return d }
+func (d deadline) Value(any) any               { return nil }
+
+func (d deadline) Err() error {
+	select {
+	case <-d:
+		return context.DeadlineExceeded
+	default:
+		return nil
+	}
+}
+
 func TestAPageThatWaitsTooLongIsOutOfMemory(t *testing.T) {
 	budget := withRoom(testLimit)
 	release, err := budget.reserve(t.Context(), budget.large.size)
 	require.NoError(t, err)
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
+	ctx := make(deadline)
 	go func() {
 		awaitQueue(t, budget.large)
-		cancel()
+		close(ctx)
 	}()
 	_, err = sharing(t, budget, sending(padded(2<<20)), nil).Read(ctx)
 	require.ErrorContains(t, err, "waited for memory that other mirrors' pages held")

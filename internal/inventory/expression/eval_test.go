@@ -14,7 +14,7 @@ import (
 )
 
 func TestExpressionsCannotCopyWithoutBound(t *testing.T) {
-	text := []byte(`{"list":[` + strings.Repeat("[],", 60_000) + `[]],"text":"` + strings.Repeat(",", 300_000) + `"}`)
+	text := []byte(`{"list":[` + strings.Repeat("[],", 60_000) + `[]],"text":"` + strings.Repeat(",", 700_000) + `"}`)
 	eval := func(items v1alpha1.Expression) error {
 		meter := &memory.Meter{}
 		programs, err := Compile(&v1alpha1.InventoryMirrorSpec{Select: v1alpha1.Selection{Items: items}}, meter)

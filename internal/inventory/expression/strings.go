@@ -38,7 +38,7 @@ func stringAt(args []ref.Val, i int) string {
 	return string(text)
 }
 
-// matches counts the second argument in the first, up to the limit that the call may give at limitAt.
+// matches counts how often a call's second argument occurs in its first. The argument at limitAt, if there is one, caps the count.
 func matches(args []ref.Val, limitAt int) int {
 	count := strings.Count(stringAt(args, 0), stringAt(args, 1))
 	if limitAt < len(args) {

@@ -61,7 +61,8 @@ func (c *Client) Open(ctx context.Context, cacheRoom *semaphore.Weighted) (*Sess
 	if err != nil {
 		return nil, err
 	}
-	if changed := credentials.UseTokens(&c.tokens); changed {
+	changed := credentials.UseTokens(&c.tokens)
+	if changed {
 		c.pages.dropAll() // Other credentials may see other records.
 	}
 	transports, err := newTransports(c.source, c.url, credentials)

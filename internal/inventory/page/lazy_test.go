@@ -42,7 +42,7 @@ type probe struct {
 }
 
 // probes returns expressions that between them use a value in every way that CEL can.
-func probes(t *testing.T) (all []probe) {
+func probes(t *testing.T, keys ...v1alpha1.Expression) (all []probe) {
 	for _, items := range []v1alpha1.Expression{
 		"body", "[body]", "body + []", "[] + body", "body + body", "body.a", "body.?b.orValue([])", "[body[0]]", "body.map(x, x)",
 		"body.filter(x, has(x.a))", "body.reverse()", "body.flatten()", "body.slice(1, 2)", "body.sort()", "body.distinct()",
@@ -51,7 +51,7 @@ func probes(t *testing.T) (all []probe) {
 		"[optional.ofNonZeroValue(body).hasValue()]", "['%s'.format([body])]", "[body.join('-')]", "[json.encode(body).size() > 0]",
 		"body[0].split('')", "[body[0].replace('', '-', 2)]",
 	} {
-		for _, key := range []v1alpha1.Expression{"item", "item.a", "'k'"} {
+		for _, key := range keys {
 			all = append(all, probe{string(items + " " + key), compile(t, v1alpha1.Selection{Items: items, Key: key, Attributes: "{'item': item}"})})
 		}
 	}
@@ -79,7 +79,7 @@ func requireAlike(t *rapid.T, all []probe, eager, lazy any) {
 }
 
 func TestLazyJSONGivesWhatEagerJSONDoes(t *testing.T) {
-	all := probes(t)
+	all := probes(t, "item", "item.a", "'k'")
 	rapid.Check(t, func(t *rapid.T) {
 		text := drawJSON(t, 0)
 		if rapid.Bool().Draw(t, "damaged") {
@@ -101,7 +101,7 @@ func TestLazyJSONGivesWhatEagerJSONDoes(t *testing.T) {
 }
 
 func TestLazyTablesGiveWhatEagerOnesDo(t *testing.T) {
-	all := probes(t)
+	byKey := [][]probe{probes(t, "item"), probes(t, "item.a"), probes(t, "'k'")}
 	cell := rapid.SampledFrom([]string{"", "x", " y ", "1.10", `"p,q"`, "\"l\nm\"", `"""` + `"`, "\ufeffz", "# c", "v #c", "v#c"})
 	rapid.Check(t, func(t *rapid.T) {
 		text := "A,,Node Class\n"
@@ -116,7 +116,7 @@ func TestLazyTablesGiveWhatEagerOnesDo(t *testing.T) {
 			eager, err = page.EagerCSV(text)
 			require.NoError(t, err)
 		}
-		requireAlike(t, all, eager, lazy.Body)
+		requireAlike(t, byKey[rapid.IntRange(0, len(byKey)-1).Draw(t, "key")], eager, lazy.Body)
 	})
 }
 

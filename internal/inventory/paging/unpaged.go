@@ -169,9 +169,9 @@ func leadsOn(cursor ref.Val, depth int) bool {
 }
 
 // unwrap returns the one value that matters of an object such as {"href": "/2"} or {"value": 250}.
-func unwrap(object traits.Mapper) (value ref.Val, found bool) {
+func unwrap(object traits.Mapper) (ref.Val, bool) {
 	for _, name := range []types.String{"next", "href", "url", "uri", "link", "after", "cursor", "token", "offset", "page", "value"} {
-		if value, found = object.Find(name); found {
+		if value, found := object.Find(name); found {
 			return value, true
 		}
 	}
