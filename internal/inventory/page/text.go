@@ -14,7 +14,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
-// decode returns the text as UTF-8. It refuses invalid bytes, since replacing them would change a key, or a value that a filter compares.
+// decode returns the text as UTF-8. It refuses invalid bytes, since replacing them would
+// change a key, or a value that a filter compares.
 func decode(text []byte) (_ []byte, err error) {
 	// Every byte order mark starts with such a byte. Text without one needs no copy.
 	if len(text) > 0 && text[0] >= 0xef {
