@@ -1,0 +1,199 @@
+package explain_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/vapmirror/vapmirror/internal/apiserver"
+	"github.com/vapmirror/vapmirror/internal/check"
+	"github.com/vapmirror/vapmirror/internal/input/cluster"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/oncall"
+	"github.com/vapmirror/vapmirror/internal/oncall/keyreport"
+	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/rule"
+	"github.com/vapmirror/vapmirror/internal/rule/waiver"
+	"github.com/vapmirror/vapmirror/internal/scan"
+)
+
+// hosts has a lookup for each way in which a list can refuse, and waivers for a key and for a cause.
+const hosts = `
+apiVersion: vapmirror.io/v1alpha1
+kind: SplitRule
+metadata: {name: hosts}
+spec:
+  match: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]}
+  keys: object.data.keys.split(' ')
+  lookups:
+  - {name: known, mirror: known, match: Domain, expression: entry.team == request.namespace}
+  - {name: denied, mirror: denied, list: Denylist, match: Domain}
+  - {name: frozen, mirror: frozen}
+  - {name: mismatched, mirror: known}
+---
+apiVersion: vapmirror.io/v1alpha1
+kind: Waivers
+metadata: {name: hosts}
+spec:
+  rule: hosts
+  entries:
+  - {kind: ConfigMap, namespace: shop, name: site, check: known, key: waived.example, until: 2027-01-01, owner: shop, reason: r}
+  - {kind: ConfigMap, namespace: shop, name: site, check: hosts-lookup-frozen/0, key: ours.example, until: 2027-02-01, owner: shop, reason: r}
+`
+
+const lists = `
+{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+---
+apiVersion: vapmirror.io/v1alpha1
+kind: Allowlist
+metadata: {name: known}
+spec:
+  match: Domain
+  validUntil: "2026-01-01T13:00:00Z"
+  keep: {}
+  entries: {ours.example: {team: shop}, theirs.example: {team: pay}, broken.example: {}}
+  exceptions: [{kind: ConfigMap, namespace: shop, name: site, key: excepted.example, until: "2026-01-01T14:00:00Z", reason: r}]
+---
+apiVersion: vapmirror.io/v1alpha1
+kind: Denylist
+metadata: {name: denied}
+spec: {match: Domain, validUntil: "2026-01-01T13:00:00Z", keep: {}, entries: {a.bad.example: {}}, within: {"*.bad.example": a.bad.example}}
+---
+apiVersion: vapmirror.io/v1alpha1
+kind: Allowlist
+metadata: {name: frozen}
+spec: {validUntil: "2026-01-01T11:00:00Z", keep: {}, entries: {ours.example: {}}}
+`
+
+func site(name, keys string) string {
+	return fmt.Sprintf("\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: shop}, data: {keys: %q}}", name, keys)
+}
+
+// installed returns a state with a rule's policies, each validation edited, and with more objects.
+func installed(t *testing.T, source string, edit func(*admissionv1.Validation), objects string) cluster.State {
+	rules, others, err := rule.Extract(manifest.Parse("rule.yaml", []byte(source)), kinds.Newest)
+	require.NoError(t, err)
+	files, _, err := waiver.Extract(others)
+	require.NoError(t, err)
+	waivers, err := waiver.NewSet(files, rules, nil)
+	require.NoError(t, err)
+	rendered, err := waivers.Render(rules[0], rule.Options{})
+	require.NoError(t, err)
+	for _, bound := range rendered {
+		for i := range bound.Policy.Spec.Validations {
+			edit(&bound.Policy.Spec.Validations[i])
+		}
+		for _, object := range []any{bound.Policy, bound.Bindings[0]} {
+			text, err := json.Marshal(object)
+			require.NoError(t, err)
+			objects += "\n---\n" + string(text)
+		}
+	}
+	state, err := cluster.FromDocuments(manifest.Parse("state.yaml", []byte(objects)), time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC))
+	require.NoError(t, err)
+	return state
+}
+
+func asRendered(*admissionv1.Validation) {}
+
+func checked(t *testing.T, state cluster.State, manifests string) *report.Report {
+	evaluator, err := preflight.New(t.Context(), preflight.Options{State: state})
+	require.NoError(t, err)
+	result, err := check.Run(t.Context(), evaluator, &manifest.Input{Documents: manifest.Parse("site.yaml", []byte(manifests))}, check.Options{User: apiserver.User("dev")})
+	require.NoError(t, err)
+	result.Identify()
+	return result
+}
+
+// facts returns all that a report says of its findings, but for their messages.
+func facts(r *report.Report) (lines []string) {
+	for _, result := range r.Results {
+		for _, f := range result.Findings {
+			lines = append(lines, fmt.Sprintf("%s %s %q %s %v %s %s", result.Name, f.Check(), f.Subject, f.Severity, f.Waiver, f.Hint, f.ID))
+		}
+	}
+	return lines
+}
+
+func TestRewordingEveryRefusalChangesNothingElse(t *testing.T) {
+	objects := site("site", "ours.example theirs.example new.example newer.example waived.example excepted.example *.bad.example no/host") +
+		site("fails", "broken.example new.example")
+	type outcome struct {
+		checked, scanned *report.Report
+		keys             []keyreport.Key
+	}
+	judge := func(edit func(*admissionv1.Validation)) (o outcome) {
+		state := installed(t, hosts, edit, lists+objects)
+		evaluator, err := preflight.New(t.Context(), preflight.Options{State: state})
+		require.NoError(t, err)
+		o.scanned, err = scan.Run(t.Context(), evaluator, scan.Options{})
+		require.NoError(t, err)
+		o.scanned.Identify()
+
+		state = installed(t, hosts, edit, lists)
+		o.checked = checked(t, state, objects)
+		explainer, err := keyreport.New(t.Context(), state, apiserver.User("dev"), "shop", oncall.Commands{Program: "vapmirror"})
+		require.NoError(t, err)
+		explanation, err := explainer.Manifests(t.Context(), manifest.Parse("site.yaml", []byte(objects)))
+		require.NoError(t, err)
+		for _, object := range explanation.Objects {
+			for _, lookup := range object.Lookups {
+				for _, key := range lookup.Keys {
+					if key.Outcome == keyreport.Refused {
+						key.Why = "" // It quotes the message.
+					}
+					o.keys = append(o.keys, key)
+				}
+			}
+		}
+		return o
+	}
+
+	want := judge(asRendered)
+	causes := map[string]bool{}
+	for _, key := range want.keys {
+		causes[fmt.Sprint(key.Cause, " ", key.Entry)] = true
+	}
+	for _, cause := range []string{"unconfirmed ", "missing ", "denied a.bad.example", "unapproved theirs.example", "unreadable ", "mismatched "} {
+		require.Contains(t, causes, cause)
+	}
+	all := strings.Join(facts(want.checked), "\n")
+	for _, excused := range []string{`"waived.example" info waived`, `"ours.example" info waived`, `"excepted.example" info allowed by an exception`} {
+		require.Contains(t, all, excused)
+	}
+
+	// Every other message names no key, and the rest name a wrong one in the words of a real refusal.
+	count := 0
+	got := judge(func(v *admissionv1.Validation) {
+		count++
+		v.Message, v.MessageExpression = "no", ""
+		if count%2 == 0 {
+			v.MessageExpression = `'rule hosts: "decoy.example" is denied, whose entry is "decoy.example"'`
+		}
+	})
+	assert.ElementsMatch(t, facts(want.checked), facts(got.checked))
+	assert.ElementsMatch(t, facts(want.scanned), facts(got.scanned))
+	assert.ElementsMatch(t, want.keys, got.keys)
+	got.checked.Compare(want.checked)
+	assert.Equal(t, report.ExitClean, got.checked.ExitCode())
+	assert.Empty(t, got.checked.Fixed)
+}
+
+func TestEachKeyThatIsNoStringHasAFinding(t *testing.T) {
+	source := strings.Replace(hosts[:strings.Index(hosts, "  lookups:")], "object.data.keys.split(' ')", "dyn([1, 2])", 1) + "  lookup: {mirror: numbers, list: Denylist}"
+	state := installed(t, source, asRendered, lists+`---
+{apiVersion: vapmirror.io/v1alpha1, kind: Denylist, metadata: {name: numbers}, spec: {validUntil: "2026-01-01T13:00:00Z", keep: {}, entries: {}}}`)
+	var keys []string
+	for _, finding := range checked(t, state, site("site", "")).Results[0].Findings {
+		keys = append(keys, finding.Subject)
+	}
+	assert.Equal(t, []string{"1", "2"}, keys)
+}
