@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -109,7 +111,14 @@ func TestOverrideWaitsForItsOwnCondition(t *testing.T) {
 	require.Equal(t, "ana", written.Spec.Override.By)
 	require.Equal(t, "waits", outcome(t, change, written, m), "that condition is an earlier override's")
 
+	observed := func() {
+		meta.FindStatusCondition(m.Status.Conditions, v1alpha1.ConditionOverridden).ObservedGeneration = written.Generation
+	}
+	observed()
+	require.Equal(t, "done", outcome(t, change, written, m))
+
 	set(m, v1alpha1.ConditionOverridden, "False", "SourceChanged")
+	observed()
 	require.Equal(t, "the override has no effect: about SourceChanged", outcome(t, change, written, m))
 
 	m.Spec.Override = nil

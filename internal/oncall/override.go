@@ -64,14 +64,13 @@ func Override(grant Grant) Change {
 		},
 		settled: func(_ context.Context, c *Client, written, current *v1alpha1.InventoryMirror) (bool, error) {
 			override, overridden := written.Spec.Override, condition(current, v1alpha1.ConditionOverridden)
+			isCurrent := overridden.ObservedGeneration >= written.Generation
 			switch {
 			case !equality.Semantic.DeepEqual(override, current.Spec.Override):
 				return true, Failure("someone has changed the override meanwhile; a deployer may have put the spec back")
-			case overridden.Status == metav1.ConditionFalse:
+			case isCurrent && overridden.Status == metav1.ConditionFalse:
 				return true, Failure("the override has no effect: " + overridden.Message)
-			// The condition's observedGeneration would be the usual sign, but it moves only when a poll ends, and an
-			// override is needed most when the inventory hangs.
-			case strings.Contains(overridden.Message, Timestamp(override.Until.Time)+": "+override.Reason):
+			case isCurrent && overridden.Status == metav1.ConditionTrue:
 				return true, unlessPublished(current)
 			case !c.Now().Before(override.Until.Time):
 				return true, Failure("the override ended before it was seen to be in force")

@@ -77,6 +77,9 @@ func (p *plan) status(published *list.Spec, writeErr error) v1alpha1.InventoryMi
 		}
 		condition.Type, condition.Message = conditionType, truncate(condition.Message)
 		condition.ObservedGeneration = max(0, status.ObservedGeneration)
+		if conditionType == v1alpha1.ConditionOverridden { // It waits for no poll, since an override is needed most when the inventory hangs.
+			condition.ObservedGeneration = p.mirror.Generation
+		}
 		condition.LastTransitionTime = metav1.NewTime(p.now)
 		meta.SetStatusCondition(&status.Conditions, condition)
 	}
