@@ -29,7 +29,8 @@ type runningLookup struct {
 	Policy   *policy.Policy
 	rendered *lookup.Policy
 	targets  map[schema.GroupKind]apiserver.Target
-	// approves says that its expression means the same for a Pod as for the workload.
+	// approves says that the lookup's approval can be judged on a Pod, since its expression means the same there as
+	// on the workload.
 	approves bool
 }
 

@@ -29,8 +29,9 @@ type runner struct {
 	kind string
 }
 
-// whatRuns returns what an object runs or heals, and a replay by its creator would miss. A template is left to its
-// Pods if they show it. It may rewind the object.
+// whatRuns returns the Pod or the templates that a lookup must be asked about again, since replaying the object as its
+// creator would miss their keys. A template whose images its running Pods have is skipped, as those Pods are judged.
+// If the object is a Pod, it may be rewound.
 func (s *scanner) whatRuns(ctx context.Context, resource kinds.Resource, object runtime.Object, creator user.Info, ofPods evidence) (runners []runner, gaps []report.Gap) {
 	if len(s.lookups) == 0 {
 		return nil, nil

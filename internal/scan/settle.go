@@ -23,7 +23,7 @@ func (s *scanner) excuseByOwners(ctx context.Context, shares []report.Share) {
 				continue
 			}
 			child, owners := podKind, s.owners.chain(ctx, share.Holder)
-			if finding.Objects[podKind.Kind] == 0 { // It is the holder's own.
+			if finding.Objects[podKind.Kind] == 0 { // The finding is on the holder itself, and not on its Pods.
 				child, owners = identify(share.Holder).Kind, owners[1:]
 			}
 			lookup, trial := s.lookups[finding.Policy], *finding
@@ -45,7 +45,7 @@ func waivedAs(owners []report.Object, namespace string) (identities []kinds.Iden
 }
 
 // credible returns a chain of owners up to the first that doesn't exist, or whose kind doesn't create the one below it.
-// Whoever creates an object writes its owner references.
+// Whoever creates an object writes its owner references, and could otherwise borrow another workload's waiver.
 func (o *owners) credible(ctx context.Context, child schema.GroupKind, chain []report.Object) []report.Object {
 	for i, owner := range chain {
 		resource, served := o.catalog.Find(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind))
@@ -95,7 +95,7 @@ func (s *scanner) settleUnanswered(shares []report.Share) {
 	}
 }
 
-// dropRepeats removes each finding on what runs that its workload has anyway.
+// dropRepeats removes a finding on what runs if the same check also refuses a request of that workload for the same key.
 func dropRepeats(shares []report.Share) {
 	type fault struct {
 		top                  kinds.Identity

@@ -67,7 +67,8 @@ func violationsOf(scanned *report.Report, policies map[string]*definition) (viol
 			violation := waiver.Violation{
 				Holder: identify(share.Holder, share.Namespace), Parent: identify(share.Parent, share.Namespace),
 				Policy: p, Validation: *finding.Validation, Key: finding.Subject, Owner: teams[share.Top], Message: finding.Message,
-				// An exception is for hours, and a lookup that names no key would be waived for all keys.
+				// These two keep a waiver that exists, and get no new one. An exception is meant to end within hours,
+				// and a lookup's finding without a key would be waived for all keys.
 				KeepOnly: finding.Waiver != nil && finding.Waiver.Exception || lookup.Is(p) && finding.Subject == "",
 			}
 			if finding.Running && finding.Waiver != nil { // Its waiver may name the top-level owner, however far up that is.
