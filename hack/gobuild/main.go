@@ -59,7 +59,8 @@ func build(ctx context.Context, label, directory, output, ldflags string, packag
 			fmt.Fprintln(os.Stderr, lines.Text())
 			continue
 		}
-		if done++; time.Since(lastReport) >= reportEvery {
+		done++
+		if time.Since(lastReport) >= reportEvery {
 			lastReport = time.Now()
 			fmt.Fprintf(os.Stderr, "  %d of %d packages, %s\n", min(done, total), total, time.Since(start).Round(time.Second))
 		}

@@ -155,7 +155,8 @@ func (c *Cluster) WaitForPods(ctx context.Context, namespace, name string, count
 		if err := c.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{"app": name}); err != nil {
 			return err
 		}
-		if pods = list.Items; len(pods) < count {
+		pods = list.Items
+		if len(pods) < count {
 			return fmt.Errorf("%s has %d Pods, not %d", name, len(pods), count)
 		}
 		return nil

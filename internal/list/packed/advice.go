@@ -28,7 +28,8 @@ func (s Shape) Check(match v1alpha1.Match, entries v1alpha1.Entries) (Fit, error
 		}
 		fit.Fullest, bytes, count = max(fit.Fullest, Size(data)), bytes+Size(data), count+len(part.Entries)
 	}
-	if fit.bytesPerEntry = float64(bytes) / float64(max(1, count)); fit.Fullest <= MaxBytes {
+	fit.bytesPerEntry = float64(bytes) / float64(max(1, count))
+	if fit.Fullest <= MaxBytes {
 		return fit, nil
 	}
 	return fit, &TooLargeError{Shape: s, Advice: s.Advise(fit, match, entries)}

@@ -89,11 +89,13 @@ func Join(shards []*corev1.ConfigMap) (list *list.Spec, err error) {
 	entries := v1alpha1.Entries{}
 	for _, shard := range shards {
 		part, decodeErr := Decode(shard)
-		if err = errors.Join(err, decodeErr); decodeErr != nil {
+		err = errors.Join(err, decodeErr)
+		if decodeErr != nil {
 			continue
 		}
 		maps.Copy(entries, part.Entries)
-		if part.Entries = entries; list == nil || part.ValidUntil.Before(&list.ValidUntil) {
+		part.Entries = entries
+		if list == nil || part.ValidUntil.Before(&list.ValidUntil) {
 			list = part
 		}
 	}

@@ -41,7 +41,8 @@ func (t *table) add(key, record string) error {
 		t.keysOf = map[string][]string{}
 	}
 	keys := t.keysOf[record]
-	if t.size += len(key) + 1; keys == nil {
+	t.size += len(key) + 1
+	if keys == nil {
 		t.size += len(record)
 	}
 	t.keysOf[record] = append(keys, key)
@@ -89,7 +90,8 @@ func readTable(data map[string]string, name string, visit func(record string, ke
 		for valid && rest != "" {
 			var keys, record string
 			keys, rest, _ = strings.Cut(rest, "\n\t")
-			if record, rest, valid = strings.Cut(rest, "\t\n"); !valid {
+			record, rest, valid = strings.Cut(rest, "\t\n")
+			if !valid {
 				break
 			}
 			if err := visit(record, strings.Split(keys, "\n")); err != nil {

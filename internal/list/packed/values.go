@@ -143,7 +143,8 @@ func decodeAttributes(record string) (runtime.RawExtension, error) {
 	if err != nil {
 		return runtime.RawExtension{}, err
 	}
-	if fields, _ := value.(map[string]any); end != "" {
+	if end != "" {
+		fields, _ := value.(map[string]any)
 		fields[v1alpha1.ExpiresAttribute] = end
 	}
 	raw, err := json.Marshal(value)

@@ -66,7 +66,8 @@ func tallies(r *report.Report, view View) []tally {
 					groups[name].remark = finding.Message
 				}
 			}
-			switch group := groups[name]; {
+			group := groups[name]
+			switch {
 			case finding.Waiver != nil:
 				group.waived++
 			case finding.Severity == report.SeverityWarn:

@@ -21,7 +21,8 @@ func main() {
 	command := exec.CommandContext(context.Background(), os.Args[2], os.Args[3:]...)
 	command.Stdout, command.Stderr = os.Stdout, os.Stderr
 	started := time.Now()
-	if err := command.Run(); command.ProcessState == nil {
+	err := command.Run()
+	if command.ProcessState == nil {
 		log.Fatal(err)
 	}
 	elapsed, state := time.Since(started), command.ProcessState
