@@ -13,11 +13,11 @@ const (
 	HalfLabel = "vapmirror.io/half"
 	// FormatAnnotation is the version of a lookup's layout. A release that doesn't know it takes the lookup for a plain policy.
 	FormatAnnotation = "vapmirror.io/format"
-	// CausesAnnotation names, for each of a lookup's validations, the cause for which it refuses a key.
+	// CausesAnnotation has a line for each of a lookup's validations: the cause for which it refuses a key, and a digest of its expression.
 	CausesAnnotation = "vapmirror.io/causes"
 	// ExemptAnnotation lists the users of whom a lookup skips some requests, one per line.
 	ExemptAnnotation = "vapmirror.io/exempt"
-	// ExemptionDigestAnnotation is a digest of the match condition that skips them, which shows whether it has been edited since.
+	// ExemptionDigestAnnotation is a digest of those users and of the match condition that skips them, which shows an edit of either.
 	ExemptionDigestAnnotation = "vapmirror.io/exemption-digest"
 	// ChecksAnnotation is a JSON list of the self-contained checks as their author wrote them, if each has a condition before it.
 	ChecksAnnotation = "vapmirror.io/checks"

@@ -59,7 +59,7 @@ func (t Table) WriteInto(p *admissionv1.ValidatingAdmissionPolicy) error {
 // takeOut undoes WriteInto. It leaves the policy alone and returns false, unless the annotation is true of each validation.
 func takeOut(p *admissionv1.ValidatingAdmissionPolicy) bool {
 	var before []waived
-	if json.Unmarshal([]byte(p.Annotations[v1alpha1.UnwaivedAnnotation]), &before) != nil {
+	if json.Unmarshal([]byte(p.Annotations[v1alpha1.UnwaivedAnnotation]), &before) != nil || len(before) == 0 {
 		return false
 	}
 	validations := slices.Clone(p.Spec.Validations)

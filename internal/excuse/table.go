@@ -60,6 +60,12 @@ func HasWaivers(p *admissionv1.ValidatingAdmissionPolicy) bool {
 	return slices.ContainsFunc(p.Spec.Variables, func(v admissionv1.Variable) bool { return v.Name == rowsVariable })
 }
 
+// IsIn reports whether a policy holds just these waivers.
+func (t Table) IsIn(p *admissionv1.ValidatingAdmissionPolicy) bool {
+	own, err := asStrings(WaiversIn(p))
+	return err == nil && slices.Equal(own, t.parts)
+}
+
 // search returns the variables that find the rows of a request, and its times.
 func (t Table) search() []admissionv1.Variable {
 	variables := cel.Variables(t, "_waiverMetadata", "_waiverOwners", "_waiverNames")

@@ -43,6 +43,8 @@ func explainer(compilers *policy.Compilers, d *definition) func(policy.Failure) 
 		findings := failure.Findings
 		if l != nil {
 			findings = l.explain(failure)
+		} else if lookup.Is(d) {
+			findings = withKeysUnknown(findings)
 		}
 		for i := range findings {
 			findings[i].Hint = cmp.Or(findings[i].Hint, fix)

@@ -188,12 +188,21 @@ func TestRewordingEveryRefusalChangesNothingElse(t *testing.T) {
 }
 
 func TestEachKeyThatIsNoStringHasAFinding(t *testing.T) {
-	source := strings.Replace(hosts[:strings.Index(hosts, "  lookups:")], "object.data.keys.split(' ')", "dyn([1, 2])", 1) + "  lookup: {mirror: numbers, list: Denylist}"
+	source := strings.Replace(hosts[:strings.Index(hosts, "  lookups:")], "object.data.keys.split(' ')", `"dyn([dyn(1), dyn(2), dyn(null), dyn([3])])"`, 1) + "  lookup: {mirror: numbers, list: Denylist}"
 	state := installed(t, source, asRendered, lists+`---
 {apiVersion: vapmirror.io/v1alpha1, kind: Denylist, metadata: {name: numbers}, spec: {validUntil: "2026-01-01T13:00:00Z", keep: {}, entries: {}}}`)
 	var keys []string
 	for _, finding := range checked(t, state, site("site", "")).Results[0].Findings {
 		keys = append(keys, finding.Subject)
 	}
-	assert.Equal(t, []string{"1", "2"}, keys)
+	assert.Equal(t, []string{"1", "2", "[3]", "null"}, keys)
+}
+
+func TestNoBaselineExcusesKeysThatAreUnknown(t *testing.T) {
+	source := hosts[:strings.Index(hosts, "  lookups:")] + "  lookup: {mirror: known, match: Domain}"
+	state := installed(t, source, func(v *admissionv1.Validation) { v.Expression = "(" + v.Expression + ")" }, lists)
+	later := checked(t, state, site("site", "old.example new.example"))
+	later.Compare(checked(t, state, site("site", "old.example")))
+	assert.Equal(t, report.ExitRejected, later.ExitCode())
+	assert.Contains(t, fmt.Sprint(later.Coverage().LeftOut), "the keys of hosts-lookup")
 }

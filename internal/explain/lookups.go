@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -84,14 +85,16 @@ func (r *refusals) byKey(failure policy.Failure) []report.Finding {
 
 // tryEachKey asks about each of the request's keys alone. No failure of the whole request is lost, whatever the answers are.
 func (r *refusals) tryEachKey(failure policy.Failure) []report.Finding {
-	keys, err := failure.Strings(lookup.CheckedKeys)
-	if err != nil {
+	keys, err := failure.Strings(lookup.CheckedAsText)
+	if errors.Is(err, policy.ErrSecret) { // No report may hold such a key, so a baseline holds the check as a whole.
 		return failure.Findings
+	} else if err != nil {
+		return withKeysUnknown(failure.Findings)
 	}
 	var byKey []report.Finding
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		for _, finding := range r.askAbout(failure, key) {
-			if !finding.Errored {
+			if !finding.Errored && r.Cause(finding.Validation) != "" {
 				finding = about(lookup.Refusal{Key: key}, finding)
 			}
 			byKey = append(byKey, finding)
@@ -100,7 +103,15 @@ func (r *refusals) tryEachKey(failure policy.Failure) []report.Finding {
 	rest := slices.DeleteFunc(slices.Clone(failure.Findings), func(whole report.Finding) bool {
 		return !whole.Errored && slices.ContainsFunc(byKey, func(f report.Finding) bool { return !f.Errored && ptr.Equal(f.Validation, whole.Validation) })
 	})
-	return report.AppendNew(rest, byKey...)
+	return report.AppendNew(withKeysUnknown(rest), byKey...)
+}
+
+// withKeysUnknown marks a lookup's refusals as being of keys that couldn't be found out.
+func withKeysUnknown(findings []report.Finding) []report.Finding {
+	for i, finding := range findings {
+		findings[i].HidesKeys = finding.Validation != nil && !finding.Errored
+	}
+	return findings
 }
 
 // askAbout returns the findings that the request would have if that were its only key.

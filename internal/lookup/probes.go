@@ -32,12 +32,15 @@ type Refusal struct {
 // that gives a list of lists of strings, on that request and with the policy's variables.
 func (p *Policy) Refusals(evaluate func(expression string) ([][]string, error)) ([]Refusal, error) {
 	var lists []string
-	for _, cause := range p.Causes {
+	for _, cause := range causes {
+		if !slices.Contains(p.Causes, cause) {
+			continue
+		}
 		entry := "''"
 		if cause == Denied {
 			entry = "string(dyn(k).entries[0])"
 		}
-		lists = append(lists, fmt.Sprintf("variables.%s.map(k, [%s, string(dyn(k).key), %s])", cause.variable(), expr.Quote(string(cause)), entry))
+		lists = append(lists, fmt.Sprintf("variables.%s.map(k, [%s, %s, %s])", cause.variable(), expr.Quote(string(cause)), asText("dyn(k).key"), entry))
 	}
 	rows, err := evaluate(strings.Join(lists, " + "))
 	refusals := make([]Refusal, len(rows))
@@ -45,6 +48,14 @@ func (p *Policy) Refusals(evaluate func(expression string) ([][]string, error)) 
 		refusals[i] = Refusal{Cause: Cause(row[0]), Key: row[1], Entry: row[2]}
 	}
 	return refusals, err
+}
+
+// CheckedAsText is CheckedKeys, with each key as a string.
+var CheckedAsText = CheckedKeys + ".map(key, " + asText("dyn(key)") + ")"
+
+// asText can't fail, since a requester may be able to make a key a null or a map, and that mustn't hide the others.
+func asText(key string) string {
+	return fmt.Sprintf("type(%[1]s) == string ? string(%[1]s) : '%%s'.format([%[1]s])", key)
 }
 
 // ProbeField is the field, added to its param, that holds the key which OneKey asks about.

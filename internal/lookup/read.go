@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +18,7 @@ import (
 const format = "1"
 
 // annotate writes on a policy what Read and other commands need to know of it.
-func (s Spec) annotate(policy *metav1.ObjectMeta) {
+func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Validation) {
 	// A rule's own annotations are copied to its policies, and must not speak for them.
 	set := func(name, value string) {
 		delete(policy.Annotations, name)
@@ -26,8 +27,8 @@ func (s Spec) annotate(policy *metav1.ObjectMeta) {
 		}
 	}
 	var causes, creators []string
-	for _, cause := range s.Causes() {
-		causes = append(causes, string(cause))
+	for i, cause := range s.Causes() {
+		causes = append(causes, cause.label(validations[i].Expression))
 	}
 	for _, operator := range s.Exempt {
 		creators = append(creators, operator.Kind+"."+operator.Group+"="+operator.User)
@@ -41,9 +42,10 @@ func (s Spec) annotate(policy *metav1.ObjectMeta) {
 	default:
 	}
 	set(v1alpha1.FormatAnnotation, format)
-	set(v1alpha1.CausesAnnotation, strings.Join(causes, " "))
-	set(v1alpha1.ExemptAnnotation, strings.Join(s.ExemptUsers, "\n"))
-	set(v1alpha1.ExemptionDigestAnnotation, digest(s.Exemption))
+	set(v1alpha1.CausesAnnotation, strings.Join(causes, "\n"))
+	exempt := strings.Join(s.ExemptUsers, "\n")
+	set(v1alpha1.ExemptAnnotation, exempt)
+	set(v1alpha1.ExemptionDigestAnnotation, digest(exempt+s.Exemption))
 	set(v1alpha1.CreatorsAnnotation, strings.Join(creators, "\n"))
 	set(v1alpha1.MatchAnnotation, match)
 	set(v1alpha1.FoldsAnnotation, folds)
@@ -64,32 +66,52 @@ func MatchOf(policy *admissionv1.ValidatingAdmissionPolicy) v1alpha1.Match {
 type Policy struct {
 	Definition *admissionv1.ValidatingAdmissionPolicy
 	Match      v1alpha1.Match
-	// Causes has one for each validation.
+	// Causes has one for each validation. It is "" for one that somebody has added.
 	Causes []Cause
 }
 
-// Read returns nil unless the policy is a lookup that this release understands. One of a later format, or to which
-// somebody has added a validation, can still be judged as any policy can.
+// Read returns nil unless the policy is a lookup that this release understands. One of a later format, or in which
+// somebody has changed or removed a validation, can still be judged as any policy can.
 func Read(policy *admissionv1.ValidatingAdmissionPolicy) *Policy {
 	if !Is(policy) {
 		return nil
 	}
-	p := &Policy{Definition: policy, Match: MatchOf(policy)}
+	var labels []string
 	switch policy.Annotations[v1alpha1.FormatAnnotation] {
 	case format:
-		for name := range strings.FieldsSeq(policy.Annotations[v1alpha1.CausesAnnotation]) {
-			p.Causes = append(p.Causes, Cause(name))
-		}
+		labels = strings.Fields(policy.Annotations[v1alpha1.CausesAnnotation])
 	case "":
-		// Stored baselines hold each key that such a policy refused, so its findings must name their keys too.
-		p.Causes = slices.DeleteFunc(slices.Clone(causes), func(c Cause) bool { return !p.defines(c.variable()) })
+		labels = releasedLabels()
 	}
-	isUnknown := func(c Cause) bool { return !slices.Contains(causes, c) || !p.defines(c.variable()) }
-	if len(p.Causes) != len(policy.Spec.Validations) || slices.ContainsFunc(p.Causes, isUnknown) || !p.defines(checkedVariable) {
+	p := &Policy{Definition: policy, Match: MatchOf(policy), Causes: make([]Cause, len(policy.Spec.Validations))}
+	for _, cause := range causes {
+		for i, validation := range policy.Spec.Validations {
+			if slices.Contains(labels, cause.label(validation.Expression)) {
+				p.Causes[i] = cause
+			}
+		}
+		if slices.Contains(p.Causes, cause) != p.defines(cause.variable()) {
+			return nil
+		}
+	}
+	if !p.defines(checkedVariable) || !p.defines(Unconfirmed.variable()) {
 		return nil
 	}
 	return p
 }
+
+// label ties a cause to its validation by a digest, so that no edit of the policy can make one pass for another.
+func (c Cause) label(expression string) string { return string(c) + ":" + digest(string(c)+expression) }
+
+// releasedLabels stands in for the annotation that earlier releases didn't write. Stored baselines hold each key
+// that their policies refused, so those policies' findings must go on naming their keys.
+var releasedLabels = sync.OnceValue(func() (labels []string) {
+	for _, cause := range causes {
+		plain := "size(variables." + cause.variable() + ") == 0"
+		labels = append(labels, cause.label(plain), cause.label("size(variables._keys) == 0 || "+plain))
+	}
+	return labels
+})
 
 func (p *Policy) defines(variable string) bool {
 	return slices.ContainsFunc(p.Definition.Spec.Variables, func(v admissionv1.Variable) bool { return v.Name == variable })
@@ -117,7 +139,7 @@ func (p *Policy) Exemption() (Exemption, bool) {
 	if i < 0 {
 		return Exemption{}, true
 	}
-	if annotations[v1alpha1.ExemptionDigestAnnotation] != digest(conditions[i].Expression) {
+	if annotations[v1alpha1.ExemptionDigestAnnotation] != digest(annotations[v1alpha1.ExemptAnnotation]+conditions[i].Expression) {
 		return Exemption{}, false
 	}
 	return Exemption{Index: i, Users: strings.Split(annotations[v1alpha1.ExemptAnnotation], "\n")}, true

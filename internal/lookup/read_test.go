@@ -2,6 +2,8 @@ package lookup_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -41,19 +43,25 @@ func TestReadTakesWhatItDoesNotKnowForAPlainPolicy(t *testing.T) {
 	rendered := render(t, fmt.Sprintf(smallRule, "Allowlist", "Exact", approval))[0].Policy
 	for name, edit := range map[string]func(*policy){
 		"a later format": func(p *policy) { p.Annotations[v1alpha1.FormatAnnotation] = "2" },
-		"an unknown cause": func(p *policy) {
-			p.Annotations[v1alpha1.CausesAnnotation] = "unconfirmed missing unproven late mismatched"
+		"a renamed cause": func(p *policy) {
+			p.Annotations[v1alpha1.CausesAnnotation] = strings.Replace(p.Annotations[v1alpha1.CausesAnnotation], "missing", "unproven", 1)
 		},
-		"a validation more": func(p *policy) {
-			p.Spec.Validations = append([]admissionv1.Validation{{Expression: "true"}}, p.Spec.Validations...)
-		},
-		"no variables": func(p *policy) { p.Spec.Variables = nil },
-		"no label":     func(p *policy) { p.Labels = nil },
+		"an edited validation": func(p *policy) { p.Spec.Validations[1].Expression += " || request.namespace == 'a'" },
+		"a validation less":    func(p *policy) { p.Spec.Validations = p.Spec.Validations[1:] },
+		"no variables":         func(p *policy) { p.Spec.Variables = nil },
+		"no label":             func(p *policy) { p.Labels = nil },
 	} {
 		edited := rendered.DeepCopy()
 		edit(edited)
 		assert.Nil(t, lookup.Read(edited), name)
 	}
+}
+
+func TestACauseFollowsItsValidation(t *testing.T) {
+	policy := render(t, fmt.Sprintf(smallRule, "Allowlist", "Exact", "when: Rollout"))[0].Policy
+	policy.Spec.Validations = append(policy.Spec.Validations, admissionv1.Validation{Expression: "true"})
+	slices.Reverse(policy.Spec.Validations)
+	assert.Equal(t, []lookup.Cause{"", lookup.Mismatched, lookup.Unproven, lookup.Missing, lookup.Unconfirmed}, lookup.Read(policy).Causes)
 }
 
 func TestARulesAnnotationsDoNotSpeakForItsLookup(t *testing.T) {
@@ -84,6 +92,10 @@ func TestWorkloadsLookup(t *testing.T) {
 	assert.True(t, known)
 	assert.Contains(t, exemption.Users, "system:serviceaccount:argo:rollouts")
 	assert.Contains(t, exemption.Users, "system:serviceaccount:kube-system:replicaset-controller")
+	read.Definition.Annotations[v1alpha1.ExemptAnnotation] += "\nmallory"
+	_, known = read.Exemption()
+	assert.False(t, known)
+
 	keys, approval := read.HoldsForPods()
 	assert.True(t, keys && approval)
 }

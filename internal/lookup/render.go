@@ -71,7 +71,7 @@ func (s Spec) Render(policy *admissionv1.ValidatingAdmissionPolicy, binding *adm
 		spec.Validations = append(spec.Validations, s.refusal(cause).validation(cel))
 	}
 	spec.Variables = expr.Used(s.variables(cel), spec.Validations...)
-	s.annotate(&policy.ObjectMeta)
+	s.annotate(&policy.ObjectMeta, spec.Validations)
 
 	spec.ParamKind = &admissionv1.ParamKind{APIVersion: v1alpha1.GroupVersion.String(), Kind: string(s.List)}
 	binding.Spec.ParamRef = &admissionv1.ParamRef{Name: s.Mirror, ParameterNotFoundAction: new(admissionv1.DenyAction)}

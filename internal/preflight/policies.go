@@ -15,6 +15,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
@@ -84,6 +85,12 @@ func (b *builder) addPolicy(d *definition, bindings []*binding) {
 		return
 	}
 	b.workloads = rule.AddWorkloads(b.workloads, d)
+	if lookup.Is(d) && lookup.Read(d) == nil {
+		b.gaps = append(b.gaps, report.Gap{
+			Grade: report.LeftOut, About: report.AboutStep, What: "the keys of " + d.Name,
+			Reason: "the lookup was edited, or rendered by a later release, so it was judged as a plain policy",
+		})
+	}
 	if b.Half != "" {
 		part, leftOut := rule.OnlyHalf(d, b.Half)
 		for _, i := range leftOut {

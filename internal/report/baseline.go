@@ -99,7 +99,7 @@ func (r *Report) compare(baseline *Report) {
 			if finding.Waiver != nil { // It is neither new nor fixed.
 				finding.Severity, result.Findings[i].Baseline = finding.Waiver.Severity, ""
 				found[Fingerprint(result, finding)] = true
-			} else if finding.Severity != SeverityError && (held[id] || baseline.predatesCoverage && held[byWording(result, finding)]) {
+			} else if finding.Severity != SeverityError && !finding.HidesKeys && (held[id] || baseline.predatesCoverage && held[byWording(result, finding)]) {
 				result.Findings[i].Baseline = Unchanged
 			}
 		}

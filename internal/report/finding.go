@@ -89,6 +89,8 @@ type Finding struct {
 
 	// Errored says that the policy gave no answer, because an expression failed or the cost budget was spent.
 	Errored bool `json:"-"`
+	// HidesKeys says that a lookup refused keys which couldn't be found out. Any of them may be new, so no baseline excuses it.
+	HidesKeys bool `json:"-"`
 	// KeyUse says what a lookup did with the key in Subject, and Entry is the entry of a Denylist that denies that key.
 	KeyUse KeyUse `json:"-"`
 	Entry  string `json:"-"`

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
@@ -57,6 +58,9 @@ func (s *scanner) findLookups() map[string]runningLookup {
 			}
 			continue
 		}
+		if slices.Contains(rendered.Causes, "") {
+			leaveOut(p, "their keys were looked up, but a validation that was added to the rendered policy wasn't asked")
+		}
 		keys, approval := rendered.HoldsForPods()
 		if !keys {
 			leaveOut(p, "its keys depend on a workload's own metadata or its requester, which a Pod doesn't inherit")
@@ -110,8 +114,11 @@ func (s *scanner) lookUp(ctx context.Context, resource kinds.Resource, object ca
 
 // concerns is false for a refusal that is about the request that we made up, and not about what runs.
 func (l runningLookup) concerns(finding report.Finding) bool {
+	if finding.Validation == nil {
+		return true
+	}
 	cause := l.rendered.Cause(finding.Validation)
-	return cause != lookup.Unproven && (cause != lookup.Unapproved || l.approves)
+	return cause != "" && cause != lookup.Unproven && (cause != lookup.Unapproved || l.approves)
 }
 
 // answers is false for a finding that says nothing of a key: the list is frozen or of another match, or an expression failed.

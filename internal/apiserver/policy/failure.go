@@ -88,6 +88,9 @@ func (f Failure) Under(other *Policy, params runtime.Object) []report.Finding {
 // Request returns the request that was evaluated.
 func (f Failure) Request() admission.Attributes { return f.evaluation.request }
 
+// ErrSecret is the answer to a question whose expression reads a Secret's values.
+var ErrSecret = errors.New("the answer could hold a Secret's value")
+
 // Strings evaluates an expression that gives a list of strings, with the policy's variables. It refuses
 // one that reads a Secret's values.
 func (f Failure) Strings(expression string) ([]string, error) { return evaluate[string](f, expression) }
@@ -103,7 +106,7 @@ func evaluate[T string | []string](f Failure, expression string) ([]T, error) {
 		return nil, errors.New("the policy was not evaluated")
 	}
 	if e.policy.readsSecrets(e.resource.GroupResource(), expression) {
-		return nil, errors.New("the answer could hold a Secret's value")
+		return nil, ErrSecret
 	}
 	compiled, err := e.policy.queries.Get(expression, func() (cel.ConditionEvaluator, error) {
 		declarations := declarationsOf(&e.policy.Definition.Spec)

@@ -6,7 +6,13 @@ metadata:
     vapmirror.io/half: lookup
     vapmirror.io/rule: r
   annotations:
-    vapmirror.io/causes: unconfirmed missing unproven unapproved unreadable mismatched
+    vapmirror.io/causes: |-
+      unconfirmed:fe91a97a54ed4f61
+      missing:0335cea65c3da77f
+      unproven:2315d05fe4090ae1
+      unapproved:31ea521b23262c42
+      unreadable:e6e3417a69c9c7ad
+      mismatched:c348ec6627e24095
     vapmirror.io/folds-registries: "true"
     vapmirror.io/format: "1"
     vapmirror.io/match: Image

@@ -6,7 +6,13 @@ metadata:
     vapmirror.io/half: lookup
     vapmirror.io/rule: r
   annotations:
-    vapmirror.io/causes: unconfirmed missing unproven unapproved unreadable mismatched
+    vapmirror.io/causes: |-
+      unconfirmed:dc189dcad3f72fa3
+      missing:8a59525432238e1b
+      unproven:226923b9603a3d55
+      unapproved:0ca254ea6c376811
+      unreadable:3ad3230ca0013bf9
+      mismatched:c348ec6627e24095
     vapmirror.io/format: "1"
     vapmirror.io/match: Prefix
     vapmirror.io/packed: allowlist.2-by-2

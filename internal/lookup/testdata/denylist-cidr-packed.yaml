@@ -6,7 +6,12 @@ metadata:
     vapmirror.io/half: lookup
     vapmirror.io/rule: r
   annotations:
-    vapmirror.io/causes: unconfirmed denied unproven unreadable mismatched
+    vapmirror.io/causes: |-
+      unconfirmed:dc189dcad3f72fa3
+      denied:7df34368a023ec3e
+      unproven:226923b9603a3d55
+      unreadable:3ad3230ca0013bf9
+      mismatched:c348ec6627e24095
     vapmirror.io/format: "1"
     vapmirror.io/match: CIDR
     vapmirror.io/packed: denylist.2-by-2

@@ -6,7 +6,12 @@ metadata:
     vapmirror.io/half: lookup
     vapmirror.io/rule: r
   annotations:
-    vapmirror.io/causes: unconfirmed denied unproven unreadable mismatched
+    vapmirror.io/causes: |-
+      unconfirmed:fe91a97a54ed4f61
+      denied:ce8ddd8f93ac1444
+      unproven:2315d05fe4090ae1
+      unreadable:e6e3417a69c9c7ad
+      mismatched:c348ec6627e24095
     vapmirror.io/format: "1"
     vapmirror.io/match: CIDR
     vapmirror.io/waivers: "3"

@@ -265,7 +265,13 @@ metadata:
     vapmirror.io/half: lookup
     vapmirror.io/rule: images
   annotations:
-    vapmirror.io/causes: unconfirmed missing unproven unapproved unreadable mismatched
+    vapmirror.io/causes: |-
+      unconfirmed:fe91a97a54ed4f61
+      missing:0335cea65c3da77f
+      unproven:2315d05fe4090ae1
+      unapproved:31ea521b23262c42
+      unreadable:e6e3417a69c9c7ad
+      mismatched:c348ec6627e24095
     vapmirror.io/creators: Rollout.argoproj.io=system:serviceaccount:argo:rollouts
     vapmirror.io/exempt: |-
       system:kube-controller-manager
@@ -277,7 +283,7 @@ metadata:
       system:serviceaccount:kube-system:replicaset-controller
       system:serviceaccount:kube-system:replication-controller
       system:serviceaccount:kube-system:statefulset-controller
-    vapmirror.io/exemption-digest: b6abe0cedf1527b2
+    vapmirror.io/exemption-digest: "175447f41de3cb44"
     vapmirror.io/folds-registries: "true"
     vapmirror.io/format: "1"
     vapmirror.io/match: Image

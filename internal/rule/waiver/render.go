@@ -1,6 +1,7 @@
 package waiver
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -42,11 +43,15 @@ func (s *Set) WriteInto(p *policy) error {
 	if t == nil || len(t.files) == 0 {
 		return nil
 	}
-	if lookup.Is(p) && t.rule == "" {
-		return t.files[0].Document.FieldErrorf("spec.policy", "%s is a rendered lookup, which takes its waivers as it is rendered; give its rule instead, and write rule: %s here",
-			p.Name, p.Labels[v1alpha1.RuleLabel])
+	if !lookup.Is(p) {
+		return t.writeInto(p)
 	}
-	return t.writeInto(p)
+	table, err := t.table(p.Name, lookup.MatchOf(p))
+	if err != nil || table.IsIn(p) {
+		return err
+	}
+	return t.inFile(p.Name, fmt.Errorf("it is a rendered lookup that holds other waivers, and gets them only as it is rendered; "+
+		"give its rule in its place, and write rule: %s here", p.Labels[v1alpha1.RuleLabel]))
 }
 
 // writeInto leaves a lookup alone, since its waivers fill slots, and a no-bypass policy, which no waiver covers.

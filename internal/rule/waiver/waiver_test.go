@@ -113,13 +113,19 @@ func TestEachPolicyGetsOnlyItsOwnWaivers(t *testing.T) {
 	assert.Equal(t, []string{"size(variables.keys) > 0", "size(variables.keys) < 9"}, rule.Checks(selfContained))
 }
 
-func TestARenderedLookupTakesNoWaivers(t *testing.T) {
-	_, _, lookup := render(t)
+func TestARenderedLookupNeverKeepsAWaiverThatWasTakenOut(t *testing.T) {
+	set, _, lookup := render(t, web+rest)
+	assert.NoError(t, set.WriteInto(lookup))
+
+	const advice = "give its rule in its place, and write rule: images here"
+	emptied, _, _ := render(t)
+	assert.ErrorContains(t, emptied.WriteInto(lookup), advice)
+
 	files, _, err := waiver.Extract(manifest.Parse("w.yaml", []byte(strings.Replace(head, "rule: images", "policy: "+lookup.Name, 1))))
 	require.NoError(t, err)
-	set, err := waiver.NewSet(files, nil, []*admissionv1.ValidatingAdmissionPolicy{lookup})
+	byPolicy, err := waiver.NewSet(files, nil, []*admissionv1.ValidatingAdmissionPolicy{lookup})
 	require.NoError(t, err)
-	assert.ErrorContains(t, set.WriteInto(lookup), "give its rule instead, and write rule: images here")
+	assert.ErrorContains(t, byPolicy.WriteInto(lookup), advice)
 }
 
 func TestUpdate(t *testing.T) {
