@@ -31,30 +31,28 @@ release: ## Write archives, the chart and checksums to dist/. Needs VERSION=v1.2
 demo: $(SERVERS) build ## Tell the whole story on a real API server. STAY=1 leaves it up for kubectl.
 	@"$(BIN)/demo" $(if $(STAY),--stay)
 
-packages = $(sort $(dir $(shell find $(addprefix ./,$1) -name '*_test.go')))
+packages = $(sort $(patsubst %/,%,$(dir $(shell find $(addprefix ./,$1) -name '*_test.go'))))
 UNIT_PACKAGES = $(call packages,api cmd hack internal)
 # The longest comes first, so that the others run beside it.
-ALL_PACKAGES = ./test/e2e/ $(call packages,test) $(UNIT_PACKAGES)
+ALL_PACKAGES = ./test/e2e $(call packages,test) $(UNIT_PACKAGES)
 
-# Linking a test that holds Kubernetes takes longer than running most. With -o, Go keeps each test program, and links
-# it again only after a change. So no two packages with tests may have folders of the same name.
-# make lint runs vet, and gotestsum ends with the tests that were skipped and why.
-GOTEST = "$(BIN)/gotestsum" -- -o "$(BIN)/tests/" -ldflags=-s -vet=off -count=1 -timeout=40m
+# $(call gotest,PACKAGES,FLAGS) ends with the tests that were skipped, and why. vet is left to make lint.
+gotest = "$(BIN)/gotestsum" --raw-command -- hack/gotest.sh "$1" -vet=off -count=1 -timeout=40m $2 $(TESTFLAGS)
 
 # These assert how soon something happens, so they don't share the CPU with the rest.
 TIMED_TESTS := ^Test(Faults|Lease|LifeOfAnInstallation)$$
 
 .PHONY: test-unit
 test-unit: $(BIN)/gotestsum ## Run the packages' own tests, which need no server.
-	@$(GOTEST) -short -skip '^TestTranscripts$$' $(UNIT_PACKAGES) $(TESTFLAGS)
+	@$(call gotest,$(UNIT_PACKAGES),-short -skip '^TestTranscripts$$')
 
 .PHONY: test test-long
 test: SAMPLE := -short
 test: ## Run every test, with a sample of each seeded sweep.
 test-long: ## Run every test at full depth.
 test test-long: $(SERVERS) $(BIN)/gotestsum build
-	@$(GOTEST) $(SAMPLE) -p 3 -run '$(TIMED_TESTS)' ./test/chart ./test/e2e ./test/faults $(TESTFLAGS)
-	@$(GOTEST) $(SAMPLE) -parallel 4 -skip '$(TIMED_TESTS)' $(ALL_PACKAGES) $(TESTFLAGS)
+	@$(call gotest,./test/chart ./test/e2e ./test/faults,$(SAMPLE) -p 3 -run '$(TIMED_TESTS)')
+	@$(call gotest,$(ALL_PACKAGES),$(SAMPLE) -parallel 4 -skip '$(TIMED_TESTS)')
 
 # The program starts slowly under the race detector, so only the transcripts that work in parallel run there.
 RACE_TRANSCRIPTS := TestTranscripts/^(check-reuse|coverage-state|repository-overlays|scan)$$

@@ -1,4 +1,4 @@
-package reports_test
+package publish_test
 
 import (
 	"fmt"
