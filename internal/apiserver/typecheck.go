@@ -19,6 +19,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/codec"
+	"github.com/vapmirror/vapmirror/internal/rule/expr"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
@@ -34,10 +35,38 @@ func (e *Evaluator) TypeCheck(ctx context.Context, policy *admissionv1.Validatin
 		}
 		return customSchema(ctx, e.cache, gvk)
 	})}
-	if err := panics.Catch(func() { warnings = checker.Check(policy) }); err != nil {
+	err := panics.Catch(func() {
+		// The checker compiles every variable again for each expression and each kind. Most policies have no warning,
+		// and one expression that holds all the others shows that in a fraction of the time.
+		if joined, ok := joinValidations(policy); !ok || len(checker.Check(joined)) > 0 {
+			warnings = checker.Check(policy)
+		}
+	})
+	if err != nil {
 		return []admissionv1.ExpressionWarning{{FieldRef: "spec", Warning: "the types can't be checked: " + err.Error()}}
 	}
 	return warnings
+}
+
+// joinValidations returns a copy of the policy whose one validation is a list of all its validations and their messages.
+// It reports false if one of them doesn't parse, since that one could become valid as part of the list.
+func joinValidations(policy *admissionv1.ValidatingAdmissionPolicy) (*admissionv1.ValidatingAdmissionPolicy, bool) {
+	var sources []string
+	for _, validation := range policy.Spec.Validations {
+		sources = append(sources, validation.Expression)
+		if validation.MessageExpression != "" {
+			sources = append(sources, validation.MessageExpression)
+		}
+	}
+	for i, source := range sources {
+		if _, err := expr.Parse(source); err != nil {
+			return nil, false
+		}
+		sources[i] = "dyn(" + source + "\n)" // The source may end in a comment.
+	}
+	joined := *policy
+	joined.Spec.Validations = []admissionv1.Validation{{Expression: "[" + strings.Join(sources, ",") + "]"}}
+	return &joined, true
 }
 
 type schemaResolver func(schema.GroupVersionKind) (*spec.Schema, error)
