@@ -44,6 +44,9 @@ func TestTranscripts(t *testing.T) {
 			env.Defer(server.Close)
 			env.Setenv("INVENTORY", server.URL)
 			env.Setenv("SAMPLES", samples)
+			// The real program's main package tunes these. Without that, each run takes a fifth longer.
+			env.Setenv("GOGC", "400")
+			env.Setenv("GODEBUG", "memprofilerate=0")
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "expand": expand},

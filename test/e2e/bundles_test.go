@@ -41,7 +41,7 @@ func bundleWorkloads(t *testing.T, namespace, name string, hostPID bool) []*unst
 
 func TestBundles(t *testing.T) {
 	t.Parallel()
-	ctx, c := t.Context(), startCluster(t, harness.Options{Controllers: true, WithoutCRDs: true})
+	ctx, c := t.Context(), startCluster(t, harness.Options{TypeChecks: true, WithoutCRDs: true})
 	require.NoError(t, errors.Join(c.CreateNamespace(ctx, "team"), c.CreateNamespace(ctx, "kube-system")))
 	old := bundleWorkloads(t, "team", "old", true)
 	for _, object := range old {

@@ -48,19 +48,23 @@ func (c cluster) load(t testing.TB, manifests string) []*unstructured.Unstructur
 
 func TestScanCorpus(t *testing.T) {
 	t.Parallel()
-	generated := run(t, "", "", "python3", corpus(t, "bench/make-cluster"), "500", "2")
+	workloads := 500
+	if testing.Short() {
+		workloads = 50 // The generator has four faults, and puts one in every tenth workload.
+	}
+	generated := run(t, "", "", "python3", corpus(t, "bench/make-cluster"), fmt.Sprint(workloads), "2")
 	c := startCluster(t, harness.Options{})
 	objects := c.load(t, generated.Stdout)
 	reader := c.reader(t, "reader", "*")
 
 	t.Run("every tenth Deployment", func(t *testing.T) {
 		var want []string
-		for i := 0; i < 500; i += 10 {
+		for i := 0; i < workloads; i += 10 {
 			want = append(want, fmt.Sprintf("Deployment team-%d/app-%d", i/50, i))
 		}
 		result, code := runReport(t, reader, "", "scan", "-p", corpus(t, "bench/policies.yaml"))
 		require.Equal(t, 1, code)
-		require.Len(t, result.Results, 50)
+		require.Len(t, result.Results, workloads/10)
 		require.ElementsMatch(t, want, withVerdict(result, report.Reject))
 	})
 

@@ -61,7 +61,7 @@ func (c cluster) createOld(t *testing.T, namespace string) {
 
 func TestWhenChecksReadMoreThanTheObject(t *testing.T) {
 	t.Parallel()
-	ctx, c := t.Context(), startCluster(t, harness.Options{Controllers: true})
+	ctx, c := t.Context(), startCluster(t, harness.Options{TypeChecks: true})
 	const object, requester = "has(variables.podSpec.hostname)", "request.userInfo.username == 'pipeline'"
 	const namespace = "namespaceObject.metadata.?labels.?open.hasValue()"
 	checks := map[string]string{

@@ -89,7 +89,7 @@ func (c cluster) expect(t *testing.T, wanted func(rule sampleRule) map[string]st
 
 func TestRulesInEveryState(t *testing.T) {
 	t.Parallel()
-	ctx, c, inventory := t.Context(), startCluster(t, harness.Options{Controllers: true}), startInventory(t)
+	ctx, c, inventory := t.Context(), startCluster(t, harness.Options{TypeChecks: true}), startInventory(t)
 	inventory.SetFault(harness.Unavailable)
 	for _, rule := range sampleRules {
 		c.namespace(t, rule.name)

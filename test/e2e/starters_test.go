@@ -83,7 +83,7 @@ func TestStarters(t *testing.T) {
 }
 
 func startStarters(t *testing.T) starters {
-	s := starters{cluster: startCluster(t, harness.Options{Controllers: true}), folder: t.TempDir(), records: &sync.Map{}}
+	s := starters{cluster: startCluster(t, harness.Options{TypeChecks: true}), folder: t.TempDir(), records: &sync.Map{}}
 	// The mirrors send a token, which needs https.
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		records, up := s.records.Load(path.Base(r.URL.Path))

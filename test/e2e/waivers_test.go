@@ -49,7 +49,7 @@ const noClass = "no node class is declared"
 
 func TestWaivers(t *testing.T) {
 	t.Parallel()
-	c, inventory := startCluster(t, harness.Options{Controllers: true}), startInventory(t, "general", "gen6")
+	c, inventory := startCluster(t, harness.Options{TypeChecks: true}), startInventory(t, "general", "gen6")
 	c.namespace(t, "shop")
 	controller := c.startController(t)
 	c.createMirror(t, "node-classes", inventory.URL, time.Second, time.Hour)

@@ -30,6 +30,9 @@ const OperatorNamespace = "vapmirror-system"
 type Options struct {
 	// Controllers starts kube-controller-manager, each controller under its own service account.
 	Controllers bool
+	// TypeChecks is Controllers, and also the one that writes type warnings into each policy's status. That one takes
+	// seconds of CPU time for each rule, so only tests that read the status ask for it.
+	TypeChecks bool
 	// Nodes lets kubelets join, and starts kube-scheduler and kube-controller-manager for them.
 	Nodes bool
 	// Audit has every request's metadata written to AuditLog.
@@ -95,6 +98,8 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	switch {
 	case options.Nodes:
 		err = c.startNodeControllers()
+	case options.TypeChecks:
+		err = c.startControllerManager([]string{"validatingadmissionpolicy-status-controller"})
 	case options.Controllers:
 		err = c.startControllerManager(nil)
 	}
@@ -166,7 +171,7 @@ func NewClient(config *rest.Config) (client.Client, error) {
 func (c *Cluster) startControllerManager(moreControllers []string, moreFlags ...string) error {
 	controllers := []string{
 		"deployment", "replicaset", "replicationcontroller", "statefulset", "daemonset", "job", "cronjob",
-		"namespace", "garbagecollector", "serviceaccount", "resourcequota", "clusterrole-aggregation", "validatingadmissionpolicy-status-controller",
+		"namespace", "garbagecollector", "serviceaccount", "resourcequota", "clusterrole-aggregation",
 	}
 	flags := []string{
 		"--kubeconfig=" + c.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--use-service-account-credentials",

@@ -16,6 +16,16 @@ type Process struct {
 	exited  chan struct{}
 }
 
+// environment lets Kubernetes' programs and Helm collect garbage less often, which saves them CPU time. vapmirror's own
+// programs run as users run them.
+func environment(program, kubeconfig string) []string {
+	variables := append(os.Environ(), "KUBECONFIG="+kubeconfig)
+	if program == "helm" || program == Asset(filepath.Base(program)) {
+		variables = append(variables, "GOGC=400")
+	}
+	return variables
+}
+
 // Run starts a program with KUBECONFIG set to the cluster's administrator's.
 func (c *Cluster) Run(program string, args ...string) (*Process, error) {
 	logFile, err := os.CreateTemp(c.Directory, filepath.Base(program)+"-*.log")
@@ -24,7 +34,7 @@ func (c *Cluster) Run(program string, args ...string) (*Process, error) {
 	}
 	defer logFile.Close()
 	command := exec.CommandContext(context.Background(), program, args...)
-	command.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig)
+	command.Env = environment(program, c.Kubeconfig)
 	command.Stdout, command.Stderr = logFile, logFile
 	if err := command.Start(); err != nil {
 		return nil, err
@@ -70,7 +80,7 @@ type Outcome struct {
 func Command(ctx context.Context, kubeconfig, stdin, program string, args ...string) (Outcome, error) {
 	command := exec.CommandContext(ctx, program, args...)
 	var stdout, stderr bytes.Buffer
-	command.Dir, command.Env = Root(), append(os.Environ(), "KUBECONFIG="+kubeconfig)
+	command.Dir, command.Env = Root(), environment(program, kubeconfig)
 	command.Stdin, command.Stdout, command.Stderr = bytes.NewBufferString(stdin), &stdout, &stderr
 	err := command.Run()
 	if _, ran := errors.AsType[*exec.ExitError](err); ran {

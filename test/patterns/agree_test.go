@@ -76,6 +76,9 @@ func TestCheckAgrees(t *testing.T) {
 		if l.packed != nil {
 			total = *packedKeys
 		}
+		if testing.Short() {
+			total = min(total/3, 400)
+		}
 		perObject := min(l.promisedKeys(), total/20) // Each of the ten lists needs two objects for its exceptions.
 		lists := drawLists(t, l, total/10/perObject, perObject)
 		policies, objects := []any{nil}, []any{}
@@ -127,9 +130,12 @@ func TestCheckAgrees(t *testing.T) {
 
 // TestServer runs on other versions through KUBEBUILDER_ASSETS.
 func TestServer(t *testing.T) {
-	cluster := startCluster(t)
+	cluster, keys := startCluster(t), 25
+	if testing.Short() {
+		keys = 8
+	}
 	eachLookup(t, smallShapes, func(t *testing.T, l lookup) {
-		s, lists, seen := newServer(t, cluster, l), drawLists(t, l, 2, 25), tally{}
+		s, lists, seen := newServer(t, cluster, l), drawLists(t, l, 2, keys), tally{}
 		s.install(t, lists)
 		for _, list := range lists {
 			for _, o := range list.objects {

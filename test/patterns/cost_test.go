@@ -127,7 +127,7 @@ func fillShard(t *testing.T, l lookup, spec *vaplist.Spec, holder string) {
 func TestCost(t *testing.T) {
 	cluster := startCluster(t)
 	// From 16 shards on, a shard has the fewest buckets, and so the longest.
-	shapes := func(match v1alpha1.Match) []*v1alpha1.Packed {
+	shapes := func(match v1alpha1.Match, _ v1alpha1.ListKind) []*v1alpha1.Packed {
 		return []*v1alpha1.Packed{nil, {Shards: 16, Depth: depths[match]}}
 	}
 	eachLookup(t, shapes, func(t *testing.T, l lookup) {
