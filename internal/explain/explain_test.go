@@ -206,3 +206,20 @@ func TestNoBaselineExcusesKeysThatAreUnknown(t *testing.T) {
 	assert.Equal(t, report.ExitRejected, later.ExitCode())
 	assert.Contains(t, fmt.Sprint(later.Coverage().LeftOut), "the keys of hosts-lookup")
 }
+
+func TestAMessageNamesItsOwnKeyWhenKeysComeFromAMap(t *testing.T) {
+	var data []string
+	for i := range 20 {
+		data = append(data, fmt.Sprintf("host-%d.example: ''", i))
+	}
+	state := installed(t, strings.Replace(hosts, "object.data.keys.split(' ')", "object.data.map(host, host)", 1), asRendered, lists)
+	result := checked(t, state, "{apiVersion: v1, kind: ConfigMap, metadata: {name: many, namespace: shop}, data: {"+strings.Join(data, ", ")+"}}")
+	named := 0
+	for _, f := range result.Results[0].Findings {
+		if f.Subject != "" {
+			assert.Contains(t, f.Message, f.Subject)
+			named++
+		}
+	}
+	assert.Equal(t, 3*len(data), named, "each lookup but the Denylist's refuses every key")
+}

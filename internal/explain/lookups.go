@@ -51,7 +51,7 @@ func (r *refusals) explain(failure policy.Failure) []report.Finding {
 	return findings
 }
 
-// byKey takes the keys from the policy's variables. The message for any but a cause's first comes from asking about that key alone.
+// byKey takes the keys from the policy's variables. Where a cause has several, each one's message comes from asking about it alone.
 func (r *refusals) byKey(failure policy.Failure) []report.Finding {
 	refused, err := r.Refusals(failure.Rows)
 	if err != nil { // One key made an expression fail, or the policy's variables hold bare keys.
@@ -59,10 +59,20 @@ func (r *refusals) byKey(failure policy.Failure) []report.Finding {
 	}
 	findings := slices.Clone(failure.Findings)
 	for i, finding := range findings {
-		first := slices.IndexFunc(refused, func(refusal lookup.Refusal) bool { return refusal.Cause == r.Cause(finding.Validation) })
-		if first >= 0 && !finding.Errored {
-			findings[i] = about(refused[first], finding)
+		hasCause := func(refusal lookup.Refusal) bool { return refusal.Cause == r.Cause(finding.Validation) }
+		first := slices.IndexFunc(refused, hasCause)
+		if first < 0 || finding.Errored {
+			continue
 		}
+		// Keys that are taken from a map come in another order at each evaluation, so the message may name any of them.
+		if slices.ContainsFunc(refused[first+1:], hasCause) {
+			for _, alone := range r.askAbout(failure, refused[first].Key) {
+				if !alone.Errored && ptr.Equal(alone.Validation, finding.Validation) {
+					finding.Message = alone.Message
+				}
+			}
+		}
+		findings[i] = about(refused[first], finding)
 	}
 	slices.SortStableFunc(refused, func(a, b lookup.Refusal) int { return cmp.Compare(a.Key, b.Key) })
 	for _, refusal := range refused {
