@@ -71,7 +71,7 @@ func (seen tally) requireEveryCause(t *testing.T, l lookup, least int) {
 var packedKeys = flag.Int("packed-keys", 600, "about how many keys check judges for each packed lookup; a plain one has 10,000")
 
 func TestCheckAgrees(t *testing.T) {
-	eachLookup(t, smallShapes, func(t *testing.T, l lookup) {
+	eachLookup(t, smallShapes, 2, func(t *testing.T, l lookup) {
 		total := 10_000
 		if l.packed != nil {
 			total = *packedKeys
@@ -134,7 +134,7 @@ func TestServer(t *testing.T) {
 	if testing.Short() {
 		keys = 8
 	}
-	eachLookup(t, smallShapes, func(t *testing.T, l lookup) {
+	eachLookup(t, smallShapes, 1, func(t *testing.T, l lookup) {
 		s, lists, seen := newServer(t, cluster, l), drawLists(t, l, 2, keys), tally{}
 		s.install(t, lists)
 		for _, list := range lists {

@@ -127,10 +127,10 @@ func fillShard(t *testing.T, l lookup, spec *vaplist.Spec, holder string) {
 func TestCost(t *testing.T) {
 	cluster := startCluster(t)
 	// From 16 shards on, a shard has the fewest buckets, and so the longest.
-	shapes := func(match v1alpha1.Match, _ v1alpha1.ListKind) []*v1alpha1.Packed {
+	shapes := func(match v1alpha1.Match) []*v1alpha1.Packed {
 		return []*v1alpha1.Packed{nil, {Shards: 16, Depth: depths[match]}}
 	}
-	eachLookup(t, shapes, func(t *testing.T, l lookup) {
+	eachLookup(t, shapes, 1, func(t *testing.T, l lookup) {
 		s, costly := newServer(t, cluster, l), costliest(t, l)
 		s.install(t, []*list{costly})
 		s.testCost(t, costly)

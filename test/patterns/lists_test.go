@@ -27,8 +27,6 @@ import (
 
 var matches = []v1alpha1.Match{v1alpha1.MatchExact, v1alpha1.MatchPrefix, v1alpha1.MatchImage, v1alpha1.MatchDomain, v1alpha1.MatchCIDR}
 
-var listKinds = []v1alpha1.ListKind{v1alpha1.KindAllowlist, v1alpha1.KindDenylist}
-
 // lookup is the rule of one match, one kind of list and one shape. Its keys are the values of a ConfigMap.
 type lookup struct {
 	match  v1alpha1.Match
@@ -47,25 +45,24 @@ func (l lookup) String() string {
 // depths cut through the drawn entries, so that some are copied into every shard and some are not.
 var depths = map[v1alpha1.Match]int32{v1alpha1.MatchPrefix: 3, v1alpha1.MatchImage: 2, v1alpha1.MatchDomain: 3, v1alpha1.MatchCIDR: 24}
 
-// smallShapes are a plain list, and packed ones with and without a depth. Under -short, a match's two kinds of list
-// have one of the packed shapes each, and the next match has them the other way round.
-func smallShapes(match v1alpha1.Match, kind v1alpha1.ListKind) []*v1alpha1.Packed {
-	shapes := []*v1alpha1.Packed{nil, {Shards: 3}, {Shards: 2, Depth: depths[match]}}
+// smallShapes are a plain list, and packed ones with and without a depth.
+func smallShapes(match v1alpha1.Match) []*v1alpha1.Packed {
 	if match == v1alpha1.MatchExact {
-		shapes[2] = &v1alpha1.Packed{Shards: 1}
+		return []*v1alpha1.Packed{nil, {Shards: 3}, {Shards: 1}}
 	}
-	if testing.Short() {
-		turn := slices.Index(matches, match) + slices.Index(listKinds, kind)
-		return []*v1alpha1.Packed{nil, shapes[1+turn%2]}
-	}
-	return shapes
+	return []*v1alpha1.Packed{nil, {Shards: 3}, {Shards: 2, Depth: depths[match]}}
 }
 
 // eachLookup runs a parallel subtest for each match, each kind of list and each shape. All shapes get the same draws.
-func eachLookup(t *testing.T, shapes func(v1alpha1.Match, v1alpha1.ListKind) []*v1alpha1.Packed, test func(*testing.T, lookup)) {
-	for _, match := range matches {
-		for _, kind := range listKinds {
-			for _, shape := range shapes(match, kind) {
+// Under -short, each match and kind gets only as many shapes as sampled says, and they take the shapes in turn.
+func eachLookup(t *testing.T, shapesOf func(v1alpha1.Match) []*v1alpha1.Packed, sampled int, test func(*testing.T, lookup)) {
+	for m, match := range matches {
+		for k, kind := range []v1alpha1.ListKind{v1alpha1.KindAllowlist, v1alpha1.KindDenylist} {
+			shapes := shapesOf(match)
+			if testing.Short() {
+				shapes = slices.Repeat(shapes, 2)[(m+k)%len(shapes):][:sampled]
+			}
+			for _, shape := range shapes {
 				l := lookup{match, kind, shape}
 				t.Run(l.String(), func(t *testing.T) {
 					t.Parallel()

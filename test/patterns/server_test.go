@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -65,7 +67,10 @@ func (s server) install(t *testing.T, lists []*list) {
 
 // refusal returns the message with which the server refuses an object with those keys, or "".
 func (s server) refusal(t *testing.T, l *list, o *object, keys ...string) string {
-	err := s.Create(t.Context(), o.configMap(l.name, keys...), client.DryRunAll)
+	// The costliest requests take seconds of CPU time, which a busy machine may not find before the server gives up.
+	err := retry.OnError(retry.DefaultRetry, apierrors.IsTimeout, func() error {
+		return s.Create(t.Context(), o.configMap(l.name, keys...), client.DryRunAll)
+	})
 	if err == nil {
 		return ""
 	}

@@ -133,7 +133,7 @@ func TestOneKeyHasOneResultAndCost(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		alike += requireOneOutcomePerKey(t, drawSpec(t), rapid.SliceOfN(rapid.Custom(drawCreate), 60, 60).Draw(t, "requests"))
 	})
-	require.Greater(t, alike, 1000)
+	require.Greater(t, alike, seeded.Expected(1000))
 }
 
 // TestEachRuleWithinEachCondition covers the pairs that chance may not.
@@ -215,7 +215,7 @@ func TestFastPathsGiveThePlainFindings(t *testing.T) {
 		}
 		remembered += len(fast[0].passes().passed)
 	})
-	require.Greater(t, min(remembered, found), 300)
+	require.Greater(t, min(remembered, found), seeded.Expected(300))
 }
 
 func TestWhatIsReused(t *testing.T) {

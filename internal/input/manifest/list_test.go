@@ -78,7 +78,7 @@ func TestItemByItemGivesWhatTheWholeGives(t *testing.T) {
 		require.Equal(t, describe(t, whole), describe(t, got), text)
 		takenApart += apart
 	})
-	require.Greater(t, takenApart, 1000)
+	require.Greater(t, takenApart, seeded.Expected(1000))
 }
 
 var awkwardInFlow = []string{
@@ -116,7 +116,7 @@ func TestFlowItemsGiveWhatTheWholeGives(t *testing.T) {
 		require.Equal(t, describe(t, whole), describe(t, got), text)
 		takenApart += apart
 	})
-	require.Greater(t, takenApart, 700)
+	require.Greater(t, takenApart, seeded.Expected(700))
 }
 
 func TestKYAMLListPastTheLimitOfADocument(t *testing.T) {

@@ -20,3 +20,11 @@ func Run(m *testing.M, checks int) {
 	}
 	m.Run()
 }
+
+// Expected scales a count that a property should reach over all its checks. Under -short, rapid makes a fifth of them.
+func Expected(count int) int {
+	if testing.Short() {
+		return count / 5
+	}
+	return count
+}
