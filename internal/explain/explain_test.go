@@ -205,6 +205,24 @@ func TestNoBaselineExcusesKeysThatAreUnknown(t *testing.T) {
 	later.Compare(checked(t, state, site("site", "old.example")))
 	assert.Equal(t, report.ExitRejected, later.ExitCode())
 	assert.Contains(t, fmt.Sprint(later.Coverage().LeftOut), "the keys of hosts-lookup")
+	assert.Empty(t, later.Fixed)
+}
+
+func TestAScanDoesNotPassOverAnEditedLookup(t *testing.T) {
+	source := strings.Replace(hosts[:strings.Index(hosts, "  lookups:")], "[configmaps]", "[pods]", 1) +
+		"  lookups: [{name: a, mirror: frozen}, {name: b, mirror: frozen}]"
+	edited := false
+	state := installed(t, strings.Replace(source, "object.data.keys", "object.spec.hostname", 1), func(v *admissionv1.Validation) {
+		if !edited {
+			v.Expression, edited = "("+v.Expression+")", true
+		}
+	}, lists)
+	evaluator, err := preflight.New(t.Context(), preflight.Options{State: state})
+	require.NoError(t, err)
+	scanned, err := scan.Run(t.Context(), evaluator, scan.Options{Usage: true})
+	require.NoError(t, err)
+	assert.Contains(t, fmt.Sprint(scanned.Coverage().NotChecked), "the Pods that hosts-lookup-a exempts")
+	assert.Empty(t, scanned.Usage, "no entry may be called unused")
 }
 
 func TestAMessageNamesItsOwnKeyWhenKeysComeFromAMap(t *testing.T) {

@@ -72,28 +72,31 @@ func reportKeys(failure policy.Failure, lookedUp string) (findings []report.Find
 	return findings
 }
 
-// UsageProbes returns a probe for each list that a lookup among the policies is bound to, and the names of those
-// lists' mirrors. A probe's findings are the keys that an object uses.
+// UsageProbes returns a probe for each list that a lookup among the policies is bound to. A probe's findings are the
+// keys that an object uses. It also returns the mirrors of which every lookup has a probe, so that all their users are found.
 func UsageProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes []*policy.Policy, mirrors []string) {
+	unprobed := map[string]bool{}
 	for _, p := range policies {
-		rendered := lookup.Read(p.Definition)
-		if rendered == nil {
+		if !lookup.Is(p.Definition) {
 			continue
 		}
+		rendered := lookup.Read(p.Definition)
 		for _, bound := range p.Bindings {
 			name := lint.MirrorOf(p.Definition, bound)
 			shard, _ := packed.RefOfBinding(bound)
-			// A probe reads no list, so the first shard's binding stands for them all.
-			if name == "" || shard.Index > 0 {
-				continue
+			switch {
+			case name == "" || shard.Index > 0: // A probe reads no list, so the first shard's binding stands for them all.
+			case rendered == nil:
+				unprobed[name] = true
+			default:
+				probe := policy.New(compilers, rendered.UsageProbe(usagePrefix+name), []*binding{bound})
+				probe.Explain = usedKeys
+				probes = append(probes, probe)
+				mirrors = append(mirrors, name)
 			}
-			probe := policy.New(compilers, rendered.UsageProbe(usagePrefix+name), []*binding{bound})
-			probe.Explain = usedKeys
-			probes = append(probes, probe)
-			mirrors = append(mirrors, name)
 		}
 	}
-	return probes, mirrors
+	return probes, slices.DeleteFunc(mirrors, func(name string) bool { return unprobed[name] })
 }
 
 func usedKeys(failure policy.Failure) (findings []report.Finding) {

@@ -96,6 +96,9 @@ func (r *Report) compare(baseline *Report) {
 		for i, finding := range result.Findings {
 			id := Fingerprint(result, finding)
 			found[id], result.Findings[i].Baseline = true, New
+			if finding.HidesKeys {
+				unfinished[result.Object] = true
+			}
 			if finding.Waiver != nil { // It is neither new nor fixed.
 				finding.Severity, result.Findings[i].Baseline = finding.Waiver.Severity, ""
 				found[Fingerprint(result, finding)] = true

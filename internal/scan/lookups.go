@@ -41,8 +41,8 @@ type verdicts = memo.Map[policy.Likeness, apiserver.Answer]
 // findLookups returns, by name, the lookups that can judge what runs, and records those that can't.
 func (s *scanner) findLookups() map[string]runningLookup {
 	lookups := map[string]runningLookup{}
-	leaveOut := func(p *policy.Policy, reason string) {
-		s.report.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: "the Pods that " + p.Definition.Name + " exempts", Reason: reason})
+	record := func(grade report.Grade, p *policy.Policy, reason string) {
+		s.report.Record(report.Gap{Grade: grade, About: report.AboutStep, What: "the Pods that " + p.Definition.Name + " exempts", Reason: reason})
 	}
 	for _, p := range s.evaluator.Policies() {
 		if _, matches := p.MayMatch(s.evaluator.Catalog(), kinds.Pods, admission.Create); !matches {
@@ -52,22 +52,22 @@ func (s *scanner) findLookups() map[string]runningLookup {
 		if rendered == nil {
 			_, takesList := lint.TakesList(p.Definition)
 			if lookup.Is(p.Definition) {
-				leaveOut(p, "the policy was edited, or rendered by a later release")
+				record(report.NotChecked, p, "the policy was edited, or rendered by a later release; render it again with this one")
 			} else if takesList && p.Reads(expr.Path{"request", "userInfo"}) {
-				leaveOut(p, "they are looked up only for a rendered rule")
+				record(report.LeftOut, p, "they are looked up only for a rendered rule")
 			}
 			continue
 		}
 		if slices.Contains(rendered.Causes, "") {
-			leaveOut(p, "their keys were looked up, but a validation that was added to the rendered policy wasn't asked")
+			record(report.LeftOut, p, "their keys were looked up, but a validation that was added to the rendered policy wasn't asked")
 		}
 		keys, approval := rendered.HoldsForPods()
 		if !keys {
-			leaveOut(p, "its keys depend on a workload's own metadata or its requester, which a Pod doesn't inherit")
+			record(report.LeftOut, p, "its keys depend on a workload's own metadata or its requester, which a Pod doesn't inherit")
 			continue
 		}
 		if !approval {
-			leaveOut(p, "their keys were looked up but not approved, since the expression reads a workload's own metadata or its requester")
+			record(report.LeftOut, p, "their keys were looked up but not approved, since the expression reads a workload's own metadata or its requester")
 		}
 		l := runningLookup{
 			Evaluator: s.evaluator.Only(p), OwnerExcuses: explain.NewOwnerExcuses(s.evaluator.Cache(), p), Policy: p,

@@ -131,6 +131,9 @@ func (w *world) requireTruthfulStatus(previous v1alpha1.InventoryMirrorStatus) {
 	}
 	if status.State == v1alpha1.StateNarrowed || meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionNarrowed) {
 		for id, p := range params {
+			if id == configMapID && meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionReady) && w.fault != nil {
+				continue // Ready says that a write failed, and that must not hide the list's freeze.
+			}
 			require.Subset(w.t, []string{keptKey}, p.admitted(), "the status says that the list is narrowed, and %s isn't", id)
 		}
 	}

@@ -91,9 +91,9 @@ func (p *plan) status(published *list.Spec, writeErr error) v1alpha1.InventoryMi
 	if ready.Reason == reasonPublishFailed {
 		status.State, failClosed = unpublished(status.State, failClosed)
 	}
-	if narrowed.Status == metav1.ConditionTrue && status.NarrowsAt != nil && p.now.Before(status.NarrowsAt.Time) {
-		// The freeze comes before the end of the published lease, as when an override is taken back, and a write has failed.
-		status.State = v1alpha1.StateUnpublished
+	if narrowed.Status == metav1.ConditionTrue && published != nil && !published.Narrowed && p.now.Before(published.ValidUntil.Time) {
+		// The freeze comes before the end of the published lease, as when an override is taken back, and the list's write has failed.
+		status.State, status.NarrowsAt = v1alpha1.StateUnpublished, new(published.ValidUntil)
 		narrowed = metav1.Condition{
 			Status: metav1.ConditionUnknown, Reason: reasonPublishFailed,
 			Message: "the list should be narrowed, but a write has failed, so it may stay in force until " + timestamp(*status.NarrowsAt),

@@ -123,6 +123,16 @@ func TestConditions(t *testing.T) {
 			},
 			v1alpha1.StateUnpublished, conditions{"Ready": "False PublishFailed", "Narrowed": "Unknown PublishFailed"},
 		},
+		"a list that is narrowed early, and a ConfigMap that can't be": {
+			func(w *world) {
+				w.spec.ConfigMap = &v1alpha1.ConfigMapTarget{Namespace: "shop", Name: configMapID.name}
+				frozen(w)
+				w.override(time.Hour)
+				w.lock(configMapID)
+				w.edit(func(spec *v1alpha1.InventoryMirrorSpec) { spec.Override = nil })
+			},
+			v1alpha1.StateNarrowed, conditions{"Ready": "False PublishFailed", "Narrowed": "True LeaseEnded"},
+		},
 		"a ConfigMap that is someone else's": {
 			func(w *world) {
 				w.spec.ConfigMap = &v1alpha1.ConfigMapTarget{Namespace: "shop", Name: "theirs"}
