@@ -25,15 +25,17 @@ import (
 	"github.com/vapmirror/vapmirror/internal/scan"
 )
 
-// hosts has a lookup for each way in which a list can refuse, and waivers for a key and for a cause.
-const hosts = `
+const ruleHead = `
 apiVersion: vapmirror.io/v1alpha1
 kind: SplitRule
 metadata: {name: hosts}
 spec:
   match: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]}
   keys: object.data.keys.split(' ')
-  lookups:
+`
+
+// hosts has a lookup for each way in which a list can refuse, and waivers for a key and for a cause.
+const hosts = ruleHead + `  lookups:
   - {name: known, mirror: known, match: Domain, expression: entry.team == request.namespace}
   - {name: denied, mirror: denied, list: Denylist, match: Domain}
   - {name: frozen, mirror: frozen}
@@ -188,7 +190,7 @@ func TestRewordingEveryRefusalChangesNothingElse(t *testing.T) {
 }
 
 func TestEachKeyThatIsNoStringHasAFinding(t *testing.T) {
-	source := strings.Replace(hosts[:strings.Index(hosts, "  lookups:")], "object.data.keys.split(' ')", `"dyn([dyn(1), dyn(2), dyn(null), dyn([3])])"`, 1) + "  lookup: {mirror: numbers, list: Denylist}"
+	source := strings.Replace(ruleHead, "object.data.keys.split(' ')", `"dyn([dyn(1), dyn(2), dyn(null), dyn([3])])"`, 1) + "  lookup: {mirror: numbers, list: Denylist}"
 	state := installed(t, source, asRendered, lists+`---
 {apiVersion: vapmirror.io/v1alpha1, kind: Denylist, metadata: {name: numbers}, spec: {validUntil: "2026-01-01T13:00:00Z", keep: {}, entries: {}}}`)
 	var keys []string
@@ -199,7 +201,7 @@ func TestEachKeyThatIsNoStringHasAFinding(t *testing.T) {
 }
 
 func TestNoBaselineExcusesKeysThatAreUnknown(t *testing.T) {
-	source := hosts[:strings.Index(hosts, "  lookups:")] + "  lookup: {mirror: known, match: Domain}"
+	source := ruleHead + "  lookup: {mirror: known, match: Domain}"
 	state := installed(t, source, func(v *admissionv1.Validation) { v.Expression = "(" + v.Expression + ")" }, lists)
 	later := checked(t, state, site("site", "old.example new.example"))
 	later.Compare(checked(t, state, site("site", "old.example")))
@@ -209,7 +211,7 @@ func TestNoBaselineExcusesKeysThatAreUnknown(t *testing.T) {
 }
 
 func TestAScanDoesNotPassOverAnEditedLookup(t *testing.T) {
-	source := strings.Replace(hosts[:strings.Index(hosts, "  lookups:")], "[configmaps]", "[pods]", 1) +
+	source := strings.Replace(ruleHead, "[configmaps]", "[pods]", 1) +
 		"  lookups: [{name: a, mirror: frozen}, {name: b, mirror: frozen}]"
 	edited := false
 	state := installed(t, strings.Replace(source, "object.data.keys", "object.spec.hostname", 1), func(v *admissionv1.Validation) {
