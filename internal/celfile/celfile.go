@@ -63,7 +63,7 @@ func (s *Set) Variables(slots any, names ...string) []admissionv1.Variable {
 	return variables
 }
 
-// Stamps are the definitions in stamps.cel that are variables.
+// Stamps names the definitions in stamps.cel that become variables of a policy.
 var Stamps = []string{"stamps", "stamped", "_serverStamps"}
 
 var lineStart = regexp.MustCompile(`\n(.)`)
@@ -76,10 +76,11 @@ func indent(spaces int, source string) string {
 	return lineStart.ReplaceAllString(source, "\n"+strings.Repeat(" ", spaces)+"$1")
 }
 
-// deepestLevel reaches a resource limit of a container of a CronJob.
+// deepestLevel is how many levels of an object atLevel descends: enough for the resource limits of a CronJob's containers.
 const deepestLevel = 9
 
-// atLevel stands in for recursion, which CEL lacks. In the definition, # is the level and @ the one below it.
+// atLevel fills a definition for one level of an object. A definition calls it again for the next level, which unrolls a
+// recursion that CEL itself can't express. In the definition, # becomes the level's number and @ the next one.
 func (s *Set) atLevel(name string, level int) string {
 	if level > deepestLevel {
 		return "false"

@@ -27,15 +27,16 @@ type Excuse struct {
 	Object kinds.Identity
 	// Validation, if set, is the index of the only validation that is excused.
 	Validation *int
-	// Key, if set, is the entry that covers the only keys that are excused.
+	// Key, if set, limits the excuse to the keys that it covers when it is read as a list entry.
 	Key   string
 	Until time.Time
-	// Owner answers for a waiver, or made an exception.
+	// Owner is who is responsible for a waiver, or who made an exception.
 	Owner       string
 	IsException bool
 }
 
-// AnyGroup is the group of a waiver for a custom kind that names none, until its rule or policy shows which is meant.
+// AnyGroup stands in for the group in a waiver that names a custom kind without one. The real group is filled in when the
+// waiver is paired with its rule or policy.
 const AnyGroup = "*"
 
 // OfExceptions returns a list's exceptions as excuses.
@@ -48,8 +49,8 @@ func OfExceptions(exceptions []v1alpha1.Exception) []Excuse {
 	return excuses
 }
 
-// Object returns the object that a request is for. A request for a Namespace has that Namespace as its own, though the
-// kind is cluster-scoped.
+// Object returns the identity by which excuses name a request's object. It differs only for a Namespace: the API server
+// sets such a request's namespace to the Namespace's own name, though the kind is cluster-scoped.
 func Object(requested kinds.Identity) kinds.Identity {
 	if requested.Kind == kinds.Namespaces.GroupKind() && requested.Namespace == requested.Name {
 		requested.Namespace = ""
@@ -72,7 +73,7 @@ func (e Excuse) Names(object kinds.Identity) bool {
 type Failure struct {
 	// Validation is nil if the policy failed as a whole.
 	Validation *int
-	// Key and Match are those of a lookup.
+	// Key is the key that a lookup refused, and Match is how that lookup matches keys.
 	Key   string
 	Match v1alpha1.Match
 }
@@ -82,7 +83,8 @@ func (e Excuse) Covers(failure Failure) bool {
 	if e.Validation != nil && (failure.Validation == nil || *e.Validation != *failure.Validation) {
 		return false
 	}
-	// A waiver also covers a key that can't be read, if it is for every key or spells out that one.
+	// A malformed key has no covering patterns, but a waiver still covers it if it is for every key or for exactly that
+	// one.
 	if !e.IsException && (e.Key == "" || e.Key == failure.Key) {
 		return true
 	}
@@ -99,7 +101,7 @@ func Naming(excuses []Excuse, objects ...kinds.Identity) (own []Excuse) {
 	return own
 }
 
-// Deciding returns, of an object's excuses, the one that covers a failure for longest. Of two that end together, it is the first.
+// Deciding returns, of an object's excuses that cover a failure, the one that ends last. In a tie, the first wins.
 func Deciding(own []Excuse, failure Failure) (deciding Excuse, found bool) {
 	for _, e := range own {
 		if e.Until.After(deciding.Until) && e.Covers(failure) {

@@ -13,10 +13,10 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/workload"
 )
 
-// A waiver also covers what its object's controller makes for it.
+// A waiver for a workload also covers the objects that are created from it, such as a Deployment's ReplicaSets and Pods.
 
-// lineage leads from a Pod's owner to that owner's owner, which a policy can't read. The parent's controller gives the
-// child the parent's name, a dash and a suffix.
+// lineage tells how to infer the owner of a Pod's owner, such as the Deployment above a ReplicaSet. A policy can't read
+// other objects, so it goes by the name: a Child is named after its Parent, with a dash and a suffix.
 type lineage struct {
 	Child, Parent schema.GroupKind
 	// Label is the Pod's label that holds the suffix. Without one, the suffix is a scheduledSuffix.
@@ -32,7 +32,8 @@ var lineages = []lineage{
 // A CronJob names a Job by its time, in minutes since 1970.
 var scheduledSuffix = regexp.MustCompile(`-[0-9]{8,}$`)
 
-// Topmost returns the object or, if a policy would apply a waiver of its controller to its Pods, that controller.
+// Topmost returns the object that a new waiver should name. That is the object's controller, if a policy can infer the
+// controller from the object's name (see lineage), and otherwise the object itself.
 func Topmost(object, controller kinds.Identity) kinds.Identity {
 	suffix, isNamedAfter := strings.CutPrefix(object.Name, controller.Name+"-")
 	if !isNamedAfter || strings.Contains(suffix, "-") {

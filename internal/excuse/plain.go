@@ -13,9 +13,11 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-// A policy that somebody else wrote has no slots, so a waiver goes beside each validation that it may excuse.
+// A lookup gets its waivers while it is rendered. This file adds them to any other policy, by wrapping each validation
+// that a waiver may excuse as "(EXPRESSION) || a waiver applies".
 
-// waived is such a validation as it was before. A policy keeps them in an annotation.
+// waived is a validation as it was before it was wrapped. The policy keeps these in an annotation, so that it can be
+// restored.
 type waived struct {
 	Index      int    `json:"index"`
 	Expression string `json:"expression"`
@@ -56,7 +58,8 @@ func (t Table) WriteInto(p *admissionv1.ValidatingAdmissionPolicy) error {
 	return err
 }
 
-// takeOut undoes WriteInto. It leaves the policy alone and returns false, unless the annotation is true of each validation.
+// takeOut undoes WriteInto. If the annotation is missing, or a validation is not what WriteInto would have made of the
+// recorded one, it returns false and leaves the policy alone.
 func takeOut(p *admissionv1.ValidatingAdmissionPolicy) bool {
 	var before []waived
 	if json.Unmarshal([]byte(p.Annotations[v1alpha1.UnwaivedAnnotation]), &before) != nil || len(before) == 0 {

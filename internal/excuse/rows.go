@@ -100,7 +100,7 @@ func WaiversIn(p *admissionv1.ValidatingAdmissionPolicy) (waivers []Excuse) {
 	return waivers
 }
 
-// firstString returns the first string that is written out in an expression. In a table's variable, that is the table.
+// firstString returns the first string literal in an expression. In a _waiverTable variable, that literal holds the rows.
 func firstString(source string) (first string) {
 	tree, err := expr.Parse(source)
 	if err != nil {

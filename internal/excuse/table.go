@@ -27,7 +27,8 @@ type Table struct {
 	Rows []Excuse
 	// Creators are the users that act for custom kinds, as Kind.group=USER.
 	Creators []string
-	// count is the value of the policy's annotation, and parts are the rows as CEL strings.
+	// count is the number of waivers, as Annotate writes it. parts are the rows as CEL strings, each short enough for one
+	// expression.
 	count string
 	parts []string
 }
@@ -66,7 +67,8 @@ func (t Table) IsIn(p *admissionv1.ValidatingAdmissionPolicy) bool {
 	return err == nil && slices.Equal(own, t.parts)
 }
 
-// search returns the variables that find the rows of a request, and its times.
+// search returns the variables that find the rows which apply to a request, and the time stamps to compare their ends
+// with.
 func (t Table) search() []admissionv1.Variable {
 	variables := cel.Variables(t, "_waiverMetadata", "_waiverOwners", "_waiverNames")
 	for i, part := range t.parts {
@@ -75,7 +77,7 @@ func (t Table) search() []admissionv1.Variable {
 	return slices.Concat(variables, cel.Variables(t.parts, rowsVariable), cel.Variables(t, "_waiverTimes"))
 }
 
-// inForce chooses among the waivers that haven't ended.
+// inForce fills the slots of a variable that holds those of a request's waivers which haven't ended and meet a condition.
 type inForce struct {
 	// Condition is about the waiver `w`, and Earliest is a list of times that the request can't be older than. Both are CEL.
 	Condition, Earliest string
@@ -97,10 +99,11 @@ func (t Table) LookupVariables(earliest string) []admissionv1.Variable {
 // CoversEveryKey returns the CEL that says whether a waiver is for the whole lookup.
 func (Table) CoversEveryKey() string { return cel.Fill("coversEveryKey", nil) }
 
-// WithoutKeys returns the CEL that follows a list of keys, and leaves those that no waiver names.
+// WithoutKeys returns a CEL filter to append to a list of keys. It drops the keys that a waiver covers.
 func (Table) WithoutKeys() string { return cel.Fill("withoutKeys", nil) }
 
-// WithoutKeysFor returns the CEL of the keys that one of a lookup's validations refuses, less those for which just that one is waived.
+// WithoutKeysFor takes the CEL of the keys that one of a lookup's validations refuses. It adds a filter that drops those
+// covered by a waiver which is limited to that validation.
 func (t Table) WithoutKeysFor(validation int, keys string) string {
 	if !slices.ContainsFunc(t.Rows, func(row Excuse) bool { return row.Validation != nil && *row.Validation == validation }) {
 		return keys

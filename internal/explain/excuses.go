@@ -28,7 +28,8 @@ type excuses struct {
 	definition *definition
 	// strict is the policy without its waivers.
 	strict func() *policy.Policy
-	// waivedIn holds the namespaces that have a waiver, so that other requests aren't asked twice.
+	// waivedIn holds the namespaces that have a waiver, so that find needn't search the waivers for a request in any
+	// other.
 	waivedIn map[string]bool
 	lists    memo.Map[runtime.Object, excepted]
 }

@@ -13,7 +13,7 @@ import (
 
 // This file lets a caller see the keys that pass, of which the API server says nothing.
 
-// A probe's name starts with one of these, which can't start a real policy's.
+// A probe's name starts with one of these prefixes. A real policy's name can't, since it may not contain a colon.
 const keysPrefix, usagePrefix = "keys:", "usage:"
 
 // ReportedKey tells whether a finding only reports a key, which is then its Subject, and returns the lookup's policy.
@@ -72,8 +72,9 @@ func reportKeys(failure policy.Failure, lookedUp string) (findings []report.Find
 	return findings
 }
 
-// UsageProbes returns a probe for each list that a lookup among the policies is bound to. A probe's findings are the
-// keys that an object uses. It also returns the mirrors of which every lookup has a probe, so that all their users are found.
+// UsageProbes returns a probe for each list that a lookup among the policies is bound to. A probe's findings are the keys
+// that an object uses. It also returns the mirrors whose lookups could all be probed: only for those do the probes find
+// every object that uses a key.
 func UsageProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes []*policy.Policy, mirrors []string) {
 	unprobed := map[string]bool{}
 	for _, p := range policies {

@@ -18,17 +18,17 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/memo"
 )
 
-// refusals explains those of a rendered lookup.
+// refusals explains why a rendered lookup refused a request.
 type refusals struct {
 	*lookup.Policy
 	oneKey func() *policy.Policy
-	// entries caches a list's keys, and nearest those that are most like a refused key. A packed list is
-	// identified by its first shard.
+	// entries caches each list's keys, and nearest caches the entries most like each refused key. In both, a packed list
+	// is identified by its first shard.
 	entries memo.Map[runtime.Object, []string]
 	nearest memo.Map[nearestKey, []string]
 }
 
-// newRefusals returns nil for any other policy.
+// newRefusals returns nil unless the policy is a lookup that lookup.Read understands.
 func newRefusals(compilers *policy.Compilers, d *definition) *refusals {
 	rendered := lookup.Read(d)
 	if rendered == nil {
@@ -51,10 +51,13 @@ func (r *refusals) explain(failure policy.Failure) []report.Finding {
 	return findings
 }
 
-// byKey takes the keys from the policy's variables. Where a cause has several, each one's message comes from asking about it alone.
+// byKey returns a finding for each refused key, which it reads from the policy's variables. Where several keys have one
+// cause, it gets each key's message by evaluating the request again with only that key.
 func (r *refusals) byKey(failure policy.Failure) []report.Finding {
 	refused, err := r.Refusals(failure.Rows)
-	if err != nil { // One key made an expression fail, or the policy's variables hold bare keys.
+	// This fails if one key made an expression fail, or if the policy's variables hold each key as a string and not as a
+	// map.
+	if err != nil {
 		return r.tryEachKey(failure)
 	}
 	findings := slices.Clone(failure.Findings)
@@ -93,7 +96,8 @@ func (r *refusals) byKey(failure policy.Failure) []report.Finding {
 	return findings
 }
 
-// tryEachKey asks about each of the request's keys alone. No failure of the whole request is lost, whatever the answers are.
+// tryEachKey evaluates the request once for each of its keys. A failure of the whole request that no single key reproduces
+// is kept too.
 func (r *refusals) tryEachKey(failure policy.Failure) []report.Finding {
 	keys, err := failure.Strings(lookup.CheckedAsText)
 	if errors.Is(err, policy.ErrSecret) { // No report may hold such a key, so a baseline holds the check as a whole.
@@ -116,7 +120,7 @@ func (r *refusals) tryEachKey(failure policy.Failure) []report.Finding {
 	return report.AppendNew(withKeysUnknown(rest), byKey...)
 }
 
-// withKeysUnknown marks a lookup's refusals as being of keys that couldn't be found out.
+// withKeysUnknown sets HidesKeys on a lookup's refusals, for when we can't tell which keys it refused.
 func withKeysUnknown(findings []report.Finding) []report.Finding {
 	for i, finding := range findings {
 		findings[i].HidesKeys = finding.Validation != nil && !finding.Errored
@@ -159,7 +163,8 @@ func untypedParam(param runtime.Object) *unstructured.Unstructured {
 // list would give. Every shard of a Denylist judges a key that is itself a wildcard or a block, and every shard
 // reports a fault that isn't about one key.
 func oneShardPerKey(rendered *lookup.Policy, findings []report.Finding) []report.Finding {
-	// A shard that doesn't hold the entry which denies a key may still refuse it, for its lease.
+	// A shard without the entry that denies a key may still refuse the key because its lease has ended. The denial says
+	// more, so it is the one that is kept.
 	denies := func(f report.Finding) bool { return rendered.Cause(f.Validation) == lookup.Denied }
 	type topic struct {
 		severity     report.Severity

@@ -116,7 +116,8 @@ func (a *advisor) admits(params []runtime.Object, entry string) bool {
 	return a.passed[entry]
 }
 
-// withoutExceptions keeps an exception from making another team's entry pass.
+// withoutExceptions returns a copy of a list or a shard without its exceptions. Otherwise an entry that passes only by an
+// exception would be suggested as approved.
 func withoutExceptions(param runtime.Object) *unstructured.Unstructured {
 	untyped := untypedParam(param)
 	if _, isShard := param.(*corev1.ConfigMap); isShard {

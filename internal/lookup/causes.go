@@ -9,7 +9,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/celfile"
 )
 
-// Cause is why a lookup refuses a key. Each has one validation, and a variable that holds such keys.
+// Cause is why a lookup refuses a key. For each cause, the policy has one validation, and one variable that holds the keys
+// refused for it.
 type Cause string
 
 // The values of Cause.
@@ -26,7 +27,8 @@ const (
 // causes has the order of the validations. Baselines and waivers name one by its index, so a new one goes last.
 var causes = []Cause{Unconfirmed, Missing, Denied, Unproven, Unapproved, Unreadable, Mismatched}
 
-// variable returns the name of the cause's variable. Those with an underscore leave a name free for the author.
+// variable returns the name of the cause's variable. Some start with an underscore, so that a rule's author can still use
+// the bare name for a variable.
 func (c Cause) variable() string {
 	if c == Denied || c == Unreadable || c == Mismatched {
 		return "_" + string(c)
@@ -34,7 +36,8 @@ func (c Cause) variable() string {
 	return string(c)
 }
 
-// IsInventorysAnswer reports whether the inventory itself speaks against the key, so that the author's advice applies.
+// IsInventorysAnswer reports whether the refusal follows from what the inventory says about the key, and not from a freeze
+// or a fault. Only then is the author's own message added.
 func (c Cause) IsInventorysAnswer() bool { return c == Missing || c == Denied || c == Unapproved }
 
 // Causes returns the causes for which the lookup can refuse a key, in the order of its validations.
@@ -85,7 +88,8 @@ func (s Spec) refusal(cause Cause) refusal {
 }
 
 func (r refusal) validation(cel *celfile.Set) admissionv1.Validation {
-	// The API server falls back on this if the message that names the key fails, or is too long.
+	// The API server falls back on this message if the messageExpression, which names the key, fails or gives too long a
+	// result.
 	message := r.Prefix + "a key" + r.Words
 	if r.Message != "" && r.Cause.IsInventorysAnswer() {
 		message += "; " + r.Message

@@ -67,7 +67,7 @@ func countdown(highest, lowest int) string {
 	return "[" + text.String() + strconv.Itoa(lowest) + "]"
 }
 
-// escape is how a shard writes one of the characters that it uses itself.
+// escape pairs a character that a shard's encoding reserves with the way that it is written inside a string.
 type escape struct{ Character, Escaped string }
 
 func escapes() (all []escape) {

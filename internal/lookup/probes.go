@@ -11,8 +11,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// The API server names at most one key for each cause, and none that passes. This file has the expressions and the
-// variants of a policy that tell the rest. They run only in the CLI.
+// A lookup's messages name at most one key for each cause, and no key that passes. This file has the expressions, and the
+// altered copies of a policy (probes), that reveal the other keys. They run only in the CLI.
 
 // The expressions that give the keys of an object, and those that a request must look up.
 const (
@@ -53,12 +53,13 @@ func (p *Policy) Refusals(evaluate func(expression string) ([][]string, error)) 
 // CheckedAsText is CheckedKeys, with each key as a string.
 var CheckedAsText = CheckedKeys + ".map(key, " + asText("dyn(key)") + ")"
 
-// asText can't fail, since a requester may be able to make a key a null or a map, and that mustn't hide the others.
+// asText returns CEL that turns a key of any type into a string. A requester may be able to make one key a null or a map,
+// and an error on that key would hide all the others.
 func asText(key string) string {
 	return fmt.Sprintf("type(%[1]s) == string ? string(%[1]s) : '%%s'.format([%[1]s])", key)
 }
 
-// ProbeField is the field, added to its param, that holds the key which OneKey asks about.
+// ProbeField is the field that a caller adds to the param, to tell the policy from OneKey which key to look up.
 const ProbeField = "vapmirrorProbe"
 
 // OneKey returns a variant that asks about one key, in place of the object's own.
@@ -68,8 +69,9 @@ func (p *Policy) OneKey() *admissionv1.ValidatingAdmissionPolicy {
 	return variant
 }
 
-// KeysProbe returns a variant that fails on every request that the lookup applies to, and on the updates that it skips
-// too. In it, the expression lookedUp gives the keys that the lookup itself judges for the request.
+// KeysProbe returns a copy that always fails, so that a caller can read its variables. It also runs on the updates that
+// the lookup skips because they change nothing that it checks. lookedUp is an expression to evaluate in the copy: it gives
+// the keys that the real lookup would judge for the request.
 func (p *Policy) KeysProbe(name string) (probe *admissionv1.ValidatingAdmissionPolicy, lookedUp string) {
 	probe, lookedUp = p.withoutList(name), CheckedKeys
 	conditions := probe.Spec.MatchConditions

@@ -14,12 +14,13 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// format changes whenever this package could no longer read what it rendered before, such as by a variable's new name.
+// format is the version of a rendered lookup's layout. Change it whenever Read could not understand the policies of the
+// previous format, such as after a variable is renamed.
 const format = "1"
 
 // annotate writes on a policy what Read and other commands need to know of it.
 func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Validation) {
-	// A rule's own annotations are copied to its policies, and must not speak for them.
+	// A rule's annotations are copied to its policies, so set also removes any value that the author gave to one of ours.
 	set := func(name, value string) {
 		delete(policy.Annotations, name)
 		if value != "" {
@@ -66,7 +67,8 @@ func MatchOf(policy *admissionv1.ValidatingAdmissionPolicy) v1alpha1.Match {
 type Policy struct {
 	Definition *admissionv1.ValidatingAdmissionPolicy
 	Match      v1alpha1.Match
-	// Causes has one for each validation. It is "" for one that somebody has added.
+	// Causes holds the cause of each validation, by its index. It is "" for a validation that somebody added after
+	// rendering.
 	Causes []Cause
 }
 
@@ -103,8 +105,8 @@ func Read(policy *admissionv1.ValidatingAdmissionPolicy) *Policy {
 // label ties a cause to its validation by a digest, so that no edit of the policy can make one pass for another.
 func (c Cause) label(expression string) string { return string(c) + ":" + digest(string(c)+expression) }
 
-// releasedLabels stands in for the annotation that earlier releases didn't write. Stored baselines hold each key
-// that their policies refused, so those policies' findings must go on naming their keys.
+// releasedLabels returns the labels of the validations that earlier releases rendered, whose policies have no annotation
+// of causes. Stored baselines identify those policies' findings by key, so Read must still understand them.
 var releasedLabels = sync.OnceValue(func() (labels []string) {
 	for _, cause := range causes {
 		plain := "size(variables." + cause.variable() + ") == 0"
@@ -128,11 +130,12 @@ func (p *Policy) Cause(validation *int) Cause {
 // Exemption is the match condition by which a lookup skips some requests.
 type Exemption struct {
 	Index int
-	// Users are those whom such requests come from. There are none if the lookup has no such condition.
+	// Users are the users whose requests it skips. It is empty if the lookup has no such condition.
 	Users []string
 }
 
-// Exemption returns false if the policy has such a condition and doesn't say whom it names: it was edited, or has no format.
+// Exemption returns the policy's exemption. It returns false if the policy has one but its users can't be known, because
+// the condition was edited or an earlier release rendered it.
 func (p *Policy) Exemption() (Exemption, bool) {
 	conditions, annotations := p.Definition.Spec.MatchConditions, p.Definition.Annotations
 	i := slices.IndexFunc(conditions, func(c admissionv1.MatchCondition) bool { return c.Name == ExemptionCondition })

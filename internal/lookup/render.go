@@ -23,13 +23,15 @@ type Spec struct {
 	// OperatorNamespace holds the shards of a packed list.
 	OperatorNamespace string
 
-	// KeyVariables lead up to keys and oldKeys, the keys of the object and of the old object.
+	// KeyVariables define keys and oldKeys, the keys of the object and of the old object, and the variables that those
+	// read.
 	KeyVariables []admissionv1.Variable
 	// DefinesNow says that the author has a variable named now, which takes the place of ours.
 	DefinesNow bool
 	// MessageReadsEntry says that MessageExpression needs the key's entry.
 	MessageReadsEntry bool
-	// HasUnknownImages says that a key may stand for an injected image which can't be worked out, and would otherwise pass.
+	// HasUnknownImages says that a key may be the placeholder for an injected image which can't be worked out. The policy
+	// must then refuse that key itself, since no entry of the Denylist would.
 	HasUnknownImages bool
 
 	// Exemption, if set, is the CEL that is false for the requests that the lookup skips. They come from ExemptUsers.
@@ -39,7 +41,8 @@ type Spec struct {
 	Applies string
 	// ChecksEveryKey is the CEL that says whether a request looks up every key, and not only those that it brings in.
 	ChecksEveryKey string
-	// SkipsApprovalOfRevivals says that Expression isn't asked about a ReplicaSet that the Deployment controller scales up.
+	// SkipsApprovalOfRevivals says that the author's Expression isn't evaluated when the Deployment controller scales up
+	// an earlier ReplicaSet. The keys are still looked up.
 	SkipsApprovalOfRevivals bool
 
 	Exceptions excuse.Exceptions
@@ -58,8 +61,8 @@ const (
 	checkedVariable     = "checked"
 )
 
-// Render completes a policy that has its name and the resources that it matches. It returns the policy's bindings,
-// which are made from one that has its name and actions.
+// Render completes a policy that so far has its name and the requests that it matches. It returns the policy's bindings,
+// one for a plain list or one for each shard, which it makes from the given binding.
 func (s Spec) Render(policy *admissionv1.ValidatingAdmissionPolicy, binding *admissionv1.ValidatingAdmissionPolicyBinding) []*admissionv1.ValidatingAdmissionPolicyBinding {
 	spec := &policy.Spec
 	if s.Exemption != "" {
@@ -86,7 +89,8 @@ func (s Spec) Render(policy *admissionv1.ValidatingAdmissionPolicy, binding *adm
 	return []*admissionv1.ValidatingAdmissionPolicyBinding{binding}
 }
 
-// variables returns each variable after those that it reads. Not every one is needed.
+// variables returns every variable that the policy might need, each after those that it reads. Render drops the unused
+// ones.
 func (s Spec) variables(cel *celfile.Set) []admissionv1.Variable {
 	time := slices.Clone(celfile.Stamps)
 	if !s.DefinesNow {

@@ -63,8 +63,9 @@ func (r *Report) compareByCluster(baseline *Report) {
 	}
 }
 
-// ofSameCluster returns the baseline, or an empty one if it is known to be of another cluster. A name alone can't
-// show two clusters to be one, since many installers give every cluster's context the same.
+// ofSameCluster returns the baseline, or an empty one if it is known to be of another cluster. Equal names don't prove
+// that two clusters are the same, since many installers give every cluster the same context name, so UIDs are compared
+// too.
 func (r *Report) ofSameCluster(own Basis, baseline *Report) *Report {
 	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
 	switch other := baseline.Basis; {
@@ -119,8 +120,9 @@ func (r *Report) compare(baseline *Report) {
 	r.gatherFixed(baseline, found, unfinished)
 }
 
-// byWording identifies a policy's finding by its message. A report without coverage holds only the first
-// of several validations that failed in the same words, and so stands for them all.
+// byWording identifies a policy's finding by its message, for comparing with a baseline from before reports had a
+// coverage. Such a baseline holds only the first of several validations that failed with the same message, so that one
+// must excuse them all.
 func byWording(result Result, finding Finding) string {
 	finding.Validation, finding.Subject = nil, ""
 	return Fingerprint(result, finding)
@@ -172,7 +174,8 @@ func (r *Report) gatherFixed(baseline *Report, found map[string]bool, unfinished
 	}
 }
 
-// coversAllOf is false for a cluster-wide owner in any slice, since what it owns may lie in another.
+// coversAllOf reports whether the scan included an object and everything that it owns. A scan of one slice never does for
+// a cluster-scoped object, since what it owns may be in another slice's namespaces.
 func (b Basis) coversAllOf(object Object) bool {
 	return (b.Namespace == "" || b.Namespace == object.Namespace) && (b.Slice.IsWhole() || object.Namespace != "" && b.Slice.Has(object.Namespace))
 }

@@ -51,9 +51,9 @@ type Finding struct {
 
 	Stage    Stage    `json:"stage"`
 	Severity Severity `json:"severity"`
-	// Lint names the check of vapmirror lint that spoke.
+	// Lint names the check of vapmirror lint that gave the finding.
 	Lint string `json:"lint,omitempty"`
-	// Plugin is the admission plugin that spoke.
+	// Plugin names the admission plugin that gave the finding.
 	Plugin  string `json:"plugin,omitempty"`
 	Policy  string `json:"policy,omitempty"`
 	Binding string `json:"binding,omitempty"`
@@ -75,17 +75,18 @@ type Finding struct {
 	Generic string `json:"generic,omitempty"`
 	// Hint is our advice, apart from the server's message.
 	Hint string `json:"hint,omitempty"`
-	// Expression is the validation as its author wrote it, if the policy gives no fix.
+	// Expression is the failed validation as its author wrote it. It is set only if the policy has no annotation with
+	// advice on a fix.
 	Expression string `json:"expression,omitempty"`
 	// Waiver is set on a failure that is excused for now. Its Severity is then SeverityInfo.
 	Waiver *Waiver `json:"waiver,omitempty"`
-	// Running marks a scan's finding on something that runs with a key which isn't allowed. The server wouldn't refuse
-	// it, since a lookup exempts its creator or it has been admitted already.
+	// Running marks a scan's finding about something that is running with a key which the list doesn't allow. The API
+	// server wouldn't refuse that object, because the lookup exempts its creator or because it was admitted earlier.
 	Running bool `json:"running,omitempty"`
 	// Objects counts, by kind, the objects that have this finding: the result's own, and those it owns or would create.
 	Objects map[string]int `json:"objects,omitempty"`
 
-	// The rest is for the run that made the finding, and is in no report.
+	// The remaining fields are used only within the run that made the finding, and are never written to a report.
 
 	// Errored says that the policy gave no answer, because an expression failed or the cost budget was spent.
 	Errored bool `json:"-"`
@@ -105,19 +106,19 @@ const (
 	KeyLookedUp
 	// KeySkipped is a key that the object already has, in an update that doesn't look it up again.
 	KeySkipped
-	// NoKeys stands in for the keys of an object that has none, and KeysUnreadable for those of an expression that failed.
+	// NoKeys says that the object has no keys, and KeysUnreadable that the expression for its keys failed.
 	NoKeys
 	KeysUnreadable
 )
 
-// Waiver says who answers for an excused failure, and until when it is excused.
+// Waiver says who is responsible for an excused failure, and until when it is excused.
 type Waiver struct {
 	// Owner may be empty for an exception.
 	Owner string    `json:"owner,omitempty"`
 	Until time.Time `json:"until"`
 	// Exception says that the excuse is a mirror's exception, and not a waiver.
 	Exception bool `json:"exception,omitempty"`
-	// Severity is what the finding will have from then on.
+	// Severity is the severity that the finding will have once the excuse ends.
 	Severity Severity `json:"severity"`
 }
 
@@ -133,8 +134,8 @@ func (w Waiver) String() string {
 	return what + " until " + w.Until.UTC().Format(time.RFC3339) + whose + w.Owner
 }
 
-// Check names what gave a finding, the same for every object: a policy's validation, a plugin or a stage.
-// A lookup's is the same for every shape of its list.
+// Check names what gave a finding, whatever its object: a lint check, a policy's validation, a plugin or a stage. A
+// lookup's name leaves out the suffix of a packed list, so it stays the same when the list changes shape.
 func (f Finding) Check() string {
 	policy := packed.PlainPolicyName(f.Policy)
 	if policy != "" && f.Validation != nil {
@@ -160,7 +161,9 @@ func Fingerprint(result Result, finding Finding) string {
 	if result.Cluster != "" {
 		parts = append(parts, "cluster", result.Cluster)
 	}
-	if finding.Running { // Or else a baseline of what still runs would excuse putting its key back in the template.
+	// Without this, a baseline that holds a key which only old Pods still use would also excuse putting that key back in
+	// the template.
+	if finding.Running {
 		parts = append(parts, "running")
 	}
 	digest := sha256.Sum256([]byte(strings.Join(parts, "\x00")))

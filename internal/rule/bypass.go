@@ -13,8 +13,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// Some requests would start Pods, or change an object's keys, where no lookup can judge them. A policy of its own refuses them.
-// It takes no param: a policy whose list is missing refuses all that it matches, and this one matches statuses.
+// Some requests would start Pods, or change an object's keys, without a lookup being able to judge them. A separate
+// policy, RULE.no-bypass, refuses those. It takes no param, because a policy whose param is missing refuses every request
+// that it matches, and this one matches status updates, which must keep working.
 
 // bypass is one kind of request that goes round a lookup.
 type bypass struct {
@@ -23,12 +24,13 @@ type bypass struct {
 	condition, message string
 }
 
-// IsNoBypass reports whether a policy is the one that refuses the ways round a rule's lookups. It judges requests, and no stored object can fail it.
+// IsNoBypass reports whether a policy is a rule's no-bypass policy. That policy is about how a request is made, so no
+// stored object can violate it.
 func IsNoBypass(policy *admissionv1.ValidatingAdmissionPolicy) bool {
 	return policy.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup) && policy.Spec.ParamKind == nil
 }
 
-// noBypass returns the policy for some of the rule's lookups, if there is a way round them.
+// noBypass returns the no-bypass policy that protects the given lookups, or false if no request could bypass them.
 func (r *Rule) noBypass(lookups []Lookup, options Options) (Bound, bool) {
 	var bypasses []bypass
 	if slices.ContainsFunc(lookups, Lookup.judgesRevivals) {
@@ -65,7 +67,8 @@ func (r *Rule) noBypass(lookups []Lookup, options Options) (Bound, bool) {
 	return bound, true
 }
 
-// appendRule matches any version, which also keeps the API server from checking the author's expressions against these kinds' types.
+// appendRule adds a resource rule, unless it is there already. It makes the rule match any version, which also keeps the
+// API server from type-checking the author's expressions against these kinds.
 func appendRule(rules []admissionv1.NamedRuleWithOperations, rule admissionv1.NamedRuleWithOperations) []admissionv1.NamedRuleWithOperations {
 	rule.APIVersions = []string{"*"}
 	if slices.ContainsFunc(rules, func(other admissionv1.NamedRuleWithOperations) bool { return other.String() == rule.String() }) {
@@ -80,7 +83,8 @@ func updatesOf(group string, resources ...string) []admissionv1.NamedRuleWithOpe
 	return []admissionv1.NamedRuleWithOperations{rule}
 }
 
-// trusted returns the exempt operators, and the users as which the controllers of some kinds act.
+// trusted returns the users who may make a request that would otherwise be a bypass: the controllers of the given kinds,
+// and the operators that the rule exempts.
 func (r *Rule) trusted(owners ...workload.Kind) []string {
 	users := []string{user.KubeControllerManager}
 	for _, kind := range owners {
@@ -133,7 +137,7 @@ func (r *Rule) statefulSetBypasses() []bypass {
 	}}
 }
 
-// statusBypasses are about a request for a status that changes metadata which the lookup reads.
+// statusBypasses covers the status updates that also change metadata which the lookup reads, such as a label.
 func (l Lookup) statusBypasses() []bypass {
 	r := l.rule
 	rules := r.statusRules(l.reads(l.Keys, l.Expression))
@@ -142,14 +146,15 @@ func (l Lookup) statusBypasses() []bypass {
 	}
 	var ways []string
 	if changes := r.statusChanges(l.reads(l.Keys)); changes != never {
-		tree, _ := expr.Parse(l.Keys) // The rule was refused if either of these steps fails.
+		// Neither of the next two steps can fail, since a rule for which they would is refused when it is read.
+		tree, _ := expr.Parse(l.Keys)
 		old, _ := tree.ForOldObject()
 		ways = append(ways, "("+changes+") &&\n  !"+expr.Group(l.Keys)+".all(key, key in "+expr.Group(old)+")")
 	}
 	if changes := r.statusChangesByRequester(l.reads(l.Expression)); changes != never {
 		ways = append(ways, "("+changes+")")
 	}
-	// The policy also matches statuses for other reasons, and those may be of kinds that this lookup leaves alone.
+	// Other bypasses make the policy match the statuses of more kinds, so the condition must name this lookup's own.
 	var resources []string
 	for _, rule := range rules {
 		for _, name := range rule.Resources {

@@ -44,7 +44,8 @@ func matchCondition(name string) admissionv1.MatchCondition {
 // nowName is the variable that holds the request's time.
 const nowName = "now"
 
-// timeVariables returns the stamps and, unless the rule's author has a variable of that name, now.
+// timeVariables returns the variables that read a request's time stamps (see stamps.cel). It adds now and oldNow, unless
+// the rule's author has defined a variable named now.
 func (r *Rule) timeVariables() []admissionv1.Variable {
 	variables := celFiles.Variables(nil, celfile.Stamps...)
 	if r.defines(nowName) {

@@ -26,11 +26,11 @@ var reserved = []string{
 type role int
 
 const (
-	// variableRole is that of keys and of the author's variables, which are also evaluated for the old object.
+	// variableRole is for keys and the author's variables. They are also evaluated for the old object.
 	variableRole role = iota
-	// checkRole is that of a self-contained check and its message.
+	// checkRole is for a self-contained check and its messageExpression.
 	checkRole
-	// approvalRole is that of a lookup's expression and messageExpression.
+	// approvalRole is for a lookup's expression and messageExpression, the only ones that may read key and entry.
 	approvalRole
 )
 
@@ -56,7 +56,7 @@ func (c *checker) checkExpressions(minor kinds.Minor) {
 		s.check(path+".expression", &validating.Variable{Expression: variable.Expression}, variableRole)
 		s.define(variable.Name, variable.Expression)
 	}
-	// No keys can read variables.keys, so all are compiled before that is defined.
+	// A keys expression must not read variables.keys, so each is compiled before that variable is defined.
 	for _, l := range c.Lookups {
 		if l.keysPath != "spec.keys" {
 			s.checkKeys(l.keysPath, l.Keys)
@@ -105,8 +105,8 @@ func isListOfText(t *celgo.Type) bool {
 	return is(t, celgo.ListKind) && (len(t.Parameters()) == 0 || is(t.Parameters()[0], celgo.StringKind))
 }
 
-// embedded is a lookup's expression or messageExpression. Unlike a validation it may have a dynamic type, as
-// entry.public has, since it is rendered inside another expression.
+// embedded is a lookup's expression or messageExpression. It is rendered inside a larger expression, so unlike a
+// validation it may have the type dyn, as an attribute such as entry.public does.
 type embedded struct {
 	source string
 	gives  *celgo.Type

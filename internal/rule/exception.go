@@ -10,7 +10,7 @@ import (
 
 // exceptions says which objects the exceptions of the lookup's list can name.
 func (l Lookup) exceptions() excuse.Exceptions {
-	// Of two custom workloads with one name, an exception without a group means the first.
+	// If two custom kinds in different groups share a name, an exception that gives no group refers to the first.
 	custom := map[string]string{}
 	for _, kind := range l.rule.CustomKinds() {
 		if _, builtIn := kinds.BuiltinByKind(kind.Kind); !builtIn && custom[kind.Kind] == "" {

@@ -12,16 +12,18 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// This file decides whose requests a lookup skips. What a controller creates only repeats what the lookup has checked
-// in another kind, as a ReplicaSet repeats its Deployment. Anything else that it writes is looked up, since a requester can
-// steer it: an annotation makes the Deployment controller put an earlier template back.
+// This file decides whose requests a lookup skips. What a controller creates only repeats what the lookup has already
+// checked in another kind, as a ReplicaSet repeats its Deployment's template. The controller's other writes are still
+// looked up, because a user can cause them: for example, an annotation makes the Deployment controller restore an earlier
+// template.
 
 // exempts reports whether the lookup skips what the controller of a built-in kind creates.
 func (l Lookup) exempts(kind workload.Kind) bool {
 	return l.When != v1alpha1.WhenAlways && l.rule.covers(kind.Group, kind.Plural)
 }
 
-// createdFrom returns the resources that a kind's controller creates, and in which it repeats what the lookup has checked.
+// createdFrom returns the resources that a kind's controller creates from it. Their keys were already checked in that
+// kind.
 func (l Lookup) createdFrom(kind workload.Kind) []string {
 	resources := []string{strings.ToLower(kind.Creates) + "s"}
 	if kind == workload.StatefulSet || kind == workload.DaemonSet {
@@ -33,7 +35,8 @@ func (l Lookup) createdFrom(kind workload.Kind) []string {
 	return resources
 }
 
-// exemptControllers returns, by their users, the resources that the built-in controllers are exempt for.
+// exemptControllers maps the username of each exempt built-in controller to the resources that it may write without a
+// lookup.
 func (l Lookup) exemptControllers() map[string][]string {
 	resources := map[string][]string{}
 	for _, kind := range workload.Kinds {
@@ -56,8 +59,8 @@ type exemption struct {
 	JudgesRevivals bool
 }
 
-// exemption returns the match condition that is false for the requests that the lookup skips, and the users whom they
-// come from. Both are empty if it skips none.
+// exemption returns the match condition that is false for the requests that the lookup skips, and the users who make those
+// requests. Both are empty if it skips none.
 func (l Lookup) exemption() (condition string, users []string) {
 	repeats := map[string]string{}
 	for name, resources := range l.exemptControllers() {
@@ -73,7 +76,8 @@ func (l Lookup) exemption() (condition string, users []string) {
 	return celFiles.Fill("exemption", exemption{users, repeats, l.judgesRevivalsByController()}), users
 }
 
-// operatorKinds are the resources that an operator is named for, as RESOURCE.GROUP, and the kinds of owner that the lookup checks, as KIND.GROUP.
+// operatorKinds fills the slots of operatorRepeats. Own holds the operator's own custom resources, as RESOURCE.GROUP.
+// Checked holds the kinds of owner that the lookup checks, as KIND.GROUP.
 type operatorKinds struct{ Own, Checked []string }
 
 func (l Lookup) kindsOfOperator(username string) (found operatorKinds) {

@@ -8,7 +8,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 )
 
-// Extract parses the rules among the documents, and returns the other documents but for files of cases.
+// Extract parses the rules among the documents, and returns the other documents too. It drops RuleTest documents.
 func Extract(documents []*manifest.Document, version kinds.Minor) (rules []*Rule, others []*manifest.Document, err error) {
 	var faults []error
 	first := map[string]*manifest.Document{}
@@ -35,7 +35,7 @@ func Extract(documents []*manifest.Document, version kinds.Minor) (rules []*Rule
 	return rules, others, errors.Join(faults...)
 }
 
-// IsTest reports whether a document is meant as a file of cases.
+// IsTest reports whether a document is a RuleTest, which holds test cases for rules.
 func IsTest(document *manifest.Document) bool {
 	return document.Kind == "RuleTest" && document.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
 }

@@ -11,8 +11,8 @@ import (
 
 var params = expr.Path{"params"}
 
-// Halves says of each of a policy's validations whether it needs params: itself, through variables,
-// or because a match condition does.
+// Halves returns the half that each of a policy's validations belongs to. A validation is in the lookup half if it reads
+// params, directly or through variables, or if a match condition does. Otherwise it is self-contained.
 func Halves(policy *admissionv1.ValidatingAdmissionPolicy) []v1alpha1.Half {
 	scope := expr.NewScope(policy.Spec.Variables)
 	var conditions []string
@@ -30,8 +30,8 @@ func Halves(policy *admissionv1.ValidatingAdmissionPolicy) []v1alpha1.Half {
 	return halves
 }
 
-// OnlyHalf returns a copy of the policy that checks just one half, or nil if it has none of that half,
-// and the indexes of the validations that were left out. The others keep their indexes.
+// OnlyHalf returns a copy of the policy that checks just one half, or nil if it has no validation in that half. leftOut
+// holds the indexes of the other half's validations. The copy has "true" in their place, so that no index changes.
 func OnlyHalf(policy *admissionv1.ValidatingAdmissionPolicy, half v1alpha1.Half) (part *admissionv1.ValidatingAdmissionPolicy, leftOut []int) {
 	part = policy.DeepCopy()
 	spec := &part.Spec

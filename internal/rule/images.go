@@ -10,13 +10,14 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// The variables that hold a Pod's images, and those of them that annotations choose.
+// The names of two variables: all of a Pod's images, and those that its annotations tell an injector to add.
 const (
 	imagesName   = "images"
 	injectedName = "_injected"
 )
 
-// providedVariables returns images and what it needs, unless the author has a variable of that name.
+// providedVariables returns the variable images and the one that it reads. It returns none if the rule doesn't match
+// workloads, or if the author has defined a variable named images.
 func (r *Rule) providedVariables() []admissionv1.Variable {
 	if !r.Spec.Match.Workloads || r.defines(imagesName) {
 		return nil
@@ -24,8 +25,9 @@ func (r *Rule) providedVariables() []admissionv1.Variable {
 	return celFiles.Variables(r.injection(), injectedName, imagesName)
 }
 
-// withoutInjected hides that variables read a Pod's annotations to find its images. An update that changes any other
-// annotation, as a restart does, must not count as a change of the images; see imageAnnotationChanged.
+// withoutInjected removes the variable that reads a Pod's annotations, before we work out which fields a rule reads.
+// Otherwise a change of any annotation, such as by kubectl rollout restart, would count as a change of the images.
+// imageAnnotationChanged watches the annotations that do choose an image.
 func withoutInjected(variables []admissionv1.Variable) []admissionv1.Variable {
 	return slices.DeleteFunc(variables, func(v admissionv1.Variable) bool { return v.Name == injectedName })
 }
@@ -33,9 +35,10 @@ func withoutInjected(variables []admissionv1.Variable) []admissionv1.Variable {
 // injection fills the slots of the variable that holds the injected images.
 type injection struct {
 	Names annotationNames
-	// Pairs are the annotations of a tag whose repository has an annotation too. The tag's gives the image of the two.
+	// Pairs are the annotations that hold a tag while a second annotation holds the repository. If a Pod has both, they
+	// give one image, which is read with the tag's annotation.
 	Pairs []v1alpha1.ImageAnnotation
-	// Readers are tried in order. A name that is written out counts before one with a *.
+	// Readers are tried in order. Those for exact names come before those for names with a *.
 	Readers []annotationReader
 }
 
@@ -82,7 +85,8 @@ func readersOf(annotations []v1alpha1.ImageAnnotation) (readers []annotationRead
 	return readers
 }
 
-// annotationChange fills the slots of changesImageAnnotation. Annotations is the CEL that gives those of the Pods of the object `o`.
+// annotationChange fills the slots of changesImageAnnotation. Annotations is the CEL that gives the annotations in the Pod
+// template of the object `o`.
 type annotationChange struct {
 	Annotations string
 	Names       annotationNames

@@ -68,8 +68,9 @@ func datadog(library, repository string) v1alpha1.ImageAnnotation {
 	return v1alpha1.ImageAnnotation{Name: "admission.datadoghq.com/" + library + ".version", Holds: v1alpha1.HoldsTag, Repository: "gcr.io/datadoghq/" + repository}
 }
 
-// imageAnnotations returns the rule's own, and then the built-in ones that they don't replace. A replacement keeps the annotation
-// that chooses the repository, since the injector reads that whatever the rule says.
+// imageAnnotations returns the rule's own image annotations, and then the built-in ones that it doesn't redefine. A
+// redefined one that has no RepositoryAnnotation inherits the built-in one's, since the injector reads that annotation
+// whatever the rule says.
 func (r *Rule) imageAnnotations() []v1alpha1.ImageAnnotation {
 	annotations := slices.Clone(r.Spec.Match.ImageAnnotations)
 	for _, builtIn := range injectors {

@@ -18,12 +18,14 @@ func (l Lookup) render(options Options) Bound {
 	spec.KeyVariables = withOldVariables(slices.Concat(r.templateVariables(), r.ownVariables(l.Keys)))
 	spec.DefinesNow = r.defines(nowName)
 	spec.MessageReadsEntry = l.reads(l.MessageExpression).Field("entry") != nil
-	// Under Image such a key can't be read, and an Allowlist has no entry for it.
+	// An injected image that can't be worked out becomes a placeholder key, which must be refused. Match Image refuses it
+	// as unreadable and an Allowlist as missing, so only a Denylist with another match needs a check for it.
 	spec.HasUnknownImages = l.denies() && l.Match != v1alpha1.MatchImage && l.reads(l.Keys).Touches(expr.Path{"variables", injectedName})
 	spec.Exemption, spec.ExemptUsers = l.exemption()
 	spec.Applies = createdOr(l.changed())
 	spec.ChecksEveryKey = l.checksEveryKey()
-	// An expression that reads the Deployment or its requester can't be asked about the controller's ReplicaSet.
+	// When the controller scales up an earlier ReplicaSet, the request shows neither the Deployment nor the user who
+	// changed it, so an expression that reads either can't be evaluated for it.
 	spec.SkipsApprovalOfRevivals = l.judgesRevivalsByController() && !l.sameForReplicaSet(l.Expression)
 	spec.Exceptions = l.exceptions()
 	spec.Waivers = options.Waivers[l.PolicyName()]
@@ -64,11 +66,13 @@ func (l Lookup) revived() string {
 	return never
 }
 
-// edited is Rule.edited for a lookup that judges every edit, and false for any other. The keys are also asked about
-// alone, so that an expression that reads the object can't hide that they depend only on the namespace.
+// edited returns the condition of Rule.edited if the lookup must judge every edit (see judgesEveryEdit), or else never.
+// The keys are also considered on their own: keys that depend only on the namespace must be looked up on every edit, even
+// if the lookup's expression reads the object.
 func (l Lookup) edited() string {
 	reads := l.reads(l.Keys, l.Expression)
-	// A workload's keys are looked up at each rollout anyway, and one that has ended must not stop scaling or a restart.
+	// A workload's keys are looked up at each rollout anyway. Looking them up on other edits too would let a key that has
+	// left the list block scaling or a restart.
 	if l.rule.Spec.Match.Workloads && l.When != v1alpha1.WhenNewKeys && !readsRequest(reads) {
 		return never
 	}
@@ -96,7 +100,8 @@ func (l Lookup) checksEveryKey() string {
 // withOldVariables adds, for each variable, one that says the same of the old object.
 func withOldVariables(variables []admissionv1.Variable) []admissionv1.Variable {
 	for _, v := range variables {
-		tree, _ := expr.Parse(v.Expression) // The rule was refused if either of these steps fails.
+		// Neither of the next two steps can fail, since a rule for which they would is refused when it is read.
+		tree, _ := expr.Parse(v.Expression)
 		old, _ := tree.ForOldObject()
 		variables = append(variables, admissionv1.Variable{Name: expr.OldName(v.Name), Expression: old})
 	}

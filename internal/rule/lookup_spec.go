@@ -35,7 +35,8 @@ func (l Lookup) String() string {
 // firstWithCIDR is the first Kubernetes version that accepts the cidr function in a new policy.
 const firstWithCIDR kinds.Minor = 31
 
-// OldestVersion returns the oldest Kubernetes version that has what the lookups of the documents' rules are rendered with.
+// OldestVersion returns the oldest Kubernetes version that has the CEL functions which we render the documents' lookups
+// with. Only match CIDR needs a later version than the oldest that we support.
 func OldestVersion(documents []*manifest.Document) kinds.Minor {
 	for _, document := range documents {
 		var r v1alpha1.SplitRule

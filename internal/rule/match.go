@@ -23,8 +23,8 @@ func (r *Rule) operators() (operators []v1alpha1.ExemptOperator) {
 	return operators
 }
 
-// CustomKinds returns the custom kinds that the rule takes for workloads: those that it names, those of
-// its exempt operators and, under match.workloads, the well-known ones.
+// CustomKinds returns the custom kinds that the rule treats as workloads: those in match.workloadKinds, those of its
+// exempt operators and, with match.workloads, the well-known ones such as Argo's Rollout.
 func (r *Rule) CustomKinds() (custom []v1alpha1.WorkloadKind) {
 	all := slices.Clone(r.Spec.Match.WorkloadKinds)
 	for _, operator := range r.operators() {

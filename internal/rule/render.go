@@ -24,18 +24,19 @@ type Options struct {
 	OperatorNamespace string
 	// Pipeline includes a lookup that is marked enforce: Pipeline.
 	Pipeline bool
-	// Waivers are those of the lookups, by their PolicyName. A waiver.Set fills them in.
+	// Waivers holds each lookup's waivers, by the lookup's PolicyName. waiver.Set.Render fills it in.
 	Waivers map[string]excuse.Table
 }
 
-// Bound is one half of a rule, ready to install.
+// Bound is one of a rule's policies with its bindings, ready to install.
 type Bound struct {
 	Policy *admissionv1.ValidatingAdmissionPolicy
 	// Bindings has one binding, or one for each shard of a packed list.
 	Bindings []*admissionv1.ValidatingAdmissionPolicyBinding
 }
 
-// Render returns the rule's self-contained half, then each lookup, and last the policy that refuses the ways round them.
+// Render returns the policy of the rule's self-contained checks, then one policy for each lookup, and last the no-bypass
+// policy. It leaves out those that the rule doesn't need.
 func (r *Rule) Render(options Options) []Bound {
 	options.Action = cmp.Or(options.Action, admissionv1.Deny)
 	var halves []Bound
@@ -80,7 +81,7 @@ func (r *Rule) skeleton(half v1alpha1.Half, lookupName string, options Options) 
 	r.recordWorkloads(policy)
 	own := v1alpha1.GroupVersion.Group
 	if matches(r.resourceRules(), own, "allowlists", admissionv1.Update) || matches(r.resourceRules(), own, "denylists", admissionv1.Update) {
-		// A freeze must not stop the write that ends it.
+		// Leave out vapmirror's own kinds, or a frozen list would refuse the very update of the list that ends the freeze.
 		policy.Spec.MatchConstraints.ExcludeResourceRules = []admissionv1.NamedRuleWithOperations{resourceRule(own, "*", "*")}
 	}
 	if matches(r.resourceRules(), "", "pods", admissionv1.Create) {
@@ -114,7 +115,7 @@ func (r *Rule) defines(name string) bool {
 	return slices.ContainsFunc(r.Spec.Variables, func(v admissionv1.Variable) bool { return v.Name == name })
 }
 
-// ownVariables returns images, the variables that the rule's author wrote, and keys.
+// ownVariables returns, in this order, the provided variable images, the author's variables, and the variable keys.
 func (r *Rule) ownVariables(keys string) []admissionv1.Variable {
 	variables := r.providedVariables()
 	for _, variable := range r.Spec.Variables {

@@ -1,4 +1,5 @@
-// Package rule turns a SplitRule into policies and bindings, and sorts any policy's checks into halves.
+// Package rule turns a SplitRule into policies and bindings. It also sorts any policy's validations into two halves: the
+// self-contained ones, and those that need a list.
 package rule
 
 import (
@@ -99,7 +100,7 @@ func (c *checker) checkMatch() {
 	}
 }
 
-// checkNames keeps a waiver from naming two checks at once.
+// checkNames requires the rule's checks and lookups to have distinct names, since a waiver refers to one by its name.
 func (c *checker) checkNames() {
 	taken := map[string]bool{}
 	for _, l := range c.Lookups {

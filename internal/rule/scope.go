@@ -23,7 +23,8 @@ type scope struct {
 }
 
 func newScope(c *checker, minor kinds.Minor) (*scope, error) {
-	// A server accepts only the functions that the release before it also has.
+	// In a new policy, an API server accepts only the functions that the previous minor release also has, so that it can
+	// be rolled back.
 	env, err := environment.MustBaseEnvSet(version.MajorMinor(1, uint(minor)-1)).Extend(environment.VersionedOptions{
 		IntroducedVersion: version.MajorMinor(1, 0),
 		EnvOptions:        []celgo.EnvOption{celgo.Variable("key", celgo.StringType), celgo.Variable("entry", celgo.DynType)},

@@ -51,7 +51,7 @@ func (r *Rule) selfContained(options Options) Bound {
 	return bound
 }
 
-// concerns returns the condition that a request concerns one check.
+// concerns returns the CEL condition under which a check runs, given what the check reads.
 func (r *Rule) concerns(check *expr.ReadSet) string {
 	if r.judgesEveryEdit(check) {
 		return anyOf("variables._edited", r.changed(check, false))

@@ -17,7 +17,8 @@ var annotations = expr.Path{"metadata", "annotations"}
 
 var writableMetadata = []expr.Path{annotations, {"metadata", "finalizers"}, {"metadata", "labels"}, {"metadata", "ownerReferences"}}
 
-// metadataRead returns the parts of the writable metadata that lie in or around some fields.
+// metadataRead returns the overlap of the given fields with writableMetadata, the metadata that a status update can
+// change.
 func metadataRead(fields []expr.Path) (read []expr.Path) {
 	for _, field := range fields {
 		for _, part := range writableMetadata {
@@ -31,7 +32,7 @@ func metadataRead(fields []expr.Path) (read []expr.Path) {
 	return expr.Outermost(read)
 }
 
-// statusChanges returns the condition that a request for a status changes metadata that is read.
+// statusChanges returns the condition that a status update changes metadata which the expressions read.
 func (r *Rule) statusChanges(reads *expr.ReadSet) string {
 	ofPod, ofOthers := metadataRead(fieldsRead(reads, nil)), metadataRead(fieldsRead(reads, expr.Path{"spec", "template"}))
 	if slices.EqualFunc(ofPod, ofOthers, slices.Equal) {
@@ -40,8 +41,9 @@ func (r *Rule) statusChanges(reads *expr.ReadSet) string {
 	return "(" + isPod + " ? " + anyDiffers(ofPod) + " :\n  " + anyDiffers(ofOthers) + ")"
 }
 
-// statusChangesByRequester is statusChanges for expressions that can't be asked about one annotation at a time. If they read
-// all annotations, an agent may change those, or a network plugin couldn't give a Pod its address.
+// statusChangesByRequester is like statusChanges, with one allowance. If the expressions read the annotations as a whole,
+// a change of annotations by an agent (see isAgent in updates.cel) doesn't count. Otherwise a network plugin couldn't
+// record a Pod's address. A lookup's keys need no such allowance, since the old keys can be compared with the new.
 func (r *Rule) statusChangesByRequester(reads *expr.ReadSet) string {
 	fields := metadataRead(fieldsRead(reads, nil))
 	if !slices.ContainsFunc(fields, func(field expr.Path) bool { return slices.Equal(field, annotations) }) {
@@ -50,8 +52,8 @@ func (r *Rule) statusChangesByRequester(reads *expr.ReadSet) string {
 	return "(" + r.statusChanges(reads) + ") &&\n  (" + anyOf("!"+celFiles.Fill("isAgent", nil), anyDiffers(expr.Outside(fields, annotations))) + ")"
 }
 
-// statusRules matches the subresources through which metadata that is read can change. It matches none for most rules, since
-// kubelets write a great many statuses.
+// statusRules returns resource rules for the subresources through which a request can change metadata that the expressions
+// read. Most rules read no such metadata and get none, which matters because kubelets write a great many statuses.
 func (r *Rule) statusRules(reads *expr.ReadSet) (rules []admissionv1.NamedRuleWithOperations) {
 	if len(metadataRead(fieldsRead(reads, nil))) == 0 {
 		return nil
@@ -66,7 +68,7 @@ func (r *Rule) statusRules(reads *expr.ReadSet) (rules []admissionv1.NamedRuleWi
 				status.Resources = append(status.Resources, statusesOf(resource)...)
 			}
 		}
-		// What the author matches is judged in full.
+		// A subresource that the author's own resourceRules name is already judged like any other request.
 		status.Resources = slices.DeleteFunc(status.Resources, func(name string) bool { return r.matchesSubresource(rule.APIGroups, name) })
 		if builtIn && len(status.Resources) > 0 && slices.Contains(rule.Operations, admissionv1.Update) {
 			rules = append(rules, *status)
@@ -88,7 +90,8 @@ func statusesOf(resource string) []string {
 	}
 }
 
-// matchesSubresource reports whether one of the author's rules for updates names a subresource of one of some groups, perhaps with wildcards.
+// matchesSubresource reports whether one of the author's resourceRules matches updates of a subresource, such as
+// pods/status, in all the given groups. It may do so by name or by a wildcard.
 func (r *Rule) matchesSubresource(groups []string, name string) bool {
 	resource, subresource, _ := strings.Cut(name, "/")
 	spellings := []string{name, resource + "/*", "*/" + subresource, "*/*"}
@@ -115,7 +118,7 @@ func (r *Rule) isUnnamedStatus() string {
 	return isStatus + " && !(" + anyOf(named...) + ")"
 }
 
-// judgeStatuses has a self-contained half also judge a request for a status, if that changes metadata which a check reads.
+// judgeStatuses extends a self-contained policy to the status updates that change metadata which one of its checks reads.
 func (r *Rule) judgeStatuses(spec *admissionv1.ValidatingAdmissionPolicySpec, checks []string) {
 	reads := r.reads(r.Spec.Keys, checks...)
 	rules := r.statusRules(reads)

@@ -36,7 +36,8 @@ func (r *Rule) templateLocations() []templateLocation {
 	)
 }
 
-// byKind returns a conditional expression that picks, by the kind of the request, what of returns for its location.
+// byKind returns a chain of CEL conditionals on the request's kind, with one branch for each template location. The
+// function of gives each branch's CEL.
 func (r *Rule) byKind(of func(templateLocation) string) string {
 	var text strings.Builder
 	for _, location := range r.templateLocations() {

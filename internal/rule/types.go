@@ -16,10 +16,12 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/typecheck"
 )
 
-// templateTypes are those of the template's variables, whose expressions hide them with dyn.
+// templateTypes gives the type checker the real types of podSpec and podMetadata, since their expressions have the type
+// dyn.
 var templateTypes = map[string]reflect.Type{"podSpec": reflect.TypeFor[corev1.PodSpec](), "podMetadata": reflect.TypeFor[metav1.ObjectMeta]()}
 
-// wellKnownKind has what Rollouts and DeploymentConfigs add to the fields of a Deployment, or define otherwise.
+// wellKnownKind lets the type checker accept the fields that Argo's Rollout and OpenShift's DeploymentConfig have and a
+// Deployment lacks, or has with another type.
 type wellKnownKind struct {
 	Spec   wellKnownSpec `json:"spec"`
 	Status any           `json:"status"`
@@ -51,8 +53,9 @@ func (r *Rule) subject() (subject typecheck.Subject) {
 // wholeObject are the subresources whose request holds the object itself, and not one such as a Scale.
 var wholeObject = []string{"", "approval", "ephemeralcontainers", "finalize", "resize", "status"}
 
-// goTypes returns the types that an object may have in a request for one of a rule's resources. Of the rule's
-// built-in groups, only one need have the resource: apps and batch, with deployments and jobs, name two kinds.
+// goTypes returns the Go types that the object may have in a request for one of a rule's resources. The resource need not
+// exist in every group that the rule lists: the groups apps and batch with the resources deployments and jobs make four
+// pairs, of which only two are kinds.
 func (r *Rule) goTypes(rule admissionv1.Rule, resource string) (found []reflect.Type) {
 	plural, subresource, _ := strings.Cut(resource, "/")
 	isNamed := func(kind v1alpha1.WorkloadKind) bool {

@@ -11,8 +11,9 @@ import (
 
 // This file writes the CEL conditions that decide which updates a rule checks. docs/rules/when.md describes them.
 
-// reads returns what some of the rule's expressions read, with that definition of variables.keys. What they read of the
-// Pod template is under variables.podSpec and variables.podMetadata, since its place in the object depends on the kind.
+// reads returns what some of the rule's expressions read, where keys is the expression of variables.keys. What they read
+// of the Pod template is listed under variables.podSpec and variables.podMetadata, since the template's place in the
+// object depends on the kind.
 func (r *Rule) reads(keys string, sources ...string) *expr.ReadSet {
 	return expr.NewScope(withoutInjected(r.ownVariables(keys))).Reads(sources...)
 }
@@ -39,10 +40,10 @@ func fieldsRead(reads *expr.ReadSet, template expr.Path) []expr.Path {
 	return expr.Outermost(expr.Outside(fields, fixedInObject...))
 }
 
-// judgesEveryEdit reports whether an expression must run on updates that change nothing that it reads of the object.
-// One that reads who is asking, or how, must: an earlier request's pass says nothing about this one. So must one that
-// reads the namespace and nothing of the object, since otherwise no update would ever run it. The same
-// goes for the time, except that a workload has its rollouts.
+// judgesEveryEdit reports whether an expression must run even on an update that changes none of the fields that it reads.
+// It must if it reads who is asking, or how, since an earlier request's pass says nothing about this one. It also must if
+// it reads the namespace or the time and no field of the object that can change, since no update would ever run it
+// otherwise. A rule for workloads needn't do so for the time, because it runs at each rollout.
 func (r *Rule) judgesEveryEdit(reads *expr.ReadSet) bool {
 	readsTime := !r.Spec.Match.Workloads && reads.Touches(expr.Path{"variables", nowName})
 	return readsRequest(reads) || (readsNamespace(reads) || readsTime) && len(fieldsRead(reads, nil)) == 0

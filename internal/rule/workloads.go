@@ -13,7 +13,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/workload"
 )
 
-// recordWorkloads writes the kinds that the rule names on a policy, for a run that has the policy and not the rule.
+// recordWorkloads lists the rule's own custom workload kinds in an annotation of the policy. AddWorkloads reads them back
+// when a command has only the rendered policy, and not the rule.
 func (r *Rule) recordWorkloads(policy *admissionv1.ValidatingAdmissionPolicy) {
 	var lines []string
 	for _, kind := range r.CustomKinds() {
@@ -24,7 +25,8 @@ func (r *Rule) recordWorkloads(policy *admissionv1.ValidatingAdmissionPolicy) {
 	}
 }
 
-// Creators returns, by Kind.group, the users of the operators that a policy exempts or that its waivers trust.
+// Creators maps each custom kind, as Kind.group, to the username of its operator. It covers the operators that the policy
+// exempts, and those that its Waivers files name in spec.creators.
 func Creators(policy *admissionv1.ValidatingAdmissionPolicy) map[string]string {
 	users := map[string]string{}
 	for line := range strings.SplitSeq(policy.Annotations[v1alpha1.WaiverCreatorsAnnotation]+"\n"+policy.Annotations[v1alpha1.CreatorsAnnotation], "\n") {

@@ -46,7 +46,7 @@ func (e *TooLargeError) Error() string {
 
 func (e *TooLargeError) Unwrap() error { return ErrTooLarge }
 
-// AsAdvice puts what Advise returned into words.
+// AsAdvice words a shape that Advise returned as advice for the user.
 func (s Shape) AsAdvice() string {
 	if s.IsPlain() {
 		return "no number of shards would leave it room, so select fewer entries or attributes, or divide it between mirrors"
@@ -54,7 +54,8 @@ func (s Shape) AsAdvice() string {
 	return "use " + s.String()
 }
 
-// usualDepths are those at which real lists have their wildcards, the deepest first. 0 is the whole key.
+// usualDepths returns the depths that Advise tries, the deepest first. They are those at which real lists tend to have
+// their wildcards. 0 means the whole key.
 func usualDepths(match v1alpha1.Match) []int {
 	switch match {
 	case v1alpha1.MatchImage:
@@ -73,8 +74,8 @@ func usualDepths(match v1alpha1.Match) []int {
 // roomyPercent is how full a shard may be in a shape that is advised, so that the list has room to grow.
 const roomyPercent = 60
 
-// Advise returns the shape with the fewest shards, a power of two, that leaves a list room to grow. Of two with
-// as many, it prefers this shape's depth. It returns a plain shape if there is none.
+// Advise returns the shape with the fewest shards, a power of two, that leaves a list room to grow. In a tie, it prefers
+// the depth of s. It returns a plain shape if no shape has room.
 func (s Shape) Advise(fit Fit, match v1alpha1.Match, entries v1alpha1.Entries) Shape {
 	best := Shape{Kind: s.Kind}
 	for _, depth := range slices.Concat([]int{s.Depth}, usualDepths(match)) {
@@ -83,7 +84,8 @@ func (s Shape) Advise(fit Fit, match v1alpha1.Match, entries v1alpha1.Entries) S
 			counts[finest.home(match, entry)]++
 		}
 		for shards := 1; shards <= v1alpha1.MaxShards && (best.IsPlain() || shards < best.Shards); shards *= 2 {
-			// The hash is taken modulo a power of two, so each shard is made of every so many of the finest.
+			// Shard counts are powers of two, so shard i of the finest shape falls into shard i%shards of this one, and no
+			// entry needs hashing again.
 			sums := make([]int, shards)
 			for i := range v1alpha1.MaxShards {
 				sums[i%shards] += counts[i]
@@ -93,7 +95,8 @@ func (s Shape) Advise(fit Fit, match v1alpha1.Match, entries v1alpha1.Entries) S
 			}
 		}
 		if !best.IsPlain() && counts[everyShard] == 0 && depth == 0 {
-			break // Nothing is copied, and no depth spreads keys better than the whole key does.
+			// No entry has to be copied to every shard, and no depth spreads keys better than the whole key does.
+			break
 		}
 	}
 	return best

@@ -83,8 +83,8 @@ func Decode(shard *corev1.ConfigMap) (*list.Spec, error) {
 	return list, nil
 }
 
-// Join returns the entries of all these shards as one list, with the rest of the shard whose lease ends
-// first. It leaves out a shard that can't be read, and names it in the error. The list is nil if none can.
+// Join returns the entries of all these shards as one list. Its other fields, such as the lease, come from the shard whose
+// lease ends first. A shard that can't be read is left out and named in the error. The list is nil if none can be read.
 func Join(shards []*corev1.ConfigMap) (list *list.Spec, err error) {
 	entries := v1alpha1.Entries{}
 	for _, shard := range shards {

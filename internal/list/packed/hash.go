@@ -36,7 +36,7 @@ func HashCEL(text string) string {
 		text, 2*chunkBytes, shift, firstPrime, secondPrime)
 }
 
-// everyShard is the home of an entry whose keys don't all have one home.
+// everyShard is what home returns for an entry that covers keys of several shards, and so is copied to all of them.
 const everyShard = -1
 
 // home returns the shard that holds an entry.
@@ -51,7 +51,8 @@ func (s Shape) home(match v1alpha1.Match, entry string) int {
 	return int(hash(route) % int64(s.Shards))
 }
 
-// bucketOf leaves out the part of the hash that all the keys of a shard may have in common.
+// bucketOf returns a key's bucket within its shard. It first divides away the low part of the hash, which chose the shard
+// and so may be the same for all of the shard's keys.
 func bucketOf(key string, buckets int) int {
 	return int(hash(key) / v1alpha1.MaxShards % int64(buckets))
 }

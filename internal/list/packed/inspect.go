@@ -48,7 +48,7 @@ func Verify(shard *corev1.ConfigMap) error {
 	return nil
 }
 
-// Keys returns the keys of a shard's entries, up to any damage. They share the shard's memory.
+// Keys returns the keys of a shard's entries, and stops at the first damaged part. The strings share the shard's memory.
 func Keys(shard *corev1.ConfigMap) (all []string) {
 	_ = readTable(shard.Data, EntriesKey, func(_ string, keys []string) error { // Verify reports damage.
 		all = append(all, keys...)
@@ -57,7 +57,8 @@ func Keys(shard *corev1.ConfigMap) (all []string) {
 	return all
 }
 
-// HomeOfKey returns the shard of an Allowlist that judges a key. It can't tell for a key that is wider than the depth.
+// HomeOfKey returns the shard of an Allowlist that judges a key. known is false if the key is malformed, or is a wildcard
+// or a block that spans several shards.
 func (s Shape) HomeOfKey(match v1alpha1.Match, key string) (index int, known bool) {
 	patterns := pattern.Covering(match, key)
 	if len(patterns) == 0 {

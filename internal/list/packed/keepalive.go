@@ -8,8 +8,9 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-// IsKeepAlive reports whether a policy only keeps the API server's watch of ConfigMap params alive. It goes by
-// the resource that doesn't exist, since a name or a label could also be on a policy that judges something.
+// IsKeepAlive reports whether a policy exists only to keep the API server's watch of ConfigMap params running. Such a
+// policy matches just the made-up resource "nothing". That is what identifies it, since a name or a label could also be
+// put on a policy that does judge requests.
 func IsKeepAlive(policy *admissionv1.ValidatingAdmissionPolicy) bool {
 	match := policy.Spec.MatchConstraints
 	return match != nil && len(match.ResourceRules) == 1 &&

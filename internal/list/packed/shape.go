@@ -17,8 +17,8 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-// Shape is how a list is divided. It is part of each shard's name, so that a policy never reads a shard
-// that was divided in another way, and so that two shapes can stand side by side while rules move.
+// Shape is how a list is divided into shards. It is part of each shard's name, so that a policy never reads a shard that
+// was divided in another way, and so that a list can be published in two shapes while rules move from one to the other.
 type Shape struct {
 	Kind          v1alpha1.ListKind
 	Shards, Depth int
@@ -58,8 +58,8 @@ func (s Shape) Name(mirror string, index int) string {
 	return before + strconv.Itoa(index) + after
 }
 
-// PolicySuffix ends the name of a packed lookup's policy. A policy and its bindings aren't written at one
-// instant, so a rule that changes shape gets a new policy beside the old one.
+// PolicySuffix ends the name of a packed lookup's policy. A policy and its bindings can't be updated atomically, so a rule
+// that changes shape gets a new policy, under a new name, beside the old one.
 func (s Shape) PolicySuffix() string { return "." + strconv.Itoa(s.Shards) + "-shards" + s.byDepth() }
 
 // Annotation returns the value of v1alpha1.PackedAnnotation on a lookup's policy.
@@ -127,6 +127,6 @@ func RefOfBinding(binding *admissionv1.ValidatingAdmissionPolicyBinding) (Ref, b
 	return ParseName(binding.Spec.ParamRef.Name)
 }
 
-// PlainPolicyName returns the name that a lookup's policy has while its list is plain. The copy that
-// scan --plan makes of it keeps its ending.
+// PlainPolicyName removes the PolicySuffix from a policy's name, which gives the same name for every shape of its list. It
+// keeps the ending -trial, which scan --plan adds to its copies.
 func PlainPolicyName(name string) string { return policySuffix.ReplaceAllString(name, "$1") }

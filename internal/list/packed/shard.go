@@ -25,7 +25,7 @@ const MaxBytes = 1 << 20
 // ErrTooLarge marks a shard that a ConfigMap can't hold.
 var ErrTooLarge = errors.New("a shard takes more than 1 MiB")
 
-// The keys of a shard's data. Entries and Within are tables.
+// The keys of a ConfigMap's data in a shard. EntriesKey and WithinKey each name a table (see table.go).
 const (
 	MatchKey      = "match"
 	KeepKey       = "keep"
@@ -119,7 +119,7 @@ func Size(data map[string]string) (size int) {
 	return size
 }
 
-// encodeExceptions writes one on each line. Rendered policies read the fields by their position.
+// encodeExceptions writes one exception on each line. Rendered policies read the fields by their position.
 func encodeExceptions(exceptions []v1alpha1.Exception) string {
 	lines := make([]string, len(exceptions))
 	for i, e := range exceptions {

@@ -11,9 +11,9 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-// A table maps keys to records, in a few of a ConfigMap's values, its buckets. The value that has the table's
-// own name is their number. A bucket has one key on each line. The keys that share a record stand together, and
-// are followed by a line that has the record between two tabs.
+// A table maps keys to records. It is spread over several of a ConfigMap's values, its buckets: data["NAME"] holds the
+// number of buckets, and data["NAME.0"] is the first. A bucket has one key on each line. The keys that share a record
+// stand together, and are followed by a line that has the record between two tabs.
 //
 //	"\nkey-1\nkey-2\n\tRECORD\t\nkey-3\n\tRECORD\t\n"
 type table struct {
@@ -23,12 +23,13 @@ type table struct {
 
 const smallBucket = 1 << 10
 
-// maxBuckets weighs two costs: a policy pays from its budget for the length of each bucket that it searches, and a
-// write takes longer with the number of buckets in all shards.
+// maxBuckets weighs two costs. Searching a bucket uses up a policy's CEL cost budget in proportion to the bucket's length,
+// which favors many buckets. Writing a list takes longer the more buckets its shards have in all.
 func (s Shape) maxBuckets(match v1alpha1.Match) int {
 	const most = 256
 	if match == v1alpha1.MatchCIDR || match == v1alpha1.MatchPrefix {
-		return most // A key takes a search for each of its lengths, so in long buckets a few keys would spend the budget.
+		// A key is searched for once for each prefix length, so with long buckets a few keys would use up the budget.
+		return most
 	}
 	return min(max(1024/s.Shards, 64), most)
 }

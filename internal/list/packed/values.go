@@ -25,13 +25,13 @@ const Separators = "|;^~"
 // MaxFields is the most fields of one map. Before Kubernetes 1.33, CEL can build a map only from a literal.
 const MaxFields = 32
 
-// Escaped holds the characters that a string has percent-encoded. The percent sign is last, as it is decoded last.
+// Escaped holds the characters that are percent-encoded in a string. The percent sign is last, as it must be decoded last.
 const Escaped = "\n\t" + Separators + "%"
 
 // ErrUnpackable marks an entry that a packed list has no way to hold.
 var ErrUnpackable = errors.New("a packed list can't hold the entry")
 
-// Escape returns how a string spells one of the characters in Escaped.
+// Escape returns the percent-encoding of one of the characters in Escaped.
 func Escape(character rune) string { return fmt.Sprintf("%%%02X", character) }
 
 func encodeText(text string) string {
@@ -75,7 +75,8 @@ func items(text, separator string) []string {
 	return strings.Split(text, separator)
 }
 
-// encodeAttributes returns an entry's end and, after a tab, its other attributes. Most policies need only the end.
+// encodeAttributes returns an entry's expiry time, if any, then a tab, then its other attributes. The time stands apart
+// because most policies need nothing else.
 func encodeAttributes(attributes runtime.RawExtension) (string, error) {
 	var fields map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(attributes.Raw))

@@ -17,7 +17,8 @@ const Prefix = "bundle:"
 type Bundle struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
-	// includes names a bundle whose policies come first. They keep their names, so installing both doubles nothing.
+	// includes names another bundle, whose policies come first in this one. They keep their names, so installing both
+	// bundles creates each policy only once.
 	includes string
 }
 

@@ -16,7 +16,8 @@ const label = "vapmirror.io/bundle"
 //go:embed policies/*.yaml
 var files embed.FS
 
-// readPolicies lays each document of a bundle's file over the frame that all policies share.
+// readPolicies returns a bundle's policies. Each document of the bundle's file holds only what is particular to one
+// policy, and frame.yaml supplies what they all share.
 func readPolicies(bundle string) ([]*admissionv1.ValidatingAdmissionPolicy, error) {
 	frame, err := readFile("frame")
 	if err != nil {

@@ -26,7 +26,8 @@ const Kind = "Waivers"
 const (
 	// MaxEntries is how many waivers one rule or policy can have.
 	MaxEntries = 2000
-	// Names and keys are as long as the API server and the mirrors allow. An owner is usually a label's value.
+	// A name may be as long as the API server allows, and a key as long as a mirror allows. An owner usually comes from a
+	// label, so it has the limit of a label's value.
 	maxName, maxKey, maxOwner = 253, 512, 63
 )
 
@@ -36,8 +37,8 @@ type File struct {
 	Document *manifest.Document
 }
 
-// Is reports whether a document is meant as a file of waivers. A near miss counts, and is then refused:
-// passing over it would render a policy that ends every waiver.
+// Is reports whether a document is meant as a file of waivers. A near miss, such as the kind Waiver, counts too, so that
+// Extract reports it as an error. If it were ignored, the policy would be rendered without its waivers.
 func Is(document *manifest.Document) bool {
 	group := document.GroupVersionKind().Group
 	return strings.HasPrefix(strings.ToLower(document.Kind), "waiver") && (group == "" || strings.HasPrefix(group, "vapmirror"))
@@ -102,7 +103,8 @@ func (f *File) parse() error {
 	return errors.Join(check.found...)
 }
 
-// emptyLimits finds a check or a key that is there and empty, as an unset variable of a template leaves it. It would waive everything.
+// emptyLimits reports each check or key that is present but empty, as happens when a template's variable is unset. It
+// would otherwise be read as left out, which waives every check or every key.
 func (f *faults) emptyLimits() error {
 	var written struct {
 		Spec struct {
@@ -172,7 +174,7 @@ func IdentityOf(w v1alpha1.Waiver) kinds.Identity {
 	return kinds.Identity{Kind: schema.GroupKind{Group: groupOf(w), Kind: w.Kind}, Namespace: w.Namespace, Name: w.Name}
 }
 
-// Excuse returns a well-formed waiver as an excuse for any of its object's checks.
+// Excuse converts a well-formed waiver. It ignores the waiver's check, so the result applies to every validation.
 func Excuse(w v1alpha1.Waiver) excuse.Excuse {
 	until, _ := ParseTime(w.Until)
 	return excuse.Excuse{Object: IdentityOf(w), Key: w.Key, Until: until, Owner: w.Owner}

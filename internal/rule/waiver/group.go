@@ -11,8 +11,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 )
 
-// groupsOf returns the API groups that a custom kind can have under a rule or a policy. It goes by the kinds that are named,
-// then by the resources that are matched, and last by the groups that are.
+// groupsOf returns the API groups that a custom kind can be in, for this rule or policy. It takes the first of these that
+// gives any: the custom workloads and creators with that kind's name, the resource rules that match the kind's plural, and
+// all the custom groups that the resource rules match.
 func (t *target) groupsOf(kind string) []string {
 	var named, byResource, matched []string
 	for _, custom := range t.workloads {

@@ -37,7 +37,8 @@ func (s *Set) Render(r *rule.Rule, options rule.Options) ([]rule.Bound, error) {
 	return rendered, nil
 }
 
-// WriteInto adds its waivers to a plain policy, in place of any that it has. One that no file names stays as it is.
+// WriteInto writes a plain policy's waivers into it, replacing any that it already holds. A policy that no Waivers file
+// names stays as it is. A rendered lookup can't be rewritten, so it is an error if its waivers differ from the files'.
 func (s *Set) WriteInto(p *policy) error {
 	t := s.targetOf(p)
 	if t == nil || len(t.files) == 0 {
@@ -54,7 +55,8 @@ func (s *Set) WriteInto(p *policy) error {
 		"give its rule in its place, and write rule: %s here", p.Labels[v1alpha1.RuleLabel]))
 }
 
-// writeInto leaves a lookup alone, since its waivers fill slots, and a no-bypass policy, which no waiver covers.
+// writeInto adds the target's waivers to one of its policies. It skips a lookup, which gets its waivers as it is rendered,
+// and a no-bypass policy, which can't be waived.
 func (t *target) writeInto(p *policy) error {
 	if lookup.Is(p) || rule.IsNoBypass(p) {
 		return nil
@@ -85,7 +87,7 @@ func (t *target) table(policyName string, match v1alpha1.Match) (excuse.Table, e
 	return table, t.inFile(policyName, err)
 }
 
-// inFile gives an error about a policy's waivers the place of their first file.
+// inFile makes an error about a policy's waivers point at the target's first Waivers file.
 func (t *target) inFile(policyName string, err error) error {
 	if err == nil {
 		return nil

@@ -35,14 +35,15 @@ type target struct {
 	checks   []check
 	creators map[string]string
 	files    []*File
-	// workloads and matches say which kinds it knows.
+	// workloads and matches are its custom workload kinds and its resource rules. groupsOf infers a waiver's group from
+	// them.
 	workloads []v1alpha1.WorkloadKind
 	matches   []admissionv1.NamedRuleWithOperations
 }
 
 // check is what a waiver can be limited to: one validation, or a whole lookup.
 type check struct {
-	// policy is without the suffix of a packed list.
+	// policy is the name of the check's policy, without the suffix that a packed list adds.
 	policy     string
 	validation int
 	// name is the author's, if there is one.
@@ -51,10 +52,11 @@ type check struct {
 	causes int
 }
 
-// wholeLookup is the validation of a lookup's check. Its validations are the causes for which it refuses a key, and a waiver may name one by its index.
+// wholeLookup is the value of check.validation for a lookup, which counts as one check. A lookup has one validation for
+// each cause of refusal, and a waiver may still name a single one, as POLICY/INDEX.
 const wholeLookup = -1
 
-// String returns the name by which a waiver best names the check.
+// String returns what a new waiver writes in its check field: the author's name for the check, if there is one.
 func (c check) String() string {
 	if c.validation == wholeLookup {
 		return cmp.Or(c.name, c.policy)
@@ -173,7 +175,8 @@ func (t *target) entries() (entries []v1alpha1.Waiver) {
 // Files returns the files of the set.
 func (s *Set) Files() []*File { return s.files }
 
-// targetOf returns the rule that a policy was rendered from, or else the policy itself, or nil if neither was given.
+// targetOf returns the target whose waivers apply to a policy: the policy itself if a Waivers file names it, or else the
+// rule that it was rendered from, or else the policy with no waivers. It is nil if the set has neither.
 func (s *Set) targetOf(p *policy) *target {
 	own := s.targets[targetName{policy: p.Name}]
 	if own != nil && len(own.files) > 0 {

@@ -31,19 +31,21 @@ type Violation struct {
 	KeepOnly bool
 }
 
-// Renewal is what a scan knows beside its violations.
+// Renewal is what Update needs to know from a scan, besides the violations.
 type Renewal struct {
-	// Until is the end of a workload's first waiver.
+	// Until is when a new waiver ends, unless its workload already has one that ends sooner.
 	Until time.Time
-	// Installed are the policies as the cluster has them, whose waivers aren't extended either.
+	// Installed are the policies as the cluster has them. A new waiver doesn't outlast its workload's waivers in these
+	// either.
 	Installed []*policy
 	// WasScanned says whether the scan would have found a violation of an object.
 	WasScanned func(kinds.Identity) bool
 	Creators   map[string]string
 }
 
-// Update returns the files as they should be now: without the waivers that nothing needs, and with one for each
-// violation that has none. No waiver of a workload ends later than its earliest did.
+// Update returns the Waivers files as they should be after a scan: without the waivers that no violation needs, and with a
+// new one for each violation that has none. A new waiver ends no later than the earliest one that its workload already
+// has, so scanning again never extends a deadline.
 func (s *Set) Update(violations []Violation, renewal Renewal) (files []v1alpha1.Waivers) {
 	byTarget := map[*target][]Violation{}
 	for _, v := range violations {
@@ -110,7 +112,8 @@ func (u *update) cover(v Violation) {
 		Kind: workload.Kind.Kind, Namespace: workload.Namespace, Name: workload.Name, Check: checks[i].String(), Key: v.Key,
 		Until: until.UTC().Format(time.RFC3339), Owner: cmp.Or(v.Owner, NoOwner), Reason: "Found by a scan: " + string(message[:min(len(message), maxReason)]),
 	}
-	// Read as an entry, a key may cover more than itself: an image without a tag stands for every tag.
+	// A waiver's key is read as a list entry, and could then cover too much: an image without a tag would stand for every
+	// tag. So write the most specific entry that covers the key.
 	if covering := pattern.Covering(failure.Match, v.Key); len(covering) > 0 {
 		w.Key = covering[0]
 	}

@@ -1,5 +1,5 @@
-// Package slice divides a scan by namespace, so that machines that never talk agree on who takes what.
-// Flags, messages and stored reports call a slice a shard. In the code, that word means a part of a list.
+// Package slice divides a scan by namespace. It goes by a hash, so that machines agree on who scans what without
+// coordinating. Flags, messages and stored reports call a slice a shard. In the code, that word means a part of a list.
 package slice
 
 import (
