@@ -63,8 +63,8 @@ type Checkpoint struct {
 	// confirmedAt is when the poll that confirmed the entries started, less the Age of its oldest page if a cache answered.
 	ConfirmedAt metav1.MicroTime `json:"confirmedAt"`
 
-	// replyDate is the Date header of the last confirmation that had one, or a second before that of a later
-	// withdrawal. A reply that is dated no later can't renew the lease.
+	// replyDate is the Date header that a reply must be later than to renew the lease. It comes from the last
+	// confirming reply that had one. If a later reply withdrew keys, it is one second before that reply's Date.
 	// +optional
 	ReplyDate metav1.Time `json:"replyDate,omitzero"`
 

@@ -124,7 +124,8 @@ type InventoryMirrorSpec struct {
 
 const defaultInterval = 30 * time.Second
 
-// leaseMargin covers the rounding of a lease to whole seconds, and the poll that renews it.
+// leaseMargin is how far below maxStaleness PollInterval keeps a configured interval. It leaves time for the poll that renews
+// the lease, and for the rounding of the lease to whole seconds.
 const leaseMargin = 1500 * time.Millisecond
 
 // PollInterval returns interval or its default, shortened if the lease could end between two good polls.

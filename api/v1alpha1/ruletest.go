@@ -43,7 +43,7 @@ type TestCase struct {
 	// User defaults to an administrator.
 	User   string   `json:"user,omitempty"`
 	Groups []string `json:"groups,omitempty"`
-	// Inventory replaces those fields of the file's that it sets.
+	// Inventory overrides the file's inventory for this case. A field that is left out comes from the file's.
 	Inventory   TestInventory            `json:"inventory,omitzero"`
 	Inventories map[string]TestInventory `json:"inventories,omitempty"`
 	// Time is that of the request, for entries that end and rules that read variables.now. It defaults to the present.

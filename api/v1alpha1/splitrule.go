@@ -63,7 +63,8 @@ type SplitRuleSpec struct {
 	Match RuleMatch `json:"match"`
 	// Variables are available as variables.NAME to all that follows them.
 	Variables []admissionv1.Variable `json:"variables,omitempty"`
-	// Keys gives the list of strings that an object takes from the inventory, as variables.keys.
+	// Keys is a CEL expression that gives the strings to look up in the inventory, such as an object's images. Other
+	// expressions can read the result as variables.keys.
 	Keys string `json:"keys,omitempty"`
 	// SelfContained are the checks that need no inventory.
 	SelfContained []RuleCheck `json:"selfContained,omitempty"`

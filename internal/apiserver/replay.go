@@ -15,7 +15,7 @@ import (
 
 // Target is a kind of stored object whose creation some policy judges.
 type Target struct {
-	// Resource is the version to list it in.
+	// Resource is the kind, in the API version in which its stored objects are listed.
 	Resource kinds.Resource
 	// requests holds, for each version that a create would have to use, the policies that judge it.
 	requests []targetRequest

@@ -27,7 +27,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
 
-// Options say what is asked.
+// Options say as whom and how the documents are applied, and which checks run on them.
 type Options struct {
 	User user.Info
 	// Apply is "" to leave the choice to each document's deployer.

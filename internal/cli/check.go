@@ -26,7 +26,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
-// defaultPolicyFolder is where conftest's users keep their rules.
+// defaultPolicyFolder is where check looks for policies if none are given. conftest uses the same name.
 const defaultPolicyFolder = "policy"
 
 var referenceSeverities = map[string]report.Severity{"warn": report.SeverityWarn, "fail": report.SeverityDeny, "ignore": ""}

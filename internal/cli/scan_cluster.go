@@ -25,7 +25,8 @@ var (
 	}
 )
 
-// questionFlags add to what a report answers, for one cluster or for a fleet.
+// questionFlags are the flags that ask a scan an extra question: what would happen after a withdrawal, in an outage or at
+// another date, and who uses each entry. They work for one cluster and for a fleet.
 type questionFlags struct {
 	withdraw      []string
 	at            dateFlag

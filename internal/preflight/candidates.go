@@ -51,7 +51,8 @@ func (b *builder) addCandidates(ctx context.Context) ([]cache.Object, error) {
 			guesses = append(guesses, guess)
 		}
 	}
-	if len(b.Lists) > 0 { // The state need not know their kinds.
+	// Lists were given, and the cluster or snapshot may not have their CRDs, so add their kinds.
+	if len(b.Lists) > 0 {
 		guesses = append(guesses, kinds.Allowlists, kinds.Denylists)
 	}
 	if b.Evaluator, err = b.WithKinds(guesses); err != nil {

@@ -150,8 +150,8 @@ func (r *Report) add(scan *Report) {
 	}
 }
 
-// noteUnevenPolicies records each policy that ran only in other clusters, or a cluster that lacks a policy would
-// seem to comply with it.
+// noteUnevenPolicies records a gap for each cluster that lacks a policy which ran in another. Without that, the cluster
+// would seem to comply with the policy.
 func (r *Report) noteUnevenPolicies() {
 	for _, c := range r.Clusters {
 		for _, name := range r.Basis.PolicyNames {

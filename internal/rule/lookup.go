@@ -66,9 +66,9 @@ func (l Lookup) revived() string {
 	return never
 }
 
-// edited returns the condition of Rule.edited if the lookup must judge every edit (see judgesEveryEdit), or else never.
-// The keys are also considered on their own: keys that depend only on the namespace must be looked up on every edit, even
-// if the lookup's expression reads the object.
+// edited returns the CEL that is true of an edit (see Rule.edited), if the lookup must judge every edit. Otherwise it
+// returns "false". The keys are also considered on their own: keys that depend only on the namespace must be looked up on
+// every edit, even if the lookup's expression reads the object.
 func (l Lookup) edited() string {
 	reads := l.reads(l.Keys, l.Expression)
 	// A workload's keys are looked up at each rollout anyway. Looking them up on other edits too would let a key that has

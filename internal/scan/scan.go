@@ -169,7 +169,9 @@ func mayReadLease(p *policy.Policy) bool {
 
 // scanAll evaluates one page while the next is fetched, whether of the same kind or of the next.
 func (s *scanner) scanAll(ctx context.Context, passes []pass) error {
-	pages := make(chan page, 1) // There is room for the end of a pass, so that it doesn't hold up the next request.
+	// The buffer lets listAll send the marker that ends a pass, and request the next kind, while the pass's last page is
+	// still being evaluated.
+	pages := make(chan page, 1)
 	go s.listAll(ctx, passes, pages)
 	listed := make([]int, len(passes))
 	for page := range pages {

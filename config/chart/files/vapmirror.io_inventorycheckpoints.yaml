@@ -129,8 +129,8 @@ spec:
                 x-kubernetes-list-type: atomic
               replyDate:
                 description: |-
-                  replyDate is the Date header of the last confirmation that had one, or a second before that of a later
-                  withdrawal. A reply that is dated no later can't renew the lease.
+                  replyDate is the Date header that a reply must be later than to renew the lease. It comes from the last
+                  confirming reply that had one. If a later reply withdrew keys, it is one second before that reply's Date.
                 format: date-time
                 type: string
               source:

@@ -79,7 +79,8 @@ func (t *table) writeTo(data map[string]string, name string, maxBuckets int) {
 	}
 }
 
-// readTable calls visit with each record and some of the keys that have it.
+// readTable calls visit with each record and its keys. A record whose keys are in several buckets is visited once for each
+// of those buckets.
 func readTable(data map[string]string, name string, visit func(record string, keys []string) error) error {
 	count, err := strconv.Atoi(data[name])
 	if _, hasMore := data[name+"."+data[name]]; err != nil || count < 1 || hasMore {

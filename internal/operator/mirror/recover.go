@@ -95,7 +95,8 @@ func salvage(kind v1alpha1.ListKind, summary *v1alpha1.CheckpointSummary, candid
 	}
 }
 
-// withRevision returns the candidate that has a digest, or else an empty list.
+// withRevision returns the candidate whose Revision is the given one. If there is none, it returns an empty list and
+// false.
 func withRevision(candidates []v1alpha1.Entries, revision string) (entries v1alpha1.Entries, found bool) {
 	for _, candidate := range candidates {
 		if candidate != nil && Revision(candidate) == revision {

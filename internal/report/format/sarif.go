@@ -40,7 +40,8 @@ func WriteSARIF(w io.Writer, r *report.Report) error {
 	}
 	for _, row := range rows {
 		run.add(report.Printable(row.rule()), row.ID, sarifResult(row, r.Basis))
-		// It stays a result as well, because few viewers show notifications.
+		// Something that wasn't checked is a notification in SARIF. It is also added as a result above, because few
+		// viewers show notifications.
 		if row.weight() == weightUnchecked {
 			run.notify("error", row.sentence())
 		}

@@ -22,7 +22,8 @@ const (
 	ByCluster   View = "cluster"
 )
 
-// tally counts the results in one group, each by its gravest finding there.
+// tally counts the results in one group of a view, such as one check or one cluster. A result that has several findings in
+// the group is counted once, under the most severe.
 type tally struct {
 	name                                     string
 	refused, urgent, running, warned, waived int

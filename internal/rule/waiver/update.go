@@ -69,7 +69,7 @@ func (s *Set) Update(violations []Violation, renewal Renewal) (files []v1alpha1.
 	return files
 }
 
-// update is the work on the files of one target.
+// update holds what Set.Update has found so far for one rule or policy: which waivers are still needed, and which are new.
 type update struct {
 	*target
 	Renewal

@@ -17,7 +17,7 @@ import (
 type Options struct {
 	// Until is when the new waivers end.
 	Until time.Time
-	// Creators names, by Kind.group, the user that creates what a custom kind owns.
+	// Creators maps a custom kind, as Kind.group, to the username with which its operator creates Pods and other objects.
 	Creators map[string]string
 	// Rescan repeats the scan, with these waivers in place of those that it was given.
 	Rescan func(ctx context.Context, waivers []*manifest.Document) (*report.Report, error)

@@ -19,7 +19,7 @@ type Clock struct {
 	at, earliest, latest time.Time
 }
 
-// Wrap returns a transport that shows every reply to the clock.
+// Wrap returns a transport that sets the clock by the Date header of each reply.
 func (c *Clock) Wrap(next http.RoundTripper) http.RoundTripper { return &dateReader{c, next} }
 
 type dateReader struct {
