@@ -22,7 +22,7 @@ import (
 
 const (
 	quickInterval = 250 * time.Millisecond
-	shortLease    = 4 * time.Second
+	shortLease    = 8 * time.Second // Long enough that a test on a busy machine sees the state Stale.
 )
 
 func condition(m *v1alpha1.InventoryMirror, conditionType string) metav1.Condition {

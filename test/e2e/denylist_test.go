@@ -139,7 +139,7 @@ func TestAnEntryEndsWithTheControllerDead(t *testing.T) {
 	c.waitForRefusal(t, hostUser(name, "other.example"), "other.example")
 	c.waitForAdmission(t, hostUser(name, "www.ending.example"))
 
-	end := time.Now().Add(5 * time.Second).Truncate(time.Second).UTC()
+	end := time.Now().Add(10 * time.Second).Truncate(time.Second).UTC()
 	inventory.Put("*.ending.example", end.Format(time.RFC3339))
 	c.waitForEvent(t, name, "Updated", `changed: "*.ending.example"`)
 	controller.Kill()

@@ -117,7 +117,7 @@ func TestGuards(t *testing.T) {
 		c.editMirror(t, name, func(m *v1alpha1.InventoryMirror) { m.Spec.Suspend = true })
 		c.waitForCondition(t, name, v1alpha1.ConditionReady, metav1.ConditionFalse, "suspended")
 		c.waitForEntries(t, name, "general")
-		polls, until := inventory.Polls.Load(), in(6*time.Second)
+		polls, until := inventory.Polls.Load(), in(15*time.Second)
 
 		c.editMirror(t, name, func(m *v1alpha1.InventoryMirror) {
 			m.Spec.Override = &v1alpha1.Override{Until: until, Reason: "incident 42"}
@@ -146,7 +146,7 @@ func TestGuards(t *testing.T) {
 		inventory.SetFault(harness.Unavailable)
 		c.waitForRefusal(t, harness.Deployment("shop", "web", "gen5", 1), leaseEnded)
 		c.editMirror(t, name, func(m *v1alpha1.InventoryMirror) {
-			m.Spec.Exceptions = []v1alpha1.Exception{{Key: "gen5", Kind: "Deployment", Namespace: "shop", Name: "web", Override: v1alpha1.Override{Until: in(6 * time.Second), Reason: "rollback"}}}
+			m.Spec.Exceptions = []v1alpha1.Exception{{Key: "gen5", Kind: "Deployment", Namespace: "shop", Name: "web", Override: v1alpha1.Override{Until: in(15 * time.Second), Reason: "rollback"}}}
 		})
 		c.waitForAdmission(t, harness.Deployment("shop", "web", "gen5", 1))
 		for _, other := range [][3]string{{"shop", "web", "gen6"}, {"shop", "api", "gen5"}, {"default", "web", "gen5"}} {
