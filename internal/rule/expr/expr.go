@@ -10,6 +10,7 @@ import (
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/parser"
+	"k8s.io/utils/lru"
 )
 
 // Tree is an expression as it was written: macros such as all and has are left as calls.
@@ -18,8 +19,24 @@ type Tree struct {
 	parsed *ast.AST
 }
 
-// Parse parses one expression.
+// recent holds the trees that were parsed last. Rendering, lint and the evaluator each ask about the same
+// expressions, and parsing one takes longer than any question about it.
+var recent = lru.New(256)
+
+// Parse parses one expression. Its tree is shared, and must not be changed.
 func Parse(source string) (*Tree, error) {
+	cached, _ := recent.Get(source)
+	if tree, found := cached.(*Tree); found {
+		return tree, nil
+	}
+	tree, err := parse(source)
+	if err == nil {
+		recent.Add(source, tree)
+	}
+	return tree, err
+}
+
+func parse(source string) (*Tree, error) {
 	p, err := parser.NewParser(parser.EnableOptionalSyntax(true), parser.EnableIdentEscapeSyntax(true))
 	if err != nil {
 		return nil, err
