@@ -3,6 +3,7 @@ package explain_test
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -201,13 +202,24 @@ func TestEachKeyThatIsNoStringHasAFinding(t *testing.T) {
 }
 
 func TestNoBaselineExcusesKeysThatAreUnknown(t *testing.T) {
-	source := ruleHead + "  lookup: {mirror: known, match: Domain}"
-	state := installed(t, source, func(v *admissionv1.Validation) { v.Expression = "(" + v.Expression + ")" }, lists)
-	later := checked(t, state, site("site", "old.example new.example"))
-	later.Compare(checked(t, state, site("site", "old.example")))
-	assert.Equal(t, report.ExitRejected, later.ExitCode())
-	assert.Contains(t, fmt.Sprint(later.Coverage().LeftOut), "the keys of hosts-lookup")
-	assert.Empty(t, later.Fixed)
+	const lookup = "  lookup: {mirror: known, match: Domain, expression: entry.team == 'shop'}"
+	withKeys := func(keys string) string {
+		return strings.Replace(ruleHead, "object.data.keys.split(' ')", strconv.Quote(keys), 1) + lookup
+	}
+	for name, state := range map[string]cluster.State{
+		"an edited lookup": installed(t, ruleHead+lookup, func(v *admissionv1.Validation) { v.Expression = "(" + v.Expression + ")" }, lists),
+		"keys that fail":   installed(t, withKeys("object.data.absent.split(' ')"), asRendered, lists),
+		"a key that is no string, beside one that fails": installed(t, withKeys("dyn([dyn('broken.example'), dyn(80)])"), asRendered, lists),
+	} {
+		// A merge compares reports that it has read from files.
+		text, err := json.Marshal(checked(t, state, site("site", "old.example new.example")))
+		require.NoError(t, err)
+		var later report.Report
+		require.NoError(t, json.Unmarshal(text, &later))
+		later.Compare(checked(t, state, site("site", "old.example")))
+		assert.Equal(t, report.ExitRejected, later.ExitCode(), name)
+		assert.Empty(t, later.Fixed, name)
+	}
 }
 
 func TestAScanDoesNotPassOverAnEditedLookup(t *testing.T) {
@@ -224,6 +236,7 @@ func TestAScanDoesNotPassOverAnEditedLookup(t *testing.T) {
 	scanned, err := scan.Run(t.Context(), evaluator, scan.Options{Usage: true})
 	require.NoError(t, err)
 	assert.Contains(t, fmt.Sprint(scanned.Coverage().NotChecked), "the Pods that hosts-lookup-a exempts")
+	assert.Contains(t, fmt.Sprint(scanned.Coverage().LeftOut), "the keys of hosts-lookup-a")
 	assert.Empty(t, scanned.Usage, "no entry may be called unused")
 }
 

@@ -99,10 +99,10 @@ func (r *refusals) byKey(failure policy.Failure) []report.Finding {
 // tryEachKey evaluates the request once for each of its keys. A failure of the whole request that no single key reproduces
 // is kept too.
 func (r *refusals) tryEachKey(failure policy.Failure) []report.Finding {
-	keys, err := failure.Strings(lookup.CheckedAsText)
+	keys, err := failure.Strings(lookup.CheckedKeys)
 	if errors.Is(err, policy.ErrSecret) { // No report may hold such a key, so a baseline holds the check as a whole.
 		return failure.Findings
-	} else if err != nil {
+	} else if err != nil { // The expression for the keys failed, or one is no string and can't be asked about.
 		return withKeysUnknown(failure.Findings)
 	}
 	var byKey []report.Finding
@@ -117,13 +117,16 @@ func (r *refusals) tryEachKey(failure policy.Failure) []report.Finding {
 	rest := slices.DeleteFunc(slices.Clone(failure.Findings), func(whole report.Finding) bool {
 		return !whole.Errored && slices.ContainsFunc(byKey, func(f report.Finding) bool { return !f.Errored && ptr.Equal(f.Validation, whole.Validation) })
 	})
-	return report.AppendNew(withKeysUnknown(rest), byKey...)
+	for i, finding := range rest {
+		rest[i].HidesKeys = !finding.Errored && r.Cause(finding.Validation) != ""
+	}
+	return report.AppendNew(rest, byKey...)
 }
 
 // withKeysUnknown sets HidesKeys on a lookup's refusals, for when we can't tell which keys it refused.
 func withKeysUnknown(findings []report.Finding) []report.Finding {
 	for i, finding := range findings {
-		findings[i].HidesKeys = finding.Validation != nil && !finding.Errored
+		findings[i].HidesKeys = finding.Validation != nil
 	}
 	return findings
 }

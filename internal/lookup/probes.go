@@ -50,9 +50,6 @@ func (p *Policy) Refusals(evaluate func(expression string) ([][]string, error)) 
 	return refusals, err
 }
 
-// CheckedAsText is CheckedKeys, with each key as a string.
-var CheckedAsText = CheckedKeys + ".map(key, " + asText("dyn(key)") + ")"
-
 // asText returns CEL that turns a key of any type into a string. A requester may be able to make one key a null or a map,
 // and an error on that key would hide all the others.
 func asText(key string) string {

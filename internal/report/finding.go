@@ -83,6 +83,8 @@ type Finding struct {
 	// Running marks a scan's finding about something that is running with a key which the list doesn't allow. The API
 	// server wouldn't refuse that object, because the lookup exempts its creator or because it was admitted earlier.
 	Running bool `json:"running,omitempty"`
+	// HidesKeys says that a lookup refused keys which couldn't be found out. Any of them may be new, so no baseline excuses it.
+	HidesKeys bool `json:"hidesKeys,omitempty"`
 	// Objects counts, by kind, the objects that have this finding: the result's own, and those it owns or would create.
 	Objects map[string]int `json:"objects,omitempty"`
 
@@ -90,8 +92,6 @@ type Finding struct {
 
 	// Errored says that the policy gave no answer, because an expression failed or the cost budget was spent.
 	Errored bool `json:"-"`
-	// HidesKeys says that a lookup refused keys which couldn't be found out. Any of them may be new, so no baseline excuses it.
-	HidesKeys bool `json:"-"`
 	// KeyUse says what a lookup did with the key in Subject, and Entry is the entry of a Denylist that denies that key.
 	KeyUse KeyUse `json:"-"`
 	Entry  string `json:"-"`
