@@ -92,8 +92,9 @@ bench: $(SERVERS) build ## Measure time and memory. BENCH=REGEXP selects benchma
 	go test -timeout 2h -run '^$$' -bench '$(or $(BENCH),.)' ./test/bench $(TESTFLAGS)
 
 .PHONY: lint
-lint: $(BIN)/golangci-lint ## Run golangci-lint, which includes every check of go vet.
+lint: $(BIN)/golangci-lint ## Run golangci-lint and go vet.
 	"$(BIN)/golangci-lint" run
+	go vet ./...
 
 .PHONY: generate
 generate: $(BIN)/controller-gen ## Write the generated files.
