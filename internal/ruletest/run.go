@@ -46,9 +46,10 @@ func Run(ctx context.Context, suites []*Suite) (*Outcome, error) {
 				return nil, err
 			}
 			for _, p := range evaluator.Policies() {
+				rendered := lookup.Read(p.Definition)
 				for n, v := range p.Definition.Spec.Validations {
 					check := report.Check{Policy: p.Definition.Name, Validation: n, Expression: v.Expression, Message: v.Message}
-					if !slices.Contains(guards, lookup.Read(p.Definition).Cause(&n)) && !slices.Contains(outcome.NeverFailed, check) {
+					if !slices.Contains(guards, rendered.Cause(&n)) && !slices.Contains(outcome.NeverFailed, check) {
 						outcome.NeverFailed = append(outcome.NeverFailed, check)
 					}
 				}

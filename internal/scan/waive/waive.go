@@ -55,13 +55,17 @@ func violationsOf(scanned *report.Report, policies map[string]*definition) (viol
 	for _, result := range scanned.Results {
 		teams[result.Object] = result.Owner
 	}
+	lookups := map[string]*lookup.Policy{}
+	for name, p := range policies {
+		lookups[name] = lookup.Read(p)
+	}
 	for _, share := range scanned.Shares {
 		for _, finding := range share.Findings {
 			p := policies[finding.Policy]
 			if p == nil {
 				continue
 			}
-			if finding.Validation == nil || isTheListsFault(lookup.Read(p).Cause(finding.Validation)) {
+			if finding.Validation == nil || isTheListsFault(lookups[finding.Policy].Cause(finding.Validation)) {
 				return nil, fmt.Errorf("no waivers were written, since the policy %s can't judge %s now: %s", p.Name, share.Holder, finding.Message)
 			}
 			violation := waiver.Violation{
