@@ -9,14 +9,6 @@ const (
 // MaxPackedName is the longest name of a packed mirror. It leaves room for the suffixes of its ConfigMaps' names.
 const MaxPackedName = 200
 
-// The annotations that, with ValidUntilAnnotation, hold a shard's lease.
-const (
-	// ConfirmedAtAnnotation is the time from which the lease counts.
-	ConfirmedAtAnnotation = "vapmirror.io/confirmed-at"
-	// NarrowedAnnotation is present once the controller has seen the lease end.
-	NarrowedAnnotation = "vapmirror.io/narrowed"
-)
-
 // Packed publishes a list as ConfigMaps of a few long strings, so that a write costs the API server about
 // the same however long the list is.
 type Packed struct {

@@ -23,6 +23,8 @@ const (
 	ChecksAnnotation = "vapmirror.io/checks"
 	// MatchAnnotation is the Match of a lookup, unless that is Exact.
 	MatchAnnotation = "vapmirror.io/match"
+	// ListKindAnnotation is the ListKind of a lookup that reads a head and shards.
+	ListKindAnnotation = "vapmirror.io/list-kind"
 	// FoldsAnnotation marks a lookup that gives an image's registry one name, and so needs a list that does too.
 	FoldsAnnotation = "vapmirror.io/folds-registries"
 	// PackedAnnotation is the kind of list and the shards that a packed lookup reads, such as "allowlist.16".

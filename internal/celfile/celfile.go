@@ -64,7 +64,7 @@ func (s *Set) Variables(slots any, names ...string) []admissionv1.Variable {
 }
 
 // Stamps names the definitions in stamps.cel that become variables of a policy.
-var Stamps = []string{"stamps", "stamped", "_serverStamps"}
+var Stamps = []string{"stamps", "_serverStamps"}
 
 var lineStart = regexp.MustCompile(`\n(.)`)
 

@@ -119,5 +119,5 @@ type Exceptions struct {
 	CoverRevivals bool
 }
 
-// Keys returns the CEL that gives the keys of the exceptions which cover a request.
-func (e Exceptions) Keys() string { return cel.Fill("exceptedKeys", e) }
+// NamesObject returns the CEL that says whether the exception `e`, a map of strings, is for the request's object.
+func (e Exceptions) NamesObject() string { return cel.Fill("namesObject", e) }

@@ -52,7 +52,7 @@ func (t Table) WriteInto(p *admissionv1.ValidatingAdmissionPolicy) error {
 		validation.Message = cmp.Or(validation.Message, "failed expression: "+strings.Join(strings.Fields(own.Expression), " "))
 		validation.Expression = own.withWaivers()
 	}
-	spec.Variables = slices.Concat(t.search(), []admissionv1.Variable{inForce{"true", "[]"}.as(inForceVariable)}, spec.Variables)
+	spec.Variables = slices.Concat(t.search(), cel.Variables(nil, "_waiverTimes", inForceVariable), spec.Variables)
 	record, err := json.Marshal(before)
 	p.Annotations[v1alpha1.UnwaivedAnnotation] = string(record)
 	return err
@@ -88,7 +88,7 @@ func WithoutWaivers(p *admissionv1.ValidatingAdmissionPolicy) *admissionv1.Valid
 	var variables []admissionv1.Variable
 	for _, v := range strict.Spec.Variables {
 		switch {
-		case v.Name == inForceVariable, v.Name == ofCausesVariable:
+		case slices.Contains([]string{inForceVariable, ofCausesVariable, claimedVariable, doubtedVariable}, v.Name):
 			variables = append(variables, admissionv1.Variable{Name: v.Name, Expression: "[]"})
 		case !isWaiversVariable(v):
 			variables = append(variables, v)

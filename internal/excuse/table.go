@@ -20,6 +20,10 @@ const (
 	// cause are in ofCausesVariable instead.
 	inForceVariable  = "_waivers"
 	ofCausesVariable = "_waiversOfCauses"
+	// claimedVariable holds, in a lookup, those that the request's stamps don't show to have ended. doubtedVariable holds
+	// those of them that may have ended all the same.
+	claimedVariable = "_waiversClaimed"
+	doubtedVariable = "_waiversDoubted"
 )
 
 // Table is the waivers of one policy, ready to be rendered. The zero value stands for a policy that was given no Waivers file.
@@ -67,46 +71,50 @@ func (t Table) IsIn(p *admissionv1.ValidatingAdmissionPolicy) bool {
 	return err == nil && slices.Equal(own, t.parts)
 }
 
-// search returns the variables that find the rows which apply to a request, and the time stamps to compare their ends
-// with.
+// search returns the variables that find the rows which apply to a request.
 func (t Table) search() []admissionv1.Variable {
 	variables := cel.Variables(t, "_waiverMetadata", "_waiverOwners", "_waiverNames")
 	for i, part := range t.parts {
 		variables = append(variables, admissionv1.Variable{Name: tableVariable + strconv.Itoa(i), Expression: cel.Fill(tableVariable, part)})
 	}
-	return slices.Concat(variables, cel.Variables(t.parts, rowsVariable), cel.Variables(t, "_waiverTimes"))
+	return slices.Concat(variables, cel.Variables(t.parts, rowsVariable), cel.Variables(t, "_waiverNeedsNoTime"))
 }
 
-// inForce fills the slots of a variable that holds those of a request's waivers which haven't ended and meet a condition.
-type inForce struct {
-	// Condition is about the waiver `w`, and Earliest is a list of times that the request can't be older than. Both are CEL.
-	Condition, Earliest string
-}
-
-func (f inForce) as(name string) admissionv1.Variable {
-	return admissionv1.Variable{Name: name, Expression: cel.Fill("inForce", f)}
-}
-
-// LookupVariables returns the variables that a lookup's slots for waivers read. earliest is the CEL of a list of times
-// that the request can't be older than.
-func (t Table) LookupVariables(earliest string) []admissionv1.Variable {
+// LookupVariables returns the variables that a lookup's slots for waivers read. They read its variable stamps. honours is
+// the CEL that says whether the waiver `w`, which those don't show to have ended, is in force.
+func (t Table) LookupVariables(honours string) []admissionv1.Variable {
 	if len(t.Rows) == 0 {
 		return nil
 	}
-	return append(t.search(), inForce{"w[2] == '*'", earliest}.as(inForceVariable), inForce{"w[2] != '*'", earliest}.as(ofCausesVariable))
+	inForce := admissionv1.Variable{Name: inForceVariable, Expression: cel.Fill("ofLookup", honours)}
+	return slices.Concat(t.search(), cel.Variables(nil, claimedVariable), []admissionv1.Variable{inForce}, cel.Variables(honours, ofCausesVariable, doubtedVariable))
 }
+
+// AnyIsClaimed returns the CEL that says whether a request has a waiver that its stamps don't show to have ended.
+func (Table) AnyIsClaimed() string { return "size(variables." + claimedVariable + ") > 0" }
 
 // CoversEveryKey returns the CEL that says whether a waiver is for the whole lookup.
 func (Table) CoversEveryKey() string { return cel.Fill("coversEveryKey", nil) }
 
+// In the rest, covers is the CEL that says whether the entry `p` covers the key `k`.
+
 // WithoutKeys returns a CEL filter to append to a list of keys. It drops the keys that a waiver covers.
-func (Table) WithoutKeys() string { return cel.Fill("withoutKeys", nil) }
+func (Table) WithoutKeys(covers string) string { return cel.Fill("withoutKeys", covers) }
+
+// IsDoubted returns the CEL that says whether the key `k` has a waiver which may have ended.
+func (Table) IsDoubted(covers string) string { return cel.Fill("isDoubted", covers) }
+
+// limited fills the slots of the filter for one validation.
+type limited struct {
+	Validation int
+	Covers     string
+}
 
 // WithoutKeysFor takes the CEL of the keys that one of a lookup's validations refuses. It adds a filter that drops those
 // covered by a waiver which is limited to that validation.
-func (t Table) WithoutKeysFor(validation int, keys string) string {
+func (t Table) WithoutKeysFor(validation int, keys, covers string) string {
 	if !slices.ContainsFunc(t.Rows, func(row Excuse) bool { return row.Validation != nil && *row.Validation == validation }) {
 		return keys
 	}
-	return "(" + keys + ")" + cel.Fill("withoutKeysFor", validation)
+	return "(" + keys + ")" + cel.Fill("withoutKeysFor", limited{validation, covers})
 }

@@ -79,10 +79,10 @@ func (s Spec) refusal(cause Cause) refusal {
 		Unconfirmed: "can't be allowed, because " + inventory + " is unconfirmed",
 		Missing:     "is not in " + inventory,
 		Denied:      "is denied by " + inventory,
-		Unproven:    "is new to this object, and the request has no new time stamp to compare with the lease",
+		Unproven:    "is allowed only until a set time, and this update doesn't show that it came before then",
 		Unapproved:  "is in " + inventory + ", but is not approved for this workload",
 		Unreadable:  "can't be read as " + cmp.Or(keyNouns[s.Match], "text"),
-		Mismatched:  "can't be looked up, because the rule has match " + string(s.Match) + " and " + inventory + " has another",
+		Mismatched:  "can't be looked up, because the rule has match " + string(s.Match) + " and " + inventory,
 	}
 	return refusal{Spec: s, Cause: cause, Variable: cause.variable(), Prefix: MessagePrefix(s.Rule), Words: " " + words[cause]}
 }
@@ -91,6 +91,9 @@ func (r refusal) validation(cel *celfile.Set) admissionv1.Validation {
 	// The API server falls back on this message if the messageExpression, which names the key, fails or gives too long a
 	// result.
 	message := r.Prefix + "a key" + r.Words
+	if r.Cause == Mismatched {
+		message += " differs"
+	}
 	if r.Message != "" && r.Cause.IsInventorysAnswer() {
 		message += "; " + r.Message
 	}

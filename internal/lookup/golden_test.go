@@ -84,11 +84,6 @@ func goldenRules() map[string]string {
 			name := strings.ToLower(list + "-" + match)
 			rules[name] = fmt.Sprintf(smallRule, list, match, rest)
 			rules[name+"-waived"] = rules[name] + fmt.Sprintf(smallWaivers, key)
-			packed := "packed: {shards: 2, depth: 2}, "
-			if match == "Exact" {
-				packed = "packed: {shards: 2}, "
-			}
-			rules[name+"-packed"] = fmt.Sprintf(smallRule, list, match, packed+rest)
 		}
 	}
 	return rules

@@ -95,7 +95,11 @@ func (p *Policy) withoutList(name string) *admissionv1.ValidatingAdmissionPolicy
 	probe := p.Definition.DeepCopy()
 	probe.ObjectMeta = metav1.ObjectMeta{Name: name}
 	probe.Spec.ParamKind = nil
-	redefine(probe, confirmedAtVariable, "[]") // The keys and the waivers may read the time.
+	// Which waivers count depends on the param. The copy honours those that a shard would.
+	redefine(probe, isHeadVariable, "false")
+	redefine(probe, timerVariable, "false")
+	redefine(probe, annotationsVariable, "{'': dyn('')}")
+	redefine(probe, "_confirmedAt", "[]") // In a policy of an earlier release, the keys and the waivers read this.
 	return probe
 }
 

@@ -16,7 +16,7 @@ import (
 
 // format is the version of a rendered lookup's layout. Change it whenever Read could not understand the policies of the
 // previous format, such as after a variable is renamed.
-const format = "1"
+const format = "2"
 
 // annotate writes on a policy what Read and other commands need to know of it.
 func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Validation) {
@@ -48,6 +48,8 @@ func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Vali
 	set(v1alpha1.ExemptAnnotation, exempt)
 	set(v1alpha1.ExemptionDigestAnnotation, digest(exempt+s.Exemption))
 	set(v1alpha1.CreatorsAnnotation, strings.Join(creators, "\n"))
+	set(v1alpha1.ListKindAnnotation, string(s.List))
+	set(v1alpha1.PackedAnnotation, "")
 	set(v1alpha1.MatchAnnotation, match)
 	set(v1alpha1.FoldsAnnotation, folds)
 	s.Waivers.Annotate(policy)
@@ -56,6 +58,13 @@ func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Vali
 // Is reports whether a policy was rendered as a lookup, by any release.
 func Is(policy *admissionv1.ValidatingAdmissionPolicy) bool {
 	return policy.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup) && policy.Spec.ParamKind != nil
+}
+
+// KindOf returns the kind of list that a lookup reads through its head and shards. It returns false for any other policy,
+// such as a lookup of an earlier release.
+func KindOf(policy *admissionv1.ValidatingAdmissionPolicy) (kind v1alpha1.ListKind, readsShards bool) {
+	kind = v1alpha1.ListKind(policy.Annotations[v1alpha1.ListKindAnnotation])
+	return kind, kind != "" && Is(policy) && *policy.Spec.ParamKind == admissionv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}
 }
 
 // MatchOf returns how a rendered lookup matches its keys.
@@ -163,11 +172,15 @@ func (p *Policy) HoldsForPods() (keys, approval bool) {
 	scope := expr.NewScope(slices.DeleteFunc(slices.Clone(p.Definition.Spec.Variables), func(v admissionv1.Variable) bool {
 		return v.Name == "podSpec" || v.Name == "podMetadata" || strings.HasPrefix(v.Name, "_")
 	}))
-	isInherited := func(source string) bool {
-		reads := scope.Reads(source)
+	isInherited := func(sources ...string) bool {
+		reads := scope.Reads(sources...)
 		ofObject := expr.Outside(reads.PathsOf("object"), expr.Path{"metadata", "namespace"})
 		return !slices.ContainsFunc(ofObject, expr.Path{"metadata"}.Overlaps) &&
 			!slices.ContainsFunc([]expr.Path{{"authorizer"}, {"request", "userInfo"}, {"request", "name"}}, reads.Touches)
 	}
-	return isInherited(AllKeys), isInherited("variables." + Unapproved.variable())
+	approvals := []string{"variables." + Unapproved.variable()}
+	if i := slices.IndexFunc(p.Definition.Spec.Variables, func(v admissionv1.Variable) bool { return v.Name == "_failsOwnExpression" }); i >= 0 {
+		approvals = append(approvals, p.Definition.Spec.Variables[i].Expression)
+	}
+	return isInherited(AllKeys), isInherited(approvals...)
 }

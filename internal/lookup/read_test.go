@@ -30,11 +30,6 @@ func TestRead(t *testing.T) {
 		assert.EqualValues(t, c.match, read.Match)
 		assert.Equal(t, c.want[1], read.Cause(new(1)))
 		assert.Empty(t, read.Cause(nil))
-
-		// Earlier releases wrote neither annotation.
-		delete(policy.Annotations, v1alpha1.FormatAnnotation)
-		delete(policy.Annotations, v1alpha1.CausesAnnotation)
-		assert.Equal(t, c.want, lookup.Read(policy).Causes)
 	}
 }
 
@@ -42,7 +37,7 @@ func TestReadTakesWhatItDoesNotKnowForAPlainPolicy(t *testing.T) {
 	type policy = admissionv1.ValidatingAdmissionPolicy
 	rendered := render(t, fmt.Sprintf(smallRule, "Allowlist", "Exact", approval))[0].Policy
 	for name, edit := range map[string]func(*policy){
-		"a later format": func(p *policy) { p.Annotations[v1alpha1.FormatAnnotation] = "2" },
+		"a later format": func(p *policy) { p.Annotations[v1alpha1.FormatAnnotation] = "3" },
 		"a renamed cause": func(p *policy) {
 			p.Annotations[v1alpha1.CausesAnnotation] = strings.Replace(p.Annotations[v1alpha1.CausesAnnotation], "missing", "unproven", 1)
 		},
@@ -83,7 +78,7 @@ spec:
 func TestWhatAnAuthorWritesIsNeverATemplate(t *testing.T) {
 	const expression = "key != '{{.Rule}}' && key != '''a\n b'''"
 	policy := render(t, fmt.Sprintf(smallRule, "Allowlist", "Exact", fmt.Sprintf("expression: %q", expression)))[0].Policy
-	assert.Contains(t, policy.Spec.Variables[len(policy.Spec.Variables)-1].Expression, expression)
+	assert.Contains(t, policy.Spec.Variables[len(policy.Spec.Variables)-2].Expression, expression)
 }
 
 func TestWorkloadsLookup(t *testing.T) {

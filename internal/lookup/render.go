@@ -1,7 +1,6 @@
 package lookup
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -11,7 +10,9 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/celfile"
 	"github.com/vapmirror/vapmirror/internal/excuse"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/list/param"
+	"github.com/vapmirror/vapmirror/internal/list/pattern"
+	"github.com/vapmirror/vapmirror/internal/lookup/attributes"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
@@ -20,7 +21,7 @@ type Spec struct {
 	// RuleLookup is what the author wrote, with its defaults. Its Message is one line.
 	v1alpha1.RuleLookup
 	Rule string
-	// OperatorNamespace holds the shards of a packed list.
+	// OperatorNamespace holds the list's head and shards.
 	OperatorNamespace string
 
 	// KeyVariables define keys and oldKeys, the keys of the object and of the old object, and the variables that those
@@ -28,8 +29,11 @@ type Spec struct {
 	KeyVariables []admissionv1.Variable
 	// DefinesNow says that the author has a variable named now, which takes the place of ours.
 	DefinesNow bool
-	// MessageReadsEntry says that MessageExpression needs the key's entry.
-	MessageReadsEntry bool
+	// ReadsNow says that the keys or the Expression read our variable now.
+	ReadsNow bool
+	// ReadsEntry says that an expression needs the key's entry, and MessageReadsEntry that MessageExpression does.
+	// ReadsEnd says that one may read when the entry ends.
+	ReadsEntry, MessageReadsEntry, ReadsEnd bool
 	// HasUnknownImages says that a key may be the placeholder for an injected image which can't be worked out. The policy
 	// must then refuse that key itself, since no entry of the Denylist would.
 	HasUnknownImages bool
@@ -47,6 +51,9 @@ type Spec struct {
 
 	Exceptions excuse.Exceptions
 	Waivers    excuse.Table
+
+	// covers is the CEL that says whether the entry `p` covers the key `k`.
+	covers string
 }
 
 // The names of a lookup's match conditions.
@@ -57,12 +64,18 @@ const (
 
 // The variables that a lookup's readers and probes need by name.
 const (
-	confirmedAtVariable = "_confirmedAt"
+	isHeadVariable      = "_isHead"
+	annotationsVariable = "_annotations"
+	timerVariable       = "_timerHasFired"
 	checkedVariable     = "checked"
 )
 
+// HeadSuffix ends the name of the binding that selects the list's head. The one for its shards has the policy's own name,
+// so that no tool which applies them one by one leaves the entries unread.
+const HeadSuffix = ".lease"
+
 // Render completes a policy that so far has its name and the requests that it matches. It returns the policy's bindings,
-// one for a plain list or one for each shard, which it makes from the given binding.
+// for the shards and for the head, which it makes from the given binding.
 func (s Spec) Render(policy *admissionv1.ValidatingAdmissionPolicy, binding *admissionv1.ValidatingAdmissionPolicyBinding) []*admissionv1.ValidatingAdmissionPolicyBinding {
 	spec := &policy.Spec
 	if s.Exemption != "" {
@@ -70,82 +83,105 @@ func (s Spec) Render(policy *admissionv1.ValidatingAdmissionPolicy, binding *adm
 	}
 	spec.MatchConditions = append(spec.MatchConditions, admissionv1.MatchCondition{Name: ChangedCondition, Expression: s.Applies})
 	cel := s.files()
+	s.covers = cel.Fill("isCovered", s)
 	for _, cause := range s.Causes() {
 		spec.Validations = append(spec.Validations, s.refusal(cause).validation(cel))
 	}
 	spec.Variables = expr.Used(s.variables(cel), spec.Validations...)
 	s.annotate(&policy.ObjectMeta, spec.Validations)
 
-	spec.ParamKind = &admissionv1.ParamKind{APIVersion: v1alpha1.GroupVersion.String(), Kind: string(s.List)}
-	binding.Spec.ParamRef = &admissionv1.ParamRef{Name: s.Mirror, ParameterNotFoundAction: new(admissionv1.DenyAction)}
-	if !slices.Contains(binding.Spec.ValidationActions, admissionv1.Deny) {
-		// Otherwise a missing param or CRD would refuse, whatever the binding's action.
-		spec.FailurePolicy = new(admissionv1.Ignore)
-		binding.Spec.ParamRef.ParameterNotFoundAction = new(admissionv1.AllowAction)
+	spec.ParamKind = &admissionv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}
+	head := s.bind(binding, param.RoleHead)
+	head.Name += HeadSuffix
+	return []*admissionv1.ValidatingAdmissionPolicyBinding{s.bind(binding, param.RoleShard), head}
+}
+
+func (s Spec) bind(template *admissionv1.ValidatingAdmissionPolicyBinding, role param.Role) *admissionv1.ValidatingAdmissionPolicyBinding {
+	// Under Deny, a missing param refuses whatever the binding's actions are.
+	ifMissing := admissionv1.AllowAction
+	if slices.Contains(template.Spec.ValidationActions, admissionv1.Deny) {
+		ifMissing = admissionv1.DenyAction
 	}
-	if s.Packed != nil {
-		return s.bindShards(policy, binding)
+	binding := template.DeepCopy()
+	metav1.SetMetaDataAnnotation(&binding.ObjectMeta, v1alpha1.ListAnnotation, s.Mirror)
+	binding.Spec.ParamRef = &admissionv1.ParamRef{
+		Namespace: s.OperatorNamespace, Selector: &metav1.LabelSelector{MatchLabels: role.Labels(s.Mirror)}, ParameterNotFoundAction: &ifMissing,
 	}
-	return []*admissionv1.ValidatingAdmissionPolicyBinding{binding}
+	return binding
 }
 
 // variables returns every variable that the policy might need, each after those that it reads. Render drops the unused
 // ones.
 func (s Spec) variables(cel *celfile.Set) []admissionv1.Variable {
-	time := slices.Clone(celfile.Stamps)
+	time := append(slices.Clone(celfile.Stamps), "_showsTime")
 	if !s.DefinesNow {
 		time = append(time, "now", "oldNow")
 	}
-	list := []string{"list"}
-	if s.Packed != nil {
-		list = []string{"_shard", "list", "_keep", "_lengths"}
+	lease := []string{"frozen", "_exceptions", "excepted", "_isBackdated", "_leaseMayRefuse"}
+	keys := []string{"_isExpectedList", "_mismatched", "_keys", "_depth", "_ownKeys", "wanted", "_unreadable", "_kept", "_doubted", "_frozenOut"}
+	if s.Match == v1alpha1.MatchImage {
+		keys = slices.Insert(keys, 0, "_forms")
 	}
-	search := []string{"frozen", "_agrees", "_mismatched", "_times", "excepted", "_keys", "wanted", "_unreadable", "_found"}
-	causes := []string{"unconfirmed", "_answered", "missing", "_listed", "unproven", "unapproved"}
-	if s.Denies() {
-		causes = []string{"_denied", "unconfirmed", "unproven"}
+	causes := []string{"_decided", "_denied", "unconfirmed", "unproven"}
+	if !s.Denies() {
+		keys, causes = append(keys, "unconfirmed"), []string{"_decided", "missing", "_listed", "unproven", "_entries", "_failsOwnExpression", "unapproved"}
 	}
 	return slices.Concat(
-		cel.Variables(s, confirmedAtVariable),
-		s.Waivers.LookupVariables("variables."+confirmedAtVariable),
 		cel.Variables(s, time...),
+		cel.Variables(s, isHeadVariable, annotationsVariable, timerVariable),
+		s.Waivers.LookupVariables(cel.Fill("honoursWaiver", s)),
 		s.KeyVariables,
-		cel.Variables(s, slices.Concat([]string{"newKeys", checkedVariable}, list, search, causes)...),
+		cel.Variables(s, slices.Concat([]string{"newKeys", checkedVariable}, lease, keys)...),
+		s.searchVariables(cel),
+		cel.Variables(s, causes...),
 	)
 }
 
-// bindShards gives each shard a binding that names it. Under a label selector, a missing shard would admit its keys.
-func (s Spec) bindShards(policy *admissionv1.ValidatingAdmissionPolicy, plain *admissionv1.ValidatingAdmissionPolicyBinding) (bindings []*admissionv1.ValidatingAdmissionPolicyBinding) {
-	shape := s.shape()
-	policy.Name += shape.PolicySuffix()
-	policy.Spec.ParamKind = &admissionv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}
-	metav1.SetMetaDataAnnotation(&policy.ObjectMeta, v1alpha1.PackedAnnotation, shape.Annotation())
-	for i := range shape.Shards {
-		binding := plain.DeepCopy()
-		binding.Name = policy.Name + "." + strconv.Itoa(i)
-		binding.Spec.PolicyName = policy.Name
-		binding.Spec.ParamRef.Namespace = cmp.Or(s.OperatorNamespace, v1alpha1.DefaultNamespace)
-		binding.Spec.ParamRef.Name = shape.Name(s.Mirror, i)
-		bindings = append(bindings, binding)
-	}
-	return bindings
+// lane fills the slots of one of the variables that search a shard.
+type lane struct {
+	Spec
+	Index int
 }
 
-func (s Spec) shape() packed.Shape { return packed.ShapeOf(s.List, s.Packed) }
+func (s Spec) searchVariables(cel *celfile.Set) []admissionv1.Variable {
+	const found = "_found"
+	variables := cel.Variables(s, "_lengths", "_insideLengths", "_buckets", "_searches")
+	if s.Lanes() == 1 {
+		return append(variables, admissionv1.Variable{Name: found, Expression: cel.Fill("lane", lane{s, 0})})
+	}
+	for i := range s.Lanes() {
+		variables = append(variables, admissionv1.Variable{Name: found + strconv.Itoa(i), Expression: cel.Fill("lane", lane{s, i})})
+	}
+	return append(variables, cel.Variables(s, found)...)
+}
+
+// Lanes returns how many variables share the search. A key under Prefix or CIDR takes one search for each length in the list.
+func (s Spec) Lanes() int {
+	if s.Match == v1alpha1.MatchPrefix || s.Match == v1alpha1.MatchCIDR {
+		return 4
+	}
+	return 1
+}
 
 // Denies reports whether the list is a Denylist.
 func (s Spec) Denies() bool { return s.List == v1alpha1.KindDenylist }
 
-// ShardName returns what stands before and after the number in the name of a shard.
-func (s Spec) ShardName() [2]string {
-	before, after := s.shape().NameAround(s.Mirror)
-	return [2]string{before, after}
+// HasWideKeys reports whether a key is also refused for an entry that lies inside it.
+func (s Spec) HasWideKeys() bool { return pattern.HasWideKeys(s.List, s.Match) }
+
+// MayEscape reports whether an entry may have a character that a shard writes in another way.
+func (s Spec) MayEscape() bool {
+	return s.Match == v1alpha1.MatchExact || s.Match == v1alpha1.MatchPrefix
+}
+
+// Decoder returns the CEL that gives the author's expressions their entry.
+func (s Spec) Decoder() string {
+	// Without these two, a path below them is known for what it is, whatever the kind.
+	own := slices.DeleteFunc(slices.Clone(s.KeyVariables), func(v admissionv1.Variable) bool { return v.Name == "podSpec" || v.Name == "podMetadata" })
+	return attributes.Decoder(expr.NewScope(own), s.Expression, s.MessageExpression)
 }
 
 // Unwaived returns the CEL of the keys that are refused for a cause, less those for which just that cause is waived.
 func (s Spec) Unwaived(cause Cause, keys string) string {
-	return s.Waivers.WithoutKeysFor(slices.Index(s.Causes(), cause), keys)
+	return s.Waivers.WithoutKeysFor(slices.Index(s.Causes(), cause), keys, s.covers)
 }
-
-// Depth returns how many of a key's parts choose its shard, or 0 for all.
-func (s Spec) Depth() int { return int(s.Packed.Depth) }

@@ -18,7 +18,7 @@ import (
 
 // reserved are the names of the variables that rendering adds.
 var reserved = []string{
-	"podSpec", "podMetadata", "keys", "newKeys", "checked", "list", "stamps", "stamped", "frozen",
+	"podSpec", "podMetadata", "keys", "newKeys", "checked", "stamps", "frozen",
 	"excepted", "wanted", "unconfirmed", "missing", "unapproved", "unproven",
 }
 

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -14,9 +15,12 @@ import (
 func (l Lookup) render(options Options) Bound {
 	r := l.rule
 	spec := l.Spec()
-	spec.OperatorNamespace = options.OperatorNamespace
+	spec.OperatorNamespace = cmp.Or(options.OperatorNamespace, v1alpha1.DefaultNamespace)
 	spec.KeyVariables = withOldVariables(slices.Concat(r.templateVariables(), r.ownVariables(l.Keys)))
 	spec.DefinesNow = r.defines(nowName)
+	spec.ReadsNow = !spec.DefinesNow && l.reads(l.Keys, l.Expression).Touches(expr.Path{"variables", nowName})
+	ofEntry := l.reads(l.Expression, l.MessageExpression)
+	spec.ReadsEntry, spec.ReadsEnd = ofEntry.Field("entry") != nil, ofEntry.Touches(expr.Path{"entry", v1alpha1.ExpiresAttribute})
 	spec.MessageReadsEntry = l.reads(l.MessageExpression).Field("entry") != nil
 	// An injected image that can't be worked out becomes a placeholder key, which must be refused. Match Image refuses it
 	// as unreadable and an Allowlist as missing, so only a Denylist with another match needs a check for it.
@@ -42,7 +46,7 @@ func (l Lookup) Spec() lookup.Spec {
 	return spec
 }
 
-// PolicyName returns the name of the lookup's policy, without the suffix of a packed list.
+// PolicyName returns the name of the lookup's policy.
 func (l Lookup) PolicyName() string { return l.rule.PolicyName(v1alpha1.HalfLookup, l.Name) }
 
 // Shape returns how the lookup's list is published.

@@ -89,12 +89,6 @@ func (c *checker) checkLookup(l *Lookup, version kinds.Minor) {
 	c.require(l.Enforce == v1alpha1.EnforceCluster || l.Enforce == v1alpha1.EnforcePipeline, l.path+".enforce", "must be Cluster or Pipeline")
 	c.require(slices.Contains([]v1alpha1.When{v1alpha1.WhenRollout, v1alpha1.WhenNewKeys, v1alpha1.WhenAlways}, l.When), l.path+".when", "must be Rollout, NewKeys or Always")
 	c.require(len(l.Exempt) == 0 || l.When != v1alpha1.WhenAlways, l.path+".exempt", "can't go with when: Always, which exempts nobody")
-	if p := l.Packed; p != nil {
-		c.require(p.Shards >= 1 && p.Shards <= v1alpha1.MaxShards, l.path+".packed.shards", "must be from 1 to %d", v1alpha1.MaxShards)
-		c.require(p.Depth >= 0 && p.Depth <= v1alpha1.MaxPackedDepth, l.path+".packed.depth", "must be from 1 to %d", v1alpha1.MaxPackedDepth)
-		c.require(p.Depth == 0 || l.Match != v1alpha1.MatchExact, l.path+".packed.depth", "is for a match other than Exact, whose whole key chooses the shard")
-		c.require(len(l.Mirror) <= v1alpha1.MaxPackedName, l.path+".mirror", "may have at most %d characters when packed", v1alpha1.MaxPackedName)
-	}
 
 	for i := range l.Exempt {
 		operator, path := &l.Exempt[i], fmt.Sprintf("%s.exempt[%d]", l.path, i)

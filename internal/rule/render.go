@@ -31,7 +31,7 @@ type Options struct {
 // Bound is one of a rule's policies with its bindings, ready to install.
 type Bound struct {
 	Policy *admissionv1.ValidatingAdmissionPolicy
-	// Bindings has one binding, or one for each shard of a packed list.
+	// Bindings has one binding or, for a lookup, one for the list's shards and then one for its head.
 	Bindings []*admissionv1.ValidatingAdmissionPolicyBinding
 }
 
@@ -58,7 +58,7 @@ func (r *Rule) Render(options Options) []Bound {
 	return halves
 }
 
-// PolicyName returns the name of a half's policy, without the suffix of a packed list.
+// PolicyName returns the name of a half's policy.
 func (r *Rule) PolicyName(half v1alpha1.Half, lookupName string) string {
 	return strings.TrimSuffix(r.Metadata.Name+"-"+string(half)+"-"+lookupName, "-")
 }

@@ -15,8 +15,9 @@ import (
 // DigestSyntax is the regular expression of a digest that a container runtime accepts.
 const DigestSyntax = `(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128})`
 
-// ImageSyntax is the regular expression of a whole reference.
-var ImageSyntax = "^" + reference.NameRegexp.String() + "(?::" + reference.TagRegexp.String() + ")?(?:@" + DigestSyntax + ")?$"
+// NamedSyntax is the regular expression of a reference without its digest. It says what the reference library's does, and
+// is short enough for one line of a policy.
+const NamedSyntax = `^(([a-zA-Z0-9]+(([.]|-+)[a-zA-Z0-9]+)*|\[[a-fA-F0-9:]+\])(:[0-9]+)?/)?[a-z0-9]+(([._/]|__|-+)[a-z0-9]+)*(:\w[\w.-]{0,127})?$`
 
 // IDSyntax is the regular expression of an image's ID, or of the start of one. Given such a reference, containerd and
 // CRI-O run an image that the node already has, whichever repository it came from.
@@ -123,6 +124,24 @@ func splitImage(pattern string) (repository, version string) {
 		return pattern[:lastPart+i], pattern[lastPart+i:]
 	}
 	return pattern, ""
+}
+
+// ImageForms returns the forms of an entry that isn't a path, the most specific first. A pinned one has both a repository
+// and a digest.
+func ImageForms() []string { return []string{"pinned", "digest", "tag", "repository"} }
+
+// ImageForm returns which of ImageForms an entry has.
+func ImageForm(entry string) string {
+	switch repository, version := splitImage(entry); {
+	case repository == "":
+		return "digest"
+	case version == "":
+		return "repository"
+	case version[0] == '@':
+		return "pinned"
+	default:
+		return "tag"
+	}
 }
 
 func (image) overlap(a, b string) bool {

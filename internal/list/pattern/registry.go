@@ -14,17 +14,17 @@ const dockerHub = "docker.io"
 // DockerHubNames are the hosts that serve Docker Hub's registry.
 var DockerHubNames = []string{dockerHub, "index.docker.io", "registry.docker.io", "registry-1.docker.io", "registry.hub.docker.com"}
 
-// OddAddressSyntax is the regular expression of a reference that spells its registry's IPv6 address in any way but
+// OddAddressSyntaxes are the regular expressions of a reference that spells its registry's IPv6 address in any way but
 // that of spellAddress. Kubernetes 1.30's CEL can't parse an address, so a policy refuses such a key.
-const OddAddressSyntax = `(?i)^\[(` +
-	`::ffff:[0-9a-f]+:[0-9a-f]+\]|` + // An IPv4 address.
-	`([^\]]*:)?0[0-9a-f]|` + // A leading zero.
-	`([^\]]*:)?0::|[^\]]*::0|` + // A zero beside the ::.
-	`([^\]]*:)?0:0(:[0-9a-f]+)*\]|` + // Zeros in a row, with no :: after them.
-	`:*([0-9a-f]+:+){6}[0-9a-f]+:*\])` // A :: for one zero.
+var OddAddressSyntaxes = []string{
+	`(?i)^\[::ffff:[0-9a-f]+:[0-9a-f]+\]`,                  // An IPv4 address.
+	`(?i)^\[(([^\]]*:)?0[0-9a-f]|([^\]]*:)?0::|[^\]]*::0)`, // A leading zero, or a zero beside the ::.
+	`(?i)^\[([^\]]*:)?0:0(:[0-9a-f]+)*\]`,                  // Zeros in a row, with no :: after them.
+	`(?i)^\[:*([0-9a-f]+:+){6}[0-9a-f]+:*\]`,               // A :: for one zero.
+}
 
 var (
-	oddAddressSyntax = regexp.MustCompile(OddAddressSyntax)
+	oddAddressSyntax = regexp.MustCompile(strings.Join(OddAddressSyntaxes, "|"))
 	lastZeros        = regexp.MustCompile(`^(?:(.*[1-9a-f]0*):)?0(?::0)+(?::(.*))?$`)
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-// Route returns the part of a pattern, in normal form, that chooses its shard in a packed list. A key has the route of
+// Route returns the part of a pattern, in normal form, that chooses its shard. A key has the route of
 // the most specific pattern that could cover it. A pattern has no route if the keys that it covers have different ones.
 // depth is how many characters, labels, bits or path parts make up a route, and 0 means all of them.
 func Route(match v1alpha1.Match, depth int, pattern string) (route string, has bool) {

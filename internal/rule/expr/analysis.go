@@ -94,7 +94,7 @@ func (a *analysis) follow(node ast.Expr, scope locals) origins {
 		}
 		return a.call(node.AsCall(), scope)
 	case ast.ListKind, ast.MapKind, ast.StructKind:
-		a.readWhole(scope, members(node)...)
+		a.readWhole(scope, Members(node)...)
 	default:
 		a.globals.Whole = true
 	}

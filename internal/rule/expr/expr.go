@@ -151,7 +151,7 @@ func walk(node ast.Expr, locals []string, visit func(ast.Expr, []string) bool) {
 	case ast.SelectKind:
 		children = append(children, node.AsSelect().Operand())
 	case ast.ListKind, ast.MapKind, ast.StructKind:
-		children = members(node)
+		children = Members(node)
 	case ast.CallKind:
 		call := node.AsCall()
 		if call.IsMemberFunction() {
@@ -168,8 +168,8 @@ func walk(node ast.Expr, locals []string, visit func(ast.Expr, []string) bool) {
 	}
 }
 
-// members returns the expressions inside a list, a map or a struct that is written out.
-func members(node ast.Expr) []ast.Expr {
+// Members returns the expressions inside a list, a map or a struct that is written out.
+func Members(node ast.Expr) []ast.Expr {
 	nodes := slices.Clone(node.AsList().Elements())
 	for _, entry := range node.AsMap().Entries() {
 		nodes = append(nodes, entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
