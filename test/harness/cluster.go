@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -33,6 +32,8 @@ type Options struct {
 	// TypeChecks is Controllers, and also the one that writes type warnings into each policy's status. That one takes
 	// seconds of CPU time for each rule, so only tests that read the status ask for it.
 	TypeChecks bool
+	// WithoutTimers leaves out the controller that deletes finished Jobs, so that no lease's timer ends.
+	WithoutTimers bool
 	// Nodes lets kubelets join, and starts kube-scheduler and kube-controller-manager for them.
 	Nodes bool
 	// Audit has every request's metadata written to AuditLog.
@@ -52,8 +53,9 @@ type Cluster struct {
 	// Directory holds the logs and the kubeconfigs until Stop.
 	Directory string
 
-	environment *envtest.Environment
-	processes   []*Process
+	environment       *envtest.Environment
+	processes         []*Process
+	controllerManager controllerManager
 }
 
 // Root returns the repository's root.
@@ -95,13 +97,12 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	if err := c.startServer(options); err != nil {
 		return nil, err
 	}
+	c.controllerManager.controllers = controllersFor(options)
 	switch {
 	case options.Nodes:
 		err = c.startNodeControllers()
-	case options.TypeChecks:
-		err = c.startControllerManager([]string{"validatingadmissionpolicy-status-controller"})
-	case options.Controllers:
-		err = c.startControllerManager(nil)
+	case options.Controllers, options.TypeChecks:
+		err = c.StartControllerManager()
 	}
 	if err != nil {
 		return nil, err
@@ -166,19 +167,6 @@ func NewClient(config *rest.Config) (client.Client, error) {
 		return nil, err
 	}
 	return client.New(config, client.Options{Scheme: scheme})
-}
-
-func (c *Cluster) startControllerManager(moreControllers []string, moreFlags ...string) error {
-	controllers := []string{
-		"deployment", "replicaset", "replicationcontroller", "statefulset", "daemonset", "job", "cronjob",
-		"namespace", "garbagecollector", "serviceaccount", "resourcequota", "clusterrole-aggregation",
-	}
-	flags := []string{
-		"--kubeconfig=" + c.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--use-service-account-credentials",
-		"--kube-api-qps=200", "--kube-api-burst=400", "--controllers=" + strings.Join(append(controllers, moreControllers...), ","),
-	}
-	_, err := c.Run(Asset("kube-controller-manager"), append(flags, moreFlags...)...)
-	return err
 }
 
 // StartController starts vapmirror-controller as an administrator.

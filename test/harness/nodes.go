@@ -41,8 +41,8 @@ func (c *Cluster) startNodeControllers() error {
 		return err
 	}
 	// An emulated node on a busy machine may be late with its heartbeat, and must not lose its Pods for that.
-	if err := c.startControllerManager([]string{"nodelifecycle", "root-ca-cert-publisher", "disruption"},
-		"--root-ca-file="+authority, "--node-monitor-grace-period=10m"); err != nil {
+	c.controllerManager.flags = []string{"--root-ca-file=" + authority, "--node-monitor-grace-period=10m"}
+	if err := c.StartControllerManager(); err != nil {
 		return err
 	}
 	_, err := c.Run(Asset("kube-scheduler"), "--kubeconfig="+c.Kubeconfig, "--secure-port=0", "--leader-elect=false")
