@@ -30,27 +30,25 @@ var words = map[rendered.Cause]string{
 // tally compares refusals with the reference, and counts its answers.
 type tally map[rendered.Cause]int
 
-// compare takes the message with which a key was refused, or "".
-func (seen tally) compare(t *testing.T, l *list, o *object, key, message string) {
+// compare takes the message with which a key was refused, or "". isFirst says that this is whichever refusal the server
+// came to first, and not the one that says most.
+func (seen tally) compare(t *testing.T, l *list, o *object, key, message string, isFirst bool) {
 	want := l.answer(o, key)
-	agrees := message == ""
-	if want.cause != "" {
-		_, rest, _ := strings.Cut(message, ": ")
-		quoted, _ := strconv.QuotedPrefix(rest)
-		named, _ := strconv.Unquote(quoted)
-		agrees = message != "" && named == key
+	seen[want.cause]++
+	answers := []answer{want}
+	if isFirst && l.frozen && want.cause != "" { // The head and a shard may each have a reason.
+		thawed := *l
+		thawed.frozen = false
+		answers = append(answers, thawed.answer(o, key), answer{cause: rendered.Unconfirmed})
 	}
-	if !l.isJudgedByEveryShard(key) { // Otherwise the first shard to refuse gives its own reason.
-		seen[want.cause]++
-		namesEntry := func(i int) bool { return strings.HasSuffix(message, fmt.Sprint("; record ", i)) }
-		agrees = agrees && (want.cause == "" || strings.Contains(message, words[want.cause]) && (want.entries == nil || slices.ContainsFunc(want.entries, namesEntry)))
-	}
-	require.True(t, agrees, "%s, key %q: the reference gives %+v, and the policy %q", o.name, key, want, message)
-}
-
-func (l lookup) isJudgedByEveryShard(key string) bool {
-	isWide := strings.ContainsAny(key, "*@") || l.match == v1alpha1.MatchCIDR && strings.Contains(key, "/")
-	return isWide && l.packed != nil && l.kind == v1alpha1.KindDenylist
+	_, rest, _ := strings.Cut(message, ": ")
+	quoted, _ := strconv.QuotedPrefix(rest)
+	named, _ := strconv.Unquote(quoted)
+	namesEntry := func(i int) bool { return strings.HasSuffix(message, fmt.Sprint("; record ", i)) }
+	agrees := named == key && slices.ContainsFunc(answers, func(a answer) bool {
+		return a.cause != "" && strings.Contains(message, words[a.cause]) && (a.entries == nil || slices.ContainsFunc(a.entries, namesEntry))
+	})
+	require.True(t, agrees || want.cause == "" && message == "", "%s, key %q: the reference gives %+v, and the policy %q", o.name, key, want, message)
 }
 
 // requireEveryCause keeps the draws from becoming too easy.
@@ -68,22 +66,19 @@ func (seen tally) requireEveryCause(t *testing.T, l lookup, least int) {
 	}
 }
 
-var packedKeys = flag.Int("packed-keys", 600, "about how many keys check judges for each packed lookup; a plain one has 10,000")
+var drawnKeys = flag.Int("keys", 3000, "about how many keys check judges for each lookup")
 
 func TestCheckAgrees(t *testing.T) {
-	eachLookup(t, smallShapes, 2, func(t *testing.T, l lookup) {
-		total := 10_000
-		if l.packed != nil {
-			total = *packedKeys
-		}
+	eachLookup(t, func(t *testing.T, l lookup) {
+		total := *drawnKeys
 		if testing.Short() {
-			total = min(total/3, 400)
+			total = 400
 		}
-		perObject := min(l.promisedKeys(), total/20) // Each of the ten lists needs two objects for its exceptions.
+		perObject := 20 // Each of the ten lists needs two objects for its exceptions.
 		lists := drawLists(t, l, total/10/perObject, perObject)
 		policies, objects := []any{nil}, []any{}
 		for _, list := range lists {
-			policy, params, bindings := l.render(t, list.name, list.published)
+			policy, params, bindings := list.render(t)
 			policies[0] = policy
 			for _, object := range slices.Concat(params, bindings) {
 				policies = append(policies, object)
@@ -117,13 +112,13 @@ func TestCheckAgrees(t *testing.T) {
 		for _, list := range lists {
 			for _, o := range list.objects {
 				for _, key := range o.keys {
-					seen.compare(t, list, o, key, messages[[2]string{o.name, key}])
+					seen.compare(t, list, o, key, messages[[2]string{o.name, key}], false)
 				}
 			}
 		}
 		seen.requireEveryCause(t, l, total/200)
-		if within := lists[8].published.Within; within != nil {
-			assert.Greater(t, len(within), 10, "the tree must have split")
+		if pattern.HasWideKeys(l.kind, l.match) {
+			assert.Greater(t, len(pattern.Within(l.match, lists[8].confirmed)), 10, "the tree must have split")
 		}
 	})
 }
@@ -134,13 +129,13 @@ func TestServer(t *testing.T) {
 	if testing.Short() {
 		keys = 8
 	}
-	eachLookup(t, smallShapes, 1, func(t *testing.T, l lookup) {
+	eachLookup(t, func(t *testing.T, l lookup) {
 		s, lists, seen := newServer(t, cluster, l), drawLists(t, l, 2, keys), tally{}
 		s.install(t, lists)
 		for _, list := range lists {
 			for _, o := range list.objects {
 				for _, key := range o.keys { // The server names only one key.
-					seen.compare(t, list, o, key, s.refusal(t, list, o, key))
+					seen.compare(t, list, o, key, s.refusal(t, list, o, key), true)
 				}
 			}
 		}

@@ -1,7 +1,6 @@
 package patterns
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"flag"
 	"fmt"
@@ -14,23 +13,91 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	vaplist "github.com/vapmirror/vapmirror/internal/list"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
-var limits = flag.Bool("limits", false, "log how many keys fit the server's budget, to within a tenth and up to 17 times the promised number")
+var limits = flag.Bool("limits", false, "log how many keys fit the server's budget, to within 15% and up to 7 times the promised number")
 
-// promisedKeys is the number of keys that the manual says will always fit.
-func (l lookup) promisedKeys() int {
-	if l.packed == nil || l.match == v1alpha1.MatchExact {
-		return 100
+// realKeys is how many keys like those of real lists the manual says will always fit.
+const realKeys = 100
+
+// contrivedKeys is how many of the costliest keys fit.
+func (l lookup) contrivedKeys() int {
+	return map[v1alpha1.Match]int{v1alpha1.MatchExact: 100, v1alpha1.MatchDomain: 40, v1alpha1.MatchImage: 30, v1alpha1.MatchCIDR: 10, v1alpha1.MatchPrefix: 5}[l.match]
+}
+
+// realEntry returns the i-th entry of a long list with as many lengths as a real one may have, and a key that only it covers.
+func realEntry(match v1alpha1.Match, i int) (entry, key string) {
+	sum := sha256.Sum256(fmt.Append(nil, i))
+	switch match {
+	case v1alpha1.MatchPrefix:
+		stem := fmt.Sprintf("arn:aws:iam::%012d:role/%.*s-", i, 1+i%40, strings.Repeat("payments", 5))
+		return stem + "*", stem + "reader-" + strings.Repeat("x", 40-i%40)
+	case v1alpha1.MatchDomain:
+		parent := fmt.Sprintf("team-%d.%sshop.example", i, strings.Repeat("internal.", i%6))
+		return "*." + parent, "checkout-canary.eu-west-1." + parent
+	case v1alpha1.MatchImage:
+		path := fmt.Sprintf("docker.io/team-%d/%s", i, strings.Repeat("platform/", i%4))
+		forms := []string{path + "*", path + "web", fmt.Sprintf("%sweb@sha256:%x", path, sum), fmt.Sprintf("sha256:%x", sum), path + "web"}
+		if i%25 == 24 {
+			return path + "web:1.2.3", path + "web:1.2.3"
+		}
+		return forms[i%5], fmt.Sprintf("%sweb:1.2.3@sha256:%x", path, sum)
+	case v1alpha1.MatchCIDR:
+		address, bits := netip.AddrFrom4([4]byte{byte(1 + i>>10), byte(i >> 2), byte(i << 6), sum[0]}), 18+i/2%15
+		if i%2 == 1 {
+			address, bits = netip.AddrFrom16([16]byte(append([]byte{0x2a, byte(i >> 16), byte(i >> 8), byte(i)}, sum[:12]...))), 32+i/2%33
+		}
+		// The key is a block too, which a Denylist must also look inside.
+		return netip.PrefixFrom(address, bits).Masked().String(), netip.PrefixFrom(address, max(bits, address.BitLen()/2+8)).Masked().String()
+	default:
+		entry = fmt.Sprintf("projects/%x/service-accounts/%d", sum[:16], i)
+		return entry, entry
 	}
-	return map[v1alpha1.Match]int{v1alpha1.MatchDomain: 6, v1alpha1.MatchImage: 7, v1alpha1.MatchCIDR: 3, v1alpha1.MatchPrefix: 2}[l.match]
+}
+
+// realistic returns a list that all but fills one shard, and an object whose keys it admits. All of them lie in that shard,
+// which is the worst case at any length. The list is frozen, keeps the keys among many others, and has every exception that
+// it can have, all for other keys.
+func realistic(t *testing.T, l lookup) *list {
+	const first = 256 // The entries before this one decide the keys, or are kept.
+	spec := &vaplist.Spec{Entries: v1alpha1.Entries{}, Keep: map[string]bool{}, Match: l.match, ValidUntil: metav1.NewTime(past()), Narrowed: true}
+	o, end := &object{name: "real", team: "red"}, future().Format(time.RFC3339)
+	add := func(i int) {
+		entry, _ := realEntry(l.match, i)
+		spec.Entries[entry] = runtime.RawExtension{Raw: fmt.Appendf(nil, `{"record":"%d","team":"red",%q:%q}`, i%50, v1alpha1.ExpiresAttribute, end)}
+	}
+	for i := range first {
+		entry, key := realEntry(l.match, i)
+		spec.Keep[entry] = true
+		if i < realKeys {
+			o.keys = append(o.keys, key)
+		} else if len(spec.Exceptions) < 32 {
+			spec.Exceptions = append(spec.Exceptions, exceptionFor(entry, o.name, future()))
+		}
+		if l.kind == v1alpha1.KindAllowlist {
+			add(i)
+		}
+	}
+	for count, batch := first, 2000; ; {
+		for ; count < batch; count++ {
+			add(count)
+		}
+		shards, err := param.Content{Kind: l.kind, Match: l.match, Entries: spec.Entries}.DivideAs(param.Layout{Count: 1})
+		require.NoError(t, err)
+		size := (&corev1.ConfigMap{Data: shards[0].Data}).Size()
+		if size > corev1.MaxSecretSize*9/10 {
+			return &list{lookup: l, name: l.String() + "-real", published: spec, objects: []*object{o}}
+		}
+		batch += min(count, count*(corev1.MaxSecretSize-size)/size/2)
+	}
 }
 
 // costliest returns the list, and the object with one key, that cost the most to admit. The key is as long as can be,
@@ -88,68 +155,35 @@ func costliest(t *testing.T, l lookup) *list {
 	for i := range 32 {
 		spec.Exceptions = append(spec.Exceptions, exceptionFor(other(i), o.name, future()))
 	}
-	if l.packed != nil {
-		fillShard(t, l, spec, pattern.Covering(l.match, keys[0])[0])
-	}
-	pattern.Index(l.kind, spec)
 	return &list{lookup: l, name: l.String() + "-costly", published: spec, objects: []*object{o}}
-}
-
-// fillShard adds unrelated entries to the shard that holds an entry until it is all but full, since a search costs as
-// much as its bucket is long.
-func fillShard(t *testing.T, l lookup, spec *vaplist.Spec, holder string) {
-	shape := packed.ShapeOf(l.kind, l.packed)
-	for count, batch := 0, 1000; ; {
-		for ; count < batch; count++ {
-			sum := sha256.Sum256(fmt.Append(nil, count))
-			entry := map[v1alpha1.Match]string{v1alpha1.MatchImage: "r.io/%[1]x@sha256:%[1]x", v1alpha1.MatchDomain: "%.30[1]x.%.30[1]x.example"}[l.match]
-			entry = fmt.Sprintf(cmp.Or(entry, "%[1]x%[1]x%[1]x"), sum)
-			if l.match == v1alpha1.MatchCIDR {
-				entry = netip.PrefixFrom(netip.AddrFrom16([16]byte(sum[:16])), 128).String()
-			}
-			spec.Entries[entry] = runtime.RawExtension{Raw: fmt.Appendf(nil, `{"record": "%x"}`, sum)}
-		}
-		for _, part := range shape.Split(spec) {
-			if _, holds := part.Entries[holder]; holds {
-				spec.Entries = part.Entries
-				break
-			}
-		}
-		fit, err := shape.Check(l.match, spec.Entries)
-		if require.NoError(t, err); fit.Fullest > packed.MaxBytes*95/100 {
-			return
-		}
-		batch += min(count, count*(packed.MaxBytes-fit.Fullest)/fit.Fullest*2/3)
-	}
 }
 
 // TestCost runs on other versions through KUBEBUILDER_ASSETS.
 func TestCost(t *testing.T) {
 	cluster := startCluster(t)
-	// From 16 shards on, a shard has the fewest buckets, and so the longest.
-	shapes := func(match v1alpha1.Match) []*v1alpha1.Packed {
-		return []*v1alpha1.Packed{nil, {Shards: 16, Depth: depths[match]}}
-	}
-	eachLookup(t, shapes, 1, func(t *testing.T, l lookup) {
-		s, costly := newServer(t, cluster, l), costliest(t, l)
-		s.install(t, []*list{costly})
-		s.testCost(t, costly)
+	eachLookup(t, func(t *testing.T, l lookup) {
+		s, usual, costly := newServer(t, cluster, l), realistic(t, l), costliest(t, l)
+		s.install(t, []*list{usual, costly})
+		s.testCost(t, usual, realKeys, usual.objects[0].keys...)
+		for _, key := range costly.objects[0].keys {
+			if !testing.Short() {
+				s.testCost(t, costly, l.contrivedKeys(), key)
+			}
+		}
 	})
 }
 
-func (s server) testCost(t *testing.T, l *list) {
-	o := l.objects[0]
-	for _, key := range o.keys {
-		refusal := func(n int) string { return s.refusal(t, l, o, slices.Repeat([]string{key}, n)...) }
-		if *limits {
-			size := func(step int) int { return int(float64(l.promisedKeys()) * math.Pow(1.1, float64(step))) }
-			step := sort.Search(30, func(step int) bool {
-				message := refusal(size(step))
-				require.Regexp(t, "^$|cost (limit|budget)", message, "only the budget may end the search")
-				return message != ""
-			})
-			t.Logf("%s: %d keys like %.20q fit", l.name, size(step-1), key)
-		}
-		require.Empty(t, refusal(l.promisedKeys()))
+// testCost takes the keys in turn, until there are as many as promised.
+func (s server) testCost(t *testing.T, l *list, promised int, keys ...string) {
+	refusal := func(n int) string { return s.refusal(t, l, l.objects[0], slices.Repeat(keys, n/len(keys)+1)[:n]...) }
+	if *limits {
+		size := func(step int) int { return int(float64(promised) * math.Pow(1.15, float64(step-5))) }
+		step := sort.Search(20, func(step int) bool {
+			message := refusal(size(step))
+			require.Regexp(t, "^$|cost (limit|budget)", message, "only the budget may end the search")
+			return message != ""
+		})
+		t.Logf("%s: %d keys like %.20q fit", l.name, size(step-1), keys[0])
 	}
+	require.Empty(t, refusal(promised))
 }

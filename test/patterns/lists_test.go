@@ -19,7 +19,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	vaplist "github.com/vapmirror/vapmirror/internal/list"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 	"github.com/vapmirror/vapmirror/internal/rule"
@@ -27,55 +27,42 @@ import (
 
 var matches = []v1alpha1.Match{v1alpha1.MatchExact, v1alpha1.MatchPrefix, v1alpha1.MatchImage, v1alpha1.MatchDomain, v1alpha1.MatchCIDR}
 
-// lookup is the rule of one match, one kind of list and one shape. Its keys are the values of a ConfigMap.
+// lookup is the rule of one match and one kind of list. Its keys are the values of a ConfigMap.
 type lookup struct {
-	match  v1alpha1.Match
-	kind   v1alpha1.ListKind
-	packed *v1alpha1.Packed
+	match v1alpha1.Match
+	kind  v1alpha1.ListKind
 }
 
-func (l lookup) String() string {
-	name := strings.ToLower(string(l.match) + "-" + string(l.kind))
-	if l.packed != nil {
-		name += fmt.Sprintf("-%d-%d", l.packed.Shards, l.packed.Depth)
+func (l lookup) String() string { return strings.ToLower(string(l.match) + "-" + string(l.kind)) }
+
+// layouts returns how the i-th list is divided. A list with two sets of shards is on its way from one length to another.
+func (l lookup) layouts(i int) []param.Layout {
+	// These cut through the drawn entries, so that some are copied into every shard and some are not.
+	depth := map[v1alpha1.Match]int{v1alpha1.MatchPrefix: 3, v1alpha1.MatchImage: 2, v1alpha1.MatchDomain: 3, v1alpha1.MatchCIDR: 24}[l.match]
+	last := param.Layout{Count: 5, Depth: 2 * depth}
+	if l.kind == v1alpha1.KindDenylist {
+		last = param.Layout{Count: 2, Depth: param.Unrouted}
 	}
-	return name
+	one, whole, cut := param.Layout{Count: 1}, param.Layout{Count: 3}, param.Layout{Count: 2, Depth: depth}
+	return [][]param.Layout{{one}, {whole}, {cut}, {one, whole}, {cut}, {whole}, {last}, {whole, cut}, {one}, {one}}[i]
 }
 
-// depths cut through the drawn entries, so that some are copied into every shard and some are not.
-var depths = map[v1alpha1.Match]int32{v1alpha1.MatchPrefix: 3, v1alpha1.MatchImage: 2, v1alpha1.MatchDomain: 3, v1alpha1.MatchCIDR: 24}
-
-// smallShapes are a plain list, and packed ones with and without a depth.
-func smallShapes(match v1alpha1.Match) []*v1alpha1.Packed {
-	if match == v1alpha1.MatchExact {
-		return []*v1alpha1.Packed{nil, {Shards: 3}, {Shards: 1}}
-	}
-	return []*v1alpha1.Packed{nil, {Shards: 3}, {Shards: 2, Depth: depths[match]}}
-}
-
-// eachLookup runs a parallel subtest for each match, each kind of list and each shape. All shapes get the same draws.
-// Under -short, each match and kind gets only as many shapes as sampled says, and they take the shapes in turn.
-func eachLookup(t *testing.T, shapesOf func(v1alpha1.Match) []*v1alpha1.Packed, sampled int, test func(*testing.T, lookup)) {
-	for m, match := range matches {
-		for k, kind := range []v1alpha1.ListKind{v1alpha1.KindAllowlist, v1alpha1.KindDenylist} {
-			shapes := shapesOf(match)
-			if testing.Short() {
-				shapes = slices.Repeat(shapes, 2)[(m+k)%len(shapes):][:sampled]
-			}
-			for _, shape := range shapes {
-				l := lookup{match, kind, shape}
-				t.Run(l.String(), func(t *testing.T) {
-					t.Parallel()
-					test(t, l)
-				})
-			}
+// eachLookup runs a parallel subtest for each match and each kind of list.
+func eachLookup(t *testing.T, test func(*testing.T, lookup)) {
+	for _, match := range matches {
+		for _, kind := range []v1alpha1.ListKind{v1alpha1.KindAllowlist, v1alpha1.KindDenylist} {
+			l := lookup{match, kind}
+			t.Run(l.String(), func(t *testing.T) {
+				t.Parallel()
+				test(t, l)
+			})
 		}
 	}
 }
 
 // render returns a list as it is published, and the rule that applies it to the ConfigMaps which name it in a label.
-// A packed policy knows its mirror's name, so all the lists of a lookup have one name, each in a namespace of its own.
-func (l lookup) render(t *testing.T, name string, list *vaplist.Spec) (policy client.Object, params, bindings []client.Object) {
+// One policy reads all the lists of a lookup.
+func (l *list) render(t *testing.T) (policy client.Object, params, bindings []client.Object) {
 	expression := ""
 	if l.kind == v1alpha1.KindAllowlist {
 		expression = "entry.team == object.metadata.labels.team"
@@ -87,28 +74,32 @@ metadata: {name: %s}
 spec:
   match: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]}
   keys: object.data.map(name, object.data[name])
-  lookup: {mirror: m, list: %s, match: %s, packed: %s, expression: %q, messageExpression: "'record ' + entry.record"}`,
-		l, l.kind, l.match, toJSON(t, l.packed), expression)
+  lookup: {mirror: %s, list: %s, match: %s, expression: %q, messageExpression: "'record ' + entry.record"}`,
+		l.lookup, l.name, l.kind, l.match, expression)
 	parsed, err := rule.Parse(manifest.Parse("rule.yaml", []byte(source))[0], kinds.Newest)
 	require.NoError(t, err)
 	bound := parsed.Render(rule.Options{})[0]
-	for i, binding := range bound.Bindings {
-		binding.Name = fmt.Sprint(name, ".", i)
-		binding.Spec.MatchResources = &admissionv1.MatchResources{ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"list": name}}}
-		if bindings = append(bindings, binding); l.packed == nil {
-			binding.Spec.ParamRef.Name = name
-		} else {
-			binding.Spec.ParamRef.Namespace = name
+	for _, binding := range bound.Bindings {
+		binding.Name = strings.Replace(binding.Name, bound.Policy.Name, l.name, 1)
+		binding.Spec.MatchResources = &admissionv1.MatchResources{ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"list": l.name}}}
+		bindings = append(bindings, binding)
+	}
+	publication := param.Publication{Mirror: l.name, Namespace: v1alpha1.DefaultNamespace, Kind: l.kind, Spec: l.published}
+	objects, err := publication.Objects()
+	require.NoError(t, err)
+	if l.divided != nil {
+		objects = objects[len(objects)-1:]
+	}
+	for _, layout := range l.divided {
+		shards, err := param.Content{Kind: l.kind, Match: l.match, Entries: l.confirmed}.DivideAs(layout)
+		require.NoError(t, err)
+		for _, shard := range shards {
+			objects = append(objects, publication.Shard(shard))
 		}
 	}
-	if l.packed == nil {
-		return bound.Policy, []client.Object{vaplist.NewObject(l.kind, vaplist.Metadata(name), list)}, bindings
-	}
-	shards, err := packed.ShapeOf(l.kind, l.packed).ConfigMaps("m", name, list)
-	require.NoError(t, err)
-	params = []client.Object{&corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: name}}}
-	for _, shard := range shards {
-		params = append(params, shard)
+	for i, object := range objects {
+		object.Name, object.GenerateName = fmt.Sprint(l.name, "-", i), ""
+		params = append(params, object)
 	}
 	return bound.Policy, params, bindings
 }
@@ -123,6 +114,9 @@ type list struct {
 	frozen     bool
 
 	published *vaplist.Spec
+	// divided, if set, are the layouts in which shards hold the confirmed entries.
+	divided   []param.Layout
+	confirmed v1alpha1.Entries
 	objects   []*object
 }
 
@@ -164,7 +158,7 @@ func drawLists(t *testing.T, l lookup, objects, keys int) (lists []*list) {
 		if l.kind == v1alpha1.KindDenylist && size == 80 {
 			size = 250 // These split the tree in within.
 		}
-		drawn := &list{lookup: l, name: fmt.Sprint(l, "-", i), frozen: i == 4 || i == 5 || i == 9}
+		drawn := &list{lookup: l, name: fmt.Sprint(l, "-", i), frozen: i == 4 || i == 5 || i == 9, divided: l.layouts(i)}
 		for n := range objects {
 			drawn.objects = append(drawn.objects, &object{name: fmt.Sprint(drawn.name, "-", n), team: d.pick("red", "blue")})
 		}
@@ -230,7 +224,7 @@ func (l *list) publish(t *testing.T, d dice, size int, alive bool) (written []st
 		l.exceptions = append(l.exceptions, e)
 		spec.Exceptions = append(spec.Exceptions, exceptionFor(normal, e.object, until))
 	}
-	pattern.Index(l.kind, spec)
+	l.confirmed = spec.Entries
 	if l.frozen && alive {
 		spec = mirror.Narrow(l.kind, spec)
 	} else if l.frozen {

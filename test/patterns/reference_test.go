@@ -14,6 +14,7 @@ import (
 	"github.com/distribution/reference"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 )
 
 // This file says what a lookup means by comparing a key with every entry. It must not use the package pattern.
@@ -202,15 +203,20 @@ func (l *list) answer(o *object, text string) answer {
 		if e.ended {
 			continue
 		}
-		if rank, ok := covers(l.match, e.value, key); ok && rank > highest {
+		rank, ok := covers(l.match, e.value, key)
+		if ok && rank > highest {
 			deciding, highest = i, rank
-		} else if touches(l.match, e.value, key) {
+		}
+		if ok || touches(l.match, e.value, key) {
 			touching = append(touching, i)
 		}
 	}
 	denies := l.kind == v1alpha1.KindDenylist
+	// The entries that deny such a key may lie in several shards, each of which names its own.
+	isSpread := key.wide || key.tag != "" && key.digest != "" || l.match == v1alpha1.MatchCIDR && !key.block.IsSingleIP() ||
+		slices.ContainsFunc(l.divided, func(layout param.Layout) bool { return layout.Depth == param.Unrouted })
 	switch {
-	case denies && deciding >= 0:
+	case denies && deciding >= 0 && !isSpread:
 		return answer{rendered.Denied, []int{deciding}}
 	case denies && len(touching) > 0:
 		return answer{rendered.Denied, touching}

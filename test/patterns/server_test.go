@@ -19,13 +19,9 @@ import (
 )
 
 func startCluster(t *testing.T) *harness.Cluster {
-	cluster, err := harness.Start(t.Context(), harness.Options{})
+	cluster, err := harness.Start(t.Context(), harness.Options{WithoutCRDs: true})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, cluster.Stop()) })
-	// An older server serves a new kind before its discovery lists it.
-	require.NoError(t, harness.Eventually(t.Context(), func() error {
-		return errors.Join(cluster.List(t.Context(), &v1alpha1.AllowlistList{}), cluster.List(t.Context(), &v1alpha1.DenylistList{}))
-	}))
 	return cluster
 }
 
@@ -47,9 +43,9 @@ func newServer(t *testing.T, cluster *harness.Cluster, l lookup) server {
 func (s server) install(t *testing.T, lists []*list) {
 	const sentinel = "a key of no list"
 	// The server learns of lists and of bindings in the order of their creation.
-	last := &list{name: s.lookup.String() + "-last", published: mirror.RefuseAll(s.lookup.kind, &vaplist.Spec{Match: s.lookup.match})}
+	last := &list{lookup: s.lookup, name: s.lookup.String() + "-last", published: mirror.RefuseAll(s.lookup.kind, &vaplist.Spec{Match: s.lookup.match})}
 	for _, l := range append(lists, last) {
-		policy, params, bindings := s.lookup.render(t, l.name, l.published)
+		policy, params, bindings := l.render(t)
 		if l == lists[0] {
 			params = append(params, policy)
 		}

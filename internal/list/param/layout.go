@@ -63,9 +63,9 @@ func (l Layout) home(match v1alpha1.Match, entry string) int {
 // so that a change rewrites only the shards that it touches. The zero Layout stands for none.
 func (c Content) Divide(previous Layout) (Layout, []Shard, error) {
 	if previous.Count > 1 && previous.Count <= MaxShards && slices.Contains(c.depths(), previous.Depth) {
-		shards, fullest, err := c.encodeAll(previous)
-		if err != nil || fullest >= sparseBytes && fullest <= maxBytes {
-			return previous, shards, err
+		shards, _ := c.DivideAs(previous) // If this fails for good, so will the rest.
+		if slices.ContainsFunc(shards, func(shard Shard) bool { return sizeOf(shard.Data) >= sparseBytes }) {
+			return previous, shards, nil
 		}
 	}
 	keyBytes := 0
@@ -102,6 +102,15 @@ func (c Content) grow(layout Layout) (Layout, []Shard, error) {
 		}
 		layout.Count = min(MaxShards, layout.Count*fullest/roomyBytes+1)
 	}
+}
+
+// DivideAs returns the list's shards in a layout of the caller's choice.
+func (c Content) DivideAs(layout Layout) ([]Shard, error) {
+	shards, fullest, err := c.encodeAll(layout)
+	if err == nil && fullest > maxBytes {
+		return nil, fmt.Errorf("%w %d shards", ErrTooLarge, layout.Count)
+	}
+	return shards, err
 }
 
 // encodeAll also returns the size of the fullest shard. It gives up at the first that is too full.

@@ -200,6 +200,10 @@ spec:
       variables._exceptions.filter(e, !variables._isHead ||
         (!variables._timerHasFired && 'vapmirror.io/not-after' in variables._annotations &&
           timestamp(e.until) >= timestamp(variables._annotations['vapmirror.io/not-after']) || variables._showsTime)).map(e, e.key)
+  - name: _leaseMayRefuse
+    expression: |-
+      // The head has nothing to say of most requests.
+      variables.frozen || size(variables._exceptions) > 0
   - name: _forms
     expression: |-
       // Which of an image's parts the shard has entries for, the most specific first.
@@ -246,8 +250,8 @@ spec:
             // A runtime refuses a longer path, and counts a host with an underscore as part of it.
             size(repository) - size(repository.find('^[^/_]*/')) > 255 ? [] : tag == '' ? [repository] : [repository, tag.substring(1)])[0])[0]
         ].map(named, size(named) == 0 ?
-          key.matches('^(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128})$') ?
-          {'key': string(key), 'repository': '', 'digest': string(key), 'pinned': '', 'tag': ''} : {'key': string(key)} :
+          (key.matches('^(?:sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128})$') ?
+            {'key': string(key), 'repository': '', 'digest': string(key), 'pinned': '', 'tag': ''} : {'key': string(key)}) :
           size(at) == 1 ?
           {'key': string(key), 'repository': named[0], 'digest': '', 'pinned': '', 'tag': named[0] + ':' + named[?1].orValue('latest')} :
           // The digest decides what runs, so an entry for the tag beside it doesn't count.
