@@ -18,6 +18,9 @@ import (
 // previous format, such as after a variable is renamed.
 const format = "2"
 
+// namespaceAnnotation names the only namespace whose heads and shards a lookup accepts.
+const namespaceAnnotation = "vapmirror.io/list-namespace"
+
 // annotate writes on a policy what Read and other commands need to know of it.
 func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Validation) {
 	// A rule's annotations are copied to its policies, so set also removes any value that the author gave to one of ours.
@@ -49,6 +52,7 @@ func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Vali
 	set(v1alpha1.ExemptionDigestAnnotation, digest(exempt+s.Exemption))
 	set(v1alpha1.CreatorsAnnotation, strings.Join(creators, "\n"))
 	set(v1alpha1.ListKindAnnotation, string(s.List))
+	set(namespaceAnnotation, s.OperatorNamespace)
 	set(v1alpha1.PackedAnnotation, "")
 	set(v1alpha1.MatchAnnotation, match)
 	set(v1alpha1.FoldsAnnotation, folds)
@@ -65,6 +69,11 @@ func Is(policy *admissionv1.ValidatingAdmissionPolicy) bool {
 func KindOf(policy *admissionv1.ValidatingAdmissionPolicy) (kind v1alpha1.ListKind, readsShards bool) {
 	kind = v1alpha1.ListKind(policy.Annotations[v1alpha1.ListKindAnnotation])
 	return kind, kind != "" && Is(policy) && *policy.Spec.ParamKind == admissionv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}
+}
+
+// NamespaceOf returns the namespace in which a lookup expects its list's head and shards.
+func NamespaceOf(policy *admissionv1.ValidatingAdmissionPolicy) string {
+	return policy.Annotations[namespaceAnnotation]
 }
 
 // MatchOf returns how a rendered lookup matches its keys.

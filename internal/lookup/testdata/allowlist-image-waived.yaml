@@ -16,6 +16,7 @@ metadata:
     vapmirror.io/folds-registries: "true"
     vapmirror.io/format: "2"
     vapmirror.io/list-kind: Allowlist
+    vapmirror.io/list-namespace: vapmirror-system
     vapmirror.io/match: Image
     vapmirror.io/waivers: "3"
 spec:

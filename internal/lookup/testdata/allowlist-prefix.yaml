@@ -15,6 +15,7 @@ metadata:
       mismatched:c348ec6627e24095
     vapmirror.io/format: "2"
     vapmirror.io/list-kind: Allowlist
+    vapmirror.io/list-namespace: vapmirror-system
     vapmirror.io/match: Prefix
 spec:
   paramKind:

@@ -14,6 +14,7 @@ metadata:
       mismatched:c348ec6627e24095
     vapmirror.io/format: "2"
     vapmirror.io/list-kind: Denylist
+    vapmirror.io/list-namespace: vapmirror-system
     vapmirror.io/match: Prefix
     vapmirror.io/waivers: "3"
 spec:

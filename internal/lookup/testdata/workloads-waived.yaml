@@ -413,6 +413,7 @@ metadata:
     vapmirror.io/folds-registries: "true"
     vapmirror.io/format: "2"
     vapmirror.io/list-kind: Allowlist
+    vapmirror.io/list-namespace: vapmirror-system
     vapmirror.io/match: Image
     vapmirror.io/waiver-creators: Rollout.argoproj.io=system:serviceaccount:argo:rollouts
     vapmirror.io/waivers: "1"
