@@ -22,9 +22,9 @@ func newRender() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "render RULE.yaml... [WAIVERS.yaml...]",
 		Short: "Turn split rules into plain policies and bindings",
-		Long: `Prints a policy and a binding for the self-contained half and for each lookup of each SplitRule. A packed
-lookup has a binding for each shard, and needs them all. A lookup marked enforce: Pipeline is left out.
-Under Warn or Audit nothing is ever refused, even while the list or its CRD is missing.
+		Long: `Prints a policy and a binding for the self-contained half and for each lookup of each SplitRule. A lookup has
+a second binding, for its list's lease, and needs both. A lookup marked enforce: Pipeline is left out.
+Under Warn or Audit nothing is ever refused, even while the list is missing.
 Waivers are written into the policies that they name. With waivers or a bundle:NAME, plain policies and their
 bindings are printed too.`,
 		Example: `  vapmirror render rule.yaml --action Warn | kubectl apply -f -
@@ -67,5 +67,5 @@ func addHalf(command *cobra.Command) *choice {
 }
 
 func addOperatorNamespace(command *cobra.Command, namespace *string) {
-	command.Flags().StringVar(namespace, "operator-namespace", v1alpha1.DefaultNamespace, "where the controller runs, which rules leave out and where a packed list's shards are")
+	command.Flags().StringVar(namespace, "operator-namespace", v1alpha1.DefaultNamespace, "where the controller runs, which rules leave out and where the lists' heads and shards are")
 }

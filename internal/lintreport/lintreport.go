@@ -45,6 +45,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, rules []*rule.Rule
 		result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: name, Reason: "the check is disabled"})
 	}
 	options.IsMirrored, options.Lists = mirroredConfigMaps(mirrors), knownLists(ctx, evaluator, mirrors, result)
+	options.FromFiles = !c.State.About().Complete()
 	policies := cache.As[*admissionv1.ValidatingAdmissionPolicy](policyObjects)
 	bindings := cache.As[*admissionv1.ValidatingAdmissionPolicyBinding](bindingObjects)
 	findings := lint.Run(policies, bindings, options)
@@ -77,6 +78,9 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, rules []*rule.Rule
 	}
 	for _, object := range slices.Concat(policyObjects, bindingObjects) {
 		result.Results = append(result.Results, resultOf(ctx, evaluator, object, findings, rules))
+	}
+	if !slices.Contains(disabled, string(lint.PackedIgnored)) {
+		result.Results = slices.Concat(result.Results, packedRules(rules), packedMirrors(c.State, mirrors))
 	}
 	result.Objects = len(result.Results)
 	return result, nil

@@ -12,7 +12,6 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
@@ -49,20 +48,13 @@ func knownLists(ctx context.Context, evaluator *preflight.Evaluator, mirrors []c
 	}
 	for _, list := range lists {
 		hasDigest := slices.ContainsFunc(slices.Collect(maps.Keys(list.Spec.Entries)), func(entry string) bool { return digest.MatchString(entry) })
-		known[list.Name] = lint.List{
-			Kind: list.Kind, Match: list.Spec.Match, Shapes: append(known[list.Name].Shapes, list.Shape), NoDigests: len(list.Spec.Entries) > 0 && !hasDigest,
-		}
+		known[list.Name] = lint.List{Kind: list.Kind, Match: list.Spec.Match, NoDigests: len(list.Spec.Entries) > 0 && !hasDigest}
 	}
 	for _, m := range cache.As[*unstructured.Unstructured](mirrors) {
 		kind, _, _ := unstructured.NestedString(m.Object, "spec", "list")
 		match, _, _ := unstructured.NestedString(m.Object, "spec", "match")
-		shards, _, _ := unstructured.NestedInt64(m.Object, "spec", "packed", "shards")
-		depth, _, _ := unstructured.NestedInt64(m.Object, "spec", "packed", "depth")
 		list := known[m.GetName()]
 		list.Kind, list.Match = v1alpha1.ListKind(kind), v1alpha1.Match(match)
-		if err == nil && unread[m.GetName()] == nil { // Without the published lists, no shape can be ruled out: it may be an earlier one.
-			list.Shapes = slices.Insert(list.Shapes, 0, packed.Shape{Kind: list.Kind.OrDefault(), Shards: int(shards), Depth: int(depth)})
-		}
 		known[m.GetName()] = list
 	}
 	return known

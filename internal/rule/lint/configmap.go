@@ -30,6 +30,9 @@ func (l *linter) checkWatch(policies []*policy, bindings []*binding) {
 	if !TakesConfigMap(l.policy) || !l.isMirrored() {
 		return
 	}
+	if l.FromFiles && l.readsShards() { // The chart installs the keep-alive binding, so a repository of rules needn't have it.
+		return
+	}
 	keepsAlive := func(b *binding) bool {
 		_, marked := b.Labels[v1alpha1.KeepAliveLabel]
 		return marked && slices.ContainsFunc(policies, func(p *policy) bool { return p.Name == b.Spec.PolicyName && TakesConfigMap(p) })
@@ -37,11 +40,6 @@ func (l *linter) checkWatch(policies []*policy, bindings []*binding) {
 	if !slices.ContainsFunc(bindings, keepsAlive) {
 		l.report(ConfigMapWatch, nil, "spec.paramKind",
 			"if the last binding with a ConfigMap param is ever deleted and made again, the API server goes on using the old list until it restarts",
-			"install the keep-alive policy, config/configmap-keep-alive.yaml")
+			"install the keep-alive policy, which is in the chart and in config/configmap-keep-alive.yaml")
 	}
-}
-
-// FailsOpen reports whether a check finds a way for a request to be admitted when the list narrows.
-func (c Check) FailsOpen() bool {
-	return slices.Contains([]Check{FailurePolicyIgnore, ParamNotFoundAllow, NoDeny, PassesWhenEmpty, ConfigMapWatch, ShardUnbound}, c)
 }

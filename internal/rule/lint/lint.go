@@ -34,6 +34,10 @@ const (
 	ListMismatch        Check = "list-mismatch"
 	TagDodgesDigest     Check = "tag-dodges-digest"
 	ShardUnbound        Check = "shard-unbound"
+	HeadUnbound         Check = "head-unbound"
+	WrongParamRef       Check = "wrong-param-ref"
+	PackedIgnored       Check = "packed-ignored"
+	PackedLookup        Check = "packed-lookup"
 	CreatorNotExempt    Check = "creator-not-exempt"
 	WaiverEnded         Check = "waiver-ended"
 	WaiverNamesNothing  Check = "waiver-names-nothing"
@@ -43,7 +47,15 @@ const (
 var Checks = []Check{
 	FailurePolicyIgnore, ParamNotFoundAllow, NoParamRef, NoDeny, NoBinding, NoPolicy,
 	IgnoresLease, PassesWhenEmpty, ScansParam, BlocksController, ExemptionInBinding, ConfigMapWatch, TypeError,
-	ListMismatch, TagDodgesDigest, ShardUnbound, CreatorNotExempt, WaiverEnded, WaiverNamesNothing,
+	ListMismatch, TagDodgesDigest, ShardUnbound, HeadUnbound, WrongParamRef, PackedIgnored, PackedLookup,
+	CreatorNotExempt, WaiverEnded, WaiverNamesNothing,
+}
+
+// FailsOpen reports whether a check finds a way for a request to be admitted when the list narrows.
+func (c Check) FailsOpen() bool {
+	return slices.Contains([]Check{
+		FailurePolicyIgnore, ParamNotFoundAllow, NoDeny, PassesWhenEmpty, ConfigMapWatch, ShardUnbound, HeadUnbound, WrongParamRef, PackedLookup,
+	}, c)
 }
 
 // Finding is one fault of a policy or, if Binding is set, of that binding.
@@ -66,6 +78,8 @@ type Options struct {
 	IsMirrored func(*admissionv1.ValidatingAdmissionPolicyBinding) bool
 	// Lists describes, by name, the mirrors and lists that are known.
 	Lists map[string]List
+	// FromFiles says that the policies are those of some files, and not all that a cluster has.
+	FromFiles bool
 }
 
 // Run checks policies and bindings together.
@@ -75,9 +89,13 @@ func Run(policies []*admissionv1.ValidatingAdmissionPolicy, bindings []*admissio
 		l := &linter{Options: options, policy: p, scope: expr.NewScope(p.Spec.Variables)}
 		l.bindings = slices.DeleteFunc(slices.Clone(bindings), func(b *binding) bool { return b.Spec.PolicyName != p.Name })
 		l.checkEnforcement()
-		l.checkLookup()
-		l.checkLists(policies)
-		l.checkShards()
+		if isPacked(p) {
+			l.reportPacked()
+		} else {
+			l.checkLookup()
+			l.checkLists(policies)
+			l.checkBindings()
+		}
 		l.checkExemptions()
 		l.checkWatch(policies, bindings)
 		findings = append(findings, l.findings...)
@@ -110,11 +128,6 @@ func (l *linter) report(check Check, b *binding, path, message, fix string) {
 	l.findings = append(l.findings, finding)
 }
 
-// TakesAllowlist reports whether a policy's param is an Allowlist.
-func TakesAllowlist(p *admissionv1.ValidatingAdmissionPolicy) bool {
-	return p.Spec.ParamKind != nil && *p.Spec.ParamKind == admissionv1.ParamKind{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Allowlist"}
-}
-
 // TakesConfigMap reports whether a policy's param is a ConfigMap.
 func TakesConfigMap(p *admissionv1.ValidatingAdmissionPolicy) bool {
 	return p.Spec.ParamKind != nil && *p.Spec.ParamKind == admissionv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}
@@ -122,8 +135,8 @@ func TakesConfigMap(p *admissionv1.ValidatingAdmissionPolicy) bool {
 
 // IsLookup reports whether a policy, under these bindings, reads what a mirror publishes.
 func (o Options) IsLookup(p *admissionv1.ValidatingAdmissionPolicy, bindings []*admissionv1.ValidatingAdmissionPolicyBinding) bool {
-	_, takesList := TakesList(p)
-	return takesList || isPacked(p) || TakesConfigMap(p) && o.IsMirrored != nil && slices.ContainsFunc(bindings, o.IsMirrored)
+	_, readsList := KindRead(p)
+	return readsList || isPacked(p) || TakesConfigMap(p) && o.IsMirrored != nil && slices.ContainsFunc(bindings, o.IsMirrored)
 }
 
 func (l *linter) isMirrored() bool { return l.IsLookup(l.policy, l.bindings) }
@@ -141,7 +154,8 @@ func (l *linter) checkEnforcement() {
 		l.report(NoBinding, nil, "metadata.name", "the policy has no binding, so it enforces nothing", "add a ValidatingAdmissionPolicyBinding with validationActions: [Deny]")
 	}
 	for _, b := range l.bindings {
-		if !slices.Contains(b.Spec.ValidationActions, admissionv1.Deny) {
+		denies := slices.Contains(b.Spec.ValidationActions, admissionv1.Deny)
+		if !denies && !l.repeatsPartner(b) {
 			l.report(NoDeny, b, "spec.validationActions", fmt.Sprintf("the binding's actions are %v, so it refuses nothing", b.Spec.ValidationActions), "use Deny once the trial is over")
 		}
 		switch ref := b.Spec.ParamRef; {
@@ -150,6 +164,8 @@ func (l *linter) checkEnforcement() {
 			l.report(NoParamRef, b, "spec.paramRef", "the policy takes params and the binding names none, so params is null", "add a paramRef with parameterNotFoundAction: Deny")
 		case *l.policy.Spec.ParamKind == admissionv1.ParamKind{APIVersion: v1alpha1.GroupVersion.String(), Kind: "InventoryMirror"}:
 			// Such a policy protects what mirrors name. With no mirror there is nothing to protect.
+		case l.readsShards() && !denies:
+			// A lookup on trial needs Allow, since under Deny a missing param refuses whatever the actions are.
 		case ptr.Deref(ref.ParameterNotFoundAction, admissionv1.AllowAction) == admissionv1.AllowAction:
 			l.report(ParamNotFoundAllow, b, "spec.paramRef.parameterNotFoundAction", "while the param is missing, everything is admitted", "set parameterNotFoundAction: Deny")
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
@@ -42,39 +43,63 @@ func ShapeRead(p *admissionv1.ValidatingAdmissionPolicy) (packed.Shape, bool) {
 	return packed.ShapeOfPolicy(p)
 }
 
-// Disagreement says how a policy that is bound to a mirror's name differs from that mirror, or returns "".
+// KindRead returns the kind of list that a policy reads, whether as its param or through a head and shards.
+func KindRead(p *admissionv1.ValidatingAdmissionPolicy) (v1alpha1.ListKind, bool) {
+	if kind, takesList := TakesList(p); takesList {
+		return kind, true
+	}
+	if kind, readsShards := lookup.KindOf(p); readsShards {
+		return kind, true
+	}
+	return "", false
+}
+
+// MirrorOf returns the name of the mirror that a binding of that policy names, or "" if it names none.
+func MirrorOf(p *admissionv1.ValidatingAdmissionPolicy, b *admissionv1.ValidatingAdmissionPolicyBinding) string {
+	if _, takesList := TakesList(p); takesList && b.Spec.ParamRef != nil {
+		return b.Spec.ParamRef.Name
+	}
+	if !TakesConfigMap(p) {
+		return ""
+	}
+	if shard, isPackedShard := packed.RefOfBinding(b); isPackedShard {
+		return shard.Mirror
+	}
+	mirror, _, _ := param.SelectedBy(b)
+	return mirror
+}
+
+// Disagreement says how a policy that is bound to a mirror's list differs from that mirror, or returns "".
 func Disagreement(p *admissionv1.ValidatingAdmissionPolicy, list List) string {
-	shape, readsList := ShapeRead(p)
-	switch ownMatch := v1alpha1.Match(p.Annotations[v1alpha1.MatchAnnotation]).OrDefault(); {
+	switch kind, readsList := KindRead(p); {
 	case !readsList:
 		return ""
-	case shape.Kind != list.Kind.OrDefault():
-		return fmt.Sprintf("the policy has list %s, and the mirror has list %s", shape.Kind, list.Kind.OrDefault())
-	case lookup.Is(p) && ownMatch != list.Match.OrDefault():
-		return fmt.Sprintf("the rule has match %s, and the mirror has match %s", ownMatch, list.Match.OrDefault())
-	case len(list.Shapes) > 0 && !slices.Contains(list.Shapes, shape):
-		return fmt.Sprintf("the policy reads %s, and the mirror has %s", shape, list.Shapes[0])
+	case kind != list.Kind.OrDefault():
+		return fmt.Sprintf("the policy has list %s, and the mirror has list %s", kind, list.Kind.OrDefault())
+	case lookup.Is(p) && lookup.MatchOf(p) != list.Match.OrDefault():
+		return fmt.Sprintf("the rule has match %s, and the mirror has match %s", lookup.MatchOf(p), list.Match.OrDefault())
 	default:
 		return ""
 	}
 }
 
 func (l *linter) checkLists(policies []*policy) {
+	kind, _ := KindRead(l.policy)
+	deniesImages := kind == v1alpha1.KindDenylist && lookup.MatchOf(l.policy) == v1alpha1.MatchImage
 	for _, b := range l.bindings {
-		if b.Spec.ParamRef == nil {
+		if b.Spec.ParamRef == nil || l.repeatsPartner(b) {
 			continue
 		}
+		path := "spec.paramRef.name"
+		if b.Spec.ParamRef.Selector != nil {
+			path = "spec.paramRef.selector"
+		}
 		list, known := l.Lists[MirrorOf(l.policy, b)]
-		if shard, isShard := packed.RefOfBinding(b); isShard && shard.Index > 0 && isPacked(l.policy) {
-			continue // All shards would give the same findings, so only the first is checked.
-		}
 		if why := Disagreement(l.policy, list); known && why != "" {
-			l.report(ListMismatch, b, "spec.paramRef.name", why+", so every key is refused", "give the lookup the list, match and packed of its mirror")
+			l.report(ListMismatch, b, path, why+", so every key is refused", "give the lookup the list and match of its mirror")
 		}
-		shape, _ := ShapeRead(l.policy)
-		deniesImages := shape.Kind == v1alpha1.KindDenylist && l.policy.Annotations[v1alpha1.MatchAnnotation] == string(v1alpha1.MatchImage)
 		if deniesImages && !list.NoDigests && !slices.ContainsFunc(policies, l.requiresDigests) {
-			l.report(TagDodgesDigest, b, "spec.paramRef.name",
+			l.report(TagDodgesDigest, b, path,
 				"a denied digest can still be pulled through a tag, since admission doesn't know what a tag points at",
 				"require digests under selfContained: variables.images.all(image, image.contains('@'))")
 		}

@@ -8,13 +8,12 @@ import (
 	"github.com/google/cel-go/common/ast"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
 func (l *linter) checkLookup() {
 	// An empty Denylist is meant to admit. Its lease is what makes it fail closed.
-	if shape, _ := packed.ShapeOfPolicy(l.policy); TakesAllowlist(l.policy) || TakesConfigMap(l.policy) && shape.Kind != v1alpha1.KindDenylist {
+	if kind, _ := KindRead(l.policy); kind == v1alpha1.KindAllowlist || TakesConfigMap(l.policy) && kind != v1alpha1.KindDenylist {
 		l.checkEmpty()
 	}
 	if !l.isMirrored() {
