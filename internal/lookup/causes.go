@@ -7,6 +7,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/celfile"
+	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
 // Cause is why a lookup refuses a key. For each cause, the policy has one validation, and one variable that holds the keys
@@ -97,5 +98,5 @@ func (r refusal) validation(cel *celfile.Set) admissionv1.Validation {
 	if r.Message != "" && r.Cause.IsInventorysAnswer() {
 		message += "; " + r.Message
 	}
-	return admissionv1.Validation{Expression: cel.Fill("passes", r), Message: message, MessageExpression: cel.Fill("message", r)}
+	return admissionv1.Validation{Expression: cel.Fill("passes", r), Message: message, MessageExpression: expr.Wrap(cel.Fill("message", r))}
 }

@@ -123,6 +123,9 @@ func TestGoldens(t *testing.T) {
 			golden, err := os.ReadFile(path)
 			require.NoError(t, err)
 			assert.Equal(t, string(golden), text.String())
+			for line := range strings.SplitSeq(text.String(), "\n") {
+				assert.LessOrEqual(t, len(line), 160, line)
+			}
 		})
 	}
 }

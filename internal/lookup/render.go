@@ -78,6 +78,7 @@ const HeadSuffix = ".lease"
 // for the shards and for the head, which it makes from the given binding.
 func (s Spec) Render(policy *admissionv1.ValidatingAdmissionPolicy, binding *admissionv1.ValidatingAdmissionPolicyBinding) []*admissionv1.ValidatingAdmissionPolicyBinding {
 	spec := &policy.Spec
+	s.Exemption = expr.Wrap(s.Exemption) // Its digest must be that of what is installed.
 	if s.Exemption != "" {
 		spec.MatchConditions = append(spec.MatchConditions, admissionv1.MatchCondition{Name: ExemptionCondition, Expression: s.Exemption})
 	}
@@ -88,6 +89,7 @@ func (s Spec) Render(policy *admissionv1.ValidatingAdmissionPolicy, binding *adm
 		spec.Validations = append(spec.Validations, s.refusal(cause).validation(cel))
 	}
 	spec.Variables = expr.Used(s.variables(cel), spec.Validations...)
+	expr.WrapVariables(spec)
 	s.annotate(&policy.ObjectMeta, spec.Validations)
 
 	spec.ParamKind = &admissionv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}

@@ -60,10 +60,11 @@ func (r *Rule) noBypass(lookups []Lookup, options Options) (Bound, bool) {
 		for _, rule := range b.rules {
 			spec.MatchConstraints.ResourceRules = appendRule(spec.MatchConstraints.ResourceRules, rule)
 		}
-		spec.Validations = append(spec.Validations, admissionv1.Validation{Expression: "!(" + b.condition + ")", Message: lookup.MessagePrefix(r.Metadata.Name) + b.message})
+		spec.Validations = append(spec.Validations, admissionv1.Validation{Expression: expr.Wrap("!(" + b.condition + ")"), Message: lookup.MessagePrefix(r.Metadata.Name) + b.message})
 	}
 	variables := withOldVariables(slices.Concat(r.templateVariables(), r.ownVariables("")))
 	spec.Variables = expr.Used(slices.Concat(r.timeVariables(), variables), spec.Validations...)
+	expr.WrapVariables(spec)
 	return bound, true
 }
 
@@ -104,7 +105,7 @@ func (r *Rule) replicaSetBypasses() []bypass {
 	}, {
 		rules:     updatesOf("apps", "replicasets", "replicasets/status"),
 		condition: celFiles.Fill("changesDesiredReplicas", r.trusted(workload.Deployment)),
-		message:   "only the Deployment controller may change the annotation deployment.kubernetes.io/desired-replicas, which tells whether a template is an earlier one",
+		message:   "only the Deployment controller may change the annotation deployment.kubernetes.io/desired-replicas",
 	}}
 }
 
@@ -133,7 +134,7 @@ func (r *Rule) statefulSetBypasses() []bypass {
 	}, {
 		rules:     []admissionv1.NamedRuleWithOperations{resourceRule("apps", "*", "controllerrevisions")},
 		condition: celFiles.Fill("writesRevision", keepRevisions),
-		message:   "only a controller may write a ControllerRevision that a StatefulSet could make Pods from; to orphan what another operator owns, delete its revisions first",
+		message:   "only a controller may write a ControllerRevision that could start Pods; to orphan what an operator owns, first delete its revisions",
 	}}
 }
 

@@ -102,14 +102,18 @@ func (n *annotationNames) add(name string) {
 	}
 }
 
-// WildcardSyntax returns the regular expression of the annotations that the wildcards stand for.
-func (n annotationNames) WildcardSyntax() string {
-	return "^(" + strings.NewReplacer(".", "[.]", "*", ".*").Replace(strings.Join(n.Wildcards, "|")) + ")$"
+// WildcardSyntaxes returns the regular expressions of the annotations that the wildcards stand for. Each has few enough
+// of them for one line.
+func (n annotationNames) WildcardSyntaxes() (syntaxes []string) {
+	for some := range slices.Chunk(n.Wildcards, 2) {
+		syntaxes = append(syntaxes, "^("+strings.NewReplacer(".", "[.]", "*", ".*").Replace(strings.Join(some, "|"))+")$")
+	}
+	return syntaxes
 }
 
 var (
 	injectorNames     = namesOf(injectors)
-	injectorWildcards = regexp.MustCompile(injectorNames.WildcardSyntax())
+	injectorWildcards = regexp.MustCompile(strings.Join(injectorNames.WildcardSyntaxes(), "|"))
 )
 
 // IsImageAnnotation reports whether a common injector may take an image from an annotation of a Pod.

@@ -48,6 +48,7 @@ func (r *Rule) selfContained(options Options) Bound {
 	}
 	r.judgeStatuses(spec, sources)
 	spec.Variables = expr.Used(variables, spec.Validations...)
+	expr.WrapVariables(spec)
 	return bound
 }
 

@@ -3,14 +3,19 @@ package bench
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -26,7 +31,7 @@ func BenchmarkWithdrawal(b *testing.B) {
 		slices.Sort(seconds)
 		return seconds[len(seconds)/2]
 	}
-	short, long := median(mirrorList(b, cluster, 10, 0)), median(mirrorList(b, cluster, 50_000, 2))
+	short, long := median(mirrorList(b, cluster, 10)), median(mirrorList(b, cluster, 50_000))
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(short, "s/10-entries")
 	b.ReportMetric(long, "s/50000-entries")
@@ -39,7 +44,7 @@ func BenchmarkMirrorOfAMillion(b *testing.B) {
 	cluster := startMirrorCluster(b)
 	controller := startBesideHealthyMirror(b, cluster)
 	began := time.Now()
-	list := mirrorList(b, cluster, 1_000_000, 32)
+	list := mirrorList(b, cluster, 1_000_000)
 	b.ReportMetric(time.Since(began).Seconds(), "publish-s")
 	before, size := storedConfigMaps(b, cluster, nil)
 	b.ReportMetric(size, "stored-MiB")
@@ -48,13 +53,14 @@ func BenchmarkMirrorOfAMillion(b *testing.B) {
 	b.ReportMetric(size, "rewritten-MiB")
 	list.withdraw(b)
 	list.withdraw(b)
+	b.ReportMetric(list.renew(b), "renewal-KiB")
 	peak := runningPeakMiB(b, controller)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(peak, "peak-MiB")
 	require.Less(b, peak, 512.0)
 }
 
-// storedConfigMaps returns the versions of the shards and parts, and the MiB of those that an earlier call didn't see.
+// storedConfigMaps returns the versions of the heads and shards, and the MiB of those that an earlier call didn't see.
 func storedConfigMaps(b *testing.B, cluster *harness.Cluster, earlier []string) (versions []string, mib float64) {
 	var list corev1.ConfigMapList
 	require.NoError(b, cluster.List(b.Context(), &list, client.InNamespace(harness.OperatorNamespace)))
@@ -73,20 +79,18 @@ type mirroredList struct {
 	name      string
 }
 
-func mirrorList(b *testing.B, cluster *harness.Cluster, size, shards int) *mirroredList {
+func mirrorList(b *testing.B, cluster *harness.Cluster, size int) *mirroredList {
 	list := &mirroredList{cluster, startListing(b, size, "*"), fmt.Sprint("list-of-", size)}
 	m, err := harness.SampleMirror(list.inventory.URL, time.Hour, 3*time.Hour)
 	require.NoError(b, err)
-	if m.Name = list.name; shards > 0 {
-		m.Spec.Packed = &v1alpha1.Packed{Shards: int32(shards)}
-	}
+	m.Name = list.name
 	require.NoError(b, cluster.Create(b.Context(), m))
 	list.await(b, func() bool {
 		return slices.ContainsFunc(otherMirrors(b, cluster), func(m v1alpha1.InventoryMirror) bool {
 			return m.Name == list.name && m.Status.State == v1alpha1.StateConfirmed
 		})
 	})
-	installRule(b, cluster, list.name, nodeClasses.rule(list.name, shards))
+	installRule(b, cluster, list.name, nodeClasses.rule(list.name))
 	awaitVerdicts(b, cluster, nodeClasses.workload(list.name, listedKey(size-1)), nodeClasses.workload(list.name, listedKey(size)))
 	return list
 }
@@ -106,6 +110,43 @@ func (l *mirroredList) withdraw(b *testing.B) float64 {
 	seconds := time.Since(l.inventory.firstPollAt(size)).Seconds()
 	require.ErrorContains(b, refusal, "is not in the inventory")
 	return seconds
+}
+
+// renew lengthens the lease, and returns the KiB of the list's objects that were written for it, as JSON.
+func (l *mirroredList) renew(b *testing.B) (kib float64) {
+	objects := func() map[string]int {
+		time.Sleep(10 * time.Second) // What follows a change of the head has been written by then.
+		sizes := map[string]int{}
+		for _, kind := range []schema.GroupVersionKind{
+			corev1.SchemeGroupVersion.WithKind("ConfigMap"), batchv1.SchemeGroupVersion.WithKind("Job"), v1alpha1.GroupVersion.WithKind("Allowlist"),
+			v1alpha1.GroupVersion.WithKind("InventoryCheckpoint"), v1alpha1.GroupVersion.WithKind("InventoryMirror"),
+		} {
+			var all unstructured.UnstructuredList
+			all.SetGroupVersionKind(kind)
+			require.NoError(b, l.cluster.List(b.Context(), &all))
+			for _, object := range all.Items {
+				if text, _ := object.MarshalJSON(); strings.HasPrefix(object.GetName(), l.name) {
+					sizes[kind.Kind+object.GetResourceVersion()] = len(text)
+				}
+			}
+		}
+		return sizes
+	}
+	before, m := objects(), &v1alpha1.InventoryMirror{}
+	m.Name = l.name
+	require.NoError(b, l.cluster.Patch(b.Context(), m, client.RawPatch(client.Merge.Type(), []byte(`{"spec": {"maxStaleness": "4h"}}`))))
+	l.await(b, func() bool {
+		heads, err := l.cluster.Params(b.Context(), l.name, param.RoleHead)
+		require.NoError(b, err)
+		head, err := param.ReadHead(heads[0])
+		return err == nil && time.Until(head.ValidUntil.Time) > 3*time.Hour
+	})
+	for version, size := range objects() {
+		if before[version] == 0 {
+			kib += float64(size) / (1 << 10)
+		}
+	}
+	return kib
 }
 
 // await pauses for longer as time goes by, so that it times a short wait exactly and doesn't slow a long one.

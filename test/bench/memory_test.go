@@ -114,7 +114,7 @@ func BenchmarkMirrorsOfDensePages(b *testing.B) {
 // startBesideHealthyMirror starts a controller under the chart's memory limit, with a small mirror that has a short lease.
 func startBesideHealthyMirror(b *testing.B, cluster *harness.Cluster) *harness.Process {
 	createMirror(b, cluster, "healthy", startListing(b, 100, "search").URL, time.Second, 10*time.Second)
-	controller, err := cluster.StartController("--memory-limit=512Mi", "--configmap-namespaces="+harness.OperatorNamespace)
+	controller, err := cluster.StartController("--memory-limit=512Mi")
 	require.NoError(b, err)
 	_, err = cluster.WaitForState(b.Context(), "healthy", v1alpha1.StateConfirmed)
 	require.NoError(b, err)

@@ -80,7 +80,7 @@ func startMirrorCluster(b *testing.B) *harness.Cluster {
 	if _, err := os.Stat("/proc/self/status"); err != nil {
 		b.Skip("the controller's memory is read from /proc")
 	}
-	cluster, err := harness.Start(b.Context(), harness.Options{})
+	cluster, err := harness.Start(b.Context(), harness.Options{Controllers: true})
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, cluster.Stop()) })
 	require.NoError(b, cluster.Create(b.Context(), harness.TokenSecret()))

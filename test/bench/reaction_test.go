@@ -33,7 +33,7 @@ func BenchmarkReaction(b *testing.B) {
 		m.Name = name
 		edit(&m.Spec)
 		require.NoError(b, cluster.Create(b.Context(), m))
-		installRule(b, cluster, name, nodeClasses.rule(name, 0))
+		installRule(b, cluster, name, nodeClasses.rule(name))
 		var milliseconds []float64
 		for number := size - 1; number >= size-rounds; number-- {
 			workload := nodeClasses.workload(name, listedKey(number))

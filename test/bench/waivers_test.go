@@ -18,9 +18,9 @@ func BenchmarkWriteUnderWaivers(b *testing.B) {
 	b.Cleanup(func() { require.NoError(b, cluster.Stop()) })
 	var writes []client.Object
 	for size, count := range map[int]int{10: 0, 11: 1000} { // The size of a list only gives its rule a name.
-		passing := installList(b, cluster, nodeClasses, size, 0)
+		passing := installList(b, cluster, nodeClasses, size)
 		name := passing.GetNamespace()
-		files := nodeClasses.rule(name, 0) + "  selfContained: [{expression: size(variables.keys) > 0, message: no class}]\n"
+		files := nodeClasses.rule(name) + "  selfContained: [{expression: size(variables.keys) > 0, message: no class}]\n"
 		if count > 0 {
 			files += waiversOf(name, count)
 		}

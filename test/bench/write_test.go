@@ -21,72 +21,94 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/list"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
-	"github.com/vapmirror/vapmirror/internal/list/pattern"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
-// BenchmarkWriteUnderLookup is what the size of a list costs each write that the lookup matches.
-func BenchmarkWriteUnderLookup(b *testing.B) {
-	ctx := b.Context()
-	cluster, err := harness.Start(ctx, harness.Options{})
-	require.NoError(b, err)
-	b.Cleanup(func() { require.NoError(b, cluster.Stop()) })
-	require.NoError(b, cluster.InstallRule(ctx, "config/samples/node-class/rule.yaml", "--half", "lookup"))
-
-	for _, size := range []int{10, 1000, 50_000} {
-		key := fmt.Sprint("of-", size)
-		spec := &list.Spec{Entries: v1alpha1.Entries{key: {Raw: []byte(`{"teams":["*"]}`)}}, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour))}
-		for i := range size - 1 {
-			spec.Entries[fmt.Sprint("k", i)] = runtime.RawExtension{Raw: []byte("{}")}
-		}
-		object := list.NewObject(v1alpha1.KindAllowlist, list.Metadata("node-classes"), spec)
-		require.NoError(b, client.IgnoreNotFound(cluster.Delete(ctx, object)))
-		require.NoError(b, cluster.Create(ctx, object))
-		write := func(class string) error {
-			return cluster.Create(ctx, harness.Deployment("default", "web", class, 0), client.DryRunAll)
-		}
-		require.NoError(b, harness.Eventually(ctx, func() error {
-			if write("absent") == nil {
-				return errors.New("not enforced yet")
-			}
-			return write(key)
-		}))
-		b.Run(fmt.Sprint(size, "-entries"), func(b *testing.B) {
-			for b.Loop() {
-				require.NoError(b, write(key))
-			}
-		})
-	}
-}
-
-// BenchmarkWriteUnderShards compares a write under a long packed list with the same write, and the same rule,
-// under a plain list of ten entries.
-func BenchmarkWriteUnderShards(b *testing.B) {
+// BenchmarkWriteUnderLists compares a write under a long list with the same write, and the same rule, under a list of ten
+// entries. It compares that one with the same rule as the release aad9472 rendered it, which reads an Allowlist.
+func BenchmarkWriteUnderLists(b *testing.B) {
 	cluster, err := harness.Start(b.Context(), harness.Options{})
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, cluster.Stop()) })
 	lists := []struct {
-		of           subject
-		size, shards int
+		of   subject
+		size int
 	}{
-		{nodeClasses, 10, 0}, {nodeClasses, 50_000, 1}, {nodeClasses, 1_000_000, 16},
-		{digests, 10, 0}, {digests, 200_000, 16},
-		{addresses, 10, 0}, {addresses, 500_000, 16},
+		{nodeClasses, 10}, {nodeClasses, 3000}, {nodeClasses, 50_000}, {nodeClasses, 1_000_000},
+		{digests, 10}, {digests, 200_000},
+		{addresses, 10}, {addresses, 500_000},
 	}
-	var writes []client.Object
+	writes := []client.Object{installReleasedRule(b, cluster)}
 	for _, list := range lists {
-		writes = append(writes, installList(b, cluster, list.of, list.size, list.shards))
+		writes = append(writes, installList(b, cluster, list.of, list.size))
 	}
-	var plain float64
-	for i, seconds := range timeWrites(b, cluster, 500, writes) {
-		if lists[i].shards == 0 {
-			plain = seconds
-			b.ReportMetric(plain*1000, "ms/"+writes[i].GetNamespace())
+	seconds := timeWrites(b, cluster, 500, writes)
+	ratio(b, "10-classes/released", seconds[1], seconds[0])
+	var short float64
+	for i, list := range lists {
+		name := writes[i+1].GetNamespace()
+		if list.size == 10 {
+			short = seconds[i+1]
+			b.ReportMetric(short*1000, "ms/"+name)
 		} else {
-			ratio(b, writes[i].GetNamespace()+"/plain", seconds, plain)
+			ratio(b, name+"/10", seconds[i+1], short)
 		}
 	}
+}
+
+// installReleasedRule is installList for ten node classes, with the policy in testdata.
+func installReleasedRule(b *testing.B, cluster *harness.Cluster) client.Object {
+	const name = "released"
+	policy, err := os.ReadFile("testdata/aad9472-lookup.yaml")
+	require.NoError(b, err)
+	require.NoError(b, cluster.CreateNamespace(b.Context(), name))
+	require.NoError(b, cluster.Create(b.Context(), list.NewObject(v1alpha1.KindAllowlist, list.Metadata(name), nodeClasses.list(10))))
+	require.NoError(b, cluster.ApplyManifests(b.Context(), string(policy)))
+	admitted := nodeClasses.workload(name, listedKey(5))
+	awaitVerdicts(b, cluster, admitted, nodeClasses.workload(name, listedKey(10)))
+	return admitted
+}
+
+// BenchmarkWriteUnderImages compares a Deployment whose images have digests, under the lookups of the starters
+// image-repositories and denied-digests, with the same write under no rule.
+func BenchmarkWriteUnderImages(b *testing.B) {
+	ctx := b.Context()
+	cluster, err := harness.Start(ctx, harness.Options{})
+	require.NoError(b, err)
+	b.Cleanup(func() { require.NoError(b, cluster.Stop()) })
+	repositories := subject{match: v1alpha1.MatchImage, entry: func(i int) string { return fmt.Sprintf("registry.example/team-%d/app-%d", i%100, i) }}
+	allowed, denied := repositories.list(3000), digests.list(20_000)
+	for i := range len(allowed.Entries) {
+		allowed.Entries[repositories.entry(i)] = runtime.RawExtension{Raw: fmt.Appendf(nil, `{"teams":["team-%d","platform"]}`, i%100)}
+	}
+	require.NoError(b, cluster.Publish(ctx, param.Publication{Mirror: "image-repositories", Spec: allowed}))
+	require.NoError(b, cluster.Publish(ctx, param.Publication{Mirror: "denied-digests", Kind: v1alpha1.KindDenylist, Spec: denied}))
+	for _, name := range []string{"ruled", "free"} {
+		require.NoError(b, cluster.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"example.com/team": "platform"}}}))
+	}
+	for _, starter := range []string{"image-repositories", "denied-digests"} {
+		require.NoError(b, cluster.InstallRule(ctx, "config/starters/"+starter+"/rule.yaml", "--half", "lookup", "--namespaces", "ruled"))
+	}
+	write := func(namespace string, images, firstRepository, firstDigest int) client.Object {
+		deployment := harness.Deployment(namespace, "web", "", 0)
+		deployment.Spec.Template.Spec.Containers = make([]corev1.Container, images)
+		for i := range images {
+			image := repositories.entry(firstRepository+i*7) + ":1.2.3@" + digests.entry(firstDigest+i)
+			deployment.Spec.Template.Spec.Containers[i] = corev1.Container{Name: fmt.Sprint("c", i), Image: image}
+		}
+		return deployment
+	}
+	const unlisted = 50_000
+	awaitVerdicts(b, cluster, write("ruled", 1, 0, unlisted), write("ruled", 1, unlisted, unlisted))
+	awaitVerdicts(b, cluster, write("ruled", 1, 0, unlisted), write("ruled", 1, 0, 0))
+	seconds := timeWrites(b, cluster, 500, []client.Object{
+		write("free", 2, 0, unlisted), write("ruled", 2, 0, unlisted), write("free", 12, 0, unlisted), write("ruled", 12, 0, unlisted),
+	})
+	b.ReportMetric(seconds[0]*1000, "ms/2-free")
+	b.ReportMetric(seconds[2]*1000, "ms/12-free")
+	ratio(b, "2-images/free", seconds[1], seconds[0])
+	ratio(b, "12-images/free", seconds[3], seconds[2])
 }
 
 // subject is what a list holds, with the lookup that reads it.
@@ -130,9 +152,9 @@ var addresses = subject{
 	},
 }
 
-// rule returns a SplitRule that reads the mirror of the same name. With no shards, its list is plain.
-func (s subject) rule(name string, shards int) string {
-	rule := fmt.Sprintf(`
+// rule returns a SplitRule that reads the mirror of the same name.
+func (s subject) rule(name string) string {
+	return fmt.Sprintf(`
 apiVersion: vapmirror.io/v1alpha1
 kind: SplitRule
 metadata: {name: %[1]s}
@@ -144,30 +166,21 @@ spec:
     match: %[3]s
     expression: %[4]q
 `, name, s.keys, s.match, s.expression)
-	if shards > 0 {
-		rule += fmt.Sprintf("    packed: {shards: %d}\n", shards)
+}
+
+func (s subject) list(size int) *list.Spec {
+	spec := &list.Spec{Entries: v1alpha1.Entries{}, Match: s.match, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour))}
+	for i := range size {
+		spec.Entries[s.entry(i)] = runtime.RawExtension{Raw: []byte(s.attributes)}
 	}
-	return rule
+	return spec
 }
 
 // installList enforces an Allowlist in a namespace of its own, and returns a write that it admits.
-func installList(b *testing.B, cluster *harness.Cluster, of subject, size, shards int) client.Object {
+func installList(b *testing.B, cluster *harness.Cluster, of subject, size int) client.Object {
 	name := fmt.Sprint(size, "-", of.name)
-	spec := &list.Spec{Entries: v1alpha1.Entries{}, Match: of.match, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour))}
-	for i := range size {
-		spec.Entries[of.entry(i)] = runtime.RawExtension{Raw: []byte(of.attributes)}
-	}
-	pattern.Index(v1alpha1.KindAllowlist, spec)
-	if shards == 0 {
-		require.NoError(b, cluster.Create(b.Context(), list.NewObject(v1alpha1.KindAllowlist, list.Metadata(name), spec)))
-	} else {
-		configMaps, err := packed.Shape{Kind: v1alpha1.KindAllowlist, Shards: shards}.ConfigMaps(name, harness.OperatorNamespace, spec)
-		require.NoError(b, err)
-		for _, shard := range configMaps {
-			require.NoError(b, cluster.Create(b.Context(), shard))
-		}
-	}
-	installRule(b, cluster, name, of.rule(name, shards))
+	require.NoError(b, cluster.Publish(b.Context(), param.Publication{Mirror: name, Spec: of.list(size)}))
+	installRule(b, cluster, name, of.rule(name))
 	admitted := of.workload(name, of.entry(size/2))
 	awaitVerdicts(b, cluster, admitted, of.workload(name, of.entry(size)))
 	return admitted
@@ -269,8 +282,7 @@ func installPatterns(b *testing.B, cluster *harness.Cluster, kind v1alpha1.ListK
 		entry, _ := at(i)
 		spec.Entries[entry] = runtime.RawExtension{Raw: []byte("{}")}
 	}
-	pattern.Index(kind, spec)
-	require.NoError(b, cluster.Create(ctx, list.NewObject(kind, list.Metadata(name), spec)))
+	require.NoError(b, cluster.Publish(ctx, param.Publication{Mirror: name, Kind: kind, Spec: spec}))
 	installRule(b, cluster, name, fmt.Sprintf(`
 apiVersion: vapmirror.io/v1alpha1
 kind: SplitRule

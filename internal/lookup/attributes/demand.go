@@ -177,9 +177,9 @@ func (t tracer) ofIndexed(index ast.Expr, wanted *demand) *demand {
 	case index.Kind() == ast.LiteralKind:
 		return &demand{items: wanted}
 	case slices.Equal(path, expr.Path{"key"}):
-		return field("k.key")
+		return field("string(k.key)")
 	case slices.Equal(path, expr.Path{"request", "namespace"}):
-		return field("request.?namespace.orValue('')")
+		return field("string(request.?namespace.orValue(''))")
 	default:
 		return &demand{items: wanted, values: wanted}
 	}

@@ -328,7 +328,7 @@ spec:
     expression: |-
       // The keys that this param judges. A shard has every entry that could decide its keys.
       variables._isHead || dyn(params).data.count == '1' ? variables._keys : variables._keys.filter(k,
-        [!(size(k) > 1) ? '' : variables._depth == 0 || k.bits <= variables._depth ? k.block :
+        [!has(k.block) ? '' : variables._depth == 0 || k.bits <= variables._depth ? k.block :
           string(cidr(k.address + '/' + string(variables._depth)).masked())].all(route,
         [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
           sum * sum % 2147483647)[0] % int(dyn(params).data.count) == int(dyn(params).data.index)))
@@ -336,15 +336,15 @@ spec:
     expression: |-
       // Those of the keys that nothing excuses.
       (size(variables._exceptions) == 0 ? variables._ownKeys : variables._ownKeys.filter(k, !variables.excepted.exists(p,
-        size(k) > 1 && (isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
+        has(k.block) && (isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
           p == string(cidr(k.address + '/' + string(cidr(p).prefixLength())).masked()))))).filter(k, !variables._waivers.exists(w,
         (w[4] == '-' || [w[4].substring(1)].all(p, p == k.key ||
-          size(k) > 1 && (isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
+          has(k.block) && (isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
             p == string(cidr(k.address + '/' + string(cidr(p).prefixLength())).masked()))))))
   - name: _unreadable
     expression: |-
       // Refused: the key isn't of the kind that the list holds.
-      variables._isHead ? [] : variables.wanted.filter(k, !(size(k) > 1))
+      variables._isHead ? [] : variables.wanted.filter(k, !has(k.block))
   - name: _kept
     expression: |-
       // The entries that the mirror keeps during a freeze.
@@ -355,17 +355,17 @@ spec:
       // The keys that a shard may admit on the word of stamps which can't be trusted.
       !variables._isHead ? [] : variables.wanted.filter(k,
         variables._waiversDoubted.exists(w, (w[4] == '-' || [w[4].substring(1)].all(p, p == k.key ||
-          size(k) > 1 && (isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
+          has(k.block) && (isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
             p == string(cidr(k.address + '/' + string(cidr(p).prefixLength())).masked()))))) ||
-        variables._timerHasFired && 'vapmirror.io/keep-ends' in variables._annotations && size(k) > 1 &&
+        variables._timerHasFired && 'vapmirror.io/keep-ends' in variables._annotations && has(k.block) &&
         variables._kept.exists(p, isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
             p == string(cidr(k.address + '/' + string(cidr(p).prefixLength())).masked())) && !variables._showsTime ||
-        variables._exceptions.map(e, e.key).exists(p, size(k) > 1 && (isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
+        variables._exceptions.map(e, e.key).exists(p, has(k.block) && (isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
             p == string(cidr(k.address + '/' + string(cidr(p).prefixLength())).masked()))))
   - name: _frozenOut
     expression: |-
       // The keys that the freeze stops, which are those that the mirror doesn't keep. A doubted one has a refusal of its own.
-      !variables.frozen ? [] : variables.wanted.filter(k, size(k) > 1 && !(k in variables._doubted) &&
+      !variables.frozen ? [] : variables.wanted.filter(k, has(k.block) && !(k in variables._doubted) &&
         !variables._kept.exists(p, isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
             p == string(cidr(k.address + '/' + string(cidr(p).prefixLength())).masked())))
   - name: unconfirmed
@@ -383,7 +383,7 @@ spec:
   - name: _searches
     expression: |-
       // Each key that the entries decide, with the rows that would cover it, the most specific first.
-      variables._isHead ? [] : variables.wanted.filter(k, size(k) > 1 &&
+      variables._isHead ? [] : variables.wanted.filter(k, has(k.block) &&
         !variables.unconfirmed.exists(frozen, frozen.key == k.key)).map(k, {'k': dyn(k),
         'lane': dyn([('%x'.format([k.key]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
             sum * sum % 2147483647)[0] % 4),
@@ -430,9 +430,10 @@ spec:
   - name: missing
     expression: |-
       // Refused: no entry covers the key, or the most specific one is withheld.
-      (variables._decided.filter(k, !(size(k.row) > 0 && k.row[2] != 'vapmirror.io/withheld=t'))).filter(refused, !variables._waiversOfCauses.exists(w, w[2] == '1' && [dyn(refused).?k.orValue(refused)].all(k,
+      (variables._decided.filter(k, !(size(k.row) > 0 && k.row[2] !=
+        'vapmirror.io/withheld=t'))).filter(refused, !variables._waiversOfCauses.exists(w, w[2] == '1' && [dyn(refused).?k.orValue(refused)].all(k,
         (w[4] == '-' || [w[4].substring(1)].all(p, p == k.key ||
-          size(k) > 1 && (isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
+          has(k.block) && (isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
             p == string(cidr(k.address + '/' + string(cidr(p).prefixLength())).masked())))))))
   - name: _listed
     expression: |-

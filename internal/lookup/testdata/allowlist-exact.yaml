@@ -211,14 +211,14 @@ spec:
     expression: |-
       // The keys that this param judges. A shard has every entry that could decide its keys.
       variables._isHead || dyn(params).data.count == '1' ? variables._keys : variables._keys.filter(k,
-        [!(size(k) > 1) ? '' : k.couldBeEntry ? k.key : ''].all(route,
+        [!has(k.couldBeEntry) ? '' : k.couldBeEntry ? k.key : ''].all(route,
         [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
           sum * sum % 2147483647)[0] % int(dyn(params).data.count) == int(dyn(params).data.index)))
   - name: wanted
     expression: |-
       // Those of the keys that nothing excuses.
       size(variables._exceptions) == 0 ? variables._ownKeys : variables._ownKeys.filter(k, !variables.excepted.exists(p,
-        size(k) > 1 && (p == k.key)))
+        has(k.couldBeEntry) && (p == k.key)))
   - name: _kept
     expression: |-
       // The entries that the mirror keeps during a freeze.
@@ -228,13 +228,13 @@ spec:
     expression: |-
       // The keys that a shard may admit on the word of stamps which can't be trusted.
       !variables._isHead ? [] : variables.wanted.filter(k,
-        variables._timerHasFired && 'vapmirror.io/keep-ends' in variables._annotations && size(k) > 1 &&
+        variables._timerHasFired && 'vapmirror.io/keep-ends' in variables._annotations && has(k.couldBeEntry) &&
         variables._kept.exists(p, p == k.key) && !variables._showsTime ||
-        variables._exceptions.map(e, e.key).exists(p, size(k) > 1 && (p == k.key)))
+        variables._exceptions.map(e, e.key).exists(p, has(k.couldBeEntry) && (p == k.key)))
   - name: _frozenOut
     expression: |-
       // The keys that the freeze stops, which are those that the mirror doesn't keep. A doubted one has a refusal of its own.
-      !variables.frozen ? [] : variables.wanted.filter(k, size(k) > 1 && !(k in variables._doubted) &&
+      !variables.frozen ? [] : variables.wanted.filter(k, has(k.couldBeEntry) && !(k in variables._doubted) &&
         !variables._kept.exists(p, p == k.key))
   - name: unconfirmed
     expression: |-
@@ -247,7 +247,7 @@ spec:
   - name: _searches
     expression: |-
       // Each key that the entries decide, with the rows that would cover it, the most specific first.
-      variables._isHead ? [] : variables.wanted.filter(k, size(k) > 1 &&
+      variables._isHead ? [] : variables.wanted.filter(k, has(k.couldBeEntry) &&
         !variables.unconfirmed.exists(frozen, frozen.key == k.key)).map(k, {'k': dyn(k),
         'rows': dyn(k.couldBeEntry ? [k.key.replace('%', '%25').replace('\n', '%0A').replace('\t', '%09')] : [])})
   - name: _found

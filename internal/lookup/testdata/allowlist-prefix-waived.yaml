@@ -327,20 +327,20 @@ spec:
     expression: |-
       // The keys that this param judges. A shard has every entry that could decide its keys.
       variables._isHead || dyn(params).data.count == '1' ? variables._keys : variables._keys.filter(k,
-        [!(size(k) > 1) ? '' : variables._depth == 0 || size(k.key) <= variables._depth ? k.key : k.key.substring(0, variables._depth)].all(route,
+        [!has(k.stem) ? '' : variables._depth == 0 || size(k.key) <= variables._depth ? k.key : k.key.substring(0, variables._depth)].all(route,
         [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
           sum * sum % 2147483647)[0] % int(dyn(params).data.count) == int(dyn(params).data.index)))
   - name: wanted
     expression: |-
       // Those of the keys that nothing excuses.
       (size(variables._exceptions) == 0 ? variables._ownKeys : variables._ownKeys.filter(k, !variables.excepted.exists(p,
-        size(k) > 1 && (p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1)))))).filter(k, !variables._waivers.exists(w,
+        has(k.stem) && (p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1)))))).filter(k, !variables._waivers.exists(w,
         (w[4] == '-' || [w[4].substring(1)].all(p, p == k.key ||
-          size(k) > 1 && (p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1)))))))
+          has(k.stem) && (p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1)))))))
   - name: _unreadable
     expression: |-
       // Refused: the key isn't of the kind that the list holds.
-      variables._isHead ? [] : variables.wanted.filter(k, !(size(k) > 1))
+      variables._isHead ? [] : variables.wanted.filter(k, !has(k.stem))
   - name: _kept
     expression: |-
       // The entries that the mirror keeps during a freeze.
@@ -351,14 +351,14 @@ spec:
       // The keys that a shard may admit on the word of stamps which can't be trusted.
       !variables._isHead ? [] : variables.wanted.filter(k,
         variables._waiversDoubted.exists(w, (w[4] == '-' || [w[4].substring(1)].all(p, p == k.key ||
-          size(k) > 1 && (p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1)))))) ||
-        variables._timerHasFired && 'vapmirror.io/keep-ends' in variables._annotations && size(k) > 1 &&
+          has(k.stem) && (p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1)))))) ||
+        variables._timerHasFired && 'vapmirror.io/keep-ends' in variables._annotations && has(k.stem) &&
         variables._kept.exists(p, p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1))) && !variables._showsTime ||
-        variables._exceptions.map(e, e.key).exists(p, size(k) > 1 && (p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1)))))
+        variables._exceptions.map(e, e.key).exists(p, has(k.stem) && (p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1)))))
   - name: _frozenOut
     expression: |-
       // The keys that the freeze stops, which are those that the mirror doesn't keep. A doubted one has a refusal of its own.
-      !variables.frozen ? [] : variables.wanted.filter(k, size(k) > 1 && !(k in variables._doubted) &&
+      !variables.frozen ? [] : variables.wanted.filter(k, has(k.stem) && !(k in variables._doubted) &&
         !variables._kept.exists(p, p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1))))
   - name: unconfirmed
     expression: |-
@@ -375,7 +375,7 @@ spec:
   - name: _searches
     expression: |-
       // Each key that the entries decide, with the rows that would cover it, the most specific first.
-      variables._isHead ? [] : variables.wanted.filter(k, size(k) > 1 &&
+      variables._isHead ? [] : variables.wanted.filter(k, has(k.stem) &&
         !variables.unconfirmed.exists(frozen, frozen.key == k.key)).map(k, {'k': dyn(k),
         'lane': dyn([('%x'.format([k.key]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
             sum * sum % 2147483647)[0] % 4),
@@ -424,9 +424,10 @@ spec:
   - name: missing
     expression: |-
       // Refused: no entry covers the key, or the most specific one is withheld.
-      (variables._decided.filter(k, !(size(k.row) > 0 && k.row[2] != 'vapmirror.io/withheld=t'))).filter(refused, !variables._waiversOfCauses.exists(w, w[2] == '1' && [dyn(refused).?k.orValue(refused)].all(k,
+      (variables._decided.filter(k, !(size(k.row) > 0 && k.row[2] !=
+        'vapmirror.io/withheld=t'))).filter(refused, !variables._waiversOfCauses.exists(w, w[2] == '1' && [dyn(refused).?k.orValue(refused)].all(k,
         (w[4] == '-' || [w[4].substring(1)].all(p, p == k.key ||
-          size(k) > 1 && (p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1))))))))
+          has(k.stem) && (p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1))))))))
   - name: _listed
     expression: |-
       // The keys that an entry covers.

@@ -219,8 +219,8 @@ spec:
     expression: |-
       // The keys that this param judges. A shard has every entry that could decide its keys.
       variables._isHead || dyn(params).data.count == '1' || variables._depth == -1 ? variables._keys : variables._keys.filter(k,
-        size(k) > 1 && k.host.startsWith('*') ||
-        [!(size(k) > 1) ? '' : variables._depth == 0 || k.labels <= variables._depth ? k.host :
+        has(k.host) && k.host.startsWith('*') ||
+        [!has(k.host) ? '' : variables._depth == 0 || k.labels <= variables._depth ? k.host :
           k.host.split('.', k.labels - variables._depth + 1)[k.labels - variables._depth]].all(route,
         [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
           sum * sum % 2147483647)[0] % int(dyn(params).data.count) == int(dyn(params).data.index)))
@@ -228,11 +228,11 @@ spec:
     expression: |-
       // Those of the keys that nothing excuses.
       size(variables._exceptions) == 0 ? variables._ownKeys : variables._ownKeys.filter(k, !variables.excepted.exists(p,
-        size(k) > 1 && (p == k.host || p.startsWith('*.') && k.host.endsWith(p.substring(1)))))
+        has(k.host) && (p == k.host || p.startsWith('*.') && k.host.endsWith(p.substring(1)))))
   - name: _unreadable
     expression: |-
       // Refused: the key isn't of the kind that the list holds.
-      variables._isHead ? [] : variables.wanted.filter(k, !(size(k) > 1))
+      variables._isHead ? [] : variables.wanted.filter(k, !has(k.host))
   - name: _kept
     expression: |-
       // The entries that the mirror keeps during a freeze.
@@ -242,11 +242,11 @@ spec:
     expression: |-
       // The keys that a shard may admit on the word of stamps which can't be trusted.
       !variables._isHead ? [] : variables.wanted.filter(k,
-        variables._exceptions.map(e, e.key).exists(p, size(k) > 1 && (p == k.host || p.startsWith('*.') && k.host.endsWith(p.substring(1)))))
+        variables._exceptions.map(e, e.key).exists(p, has(k.host) && (p == k.host || p.startsWith('*.') && k.host.endsWith(p.substring(1)))))
   - name: _frozenOut
     expression: |-
       // The keys that the freeze stops, which are those that the mirror doesn't keep. A doubted one has a refusal of its own.
-      !variables.frozen ? [] : variables.wanted.filter(k, size(k) > 1 && !(k in variables._doubted) &&
+      !variables.frozen ? [] : variables.wanted.filter(k, has(k.host) && !(k in variables._doubted) &&
         !variables._kept.exists(p, p == k.host || p.startsWith('*.') && k.host.endsWith(p.substring(1))))
   - name: _lengths
     expression: |-
@@ -263,7 +263,7 @@ spec:
   - name: _searches
     expression: |-
       // Each key that the entries decide, with the rows that would cover it, the most specific first.
-      variables._isHead ? [] : variables.wanted.filter(k, size(k) > 1).map(k, {'k': dyn(k),
+      variables._isHead ? [] : variables.wanted.filter(k, has(k.host)).map(k, {'k': dyn(k),
         'rows': dyn([k.host] + variables._lengths.map(n, n < k.labels, '*.' + k.host.split('.', k.labels - n + 1)[k.labels - n]) +
           // The entries inside a wide key are listed in a row that has %% before the key, or before a wider pattern.
           (!(k.host.startsWith('*')) ? [] : ([k.host] +

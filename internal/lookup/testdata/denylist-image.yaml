@@ -254,8 +254,8 @@ spec:
     expression: |-
       // The keys that this param judges. A shard has every entry that could decide its keys.
       variables._isHead || dyn(params).data.count == '1' || variables._depth == -1 ? variables._keys : variables._keys.filter(k,
-        size(k) > 1 && variables._depth == 0 && k.digest != '' && k.tag != '' && 'tag' in variables._forms ||
-        [!(size(k) > 1) ? '' : variables._depth == 0 ? (k.digest == '' ? k.tag : k.digest) :
+        has(k.repository) && variables._depth == 0 && k.digest != '' && k.tag != '' && 'tag' in variables._forms ||
+        [!has(k.repository) ? '' : variables._depth == 0 ? (k.digest == '' ? k.tag : k.digest) :
           size(k.repository.split('/')) <= variables._depth ? k.repository :
           k.repository.substring(0, size(k.repository) - size(k.repository.split('/', variables._depth + 1)[variables._depth]) - 1)].all(route,
         [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
@@ -264,12 +264,12 @@ spec:
     expression: |-
       // Those of the keys that nothing excuses.
       size(variables._exceptions) == 0 ? variables._ownKeys : variables._ownKeys.filter(k, !variables.excepted.exists(p,
-        size(k) > 1 && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
+        has(k.repository) && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
           p == k.repository || (k.digest == '' ? p == k.tag : p == k.digest || p == k.pinned))))
   - name: _unreadable
     expression: |-
       // Refused: the key isn't of the kind that the list holds.
-      variables._isHead ? [] : variables.wanted.filter(k, !(size(k) > 1))
+      variables._isHead ? [] : variables.wanted.filter(k, !has(k.repository))
   - name: _kept
     expression: |-
       // The entries that the mirror keeps during a freeze.
@@ -279,12 +279,12 @@ spec:
     expression: |-
       // The keys that a shard may admit on the word of stamps which can't be trusted.
       !variables._isHead ? [] : variables.wanted.filter(k,
-        variables._exceptions.map(e, e.key).exists(p, size(k) > 1 && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
+        variables._exceptions.map(e, e.key).exists(p, has(k.repository) && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
             p == k.repository || (k.digest == '' ? p == k.tag : p == k.digest || p == k.pinned))))
   - name: _frozenOut
     expression: |-
       // The keys that the freeze stops, which are those that the mirror doesn't keep. A doubted one has a refusal of its own.
-      !variables.frozen ? [] : variables.wanted.filter(k, size(k) > 1 && !(k in variables._doubted) &&
+      !variables.frozen ? [] : variables.wanted.filter(k, has(k.repository) && !(k in variables._doubted) &&
         !variables._kept.exists(p, p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
             p == k.repository || (k.digest == '' ? p == k.tag : p == k.digest || p == k.pinned)))
   - name: _lengths
@@ -298,7 +298,7 @@ spec:
   - name: _searches
     expression: |-
       // Each key that the entries decide, with the rows that would cover it, the most specific first.
-      variables._isHead ? [] : variables.wanted.filter(k, size(k) > 1).map(k, {'k': dyn(k),
+      variables._isHead ? [] : variables.wanted.filter(k, has(k.repository)).map(k, {'k': dyn(k),
         'rows': dyn(variables._forms.map(form, k[form] != '', k[form]) + variables._lengths.map(n, n < size(k.repository.split('/')),
           k.repository.substring(0, size(k.repository) - size(k.repository.split('/', n + 1)[n])) + '*'))})
   - name: _found

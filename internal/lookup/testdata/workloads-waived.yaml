@@ -241,7 +241,11 @@ spec:
         'org.infisical.com/agent-image',
         'telegraf.influxdata.com/image'
       ]].map(names,
-      [given.filter(name, name in names || name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image|admission[.]datadoghq[.]com/.*dotnet-lib[.]version|admission[.]datadoghq[.]com/.*java-lib[.]version|admission[.]datadoghq[.]com/.*js-lib[.]version|admission[.]datadoghq[.]com/.*php-lib[.]version|admission[.]datadoghq[.]com/.*python-lib[.]version|admission[.]datadoghq[.]com/.*ruby-lib[.]version)$'))].map(found, size(found) == 0 ? [] :
+      [given.filter(name, name in names ||
+        name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image|admission[.]datadoghq[.]com/.*dotnet-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*java-lib[.]version|admission[.]datadoghq[.]com/.*js-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*php-lib[.]version|admission[.]datadoghq[.]com/.*python-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*ruby-lib[.]version)$'))].map(found, size(found) == 0 ? [] :
       (names.filter(name, name in found) + found.filter(name, !(name in names))).map(name, [string(given[name])].map(value,
         value.trim() == '' ? '' :
         name == 'config.linkerd.io/proxy-image' && given[?'config.linkerd.io/proxy-version'].orValue('').trim() != '' ? '' :
@@ -267,7 +271,8 @@ spec:
           'org.infisical.com/agent-image',
           'telegraf.influxdata.com/image'
         ] ? value :
-        name in ['sidecar.istio.io/proxyImageType'] ? (value in ['default', 'debug', 'distroless'] ? '' : 'the annotation ' + name + ': ' + value.replace('\n', ' ')) :
+        name in ['sidecar.istio.io/proxyImageType'] ? (value in ['default', 'debug', 'distroless'] ?
+          '' : 'the annotation ' + name + ': ' + value.replace('\n', ' ')) :
         name in [
           'sidecar.istio.io/userVolume',
           'proxy.istio.io/overrides',
@@ -276,10 +281,12 @@ spec:
           'openbao.org/agent-json-patch',
           'openbao.org/agent-init-json-patch',
           'consul.hashicorp.com/consul-sidecar-user-volume'
-        ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ? 'the annotation ' + name + ': ' + value.replace('\n', ' ') :
+        ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ?
+          'the annotation ' + name + ': ' + value.replace('\n', ' ') :
           value.findAll('(?i)"(image|reference)"\\s*:\\s*"[^"]*"').map(field, field.split('"')[3]).join('\n')) :
         name in ['config.linkerd.io/proxy-version'] ? string(given[?'config.linkerd.io/proxy-image'].orValue('cr.l5d.io/linkerd/proxy')) + ':' + value :
-        name in ['config.linkerd.io/init-image-version'] ? string(given[?'config.linkerd.io/init-image'].orValue('cr.l5d.io/linkerd/proxy-init')) + ':' + value :
+        name in ['config.linkerd.io/init-image-version'] ? string(given[?'config.linkerd.io/init-image'].orValue('cr.l5d.io/linkerd/proxy-init')) + ':' +
+          value :
         name in ['config.linkerd.io/debug-image-version'] ? string(given[?'config.linkerd.io/debug-image'].orValue('cr.l5d.io/linkerd/debug')) + ':' + value :
         name in ['admission.datadoghq.com/apm-inject.version'] ? 'gcr.io/datadoghq/apm-inject' + ':' + value :
         name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image)$') ? value :
@@ -299,18 +306,22 @@ spec:
   - name: _changed
     expression: |-
       oldObject == null || (
-      (request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' ? dyn(object).?spec.?template.?spec != dyn(oldObject).?spec.?template.?spec :
-      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ? dyn(object).?spec.?template.?spec != dyn(oldObject).?spec.?template.?spec :
+      (request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' ?
+        dyn(object).?spec.?template.?spec != dyn(oldObject).?spec.?template.?spec :
+      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ?
+        dyn(object).?spec.?template.?spec != dyn(oldObject).?spec.?template.?spec :
       request.resource.resource == 'pods' ? dyn(object).?spec.?containers != dyn(oldObject).?spec.?containers ||
         dyn(object).?spec.?ephemeralContainers != dyn(oldObject).?spec.?ephemeralContainers ||
         dyn(object).?spec.?initContainers != dyn(oldObject).?spec.?initContainers ||
         dyn(object).?spec.?volumes != dyn(oldObject).?spec.?volumes :
       request.resource.resource == 'podtemplates' ? dyn(object).?template.?spec != dyn(oldObject).?template.?spec :
-      request.resource.resource == 'cronjobs' ? dyn(object).?spec.?jobTemplate.?spec.?template.?spec != dyn(oldObject).?spec.?jobTemplate.?spec.?template.?spec :
+      request.resource.resource == 'cronjobs' ? dyn(object).?spec.?jobTemplate.?spec.?template.?spec !=
+        dyn(oldObject).?spec.?jobTemplate.?spec.?template.?spec :
       dyn(object).?spec.?template.?spec != dyn(oldObject).?spec.?template.?spec) ||
         [[dyn(object), dyn(oldObject)].map(o,
       request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' ? o.?spec.?template.?metadata.?annotations.orValue({}) :
-      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ? o.?spec.?template.?metadata.?annotations.orValue({}) :
+      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ?
+        o.?spec.?template.?metadata.?annotations.orValue({}) :
       request.resource.resource == 'pods' ? o.?metadata.?annotations.orValue({}) :
       request.resource.resource == 'podtemplates' ? o.?template.?metadata.?annotations.orValue({}) :
       request.resource.resource == 'cronjobs' ? o.?spec.?jobTemplate.?spec.?template.?metadata.?annotations.orValue({}) :
@@ -346,14 +357,18 @@ spec:
         'dapr.io/sidecar-image',
         'org.infisical.com/agent-image',
         'telegraf.influxdata.com/image'
-      ] || name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image|admission[.]datadoghq[.]com/.*dotnet-lib[.]version|admission[.]datadoghq[.]com/.*java-lib[.]version|admission[.]datadoghq[.]com/.*js-lib[.]version|admission[.]datadoghq[.]com/.*php-lib[.]version|admission[.]datadoghq[.]com/.*python-lib[.]version|admission[.]datadoghq[.]com/.*ruby-lib[.]version)$'))))) ||
+      ] || name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image|admission[.]datadoghq[.]com/.*dotnet-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*java-lib[.]version|admission[.]datadoghq[.]com/.*js-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*php-lib[.]version|admission[.]datadoghq[.]com/.*python-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*ruby-lib[.]version)$'))))) ||
         request.resource.group == 'apps' && request.resource.resource == 'deployments' &&
           dyn(oldObject).?spec.?paused.orValue(false) == true && dyn(object).?spec.?paused.orValue(false) != true ||
         request.resource.group == 'apps' && request.resource.resource == 'daemonsets' &&
           dyn(oldObject).?spec.?updateStrategy.?type.orValue('') == 'OnDelete' && dyn(object).?spec.?updateStrategy.?type.orValue('') != 'OnDelete' ||
         request.resource.group == 'apps' && request.resource.resource == 'statefulsets' &&
           (dyn(oldObject).?spec.?updateStrategy.?type.orValue('') == 'OnDelete' && dyn(object).?spec.?updateStrategy.?type.orValue('') != 'OnDelete' ||
-          dyn(object).?spec.?updateStrategy.?rollingUpdate.?partition.orValue(0) < dyn(oldObject).?spec.?updateStrategy.?rollingUpdate.?partition.orValue(0)) ||
+          dyn(object).?spec.?updateStrategy.?rollingUpdate.?partition.orValue(0) < dyn(oldObject).?spec.?updateStrategy.?rollingUpdate.?partition.orValue(0))
+            ||
         request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' &&
           dyn(oldObject).?spec.?paused.orValue(false) == true && dyn(object).?spec.?paused.orValue(false) != true ||
         request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' &&
@@ -409,7 +424,7 @@ metadata:
       system:serviceaccount:kube-system:replicaset-controller
       system:serviceaccount:kube-system:replication-controller
       system:serviceaccount:kube-system:statefulset-controller
-    vapmirror.io/exemption-digest: "175447f41de3cb44"
+    vapmirror.io/exemption-digest: e98ec80c4638be33
     vapmirror.io/folds-registries: "true"
     vapmirror.io/format: "2"
     vapmirror.io/list-kind: Allowlist
@@ -537,17 +552,23 @@ spec:
         'system:serviceaccount:kube-system:replication-controller',
         'system:serviceaccount:kube-system:statefulset-controller'
       ] && (
-        request.userInfo.username == 'system:kube-controller-manager' && (request.resource.resource in ['controllerrevisions', 'jobs', 'pods', 'replicasets']) ||
-        request.userInfo.username == 'system:serviceaccount:argo:rollouts' && ([dyn(object).metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false) == true)].all(owners,
-          owners.all(o, o.kind + '.' + (o.apiVersion.contains('/') ? o.apiVersion.split('/')[0] : '') in ['Rollout.argoproj.io', 'DeploymentConfig.apps.openshift.io', 'ReplicationController.', 'DaemonSet.apps', 'Deployment.apps', 'ReplicaSet.apps', 'StatefulSet.apps', 'CronJob.batch', 'Job.batch']) &&
+        request.userInfo.username == 'system:kube-controller-manager' &&
+          (request.resource.resource in ['controllerrevisions', 'jobs', 'pods', 'replicasets']) ||
+        request.userInfo.username == 'system:serviceaccount:argo:rollouts' &&
+          ([dyn(object).metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false) == true)].all(owners,
+          owners.all(o, o.kind + '.' + (o.apiVersion.contains('/') ?
+            o.apiVersion.split('/')[0] : '') in ['Rollout.argoproj.io', 'DeploymentConfig.apps.openshift.io', 'ReplicationController.', 'DaemonSet.apps',
+            'Deployment.apps', 'ReplicaSet.apps', 'StatefulSet.apps', 'CronJob.batch', 'Job.batch']) &&
           (oldObject == null || size(owners) > 0 && !(request.resource.resource + '.' + request.resource.group in ['rollouts.argoproj.io'])))) ||
         request.userInfo.username == 'system:serviceaccount:kube-system:cronjob-controller' && (request.resource.resource in ['jobs']) ||
-        request.userInfo.username == 'system:serviceaccount:kube-system:daemon-set-controller' && (request.resource.resource in ['pods', 'controllerrevisions']) ||
+        request.userInfo.username == 'system:serviceaccount:kube-system:daemon-set-controller' &&
+          (request.resource.resource in ['pods', 'controllerrevisions']) ||
         request.userInfo.username == 'system:serviceaccount:kube-system:deployment-controller' && (request.resource.resource in ['replicasets']) ||
         request.userInfo.username == 'system:serviceaccount:kube-system:job-controller' && (request.resource.resource in ['pods']) ||
         request.userInfo.username == 'system:serviceaccount:kube-system:replicaset-controller' && (request.resource.resource in ['pods']) ||
         request.userInfo.username == 'system:serviceaccount:kube-system:replication-controller' && (request.resource.resource in ['pods']) ||
-        request.userInfo.username == 'system:serviceaccount:kube-system:statefulset-controller' && (request.resource.resource in ['pods', 'controllerrevisions'])) &&
+        request.userInfo.username == 'system:serviceaccount:kube-system:statefulset-controller' &&
+          (request.resource.resource in ['pods', 'controllerrevisions'])) &&
         !(request.resource.group == 'apps' && request.resource.resource == 'replicasets' && oldObject != null &&
           ['pod-template-hash', 'rollouts-pod-template-hash'].exists(label, label in dyn(oldObject).?spec.?selector.?matchLabels.orValue({})) &&
           dyn(oldObject).spec.?replicas.orValue(0) == 0 && dyn(object).spec.?replicas.orValue(0) > 0 &&
@@ -556,12 +577,14 @@ spec:
   - name: changes-what-is-checked
     expression: |-
       oldObject == null || (
-      (request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' ? dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team ||
+      (request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' ?
+        dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team ||
         dyn(object).?spec.?template.?spec.?containers != dyn(oldObject).?spec.?template.?spec.?containers ||
         dyn(object).?spec.?template.?spec.?ephemeralContainers != dyn(oldObject).?spec.?template.?spec.?ephemeralContainers ||
         dyn(object).?spec.?template.?spec.?initContainers != dyn(oldObject).?spec.?template.?spec.?initContainers ||
         dyn(object).?spec.?template.?spec.?volumes != dyn(oldObject).?spec.?template.?spec.?volumes :
-      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ? dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team ||
+      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ?
+        dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team ||
         dyn(object).?spec.?template.?spec.?containers != dyn(oldObject).?spec.?template.?spec.?containers ||
         dyn(object).?spec.?template.?spec.?ephemeralContainers != dyn(oldObject).?spec.?template.?spec.?ephemeralContainers ||
         dyn(object).?spec.?template.?spec.?initContainers != dyn(oldObject).?spec.?template.?spec.?initContainers ||
@@ -576,9 +599,11 @@ spec:
         dyn(object).?template.?spec.?ephemeralContainers != dyn(oldObject).?template.?spec.?ephemeralContainers ||
         dyn(object).?template.?spec.?initContainers != dyn(oldObject).?template.?spec.?initContainers ||
         dyn(object).?template.?spec.?volumes != dyn(oldObject).?template.?spec.?volumes :
-      request.resource.resource == 'cronjobs' ? dyn(object).?spec.?jobTemplate.?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?jobTemplate.?spec.?template.?metadata.?labels.?team ||
+      request.resource.resource == 'cronjobs' ? dyn(object).?spec.?jobTemplate.?spec.?template.?metadata.?labels.?team !=
+        dyn(oldObject).?spec.?jobTemplate.?spec.?template.?metadata.?labels.?team ||
         dyn(object).?spec.?jobTemplate.?spec.?template.?spec.?containers != dyn(oldObject).?spec.?jobTemplate.?spec.?template.?spec.?containers ||
-        dyn(object).?spec.?jobTemplate.?spec.?template.?spec.?ephemeralContainers != dyn(oldObject).?spec.?jobTemplate.?spec.?template.?spec.?ephemeralContainers ||
+        dyn(object).?spec.?jobTemplate.?spec.?template.?spec.?ephemeralContainers !=
+          dyn(oldObject).?spec.?jobTemplate.?spec.?template.?spec.?ephemeralContainers ||
         dyn(object).?spec.?jobTemplate.?spec.?template.?spec.?initContainers != dyn(oldObject).?spec.?jobTemplate.?spec.?template.?spec.?initContainers ||
         dyn(object).?spec.?jobTemplate.?spec.?template.?spec.?volumes != dyn(oldObject).?spec.?jobTemplate.?spec.?template.?spec.?volumes :
       dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team ||
@@ -588,7 +613,8 @@ spec:
         dyn(object).?spec.?template.?spec.?volumes != dyn(oldObject).?spec.?template.?spec.?volumes) ||
         [[dyn(object), dyn(oldObject)].map(o,
       request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' ? o.?spec.?template.?metadata.?annotations.orValue({}) :
-      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ? o.?spec.?template.?metadata.?annotations.orValue({}) :
+      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ?
+        o.?spec.?template.?metadata.?annotations.orValue({}) :
       request.resource.resource == 'pods' ? o.?metadata.?annotations.orValue({}) :
       request.resource.resource == 'podtemplates' ? o.?template.?metadata.?annotations.orValue({}) :
       request.resource.resource == 'cronjobs' ? o.?spec.?jobTemplate.?spec.?template.?metadata.?annotations.orValue({}) :
@@ -624,7 +650,10 @@ spec:
         'dapr.io/sidecar-image',
         'org.infisical.com/agent-image',
         'telegraf.influxdata.com/image'
-      ] || name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image|admission[.]datadoghq[.]com/.*dotnet-lib[.]version|admission[.]datadoghq[.]com/.*java-lib[.]version|admission[.]datadoghq[.]com/.*js-lib[.]version|admission[.]datadoghq[.]com/.*php-lib[.]version|admission[.]datadoghq[.]com/.*python-lib[.]version|admission[.]datadoghq[.]com/.*ruby-lib[.]version)$'))))) ||
+      ] || name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image|admission[.]datadoghq[.]com/.*dotnet-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*java-lib[.]version|admission[.]datadoghq[.]com/.*js-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*php-lib[.]version|admission[.]datadoghq[.]com/.*python-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*ruby-lib[.]version)$'))))) ||
         request.resource.group == 'apps' && request.resource.resource == 'replicasets' && oldObject != null &&
           ['pod-template-hash', 'rollouts-pod-template-hash'].exists(label, label in dyn(oldObject).?spec.?selector.?matchLabels.orValue({})) &&
           dyn(oldObject).spec.?replicas.orValue(0) == 0 && dyn(object).spec.?replicas.orValue(0) > 0)
@@ -647,50 +676,68 @@ spec:
           (owned1 == null || 'f:' + f1 in owned1) && (!(f1 in old1) || new1[f1] != old1[f1] &&
           [type(new1[f1]) == list && f1 in ['containers', 'initContainers', 'env'] && owned1 != null && size(owned1['f:' + f1]) > 0].exists(named,
           (type(new1[f1]) != list ? [new1[f1]] : new1[f1].filter(e, !(e in old1[f1]) && (!named || new1[f1].exists_one(o, o.name == e.name)))).exists(new2,
-          [named ? owned1['f:' + f1][?'k:{"name":"' + new2.name + '"}'].orValue({}) : owned1 == null || type(new1[f1]) == list ? dyn(null) : owned1['f:' + f1]].exists(owned2,
-          (!named || size(owned2) > 0) && (type(old1[f1]) != list ? [old1[f1]] : old1[f1].filter(o, !named || o.name == new2.name)).all(old2, type(new2) != map ||
+          [named ? owned1['f:' + f1][?'k:{"name":"' + new2.name + '"}'].orValue({}) : owned1 == null ||
+            type(new1[f1]) == list ? dyn(null) : owned1['f:' + f1]].exists(owned2,
+          (!named || size(owned2) > 0) && (type(old1[f1]) != list ? [old1[f1]] : old1[f1].filter(o, !named ||
+            o.name == new2.name)).all(old2, type(new2) != map ||
         new2.exists(f2, (f1 != 'metadata' || f2 in ['labels', 'annotations', 'finalizers', 'ownerReferences']) &&
           (owned2 == null || 'f:' + f2 in owned2) && (!(f2 in old2) || new2[f2] != old2[f2] &&
           [type(new2[f2]) == list && f2 in ['containers', 'initContainers', 'env'] && owned2 != null && size(owned2['f:' + f2]) > 0].exists(named,
           (type(new2[f2]) != list ? [new2[f2]] : new2[f2].filter(e, !(e in old2[f2]) && (!named || new2[f2].exists_one(o, o.name == e.name)))).exists(new3,
-          [named ? owned2['f:' + f2][?'k:{"name":"' + new3.name + '"}'].orValue({}) : owned2 == null || type(new2[f2]) == list ? dyn(null) : owned2['f:' + f2]].exists(owned3,
-          (!named || size(owned3) > 0) && (type(old2[f2]) != list ? [old2[f2]] : old2[f2].filter(o, !named || o.name == new3.name)).all(old3, type(new3) != map ||
+          [named ? owned2['f:' + f2][?'k:{"name":"' + new3.name + '"}'].orValue({}) : owned2 == null ||
+            type(new2[f2]) == list ? dyn(null) : owned2['f:' + f2]].exists(owned3,
+          (!named || size(owned3) > 0) && (type(old2[f2]) != list ? [old2[f2]] : old2[f2].filter(o, !named ||
+            o.name == new3.name)).all(old3, type(new3) != map ||
         new3.exists(f3, f3 != 'deprecated.daemonset.template.generation' &&
           (owned3 == null || 'f:' + f3 in owned3) && (!(f3 in old3) || new3[f3] != old3[f3] &&
           [type(new3[f3]) == list && f3 in ['containers', 'initContainers', 'env'] && owned3 != null && size(owned3['f:' + f3]) > 0].exists(named,
           (type(new3[f3]) != list ? [new3[f3]] : new3[f3].filter(e, !(e in old3[f3]) && (!named || new3[f3].exists_one(o, o.name == e.name)))).exists(new4,
-          [named ? owned3['f:' + f3][?'k:{"name":"' + new4.name + '"}'].orValue({}) : owned3 == null || type(new3[f3]) == list ? dyn(null) : owned3['f:' + f3]].exists(owned4,
-          (!named || size(owned4) > 0) && (type(old3[f3]) != list ? [old3[f3]] : old3[f3].filter(o, !named || o.name == new4.name)).all(old4, type(new4) != map ||
+          [named ? owned3['f:' + f3][?'k:{"name":"' + new4.name + '"}'].orValue({}) : owned3 == null ||
+            type(new3[f3]) == list ? dyn(null) : owned3['f:' + f3]].exists(owned4,
+          (!named || size(owned4) > 0) && (type(old3[f3]) != list ? [old3[f3]] : old3[f3].filter(o, !named ||
+            o.name == new4.name)).all(old4, type(new4) != map ||
         new4.exists(f4, (owned4 == null || 'f:' + f4 in owned4) && (!(f4 in old4) || new4[f4] != old4[f4] &&
           [type(new4[f4]) == list && f4 in ['containers', 'initContainers', 'env'] && owned4 != null && size(owned4['f:' + f4]) > 0].exists(named,
           (type(new4[f4]) != list ? [new4[f4]] : new4[f4].filter(e, !(e in old4[f4]) && (!named || new4[f4].exists_one(o, o.name == e.name)))).exists(new5,
-          [named ? owned4['f:' + f4][?'k:{"name":"' + new5.name + '"}'].orValue({}) : owned4 == null || type(new4[f4]) == list ? dyn(null) : owned4['f:' + f4]].exists(owned5,
-          (!named || size(owned5) > 0) && (type(old4[f4]) != list ? [old4[f4]] : old4[f4].filter(o, !named || o.name == new5.name)).all(old5, type(new5) != map ||
+          [named ? owned4['f:' + f4][?'k:{"name":"' + new5.name + '"}'].orValue({}) : owned4 == null ||
+            type(new4[f4]) == list ? dyn(null) : owned4['f:' + f4]].exists(owned5,
+          (!named || size(owned5) > 0) && (type(old4[f4]) != list ? [old4[f4]] : old4[f4].filter(o, !named ||
+            o.name == new5.name)).all(old5, type(new5) != map ||
         new5.exists(f5, (owned5 == null || 'f:' + f5 in owned5) && (!(f5 in old5) || new5[f5] != old5[f5] &&
           [type(new5[f5]) == list && f5 in ['containers', 'initContainers', 'env'] && owned5 != null && size(owned5['f:' + f5]) > 0].exists(named,
           (type(new5[f5]) != list ? [new5[f5]] : new5[f5].filter(e, !(e in old5[f5]) && (!named || new5[f5].exists_one(o, o.name == e.name)))).exists(new6,
-          [named ? owned5['f:' + f5][?'k:{"name":"' + new6.name + '"}'].orValue({}) : owned5 == null || type(new5[f5]) == list ? dyn(null) : owned5['f:' + f5]].exists(owned6,
-          (!named || size(owned6) > 0) && (type(old5[f5]) != list ? [old5[f5]] : old5[f5].filter(o, !named || o.name == new6.name)).all(old6, type(new6) != map ||
+          [named ? owned5['f:' + f5][?'k:{"name":"' + new6.name + '"}'].orValue({}) : owned5 == null ||
+            type(new5[f5]) == list ? dyn(null) : owned5['f:' + f5]].exists(owned6,
+          (!named || size(owned6) > 0) && (type(old5[f5]) != list ? [old5[f5]] : old5[f5].filter(o, !named ||
+            o.name == new6.name)).all(old6, type(new6) != map ||
         new6.exists(f6, (owned6 == null || 'f:' + f6 in owned6) && (!(f6 in old6) || new6[f6] != old6[f6] &&
           [type(new6[f6]) == list && f6 in ['containers', 'initContainers', 'env'] && owned6 != null && size(owned6['f:' + f6]) > 0].exists(named,
           (type(new6[f6]) != list ? [new6[f6]] : new6[f6].filter(e, !(e in old6[f6]) && (!named || new6[f6].exists_one(o, o.name == e.name)))).exists(new7,
-          [named ? owned6['f:' + f6][?'k:{"name":"' + new7.name + '"}'].orValue({}) : owned6 == null || type(new6[f6]) == list ? dyn(null) : owned6['f:' + f6]].exists(owned7,
-          (!named || size(owned7) > 0) && (type(old6[f6]) != list ? [old6[f6]] : old6[f6].filter(o, !named || o.name == new7.name)).all(old7, type(new7) != map ||
+          [named ? owned6['f:' + f6][?'k:{"name":"' + new7.name + '"}'].orValue({}) : owned6 == null ||
+            type(new6[f6]) == list ? dyn(null) : owned6['f:' + f6]].exists(owned7,
+          (!named || size(owned7) > 0) && (type(old6[f6]) != list ? [old6[f6]] : old6[f6].filter(o, !named ||
+            o.name == new7.name)).all(old7, type(new7) != map ||
         new7.exists(f7, (owned7 == null || 'f:' + f7 in owned7) && (!(f7 in old7) || new7[f7] != old7[f7] &&
           [type(new7[f7]) == list && f7 in ['containers', 'initContainers', 'env'] && owned7 != null && size(owned7['f:' + f7]) > 0].exists(named,
           (type(new7[f7]) != list ? [new7[f7]] : new7[f7].filter(e, !(e in old7[f7]) && (!named || new7[f7].exists_one(o, o.name == e.name)))).exists(new8,
-          [named ? owned7['f:' + f7][?'k:{"name":"' + new8.name + '"}'].orValue({}) : owned7 == null || type(new7[f7]) == list ? dyn(null) : owned7['f:' + f7]].exists(owned8,
-          (!named || size(owned8) > 0) && (type(old7[f7]) != list ? [old7[f7]] : old7[f7].filter(o, !named || o.name == new8.name)).all(old8, type(new8) != map ||
+          [named ? owned7['f:' + f7][?'k:{"name":"' + new8.name + '"}'].orValue({}) : owned7 == null ||
+            type(new7[f7]) == list ? dyn(null) : owned7['f:' + f7]].exists(owned8,
+          (!named || size(owned8) > 0) && (type(old7[f7]) != list ? [old7[f7]] : old7[f7].filter(o, !named ||
+            o.name == new8.name)).all(old8, type(new8) != map ||
         new8.exists(f8, (owned8 == null || 'f:' + f8 in owned8) && (!(f8 in old8) || new8[f8] != old8[f8] &&
           [type(new8[f8]) == list && f8 in ['containers', 'initContainers', 'env'] && owned8 != null && size(owned8['f:' + f8]) > 0].exists(named,
           (type(new8[f8]) != list ? [new8[f8]] : new8[f8].filter(e, !(e in old8[f8]) && (!named || new8[f8].exists_one(o, o.name == e.name)))).exists(new9,
-          [named ? owned8['f:' + f8][?'k:{"name":"' + new9.name + '"}'].orValue({}) : owned8 == null || type(new8[f8]) == list ? dyn(null) : owned8['f:' + f8]].exists(owned9,
-          (!named || size(owned9) > 0) && (type(old8[f8]) != list ? [old8[f8]] : old8[f8].filter(o, !named || o.name == new9.name)).all(old9, type(new9) != map ||
+          [named ? owned8['f:' + f8][?'k:{"name":"' + new9.name + '"}'].orValue({}) : owned8 == null ||
+            type(new8[f8]) == list ? dyn(null) : owned8['f:' + f8]].exists(owned9,
+          (!named || size(owned9) > 0) && (type(old8[f8]) != list ? [old8[f8]] : old8[f8].filter(o, !named ||
+            o.name == new9.name)).all(old9, type(new9) != map ||
         new9.exists(f9, (owned9 == null || 'f:' + f9 in owned9) && (!(f9 in old9) || new9[f9] != old9[f9] &&
           [type(new9[f9]) == list && f9 in ['containers', 'initContainers', 'env'] && owned9 != null && size(owned9['f:' + f9]) > 0].exists(named,
           (type(new9[f9]) != list ? [new9[f9]] : new9[f9].filter(e, !(e in old9[f9]) && (!named || new9[f9].exists_one(o, o.name == e.name)))).exists(new10,
-          [named ? owned9['f:' + f9][?'k:{"name":"' + new10.name + '"}'].orValue({}) : owned9 == null || type(new9[f9]) == list ? dyn(null) : owned9['f:' + f9]].exists(owned10,
-          (!named || size(owned10) > 0) && (type(old9[f9]) != list ? [old9[f9]] : old9[f9].filter(o, !named || o.name == new10.name)).all(old10, type(new10) != map ||
+          [named ? owned9['f:' + f9][?'k:{"name":"' + new10.name + '"}'].orValue({}) : owned9 == null ||
+            type(new9[f9]) == list ? dyn(null) : owned9['f:' + f9]].exists(owned10,
+          (!named || size(owned10) > 0) && (type(old9[f9]) != list ? [old9[f9]] : old9[f9].filter(o, !named ||
+            o.name == new10.name)).all(old10, type(new10) != map ||
         false)))))))))))))))))))))))))))))))))))))))))))))))))))))))))).map(m, m.time)
   - name: _showsTime
     expression: |-
@@ -916,7 +963,11 @@ spec:
         'org.infisical.com/agent-image',
         'telegraf.influxdata.com/image'
       ]].map(names,
-      [given.filter(name, name in names || name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image|admission[.]datadoghq[.]com/.*dotnet-lib[.]version|admission[.]datadoghq[.]com/.*java-lib[.]version|admission[.]datadoghq[.]com/.*js-lib[.]version|admission[.]datadoghq[.]com/.*php-lib[.]version|admission[.]datadoghq[.]com/.*python-lib[.]version|admission[.]datadoghq[.]com/.*ruby-lib[.]version)$'))].map(found, size(found) == 0 ? [] :
+      [given.filter(name, name in names ||
+        name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image|admission[.]datadoghq[.]com/.*dotnet-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*java-lib[.]version|admission[.]datadoghq[.]com/.*js-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*php-lib[.]version|admission[.]datadoghq[.]com/.*python-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*ruby-lib[.]version)$'))].map(found, size(found) == 0 ? [] :
       (names.filter(name, name in found) + found.filter(name, !(name in names))).map(name, [string(given[name])].map(value,
         value.trim() == '' ? '' :
         name == 'config.linkerd.io/proxy-image' && given[?'config.linkerd.io/proxy-version'].orValue('').trim() != '' ? '' :
@@ -942,7 +993,8 @@ spec:
           'org.infisical.com/agent-image',
           'telegraf.influxdata.com/image'
         ] ? value :
-        name in ['sidecar.istio.io/proxyImageType'] ? (value in ['default', 'debug', 'distroless'] ? '' : 'the annotation ' + name + ': ' + value.replace('\n', ' ')) :
+        name in ['sidecar.istio.io/proxyImageType'] ? (value in ['default', 'debug', 'distroless'] ?
+          '' : 'the annotation ' + name + ': ' + value.replace('\n', ' ')) :
         name in [
           'sidecar.istio.io/userVolume',
           'proxy.istio.io/overrides',
@@ -951,10 +1003,12 @@ spec:
           'openbao.org/agent-json-patch',
           'openbao.org/agent-init-json-patch',
           'consul.hashicorp.com/consul-sidecar-user-volume'
-        ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ? 'the annotation ' + name + ': ' + value.replace('\n', ' ') :
+        ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ?
+          'the annotation ' + name + ': ' + value.replace('\n', ' ') :
           value.findAll('(?i)"(image|reference)"\\s*:\\s*"[^"]*"').map(field, field.split('"')[3]).join('\n')) :
         name in ['config.linkerd.io/proxy-version'] ? string(given[?'config.linkerd.io/proxy-image'].orValue('cr.l5d.io/linkerd/proxy')) + ':' + value :
-        name in ['config.linkerd.io/init-image-version'] ? string(given[?'config.linkerd.io/init-image'].orValue('cr.l5d.io/linkerd/proxy-init')) + ':' + value :
+        name in ['config.linkerd.io/init-image-version'] ? string(given[?'config.linkerd.io/init-image'].orValue('cr.l5d.io/linkerd/proxy-init')) + ':' +
+          value :
         name in ['config.linkerd.io/debug-image-version'] ? string(given[?'config.linkerd.io/debug-image'].orValue('cr.l5d.io/linkerd/debug')) + ':' + value :
         name in ['admission.datadoghq.com/apm-inject.version'] ? 'gcr.io/datadoghq/apm-inject' + ':' + value :
         name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image)$') ? value :
@@ -984,7 +1038,8 @@ spec:
   - name: oldPodMetadata
     expression: |-
       request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' ? dyn(oldObject).?spec.?template.?metadata.orValue({}) :
-      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ? dyn(oldObject).?spec.?template.?metadata.orValue({}) :
+      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ?
+        dyn(oldObject).?spec.?template.?metadata.orValue({}) :
       request.resource.resource == 'pods' ? dyn(oldObject).?metadata.orValue({}) :
       request.resource.resource == 'podtemplates' ? dyn(oldObject).?template.?metadata.orValue({}) :
       request.resource.resource == 'cronjobs' ? dyn(oldObject).?spec.?jobTemplate.?spec.?template.?metadata.orValue({}) :
@@ -1027,7 +1082,11 @@ spec:
         'org.infisical.com/agent-image',
         'telegraf.influxdata.com/image'
       ]].map(names,
-      [given.filter(name, name in names || name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image|admission[.]datadoghq[.]com/.*dotnet-lib[.]version|admission[.]datadoghq[.]com/.*java-lib[.]version|admission[.]datadoghq[.]com/.*js-lib[.]version|admission[.]datadoghq[.]com/.*php-lib[.]version|admission[.]datadoghq[.]com/.*python-lib[.]version|admission[.]datadoghq[.]com/.*ruby-lib[.]version)$'))].map(found, size(found) == 0 ? [] :
+      [given.filter(name, name in names ||
+        name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image|admission[.]datadoghq[.]com/.*dotnet-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*java-lib[.]version|admission[.]datadoghq[.]com/.*js-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*php-lib[.]version|admission[.]datadoghq[.]com/.*python-lib[.]version)$') ||
+        name.matches('^(admission[.]datadoghq[.]com/.*ruby-lib[.]version)$'))].map(found, size(found) == 0 ? [] :
       (names.filter(name, name in found) + found.filter(name, !(name in names))).map(name, [string(given[name])].map(value,
         value.trim() == '' ? '' :
         name == 'config.linkerd.io/proxy-image' && given[?'config.linkerd.io/proxy-version'].orValue('').trim() != '' ? '' :
@@ -1053,7 +1112,8 @@ spec:
           'org.infisical.com/agent-image',
           'telegraf.influxdata.com/image'
         ] ? value :
-        name in ['sidecar.istio.io/proxyImageType'] ? (value in ['default', 'debug', 'distroless'] ? '' : 'the annotation ' + name + ': ' + value.replace('\n', ' ')) :
+        name in ['sidecar.istio.io/proxyImageType'] ? (value in ['default', 'debug', 'distroless'] ?
+          '' : 'the annotation ' + name + ': ' + value.replace('\n', ' ')) :
         name in [
           'sidecar.istio.io/userVolume',
           'proxy.istio.io/overrides',
@@ -1062,10 +1122,12 @@ spec:
           'openbao.org/agent-json-patch',
           'openbao.org/agent-init-json-patch',
           'consul.hashicorp.com/consul-sidecar-user-volume'
-        ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ? 'the annotation ' + name + ': ' + value.replace('\n', ' ') :
+        ] ? (value.matches('(?i)\\\\u00(2f|[4-7])|"path"\\s*:\\s*"(\\\\.|[^"\\\\])*\\\\?/image"') ?
+          'the annotation ' + name + ': ' + value.replace('\n', ' ') :
           value.findAll('(?i)"(image|reference)"\\s*:\\s*"[^"]*"').map(field, field.split('"')[3]).join('\n')) :
         name in ['config.linkerd.io/proxy-version'] ? string(given[?'config.linkerd.io/proxy-image'].orValue('cr.l5d.io/linkerd/proxy')) + ':' + value :
-        name in ['config.linkerd.io/init-image-version'] ? string(given[?'config.linkerd.io/init-image'].orValue('cr.l5d.io/linkerd/proxy-init')) + ':' + value :
+        name in ['config.linkerd.io/init-image-version'] ? string(given[?'config.linkerd.io/init-image'].orValue('cr.l5d.io/linkerd/proxy-init')) + ':' +
+          value :
         name in ['config.linkerd.io/debug-image-version'] ? string(given[?'config.linkerd.io/debug-image'].orValue('cr.l5d.io/linkerd/debug')) + ':' + value :
         name in ['admission.datadoghq.com/apm-inject.version'] ? 'gcr.io/datadoghq/apm-inject' + ':' + value :
         name.matches('^(admission[.]datadoghq[.]com/.*[.]custom-image)$') ? value :
@@ -1097,11 +1159,14 @@ spec:
           ['pod-template-hash', 'rollouts-pod-template-hash'].exists(label, label in dyn(oldObject).?spec.?selector.?matchLabels.orValue({})) &&
           dyn(oldObject).spec.?replicas.orValue(0) == 0 && dyn(object).spec.?replicas.orValue(0) > 0 ||
         (
-      (request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' ? dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team :
-      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ? dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team :
+      (request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' ?
+        dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team :
+      request.resource.group == 'apps.openshift.io' && request.resource.resource == 'deploymentconfigs' ?
+        dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team :
       request.resource.resource == 'pods' ? dyn(object).?metadata.?labels.?team != dyn(oldObject).?metadata.?labels.?team :
       request.resource.resource == 'podtemplates' ? dyn(object).?template.?metadata.?labels.?team != dyn(oldObject).?template.?metadata.?labels.?team :
-      request.resource.resource == 'cronjobs' ? dyn(object).?spec.?jobTemplate.?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?jobTemplate.?spec.?template.?metadata.?labels.?team :
+      request.resource.resource == 'cronjobs' ? dyn(object).?spec.?jobTemplate.?spec.?template.?metadata.?labels.?team !=
+        dyn(oldObject).?spec.?jobTemplate.?spec.?template.?metadata.?labels.?team :
       dyn(object).?spec.?template.?metadata.?labels.?team != dyn(oldObject).?spec.?template.?metadata.?labels.?team)) ? variables.keys : variables.newKeys)
   - name: frozen
     expression: |-
@@ -1200,7 +1265,7 @@ spec:
     expression: |-
       // The keys that this param judges. A shard has every entry that could decide its keys.
       variables._isHead || dyn(params).data.count == '1' ? variables._keys : variables._keys.filter(k,
-        [!(size(k) > 1) ? '' : variables._depth == 0 ? (k.digest == '' ? k.tag : k.digest) :
+        [!has(k.repository) ? '' : variables._depth == 0 ? (k.digest == '' ? k.tag : k.digest) :
           size(k.repository.split('/')) <= variables._depth ? k.repository :
           k.repository.substring(0, size(k.repository) - size(k.repository.split('/', variables._depth + 1)[variables._depth]) - 1)].all(route,
         [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
@@ -1209,15 +1274,15 @@ spec:
     expression: |-
       // Those of the keys that nothing excuses.
       (size(variables._exceptions) == 0 ? variables._ownKeys : variables._ownKeys.filter(k, !variables.excepted.exists(p,
-        size(k) > 1 && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
+        has(k.repository) && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
           p == k.repository || (k.digest == '' ? p == k.tag : p == k.digest || p == k.pinned))))).filter(k, !variables._waivers.exists(w,
         (w[4] == '-' || [w[4].substring(1)].all(p, p == k.key ||
-          size(k) > 1 && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
+          has(k.repository) && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
             p == k.repository || (k.digest == '' ? p == k.tag : p == k.digest || p == k.pinned))))))
   - name: _unreadable
     expression: |-
       // Refused: the key isn't of the kind that the list holds.
-      variables._isHead ? [] : variables.wanted.filter(k, !(size(k) > 1))
+      variables._isHead ? [] : variables.wanted.filter(k, !has(k.repository))
   - name: _kept
     expression: |-
       // The entries that the mirror keeps during a freeze.
@@ -1229,17 +1294,17 @@ spec:
       !variables._isHead ? [] : variables.wanted.filter(k,
         variables._isBackdated ||
         variables._waiversDoubted.exists(w, (w[4] == '-' || [w[4].substring(1)].all(p, p == k.key ||
-          size(k) > 1 && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
+          has(k.repository) && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
             p == k.repository || (k.digest == '' ? p == k.tag : p == k.digest || p == k.pinned))))) ||
-        variables._timerHasFired && 'vapmirror.io/keep-ends' in variables._annotations && size(k) > 1 &&
+        variables._timerHasFired && 'vapmirror.io/keep-ends' in variables._annotations && has(k.repository) &&
         variables._kept.exists(p, p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
             p == k.repository || (k.digest == '' ? p == k.tag : p == k.digest || p == k.pinned)) && !variables._showsTime ||
-        variables._exceptions.map(e, e.key).exists(p, size(k) > 1 && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
+        variables._exceptions.map(e, e.key).exists(p, has(k.repository) && (p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
             p == k.repository || (k.digest == '' ? p == k.tag : p == k.digest || p == k.pinned))))
   - name: _frozenOut
     expression: |-
       // The keys that the freeze stops, which are those that the mirror doesn't keep. A doubted one has a refusal of its own.
-      !variables.frozen ? [] : variables.wanted.filter(k, size(k) > 1 && !(k in variables._doubted) &&
+      !variables.frozen ? [] : variables.wanted.filter(k, has(k.repository) && !(k in variables._doubted) &&
         !variables._kept.exists(p, p.endsWith('/*') ? k.repository.startsWith(p.substring(0, size(p) - 1)) :
             p == k.repository || (k.digest == '' ? p == k.tag : p == k.digest || p == k.pinned)))
   - name: unconfirmed
@@ -1257,7 +1322,7 @@ spec:
   - name: _searches
     expression: |-
       // Each key that the entries decide, with the rows that would cover it, the most specific first.
-      variables._isHead ? [] : variables.wanted.filter(k, size(k) > 1 &&
+      variables._isHead ? [] : variables.wanted.filter(k, has(k.repository) &&
         !variables.unconfirmed.exists(frozen, frozen.key == k.key)).map(k, {'k': dyn(k),
         'rows': dyn(variables._forms.map(form, k[form] != '', k[form]) + variables._lengths.map(n, n < size(k.repository.split('/')),
           k.repository.substring(0, size(k.repository) - size(k.repository.split('/', n + 1)[n])) + '*'))})
@@ -1401,7 +1466,8 @@ spec:
   validations:
   - expression: |-
       !(request.resource.group == 'apps' && request.resource.resource == 'replicasets' && request.?subResource.orValue('') == 'scale'
-        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:deployment-controller'])
+        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts',
+          'system:serviceaccount:kube-system:deployment-controller'])
         && dyn(oldObject).?spec.?replicas.orValue(0) == 0 && dyn(object).?spec.?replicas.orValue(0) > 0
         && dyn(oldObject).?status.?selector.orValue('').split(',').exists(term, term.split('=')[0] in ['pod-template-hash', 'rollouts-pod-template-hash']))
     message: |-
@@ -1409,10 +1475,11 @@ spec:
   - expression: |-
       !(request.resource.group == 'apps' && request.resource.resource == 'replicasets' && oldObject != null &&
           ['pod-template-hash', 'rollouts-pod-template-hash'].exists(label, label in dyn(oldObject).?spec.?selector.?matchLabels.orValue({}))
-        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:deployment-controller'])
+        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts',
+          'system:serviceaccount:kube-system:deployment-controller'])
         && dyn(object).metadata.?annotations[?'deployment.kubernetes.io/desired-replicas'] !=
           dyn(oldObject).metadata.?annotations[?'deployment.kubernetes.io/desired-replicas'])
-    message: 'rule images: only the Deployment controller may change the annotation deployment.kubernetes.io/desired-replicas, which tells whether a template is an earlier one'
+    message: 'rule images: only the Deployment controller may change the annotation deployment.kubernetes.io/desired-replicas'
   - expression: |-
       !(request.resource.group == 'apps' && request.resource.resource == 'statefulsets' && request.?subResource.orValue('') == ''
         && dyn(object).?spec.?updateStrategy.?rollingUpdate.?partition.orValue(0) > dyn(oldObject).?spec.?updateStrategy.?rollingUpdate.?partition.orValue(0)
@@ -1420,12 +1487,14 @@ spec:
     message: 'rule images: a higher partition would bring back a template that no Pod runs any more; to go back to it, use kubectl rollout undo'
   - expression: |-
       !(request.resource.group == 'apps' && request.resource.resource == 'statefulsets' && request.?subResource.orValue('') == 'status'
-        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:statefulset-controller'])
+        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts',
+          'system:serviceaccount:kube-system:statefulset-controller'])
         && ['currentRevision', 'updateRevision', 'currentReplicas'].exists(f, dyn(object).?status[?f] != dyn(oldObject).?status[?f]))
     message: 'rule images: only the StatefulSet controller may say which revision is current, since Pods are made from it'
   - expression: |-
       !(request.resource.group == '' && request.resource.resource == 'pods' && dyn(object).metadata.?labels[?'controller-revision-hash'].hasValue()
-        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:daemon-set-controller', 'system:serviceaccount:kube-system:statefulset-controller'])
+        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts',
+          'system:serviceaccount:kube-system:daemon-set-controller', 'system:serviceaccount:kube-system:statefulset-controller'])
         && (!(request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] ||
           'system:nodes' in request.userInfo.?groups.orValue([]) || request.userInfo.username.startsWith('system:serviceaccount:') &&
           !request.userInfo.username.startsWith('system:serviceaccount:' + request.?namespace.orValue('') + ':')) ||
@@ -1436,7 +1505,8 @@ spec:
     message: 'rule images: only a controller may set the label controller-revision-hash, by which a StatefulSet tells whether an earlier template still runs'
   - expression: |-
       !(request.resource.group == 'apps' && request.resource.resource == 'controllerrevisions'
-        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts', 'system:serviceaccount:kube-system:daemon-set-controller', 'system:serviceaccount:kube-system:statefulset-controller'])
+        && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts',
+          'system:serviceaccount:kube-system:daemon-set-controller', 'system:serviceaccount:kube-system:statefulset-controller'])
         && (type(dyn(object).data) != map || dyn(object).data.exists(field, field.matches('^(?i)spec$')))
         && (oldObject == null ? !((request.userInfo.username in ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] ||
           'system:nodes' in request.userInfo.?groups.orValue([]) || request.userInfo.username.startsWith('system:serviceaccount:') &&
@@ -1446,9 +1516,10 @@ spec:
           dyn(oldObject).metadata.?ownerReferences.orValue([]).exists(o,
             o.?controller.orValue(false) == true && o.kind != 'StatefulSet' && !o.apiVersion.startsWith('apps/')) &&
           dyn(object).metadata.?ownerReferences != dyn(oldObject).metadata.?ownerReferences))
-    message: 'rule images: only a controller may write a ControllerRevision that a StatefulSet could make Pods from; to orphan what another operator owns, delete its revisions first'
+    message: 'rule images: only a controller may write a ControllerRevision that could start Pods; to orphan what an operator owns, first delete its revisions'
   - expression: |-
-      !(request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts'])
+      !(request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' &&
+        !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts'])
         && dyn(object).?status.?stableRS != dyn(oldObject).?status.?stableRS)
     message: |-
       rule images: only the Rollout's controller may say which ReplicaSet is stable
