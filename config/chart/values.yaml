@@ -43,12 +43,8 @@ crds:
   # They are upgraded with the chart, and kept when it is uninstalled.
   install: true
 
-# The namespaces in which a mirror may write a ConfigMap. Each must exist.
+# The namespaces that a mirror's spec.configMap may name. Each must exist.
 configMapNamespaces: []
-
-# Lets mirrors set spec.packed. The controller may then write ConfigMaps in its own namespace, and the
-# keep-alive binding makes each API server cache the cluster's ConfigMaps.
-packedLists: true
 
 # The resources that a mirror's source.kubernetes may read: in one namespace, which must exist, or else in all.
 # Secrets and wildcards are refused.
@@ -67,7 +63,8 @@ receiver:
   from: []
 
 guard:
-  # Only the controller and this group may change or delete a list, a shard, a checkpoint or a mirror's ConfigMap.
+  # Only the controller and this group may write a list with its head, shards and timer, a checkpoint or a mirror's ConfigMap.
+  # The guard also keeps both from using their rights on Jobs to start a Pod.
   # An upgrade that turns this off removes the guard. An uninstall keeps it.
   enabled: true
   breakGlassGroup: vapmirror:break-glass

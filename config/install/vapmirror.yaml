@@ -1997,6 +1997,23 @@ spec:
       status: {}
 
 ---
+# Source: vapmirror/templates/break-glass.yaml
+# The group may publish in the controller's place, as vapmirror override and except do when no controller runs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: vapmirror-break-glass
+  labels:
+    app.kubernetes.io/name: vapmirror
+    app.kubernetes.io/version: "v0.1.0"
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- {apiGroups: [vapmirror.io], resources: [allowlists, denylists, inventorycheckpoints], verbs: [get, list, watch, create, update, patch, delete]}
+# With no update, the policy vapmirror-on-call limits what the group may change in a mirror.
+- {apiGroups: [vapmirror.io], resources: [inventorymirrors], verbs: [get, list, watch, patch]}
+- {apiGroups: [vapmirror.io], resources: [inventorymirrors/status], verbs: [update, patch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [get, list, watch]}
+---
 # Source: vapmirror/templates/explainer.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -2062,18 +2079,6 @@ rules:
   verbs:
   - get
   - list
----
-# Source: vapmirror/templates/guard.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: vapmirror-break-glass
-  labels:
-    app.kubernetes.io/name: vapmirror
-    app.kubernetes.io/version: "v0.1.0"
-  annotations: {helm.sh/resource-policy: keep}
-rules:
-- {apiGroups: [vapmirror.io], resources: [allowlists, denylists, inventorycheckpoints], verbs: [get, list, watch, create, update, patch, delete]}
 ---
 # Source: vapmirror/templates/on-call.yaml
 # All that the commands for the person on call need. It is bound to nobody.
@@ -2259,7 +2264,7 @@ rules:
 - {apiGroups: [vapmirror.io], resources: [inventorymirrors], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [vapmirror.io], resources: [allowlists, denylists, inventorycheckpoints], verbs: [get, list, watch]}
 ---
-# Source: vapmirror/templates/guard.yaml
+# Source: vapmirror/templates/break-glass.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
@@ -2284,6 +2289,21 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: vapmirro
 subjects:
 - {kind: ServiceAccount, name: vapmirror-controller, namespace: "vapmirror-system"}
 ---
+# Source: vapmirror/templates/break-glass.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: vapmirror-break-glass
+  namespace: "vapmirror-system"
+  labels:
+    app.kubernetes.io/name: vapmirror
+    app.kubernetes.io/version: "v0.1.0"
+  annotations: {helm.sh/resource-policy: keep}
+rules:
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, update, patch, delete]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [vapmirror-controller], verbs: [get]}
+---
 # Source: vapmirror/templates/explainer.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -2300,6 +2320,7 @@ rules:
   - configmaps
   verbs:
   - get
+  - list
 - apiGroups:
   - coordination.k8s.io
   resourceNames:
@@ -2309,19 +2330,6 @@ rules:
   verbs:
   - get
 
----
-# Source: vapmirror/templates/guard.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: vapmirror-break-glass
-  namespace: "vapmirror-system"
-  labels:
-    app.kubernetes.io/name: vapmirror
-    app.kubernetes.io/version: "v0.1.0"
-  annotations: {helm.sh/resource-policy: keep}
-rules:
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
 ---
 # Source: vapmirror/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -2334,6 +2342,9 @@ metadata:
     app.kubernetes.io/version: "v0.1.0"
 rules:
 - {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
+# Heads and shards are ConfigMaps, and timers are Jobs. The guard refuses any Job of the controller's that could start a Pod.
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [vapmirror-controller], verbs: [get, update]}
 - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
@@ -2352,19 +2363,8 @@ rules:
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
 # Source: vapmirror/templates/rbac.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: vapmirror-configmaps
-  namespace: "vapmirror-system"
-  labels:
-    app.kubernetes.io/name: vapmirror
-    app.kubernetes.io/version: "v0.1.0"
-rules:
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
----
-# Source: vapmirror/templates/rbac.yaml
-# Bind this beside vapmirror-reader or vapmirror-viewer, so that they can read packed lists.
+# Bind this beside vapmirror-reader, vapmirror-viewer or vapmirror-editor, so that they can read heads and shards.
+# Those are ClusterRoles, which could grant that only together with every other ConfigMap of the cluster.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -2377,7 +2377,7 @@ rules:
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list]}
 
 ---
-# Source: vapmirror/templates/guard.yaml
+# Source: vapmirror/templates/break-glass.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
@@ -2390,6 +2390,7 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: vapmirror-break-glass}
 subjects:
 - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "vapmirror:break-glass"}
+
 ---
 # Source: vapmirror/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -2414,19 +2415,6 @@ metadata:
     app.kubernetes.io/name: vapmirror
     app.kubernetes.io/version: "v0.1.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: vapmirror-events}
-subjects:
-- {kind: ServiceAccount, name: vapmirror-controller, namespace: "vapmirror-system"}
----
-# Source: vapmirror/templates/rbac.yaml
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: vapmirror-configmaps
-  namespace: "vapmirror-system"
-  labels:
-    app.kubernetes.io/name: vapmirror
-    app.kubernetes.io/version: "v0.1.0"
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: vapmirror-configmaps}
 subjects:
 - {kind: ServiceAccount, name: vapmirror-controller, namespace: "vapmirror-system"}
 ---
@@ -2508,7 +2496,7 @@ spec:
         args:
         - --namespace=vapmirror-system
         - --leader-elect
-        - --configmap-namespaces=vapmirror-system
+        - --configmap-namespaces=
         - --report-metrics=false
         - --log-level=info
         - --metrics-bind-address=:8080
@@ -2557,28 +2545,100 @@ spec:
     resourceRules:
     - {apiGroups: [vapmirror.io], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: [allowlists, denylists, inventorycheckpoints]}
     - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [configmaps]}
-    # This narrows only the ConfigMaps, since the other kinds have no namespace.
+    # A timer counts from a time in its status, and a write of the status can also change its labels.
+    - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [jobs, jobs/status]}
+    # This narrows only the ConfigMaps and Jobs, since the other kinds have no namespace.
     namespaceSelector:
       matchExpressions:
       - {key: kubernetes.io/metadata.name, operator: In, values: ["vapmirror-system"]}
   matchConditions:
-  # A ConfigMap counts if it has the controller's label, before or after the request, or the name of a shard or a checkpoint.
-  # A request that deletes a collection has no name of its own.
+  # An object counts by what it is before or after the request. A request that deletes a collection has no name of its own.
   - name: what-the-controller-publishes
     expression: |-
-      request.resource.resource != 'configmaps' ||
-      [dyn(object), dyn(oldObject)].exists(o, o != null && (
-        o.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'vapmirror' ||
-        request.namespace == "vapmirror-system" &&
-        o.metadata.name.matches('[.]((allow|deny)list[.][0-9]+-of-[0-9]+(-by-[0-9]+)?|checkpoint[.][0-9a-f]{32})$')))
+      request.resource.group == 'vapmirror.io' ||
+      [dyn(object), dyn(oldObject)].filter(o, o != null).exists(o,
+        // A mirror's own ConfigMap may be in another namespace.
+        request.resource.resource == 'configmaps' && o.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'vapmirror' ||
+        request.namespace == "vapmirror-system" && (
+          // Heads, shards and timers.
+          o.metadata.?labels[?'app.kubernetes.io/managed-by'].orValue('') == 'vapmirror' ||
+          o.metadata.?labels.orValue({}).exists(label, label in ['vapmirror.io/head', 'vapmirror.io/shard', 'vapmirror.io/timer']) ||
+          // The parts of a checkpoint and the shards of earlier releases, which are found by name.
+          request.resource.resource == 'configmaps' &&
+            o.metadata.name.matches('[.]((allow|deny)list[.][0-9]+-of-[0-9]+(-by-[0-9]+)?|checkpoint[.][0-9a-f]{32})$') ||
+          // Every Job of those to whom the chart gives rights on Jobs.
+          request.resource.resource == 'jobs' && (
+            request.userInfo.username == "system:serviceaccount:vapmirror-system:vapmirror-controller" ||
+            "vapmirror:break-glass" in request.userInfo.?groups.orValue([]))))
+  variables:
+  # Without dyn, an expression would have to suit every kind that the policy matches.
+  - {name: new, expression: dyn(object)}
+  - {name: old, expression: dyn(oldObject)}
+  - name: isController
+    expression: "request.userInfo.username == \"system:serviceaccount:vapmirror-system:vapmirror-controller\""
+  - name: isBreakGlass
+    expression: "\"vapmirror:break-glass\" in request.userInfo.?groups.orValue([])"
+  - name: isJob
+    expression: request.resource.resource == 'jobs'
+  - name: actsFor
+    expression: |-
+      // Which of Kubernetes' controllers this may be. Where they have no service accounts, they share one user.
+      ['job-controller', 'ttl-after-finished-controller', 'generic-garbage-collector'].filter(name,
+        request.userInfo.username in ['system:serviceaccount:kube-system:' + name, 'system:kube-controller-manager'])
+  - name: keepsContent
+    expression: |-
+      // An update that changes at most the status and the finalizers.
+      request.operation == 'UPDATE' &&
+      ['spec', 'data', 'binaryData', 'immutable'].all(field, variables.new[?field] == variables.old[?field]) &&
+      ['labels', 'annotations', 'ownerReferences'].all(field, variables.new.metadata[?field] == variables.old.metadata[?field])
+  - {name: finalizers, expression: "variables.new.metadata.?finalizers.orValue([])"}
+  - {name: oldFinalizers, expression: "variables.old.metadata.?finalizers.orValue([])"}
+  - name: startsTimer
+    expression: |-
+      // The Job controller marks a timer as finished, and its time to live counts from then.
+      'job-controller' in variables.actsFor && request.?subResource.orValue('') == 'status' &&
+      variables.keepsContent && variables.finalizers == variables.oldFinalizers
+  - name: endsTimer
+    expression: |-
+      // The TTL controller deletes the timer. To orphan its head would leave that in force.
+      'ttl-after-finished-controller' in variables.actsFor && variables.isJob && request.operation == 'DELETE' &&
+      dyn(request.options).?propagationPolicy.orValue('') != 'Orphan'
+  - name: collectsGarbage
+    expression: |-
+      // The garbage collector deletes the ConfigMap that a timer owns, and then takes off the finalizer that waited for that.
+      'generic-garbage-collector' in variables.actsFor && request.resource.group != 'vapmirror.io' && (
+        request.operation == 'DELETE' ?
+          !variables.isJob && variables.old.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == 'Job') :
+          request.?subResource.orValue('') == '' && variables.keepsContent &&
+          variables.finalizers == variables.oldFinalizers.filter(name, !(name in ['foregroundDeletion', 'orphan'])))
+  - name: emptiesNamespace
+    expression: |-
+      // A namespace that is being deleted takes all with it. The policies vapmirror-namespace-* say when the operator's may be.
+      request.operation == 'DELETE' && request.resource.group != 'vapmirror.io' && has(namespaceObject.metadata.deletionTimestamp)
+  - name: startsNoPod
+    expression: |-
+      // Completions can be raised later only in an Indexed Job. A Job that is suspended, or that another controller
+      // manages, might never finish, and its lease would then never end.
+      variables.new.spec.?completions.orValue(1) == 0 && variables.new.spec.?parallelism.orValue(1) == 0 &&
+      variables.new.spec.?completionMode.orValue('') != 'Indexed' &&
+      !variables.new.spec.?suspend.orValue(false) && !has(variables.new.spec.managedBy)
   validations:
   - expression: |-
-      request.userInfo.username == "system:serviceaccount:vapmirror-system:vapmirror-controller" ||
-      "vapmirror:break-glass" in request.userInfo.?groups.orValue([])
+      variables.isController || variables.isBreakGlass ||
+      variables.startsTimer || variables.endsTimer || variables.collectsGarbage || variables.emptiesNamespace
     message: "only vapmirror's controller and the group \"vapmirror:break-glass\" may write this; edit the InventoryMirror instead"
     reason: Forbidden
+  - expression: |-
+      !variables.isJob || request.operation == 'DELETE' || !(variables.isController || variables.isBreakGlass) || variables.startsNoPod ||
+      // An administrator who is in the group can still run other Jobs here, and gains nothing by it.
+      !variables.isController && !('vapmirror.io/timer' in variables.new.metadata.?labels.orValue({})) &&
+        authorizer.group('').resource('pods').namespace(request.namespace).check('create').allowed()
+    message: >-
+      vapmirror's Jobs are timers, which must finish at once and start no Pod:
+      set completions and parallelism to 0, and leave out completionMode, suspend and managedBy
+    reason: Forbidden
 ---
-# Source: vapmirror/templates/guard.yaml
+# Source: vapmirror/templates/keep-alive.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -2601,6 +2661,61 @@ spec:
     kind: ConfigMap
   validations:
   - expression: "true"
+---
+# Source: vapmirror/templates/namespace.yaml
+# A binding that finds no head or no shard refuses all that it matches, and that stops healing.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: vapmirror-namespace-bound
+  labels:
+    app.kubernetes.io/name: vapmirror
+    app.kubernetes.io/version: "v0.1.0"
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  failurePolicy: Fail
+  paramKind: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding}
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [namespaces], resourceNames: ["vapmirror-system"]}
+  variables:
+  - name: paramsAreHere
+    expression: |-
+      dyn(params).spec.?paramRef[?'namespace'].orValue('') == "vapmirror-system" &&
+      params.spec.policyName != 'vapmirror-namespace-held'
+  - name: isLookup
+    expression: |-
+      // The lookups of earlier releases read an Allowlist or a Denylist, which has no namespace.
+      params.metadata.?labels[?'vapmirror.io/half'].orValue('') == 'lookup'
+  validations:
+  - expression: "!variables.paramsAreHere && !variables.isLookup"
+    messageExpression: |-
+      'the ValidatingAdmissionPolicyBinding ' + params.metadata.name + ' depends on this namespace. To uninstall vapmirror, ' +
+      'first delete the rules, then the mirrors, and then the namespace; docs/operate/install.md has the steps, under Uninstall'
+    reason: Forbidden
+---
+# Source: vapmirror/templates/namespace.yaml
+# The controller would go with the namespace. Nothing would then release its heads and shards, and the deletion would never finish.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: vapmirror-namespace-held
+  labels:
+    app.kubernetes.io/name: vapmirror
+    app.kubernetes.io/version: "v0.1.0"
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  failurePolicy: Fail
+  paramKind: {apiVersion: v1, kind: ConfigMap}
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [namespaces], resourceNames: ["vapmirror-system"]}
+  validations:
+  - expression: "!('vapmirror.io/in-force' in params.metadata.?finalizers.orValue([]))"
+    messageExpression: |-
+      'the list ' + params.metadata.?annotations[?'vapmirror.io/list'].orValue(params.metadata.name) + ' is published in this namespace. ' +
+      'To uninstall vapmirror, first delete the rules, then the mirrors, and then the namespace; docs/operate/install.md has the steps, under Uninstall'
+    reason: Forbidden
 ---
 # Source: vapmirror/templates/on-call.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -2705,8 +2820,9 @@ metadata:
 spec:
   policyName: vapmirror-guard
   validationActions: [Deny]
+
 ---
-# Source: vapmirror/templates/guard.yaml
+# Source: vapmirror/templates/keep-alive.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
@@ -2723,6 +2839,58 @@ spec:
   policyName: vapmirror-keep-alive
   validationActions:
   - Deny
+
+---
+# Source: vapmirror/templates/namespace.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: vapmirror-namespace-bound
+  labels:
+    app.kubernetes.io/name: vapmirror
+    app.kubernetes.io/version: "v0.1.0"
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  policyName: vapmirror-namespace-bound
+  validationActions: [Deny]
+  # This selects itself too, so there is always a param.
+  paramRef: {selector: {}, parameterNotFoundAction: Deny}
+---
+# Source: vapmirror/templates/namespace.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: vapmirror-namespace-held-by-heads
+  labels:
+    app.kubernetes.io/name: vapmirror
+    app.kubernetes.io/version: "v0.1.0"
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  policyName: vapmirror-namespace-held
+  validationActions: [Deny]
+  paramRef:
+    namespace: "vapmirror-system"
+    selector:
+      matchExpressions: [{key: vapmirror.io/head, operator: Exists}]
+    parameterNotFoundAction: Allow
+---
+# Source: vapmirror/templates/namespace.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: vapmirror-namespace-held-by-shards
+  labels:
+    app.kubernetes.io/name: vapmirror
+    app.kubernetes.io/version: "v0.1.0"
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  policyName: vapmirror-namespace-held
+  validationActions: [Deny]
+  paramRef:
+    namespace: "vapmirror-system"
+    selector:
+      matchExpressions: [{key: vapmirror.io/shard, operator: Exists}]
+    parameterNotFoundAction: Allow
 
 ---
 # Source: vapmirror/templates/on-call.yaml

@@ -36,7 +36,7 @@ rules:
   resources: [storageclasses]
   verbs: [get, list]
 ---
-# The shards of packed lists, and the leader's Lease, are in the operator's namespace.
+# The lists' heads and shards, and the leader's Lease, are in the operator's namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -45,7 +45,7 @@ metadata:
 rules:
 - apiGroups: [""]
   resources: [configmaps]
-  verbs: [get]
+  verbs: [get, list]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [vapmirror-controller]

@@ -1,7 +1,7 @@
 # What vapmirror needs to read a cluster. Neither role can write, and neither can read a Secret.
 #
-# vapmirror-reader is enough for `vapmirror snapshot`. Add the kinds that your policies take as params.
-# For packed lists, also bind the Role vapmirror-shard-reader in the operator's namespace.
+# `vapmirror snapshot` needs vapmirror-reader and, for the lists' heads and shards, the chart's Role vapmirror-shard-reader
+# in the operator's namespace. Add the kinds that your policies take as params.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

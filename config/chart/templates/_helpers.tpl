@@ -39,16 +39,6 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{/* packs is empty if packedLists is off. An upgrade with --reuse-values may have no such value. */}}
-{{- define "vapmirror.packs" -}}
-{{ if ne (toString .Values.packedLists) "false" }}true{{ end }}
-{{- end }}
-
-{{/* The namespaces in which the controller writes ConfigMaps, parted by commas. */}}
-{{- define "vapmirror.configMapNamespaces" -}}
-{{ append (default list .Values.configMapNamespaces) (ternary .Release.Namespace "" (not (empty (include "vapmirror.packs" .)))) | compact | uniq | join "," }}
-{{- end }}
-
 {{/* account takes (list $ NAME VALUES), where VALUES may hold serviceAccount.annotations. */}}
 {{- define "vapmirror.account" -}}
 apiVersion: v1

@@ -38,7 +38,7 @@ spec:
         args:
         - --namespace={{ .Release.Namespace }}
         - --leader-elect
-        - --configmap-namespaces={{ include "vapmirror.configMapNamespaces" . }}
+        - --configmap-namespaces={{ default list .Values.configMapNamespaces | join "," }}
         - --report-metrics={{ .Values.scan.enabled }}
         - --log-level={{ .Values.logLevel }}
         - --metrics-bind-address=:8080

@@ -19,6 +19,9 @@ kind: Role
 {{ include "vapmirror.metadata" (list . "vapmirror-controller" .Release.Namespace) }}
 rules:
 - {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
+# Heads and shards are ConfigMaps, and timers are Jobs. The guard refuses any Job of the controller's that could start a Pod.
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [vapmirror-controller], verbs: [get, update]}
 - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
@@ -33,7 +36,7 @@ rules:
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
 {{ include "vapmirror.binding" (list . "vapmirror-controller" "vapmirror-events" "default") }}
-{{- range include "vapmirror.configMapNamespaces" . | splitList "," | compact }}
+{{- range without (default list .Values.configMapNamespaces) .Release.Namespace }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -57,12 +60,11 @@ kind: ClusterRole
 rules:
 - {apiGroups: [vapmirror.io], resources: [inventorymirrors], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [vapmirror.io], resources: [allowlists, denylists, inventorycheckpoints], verbs: [get, list, watch]}
-{{- if include "vapmirror.packs" . }}
 ---
-# Bind this beside vapmirror-reader or vapmirror-viewer, so that they can read packed lists.
+# Bind this beside vapmirror-reader, vapmirror-viewer or vapmirror-editor, so that they can read heads and shards.
+# Those are ClusterRoles, which could grant that only together with every other ConfigMap of the cluster.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 {{ include "vapmirror.metadata" (list . "vapmirror-shard-reader" .Release.Namespace) }}
 rules:
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list]}
-{{- end }}
