@@ -24,6 +24,15 @@ func Names(b *admissionv1.ValidatingAdmissionPolicyBinding, namespace, name stri
 	return ref.Name == name || ref.Name == "" && err == nil && selector.Matches(labels.Set(objectLabels))
 }
 
+// selectsEveryList reports whether a paramRef selects the heads, or the shards, of all lists alike.
+func selectsEveryList(ref *admissionv1.ParamRef) bool {
+	if ref.Selector == nil || len(ref.Selector.MatchLabels) > 0 || len(ref.Selector.MatchExpressions) != 1 {
+		return false
+	}
+	only := ref.Selector.MatchExpressions[0]
+	return only.Operator == metav1.LabelSelectorOpExists && (only.Key == v1alpha1.HeadLabel || only.Key == v1alpha1.ShardLabel)
+}
+
 // checkWatch guards against kubernetes/kubernetes#130887: when the last binding with a ConfigMap param
 // is deleted, the API server stops its watch of ConfigMaps and never starts it again.
 func (l *linter) checkWatch(policies []*policy, bindings []*binding) {

@@ -164,6 +164,8 @@ func (l *linter) checkEnforcement() {
 			l.report(NoParamRef, b, "spec.paramRef", "the policy takes params and the binding names none, so params is null", "add a paramRef with parameterNotFoundAction: Deny")
 		case *l.policy.Spec.ParamKind == admissionv1.ParamKind{APIVersion: v1alpha1.GroupVersion.String(), Kind: "InventoryMirror"}:
 			// Such a policy protects what mirrors name. With no mirror there is nothing to protect.
+		case selectsEveryList(ref):
+			// The same holds for a policy that protects whatever is published, as the chart's does for the operator's namespace.
 		case l.readsShards() && !denies:
 			// A lookup on trial needs Allow, since under Deny a missing param refuses whatever the actions are.
 		case ptr.Deref(ref.ParameterNotFoundAction, admissionv1.AllowAction) == admissionv1.AllowAction:
