@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,14 +20,16 @@ type fetchFlags struct {
 	kube              *kubeFlags
 	state             []string
 	operatorNamespace string
+	shards            bool
 }
 
 func newFetch() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "fetch MIRROR.yaml [PATH]...",
-		Short: "Print the Allowlist, Denylist or shards that the controller would write for a mirror",
-		Long: `Polls the inventory once, with the controller's own code. If the inventory can't be confirmed, or a
-packed list doesn't fit its shards, it prints the cause and exits with 2.
+		Short: "Print the list that the controller would publish for a mirror",
+		Long: `Polls the inventory once, with the controller's own code. It prints an Allowlist or a Denylist, or a
+head and shards if the list is too long for one. check, scan and test take either. If the inventory
+can't be confirmed, or the list can't be published, it prints the cause and exits with 2.
 
 A source with a URL needs no cluster. One inside the cluster is read from there or from --state, and
 objects of its kind in the same files count as stored.
@@ -39,7 +42,8 @@ objects of its kind in the same files count as stored.
 	format := addChoice(command, "output", "o", "yaml", []string{"yaml", "json"}, "the format")
 	f := &fetchFlags{secrets: addSecretFlags(command), kube: addKubeFlags(command)}
 	command.Flags().StringArrayVar(&f.state, "state", nil, "a file or folder that stands for the cluster, for a source inside it: a snapshot, or manifests; repeatable")
-	command.Flags().StringVar(&f.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace, "where the controller runs, and so where a packed list's shards are")
+	command.Flags().StringVar(&f.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace, "where the controller runs, and so where heads and shards are")
+	command.Flags().BoolVar(&f.shards, "shards", false, "print the head and shards that rendered rules read, however short the list")
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		lists, err := f.fetchAll(command, paths)
 		if err != nil {
@@ -47,9 +51,12 @@ objects of its kind in the same files count as stored.
 		}
 		var objects []cache.Object
 		for _, list := range lists {
-			own, err := list.Objects()
+			own, err := list.Params(f.operatorNamespace, time.Time{})
 			if err != nil {
 				return err
+			}
+			if plain := list.Plain(); plain != nil && !f.shards {
+				own = []cache.Object{plain}
 			}
 			objects = append(objects, own...)
 		}
@@ -84,5 +91,5 @@ func (f *fetchFlags) fetchAll(command *cobra.Command, paths []string) ([]publish
 	if err != nil {
 		return nil, err
 	}
-	return mirrors.Fetch(ctx, state, f.secrets, f.operatorNamespace)
+	return mirrors.Fetch(ctx, state, f.secrets)
 }

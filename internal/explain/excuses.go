@@ -1,25 +1,18 @@
 package explain
 
 import (
-	"maps"
 	"slices"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/utils/ptr"
 
-	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/util/memo"
 )
 
 // excuses finds the failures that a waiver or an exception excuses, of which the API server says nothing. It asks
@@ -31,13 +24,7 @@ type excuses struct {
 	// waivedIn holds the namespaces that have a waiver, so that find needn't search the waivers for a request in any
 	// other.
 	waivedIn map[string]bool
-	lists    memo.Map[runtime.Object, excepted]
-}
-
-// excepted is a list's exceptions, and the list without them.
-type excepted struct {
-	exceptions []excuse.Excuse
-	strict     runtime.Object
+	lists    exceptionCache
 }
 
 func showExcuses(compilers *policy.Compilers, p *policy.Policy) {
@@ -67,7 +54,7 @@ func (e *excuses) find(evaluation policy.Failure) (excused []report.Finding) {
 	}
 	own, params := excuse.OfOwnRows(rows), evaluation.Params
 	if params != nil && lookup.Is(e.definition) {
-		list, _ := e.lists.Get(params, func() (excepted, error) { return readExceptions(params), nil })
+		list := e.lists.of(params)
 		if exceptions := excuse.Naming(list.exceptions, object); len(exceptions) > 0 {
 			own = append(own, exceptions...)
 			params = list.strict
@@ -108,29 +95,4 @@ func objectOf(request admission.Attributes) kinds.Identity {
 		object.Name = named.GetName()
 	}
 	return excuse.Object(object)
-}
-
-// readExceptions reads a plain list or a shard. It finds no exceptions in a damaged one, which the policy itself reports.
-func readExceptions(params runtime.Object) excepted {
-	switch params := params.(type) {
-	case *corev1.ConfigMap:
-		if header, err := packed.Header(params); err == nil && len(header.Exceptions) > 0 {
-			strict := params.DeepCopy()
-			strict.Data[packed.ExceptionsKey] = ""
-			return excepted{excuse.OfExceptions(header.Exceptions), strict}
-		}
-	case *unstructured.Unstructured:
-		spec, _ := params.Object["spec"].(map[string]any)
-		var part struct { // Decoding the whole list would take as long as it has entries.
-			Exceptions []v1alpha1.Exception `json:"exceptions"`
-		}
-		err := runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &part)
-		if err == nil && len(part.Exceptions) > 0 {
-			strict, spec := maps.Clone(params.Object), maps.Clone(spec)
-			delete(spec, "exceptions")
-			strict["spec"] = spec
-			return excepted{excuse.OfExceptions(part.Exceptions), &unstructured.Unstructured{Object: strict}}
-		}
-	}
-	return excepted{}
 }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
+	"github.com/vapmirror/vapmirror/internal/rule/lint"
 )
 
 type (
@@ -26,9 +26,8 @@ type (
 // Attach makes a policy explain its findings. Call it before the policy's first request.
 func Attach(compilers *policy.Compilers, p *policy.Policy) {
 	p.Explain = explainer(compilers, p.Definition)
-	if _, isPacked := packed.ShapeOfPolicy(p.Definition); isPacked {
-		rendered := lookup.Read(p.Definition)
-		p.Merge = func(findings []report.Finding) []report.Finding { return oneShardPerKey(rendered, findings) }
+	if lookup.Is(p.Definition) && lint.TakesConfigMap(p.Definition) {
+		p.Merge = newMerger(p).merge
 	}
 	showExcuses(compilers, p)
 }
@@ -45,6 +44,9 @@ func explainer(compilers *policy.Compilers, d *definition) func(policy.Failure) 
 			findings = l.explain(failure)
 		} else if lookup.Is(d) {
 			findings = withKeysUnknown(findings)
+		}
+		if failure.OverBudget {
+			explainBudget(failure, l != nil, findings)
 		}
 		for i := range findings {
 			findings[i].Hint = cmp.Or(findings[i].Hint, fix)

@@ -34,17 +34,21 @@ func KeyProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes [
 		if rendered == nil {
 			continue
 		}
-		// A probe reads no list, so the first shard's binding stands for them all.
-		bindings := slices.DeleteFunc(slices.Clone(p.Bindings), func(bound *binding) bool {
-			shard, _ := packed.RefOfBinding(bound)
-			return shard.Index > 0
-		})
 		d, lookedUp := rendered.KeysProbe(keysPrefix + p.Definition.Name)
-		probe := policy.New(compilers, d, bindings)
+		probe := policy.New(compilers, d, oneForEachList(p.Bindings))
 		probe.Explain = func(failure policy.Failure) []report.Finding { return reportKeys(failure, lookedUp) }
 		probes = append(probes, probe)
 	}
 	return probes
+}
+
+// oneForEachList leaves out the bindings that select a further part of a list. A probe reads no list, and would only run
+// again under them.
+func oneForEachList(bindings []*binding) []*binding {
+	return slices.DeleteFunc(slices.Clone(bindings), func(bound *binding) bool {
+		shard, _ := packed.RefOfBinding(bound)
+		return shard.Index > 0 || mainBinding(bound, bindings) != bound
+	})
 }
 
 func reportKeys(failure policy.Failure, lookedUp string) (findings []report.Finding) {
@@ -82,11 +86,9 @@ func UsageProbes(compilers *policy.Compilers, policies []*policy.Policy) (probes
 			continue
 		}
 		rendered := lookup.Read(p.Definition)
-		for _, bound := range p.Bindings {
-			name := lint.MirrorOf(p.Definition, bound)
-			shard, _ := packed.RefOfBinding(bound)
-			switch {
-			case name == "" || shard.Index > 0: // A probe reads no list, so the first shard's binding stands for them all.
+		for _, bound := range oneForEachList(p.Bindings) {
+			switch name := lint.MirrorOf(p.Definition, bound); {
+			case name == "":
 			case rendered == nil:
 				unprobed[name] = true
 			default:

@@ -22,10 +22,13 @@ import (
 type refusals struct {
 	*lookup.Policy
 	oneKey func() *policy.Policy
-	// entries caches each list's keys, and nearest caches the entries most like each refused key. In both, a packed list
-	// is identified by its first shard.
-	entries memo.Map[runtime.Object, []string]
-	nearest memo.Map[nearestKey, []string]
+	// entries caches each param's keys, allEntries each list's, and nearest the entries most like each refused key. The
+	// last two identify a list by its first shard.
+	entries, allEntries memo.Map[runtime.Object, []string]
+	nearest             memo.Map[nearestKey, []string]
+	// untyped caches each head and shard in the form that a probe needs.
+	untyped memo.Map[*corev1.ConfigMap, *unstructured.Unstructured]
+	lists   exceptionCache
 }
 
 // newRefusals returns nil unless the policy is a lookup that lookup.Read understands.
@@ -133,7 +136,7 @@ func withKeysUnknown(findings []report.Finding) []report.Finding {
 
 // askAbout returns the findings that the request would have if that were its only key.
 func (r *refusals) askAbout(failure policy.Failure, key string) []report.Finding {
-	list := untypedParam(failure.Params)
+	list := r.untypedParam(failure.Params)
 	if list == nil {
 		return nil
 	}
@@ -152,41 +155,14 @@ func withProbe(param *unstructured.Unstructured, key string) *unstructured.Unstr
 	return &unstructured.Unstructured{Object: probe}
 }
 
-// untypedParam returns a list or a shard in a form to which a probe can be added, or nil.
-func untypedParam(param runtime.Object) *unstructured.Unstructured {
-	if shard, isShard := param.(*corev1.ConfigMap); isShard {
-		content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(shard) // API types always convert.
-		return &unstructured.Unstructured{Object: content}
-	}
+// untypedParam returns a list, a head or a shard in a form to which a probe can be added, or nil.
+func (r *refusals) untypedParam(param runtime.Object) *unstructured.Unstructured {
 	untyped, _ := param.(*unstructured.Unstructured)
+	if configMap, isConfigMap := param.(*corev1.ConfigMap); isConfigMap {
+		untyped, _ = r.untyped.Get(configMap, func() (*unstructured.Unstructured, error) { // API types always convert.
+			content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(configMap)
+			return &unstructured.Unstructured{Object: content}, err
+		})
+	}
 	return untyped
-}
-
-// oneShardPerKey drops the findings that several shards of a packed list repeat, so that the result is what a plain
-// list would give. Every shard of a Denylist judges a key that is itself a wildcard or a block, and every shard
-// reports a fault that isn't about one key.
-func oneShardPerKey(rendered *lookup.Policy, findings []report.Finding) []report.Finding {
-	// A shard without the entry that denies a key may still refuse the key because its lease has ended. The denial says
-	// more, so it is the one that is kept.
-	denies := func(f report.Finding) bool { return rendered.Cause(f.Validation) == lookup.Denied }
-	type topic struct {
-		severity     report.Severity
-		key, message string
-	}
-	topicOf := func(f report.Finding) topic {
-		if f.Subject != "" {
-			return topic{severity: f.Severity, key: f.Subject}
-		}
-		return topic{severity: f.Severity, message: f.Message}
-	}
-	first := map[topic]report.Finding{}
-	for _, f := range findings {
-		if earlier, seen := first[topicOf(f)]; !seen || denies(f) && !denies(earlier) {
-			first[topicOf(f)] = f
-		}
-	}
-	findings = slices.DeleteFunc(findings, func(f report.Finding) bool { return f.Binding != first[topicOf(f)].Binding })
-	// The order must not depend on the hash.
-	slices.SortStableFunc(findings, func(a, b report.Finding) int { return cmp.Compare(a.Subject, b.Subject) })
-	return findings
 }

@@ -11,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/util/suggest"
 )
@@ -38,21 +40,20 @@ type nearestKey struct {
 
 // nearestApproved names the admitted entries that are nearest to a refused key.
 func (a *advisor) nearestApproved(key string) string {
-	params := a.params()
-	if len(params) == 0 {
+	holders, heads := a.params()
+	if len(holders) == 0 {
 		return ""
 	}
-	nearest, _ := a.nearest.Get(nearestKey{params[0], key}, func() ([]string, error) {
-		entries, _ := a.entries.Get(params[0], func() ([]string, error) { return keysOf(params), nil })
+	nearest, _ := a.nearest.Get(nearestKey{holders[0], key}, func() ([]string, error) {
 		normal := key
 		if patterns := pattern.Covering(a.Match, key); len(patterns) > 0 {
 			normal = patterns[0]
 		}
-		return suggest.Nearest(normal, entries, keysTried), nil
+		return suggest.Nearest(normal, a.allKeys(holders), keysTried), nil
 	})
 	var approved []string
 	for i := 0; i < len(nearest) && len(approved) < keysSuggested; i++ {
-		if a.admits(params, nearest[i]) {
+		if a.admits(holders, heads, nearest[i]) {
 			approved = append(approved, strconv.Quote(nearest[i]))
 		}
 	}
@@ -62,70 +63,80 @@ func (a *advisor) nearestApproved(key string) string {
 	return "nearest approved: " + strings.Join(approved, ", ")
 }
 
-// params returns the plain list that refused, or all the shards of the packed one. It returns none if a shard
-// is missing, since no entry would then be admitted.
-func (a *advisor) params() (params []runtime.Object) {
+// params returns the params of the list that refused: those that hold its entries, and its heads. It returns none if a
+// packed shard is missing, since no entry would then be admitted.
+func (a *advisor) params() (holders, heads []runtime.Object) {
 	refusing, isShard := a.failure.Params.(*corev1.ConfigMap)
 	if !isShard {
-		return []runtime.Object{a.failure.Params}
+		return []runtime.Object{a.failure.Params}, nil
+	}
+	if mirror, _, found := param.Of(refusing); found {
+		find := func(role param.Role) (params []runtime.Object) {
+			for _, configMap := range a.failure.View.ListLabelled(cluster.ParamsOf(mirror, role, refusing.Namespace)) {
+				params = append(params, configMap)
+			}
+			return params
+		}
+		return find(param.RoleShard), find(param.RoleHead)
 	}
 	ref, _ := packed.ParseName(refusing.Name)
 	for i := range ref.Shape.Shards {
 		shard := a.failure.View.Get(kinds.ConfigMaps, refusing.Namespace, ref.Shape.Name(ref.Mirror, i))
 		if shard == nil {
-			return nil
+			return nil, nil
 		}
-		params = append(params, shard)
+		holders = append(holders, shard)
 	}
-	return params
+	return holders, nil
 }
 
-func keysOf(params []runtime.Object) []string {
-	if list, isPlain := params[0].(*unstructured.Unstructured); isPlain {
-		spec, _ := list.Object["spec"].(map[string]any)
-		entries, _ := spec["entries"].(map[string]any)
-		return slices.Collect(maps.Keys(entries))
-	}
-	var keys [][]string
-	for _, param := range params {
-		if shard, isShard := param.(*corev1.ConfigMap); isShard {
-			keys = append(keys, packed.Keys(shard))
+// keysOf returns, in order, the keys of a plain list or of a shard.
+func (r *refusals) keysOf(holder runtime.Object) []string {
+	keys, _ := r.entries.Get(holder, func() (keys []string, _ error) {
+		switch holder := holder.(type) {
+		case *unstructured.Unstructured:
+			spec, _ := holder.Object["spec"].(map[string]any)
+			entries, _ := spec["entries"].(map[string]any)
+			keys = slices.Collect(maps.Keys(entries))
+		case *corev1.ConfigMap:
+			if _, _, found := param.Of(holder); found {
+				keys = param.Keys(holder)
+			} else {
+				keys = packed.Keys(holder)
+			}
 		}
-	}
-	all := slices.Concat(keys...)
-	slices.Sort(all)
-	return slices.Compact(all) // An entry that covers keys of several shards is stored in every shard.
+		slices.Sort(keys)
+		return keys, nil
+	})
+	return keys
 }
 
-// admits reports whether the lookup would admit an entry's keys for this very request. It asks once for each entry.
-func (a *advisor) admits(params []runtime.Object, entry string) bool {
+// allKeys returns each of a list's keys once, although an entry that covers keys of several shards is in all of them.
+func (r *refusals) allKeys(holders []runtime.Object) []string {
+	all, _ := r.allEntries.Get(holders[0], func() (all []string, _ error) {
+		for _, holder := range holders {
+			all = append(all, r.keysOf(holder)...)
+		}
+		slices.Sort(all)
+		return slices.Compact(all), nil
+	})
+	return all
+}
+
+// admits reports whether the lookup would admit an entry's keys for this very request, without the help of an exception.
+// It asks once for each entry.
+func (a *advisor) admits(holders, heads []runtime.Object, entry string) bool {
 	if passed, asked := a.passed[entry]; asked {
 		return passed
 	}
-	key := pattern.Example(a.Match, entry)
-	// Every other shard passes the key, so asking them would only take time.
-	if shape, isPacked := packed.ShapeOfPolicy(a.Definition); isPacked && shape.Shards == len(params) {
-		if home, known := shape.HomeOfKey(a.Match, key); known {
-			params = params[home : home+1]
-		}
-	}
-	a.passed[entry] = !slices.ContainsFunc(params, func(param runtime.Object) bool {
-		_, passed := a.failure.Retry(a.oneKey(), withProbe(withoutExceptions(param), key))
+	// A shard that lacks the entry judges none of its keys.
+	judges := slices.DeleteFunc(slices.Clone(holders), func(holder runtime.Object) bool {
+		_, holds := slices.BinarySearch(a.keysOf(holder), entry)
+		return !holds
+	})
+	a.passed[entry] = !slices.ContainsFunc(append(judges, heads...), func(judge runtime.Object) bool {
+		_, passed := a.failure.Retry(a.oneKey(), withProbe(a.untypedParam(a.lists.of(judge).strict), pattern.Example(a.Match, entry)))
 		return !passed
 	})
 	return a.passed[entry]
-}
-
-// withoutExceptions returns a copy of a list or a shard without its exceptions. Otherwise an entry that passes only by an
-// exception would be suggested as approved.
-func withoutExceptions(param runtime.Object) *unstructured.Unstructured {
-	untyped := untypedParam(param)
-	if _, isShard := param.(*corev1.ConfigMap); isShard {
-		_ = unstructured.SetNestedField(untyped.Object, "", "data", packed.ExceptionsKey) // It is a copy, and its data is a map.
-		return untyped
-	}
-	spec, _ := untyped.Object["spec"].(map[string]any)
-	spec = maps.Clone(spec)
-	delete(spec, "exceptions")
-	return &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/excuse"
+	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/util/memo"
 )
@@ -54,8 +56,15 @@ func (o *OwnerExcuses) exceptionsUnder(ctx context.Context, bindingName string) 
 		if i < 0 || kind == nil {
 			return nil, nil
 		}
-		resource, _ := o.cache.Catalog.Find(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind))
 		ref := o.policy.Bindings[i].Spec.ParamRef
+		if mirror, role, selects := param.SelectedBy(o.policy.Bindings[i]); selects {
+			params, err := o.cache.ListLabelled(ctx, cluster.ParamsOf(mirror, role, ref.Namespace))
+			if len(params) == 0 {
+				return nil, err
+			}
+			return readExceptions(params[0]).exceptions, nil // Each has all of the list's.
+		}
+		resource, _ := o.cache.Catalog.Find(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind))
 		list, err := o.cache.Get(ctx, resource, ref.Namespace, ref.Name) // A list that can't be read excuses nothing.
 		return readExceptions(list).exceptions, err
 	})

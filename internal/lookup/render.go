@@ -5,12 +5,10 @@ import (
 	"strconv"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/celfile"
 	"github.com/vapmirror/vapmirror/internal/excuse"
-	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/lookup/attributes"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
@@ -70,10 +68,6 @@ const (
 	checkedVariable     = "checked"
 )
 
-// HeadSuffix ends the name of the binding that selects the list's head. The one for its shards has the policy's own name,
-// so that no tool which applies them one by one leaves the entries unread.
-const HeadSuffix = ".lease"
-
 // Render completes a policy that so far has its name and the requests that it matches. It returns the policy's bindings,
 // for the shards and for the head, which it makes from the given binding.
 func (s Spec) Render(policy *admissionv1.ValidatingAdmissionPolicy, binding *admissionv1.ValidatingAdmissionPolicyBinding) []*admissionv1.ValidatingAdmissionPolicyBinding {
@@ -93,23 +87,7 @@ func (s Spec) Render(policy *admissionv1.ValidatingAdmissionPolicy, binding *adm
 	s.annotate(&policy.ObjectMeta, spec.Validations)
 
 	spec.ParamKind = &admissionv1.ParamKind{APIVersion: "v1", Kind: "ConfigMap"}
-	head := s.bind(binding, param.RoleHead)
-	head.Name += HeadSuffix
-	return []*admissionv1.ValidatingAdmissionPolicyBinding{s.bind(binding, param.RoleShard), head}
-}
-
-func (s Spec) bind(template *admissionv1.ValidatingAdmissionPolicyBinding, role param.Role) *admissionv1.ValidatingAdmissionPolicyBinding {
-	// Under Deny, a missing param refuses whatever the binding's actions are.
-	ifMissing := admissionv1.AllowAction
-	if slices.Contains(template.Spec.ValidationActions, admissionv1.Deny) {
-		ifMissing = admissionv1.DenyAction
-	}
-	binding := template.DeepCopy()
-	metav1.SetMetaDataAnnotation(&binding.ObjectMeta, v1alpha1.ListAnnotation, s.Mirror)
-	binding.Spec.ParamRef = &admissionv1.ParamRef{
-		Namespace: s.OperatorNamespace, Selector: &metav1.LabelSelector{MatchLabels: role.Labels(s.Mirror)}, ParameterNotFoundAction: &ifMissing,
-	}
-	return binding
+	return Bind(binding, s.Mirror, s.OperatorNamespace)
 }
 
 // variables returns every variable that the policy might need, each after those that it reads. Render drops the unused

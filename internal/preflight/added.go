@@ -25,9 +25,9 @@ func (e *Evaluator) IsCandidate(id kinds.Identity) bool {
 func (e *Evaluator) GivenPolicies() []string { return policyNames(e.candidates) }
 
 // WithPolicies puts in force the policies and bindings that With has added to the state. Only the policies that they
-// name are paired and compiled again. Of those, it leaves out each for which canRun is false. A candidate is never
-// left out, and keeps the bindings that it has.
-func (e *Evaluator) WithPolicies(ctx context.Context, added []cache.Object, canRun func(*policy.Policy) bool) (*Evaluator, error) {
+// name are paired and compiled again. Of those, it leaves out each for which canRun is false, given a cache with its
+// lists. A candidate is never left out, and keeps the bindings that it has.
+func (e *Evaluator) WithPolicies(ctx context.Context, added []cache.Object, canRun func(*policy.Policy, *cache.Cache) bool) (*Evaluator, error) {
 	selected, err := e.options.Scope(ctx, e.Cache(), e.candidates)
 	if err != nil {
 		return nil, err
@@ -50,10 +50,10 @@ func (e *Evaluator) WithPolicies(ctx context.Context, added []cache.Object, canR
 			b.pair(d, selected.Bindings)
 		}
 	}
-	b.inForce = slices.DeleteFunc(b.inForce, func(p *policy.Policy) bool { return isNamed(p) && !isCandidate(p.Definition) && !canRun(p) })
-	if err := b.foldLists(ctx); err != nil {
+	if err := b.placeLists(ctx, names); err != nil {
 		return nil, err
 	}
+	b.inForce = slices.DeleteFunc(b.inForce, func(p *policy.Policy) bool { return isNamed(p) && !isCandidate(p.Definition) && !canRun(p, b.Cache()) })
 	b.verify(ctx)
 	return b.finish(), nil
 }

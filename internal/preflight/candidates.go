@@ -52,7 +52,7 @@ func (b *builder) addCandidates(ctx context.Context) ([]cache.Object, error) {
 		}
 	}
 	// Lists were given, and the cluster or snapshot may not have their CRDs, so add their kinds.
-	if len(b.Lists) > 0 {
+	if len(b.fetched) > 0 {
 		guesses = append(guesses, kinds.Allowlists, kinds.Denylists)
 	}
 	if b.Evaluator, err = b.WithKinds(guesses); err != nil {
@@ -66,16 +66,16 @@ func (b *builder) addCandidates(ctx context.Context) ([]cache.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, list := range b.Lists {
-		stored, err := list.Stored()
+	var outgrown []cache.Reference
+	for _, fetched := range b.fetched {
+		own, _, err := fetched.Into(fetched.Place, b.Cache().Time) // A list that is too long matters only to a policy that reads it.
 		if err != nil {
 			return nil, err
 		}
-		for _, object := range stored {
-			objects = append(slices.DeleteFunc(objects, func(o cache.Object) bool { return cache.IdentityOf(o) == cache.IdentityOf(object) }), object)
-		}
+		objects = append(slices.DeleteFunc(objects, func(o cache.Object) bool { return isAt(fetched.Place, o) }), own.Add...)
+		outgrown = append(outgrown, own.Remove...)
 	}
-	b.Evaluator = b.With(cache.Changes{Add: objects})
+	b.Evaluator = b.With(cache.Changes{Add: objects, Remove: outgrown})
 	return objects, nil
 }
 

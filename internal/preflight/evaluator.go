@@ -31,6 +31,8 @@ type Evaluator struct {
 	// probes are copies of lookups that judge nothing, and only report keys.
 	probes []*policy.Policy
 
+	// fetched are the lists that the inventories gave, and places are where policies read theirs.
+	fetched []published.List
 	places  []published.Place
 	waivers *waiver.Set
 	// options, candidates and compilers are kept for the evaluators that are derived from this one.
@@ -48,7 +50,7 @@ func (e *Evaluator) NoBypass() []*policy.Policy { return e.noBypass }
 // Waivers returns the waivers among the candidates.
 func (e *Evaluator) Waivers() *waiver.Set { return e.waivers }
 
-// Places returns where the lists lie that the bindings name, and those whose shards are among the candidates.
+// Places returns where the lists lie that the bindings name.
 func (e *Evaluator) Places() []published.Place { return e.places }
 
 // DefaultNamespace returns the namespace of an object that names none.

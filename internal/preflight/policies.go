@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,7 +15,6 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/lookup"
-	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
@@ -117,53 +115,6 @@ func (b *builder) addNoBypass(d *definition, bindings []*binding) {
 	p := policy.New(b.compilers, d, bindings)
 	p.JudgesRequester = true
 	b.noBypass = append(b.noBypass, p)
-}
-
-// assumeBindings binds a candidate that came without a binding: everywhere, with Deny, to each param
-// of its kind among the candidates, or else to the params of its installed bindings.
-func (b *builder) assumeBindings(d *definition, installed []*binding) []*binding {
-	var refs []*admissionv1.ParamRef
-	shape, isPacked := packed.ShapeOfPolicy(d)
-	if kind := d.Spec.ParamKind; kind != nil {
-		for _, param := range b.candidates {
-			shard, _ := packed.ParseName(param.GetName())
-			if isPacked && shard.Shape != shape {
-				continue
-			}
-			if param.GetObjectKind().GroupVersionKind() == policydoc.ParamGVK(kind) {
-				refs = append(refs, &admissionv1.ParamRef{Name: param.GetName(), Namespace: param.GetNamespace(), ParameterNotFoundAction: new(admissionv1.DenyAction)})
-			}
-		}
-	}
-	if len(refs) == 0 {
-		for _, bound := range installed {
-			if bound.Spec.ParamRef != nil {
-				refs = append(refs, bound.Spec.ParamRef)
-			}
-		}
-	}
-	if len(refs) == 0 && d.Spec.ParamKind != nil && b.Half != v1alpha1.HalfSelfContained {
-		b.noticef("the policy %s has no binding, and was evaluated as if bound with Deny; no %s was given, so its params were null", d.Name, d.Spec.ParamKind.Kind)
-	} else {
-		b.noticef("the policy %s has no binding, and was evaluated as if bound with Deny", d.Name)
-	}
-	if len(refs) == 0 {
-		refs = append(refs, nil)
-	}
-	var bindings []*binding
-	for i, ref := range refs {
-		name := d.Name
-		if isPacked { // The findings of different shards are told apart by their bindings' names.
-			name += "." + strconv.Itoa(i)
-		}
-		bindings = append(bindings, &binding{
-			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
-				PolicyName: d.Name, ParamRef: ref, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
-			},
-		})
-	}
-	return bindings
 }
 
 func (b *builder) noticef(format string, args ...any) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver"
-	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
@@ -36,7 +35,7 @@ type Options struct {
 	Documents []*manifest.Document
 	// Unread are the gaps of files that lie among the candidates and hold policies in another language, such as Rego.
 	Unread []report.Gap
-	// Lists were just fetched, and also take the place of those among Documents.
+	// Lists were just fetched, and also take the place of those among Documents. Each has a plain Place.
 	Lists []published.List
 	// Mirrors have their source inside the cluster. Each has a list that refuses every key, until WithSourcesFrom
 	// works out the real one. That is left to the caller, who knows which objects count as entries.
@@ -64,7 +63,7 @@ func newBuilder(options Options) *builder {
 	if options.Scope == nil {
 		options.Scope = AllPolicies
 	}
-	return &builder{Options: options, Evaluator: &Evaluator{options: options, compilers: &policy.Compilers{}}}
+	return &builder{Options: options, Evaluator: &Evaluator{options: options, fetched: options.Lists, compilers: &policy.Compilers{}}}
 }
 
 // New builds an evaluator. Its reports have a gap for each policy or shard that is too damaged to judge anything.
@@ -103,15 +102,7 @@ func (b *builder) assemble(ctx context.Context) error {
 		return err
 	}
 	b.gaps = slices.Concat(b.gaps, policydoc.Unrun(b.Documents, b.isData), b.Unread)
-	b.places = published.Places(b.inForce, candidates)
-	for _, fetched := range b.Lists {
-		objects, err := fetched.InOtherPlaces(ctx, b.Cache(), b.places)
-		if err != nil {
-			return err
-		}
-		b.Evaluator = b.With(cache.Changes{Add: objects})
-	}
-	return b.foldLists(ctx)
+	return b.placeLists(ctx, nil)
 }
 
 // verify records the damage that would let a request through unjudged.

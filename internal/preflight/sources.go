@@ -9,7 +9,6 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/list"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/preflight/poll"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
@@ -17,16 +16,14 @@ import (
 
 // This file derives the evaluators in which a mirror whose source is inside the cluster has its list.
 
-// listOf returns a mirror's list in the place where the controller would publish it.
-func (e *Evaluator) listOf(m *v1alpha1.InventoryMirror, spec *list.Spec) published.List {
-	shape := packed.ShapeOf(m.Spec.List, m.Spec.Packed)
-	return published.List{Place: published.PlaceOf(m.Name, shape, e.options.Rendering.OperatorNamespace), Spec: spec}
+func listOf(m *v1alpha1.InventoryMirror, spec *list.Spec) published.List {
+	return published.List{Place: published.PlainPlace(m.Name, m.Spec.List), Spec: spec}
 }
 
 // addSources gives each mirror a list that refuses every key, until WithSourcesFrom works out the real one.
 func (b *builder) addSources() {
 	for _, m := range b.Mirrors {
-		b.Lists = append(slices.Clone(b.Lists), b.listOf(m, poll.Unconfirmed(m, b.Cache().Time)))
+		b.fetched = append(slices.Clip(b.fetched), listOf(m, poll.Unconfirmed(m, b.Cache().Time)))
 		if !b.Cache().Complete() {
 			b.gaps = append(b.gaps, report.Gap{
 				Grade: report.LeftOut, About: report.AboutState, What: "the inventory of " + m.Name,
@@ -50,24 +47,35 @@ func (e *Evaluator) WithSourcesFrom(ctx context.Context, c *cache.Cache) (*Evalu
 	var faults []error
 	for _, m := range e.options.Mirrors {
 		spec, err := poll.Cluster(ctx, m, c, c.Time)
-		var objects []cache.Object
+		var next *Evaluator
 		if err == nil {
-			objects, err = e.inEveryPlace(ctx, e.listOf(m, spec))
+			next, err = e.withFetched(listOf(m, spec))
 		}
 		if err != nil {
 			faults = append(faults, err)
-			objects, _ = e.inEveryPlace(ctx, e.listOf(m, poll.Unconfirmed(m, c.Time))) // This can't fail, since it succeeded in New.
+			next, _ = e.withFetched(listOf(m, poll.Unconfirmed(m, c.Time))) // This can't fail, since it succeeded in New.
 		}
-		e = e.With(cache.Changes{Add: objects})
+		e = next
 	}
 	return e, errors.Join(faults...)
 }
 
-func (e *Evaluator) inEveryPlace(ctx context.Context, l published.List) ([]cache.Object, error) {
-	own, err := l.Stored()
+// withFetched returns an evaluator in which a list has taken the place of the one that was fetched for its mirror before.
+func (e *Evaluator) withFetched(fetched published.List) (*Evaluator, error) {
+	b := e.reopen()
+	b.fetched = append(slices.DeleteFunc(slices.Clone(b.fetched), func(l published.List) bool { return l.Name == fetched.Name }), fetched)
+	own, _, err := fetched.Into(fetched.Place, b.Cache().Time) // As in addCandidates.
 	if err != nil {
 		return nil, err
 	}
-	others, err := l.InOtherPlaces(ctx, e.Cache(), e.places)
-	return append(own, others...), err
+	b.Evaluator = b.With(own)
+	for _, place := range b.places {
+		if place.Name != fetched.Name {
+			continue
+		}
+		if err := b.putFetched(fetched, place); err != nil {
+			return nil, err
+		}
+	}
+	return b.Evaluator, nil
 }

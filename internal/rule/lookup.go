@@ -7,7 +7,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
@@ -48,9 +47,6 @@ func (l Lookup) Spec() lookup.Spec {
 
 // PolicyName returns the name of the lookup's policy.
 func (l Lookup) PolicyName() string { return l.rule.PolicyName(v1alpha1.HalfLookup, l.Name) }
-
-// Shape returns how the lookup's list is published.
-func (l Lookup) Shape() packed.Shape { return packed.ShapeOf(l.List, l.Packed) }
 
 func (l Lookup) reads(sources ...string) *expr.ReadSet { return l.rule.reads(l.Keys, sources...) }
 

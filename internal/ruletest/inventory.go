@@ -7,11 +7,12 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/list"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
@@ -48,18 +49,16 @@ func isGiven(inventory v1alpha1.TestInventory) bool {
 
 // lists returns what the controller would have published for a case, under each name that a binding asks for.
 func (s *Suite) lists(c v1alpha1.TestCase, now time.Time) (lists []published.List, err error) {
-	for name, read := range s.mirrors() {
+	for name, spec := range s.mirrors() {
 		inventory := s.inventoryOf(c, name)
 		if inventory.State == stateMissing || !isGiven(inventory) {
 			continue
 		}
-		list, err := publish(read.spec, inventory, now)
+		list, err := publish(spec, inventory, now)
 		if err != nil {
 			return nil, s.document.Errorf("spec", "the inventory %s, in the case %q: %w", name, c.Name, err)
 		}
-		for _, place := range read.places {
-			lists = append(lists, published.List{Place: place, Spec: list})
-		}
+		lists = append(lists, published.List{Place: published.PlainPlace(name, spec.List), Spec: list})
 	}
 	return lists, nil
 }
@@ -96,51 +95,53 @@ func publish(spec v1alpha1.InventoryMirrorSpec, inventory v1alpha1.TestInventory
 	return list, nil
 }
 
-// mirrorRead is the kind and the match of a list, and the places in which the rules and policies look for it.
-type mirrorRead struct {
-	spec   v1alpha1.InventoryMirrorSpec
-	places []published.Place
-}
-
-// mirrors returns the lists that the rules and policies read.
-func (s *Suite) mirrors() map[string]mirrorRead {
-	mirrors := map[string]mirrorRead{}
-	add := func(place published.Place, match v1alpha1.Match) {
-		// A mirror has one kind of list, so a lookup of the other kind finds none.
-		others := slices.DeleteFunc(mirrors[place.Name].places, func(p published.Place) bool { return p == place || p.Kind != place.Kind })
-		mirrors[place.Name] = mirrorRead{v1alpha1.InventoryMirrorSpec{List: place.Kind, Match: match}, append(others, place)}
-	}
-	plain := func(name string, p *admissionv1.ValidatingAdmissionPolicy) published.Place {
-		kind, _ := lint.TakesList(p)
-		return published.PlaceOf(name, packed.ShapeOf(kind, nil), "")
+// mirrors returns the kind and the match of each list that the rules and policies read. A mirror has one of each, so a
+// lookup that disagrees with a later one refuses every key.
+func (s *Suite) mirrors() map[string]v1alpha1.InventoryMirrorSpec {
+	specOf := func(p *admissionv1.ValidatingAdmissionPolicy) v1alpha1.InventoryMirrorSpec {
+		kind, _ := lint.KindRead(p)
+		return v1alpha1.InventoryMirrorSpec{List: kind.OrDefault(), Match: lookup.MatchOf(p)}
 	}
 	byName, unbound := map[string]*admissionv1.ValidatingAdmissionPolicy{}, &admissionv1.ValidatingAdmissionPolicy{}
 	for _, document := range s.policies {
 		p := &admissionv1.ValidatingAdmissionPolicy{}
 		if document.Kind == kinds.Policies.Kind && document.Decode(p) == nil {
-			if _, readsList := lint.ShapeRead(p); readsList {
-				byName[p.Name], unbound = p, p
+			byName[p.Name] = p
+			if _, readsList := lint.KindRead(p); readsList {
+				unbound = p
 			}
 		}
 	}
+	mirrors := map[string]v1alpha1.InventoryMirrorSpec{}
 	for _, document := range s.policies {
 		var binding admissionv1.ValidatingAdmissionPolicyBinding
-		if document.Kind == kinds.Bindings.Kind && document.Decode(&binding) == nil && binding.Spec.ParamRef != nil && binding.Spec.ParamRef.Name != "" {
-			p := cmp.Or(byName[binding.Spec.PolicyName], &admissionv1.ValidatingAdmissionPolicy{})
-			place, reads := published.PlaceRead(p, &binding)
-			if !reads {
-				place = plain(binding.Spec.ParamRef.Name, p)
-			}
-			add(place, lookup.MatchOf(p))
+		if document.Kind != kinds.Bindings.Kind || document.Decode(&binding) != nil || binding.Spec.ParamRef == nil {
+			continue
+		}
+		p := cmp.Or(byName[binding.Spec.PolicyName], &admissionv1.ValidatingAdmissionPolicy{})
+		if name := cmp.Or(lint.MirrorOf(p, &binding), binding.Spec.ParamRef.Name); name != "" {
+			mirrors[name] = specOf(p)
 		}
 	}
 	for _, r := range s.rules {
 		for _, l := range r.Lookups {
-			add(published.PlaceOf(l.Mirror, l.Shape(), ""), l.Match)
+			mirrors[l.Mirror] = v1alpha1.InventoryMirrorSpec{List: l.List, Match: l.Match}
 		}
 	}
 	if len(mirrors) == 0 {
-		add(plain("inventory", unbound), lookup.MatchOf(unbound)) // For a policy that comes with no binding.
+		mirrors["inventory"] = specOf(unbound) // For a policy that comes with no binding.
 	}
 	return mirrors
+}
+
+// holdsList reports whether the files of the policies or of the state have a mirror's list, in any form.
+func (s *Suite) holdsList(mirror string) bool {
+	return slices.ContainsFunc(slices.Concat(s.policies, s.state), func(document *manifest.Document) bool {
+		var object metav1.PartialObjectMetadata
+		if document.Decode(&object) != nil {
+			return false
+		}
+		place, isList := published.PlaceOf(&object)
+		return isList && place.Name == mirror
+	})
 }

@@ -10,10 +10,8 @@ import (
 	"slices"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
-	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
@@ -53,13 +51,8 @@ func Load(document *manifest.Document, version kinds.Minor) (*Suite, error) {
 func (s *Suite) requireInventory() error {
 	for _, r := range s.rules {
 		for _, l := range r.Lookups {
-			isAbsent := func(ref cache.Reference) bool {
-				return !slices.ContainsFunc(slices.Concat(s.policies, s.state), func(d *manifest.Document) bool {
-					return d.Kind == ref.Resource.Kind && d.Name == ref.Name && (ref.Namespace == "" || d.Namespace == ref.Namespace)
-				})
-			}
 			lacksIt := func(c v1alpha1.TestCase) bool { return !isGiven(s.inventoryOf(c, l.Mirror)) }
-			if i := slices.IndexFunc(s.Spec.Cases, lacksIt); i >= 0 && slices.ContainsFunc(published.PlaceOf(l.Mirror, l.Shape(), "").References(), isAbsent) {
+			if i := slices.IndexFunc(s.Spec.Cases, lacksIt); i >= 0 && !s.holdsList(l.Mirror) {
 				return s.document.FieldErrorf(fmt.Sprintf("spec.cases[%d]", i), "needs inventory.entries or inventory.state, here or for the whole file, since the rule %s has a lookup in %s", r.Metadata.Name, l.Mirror)
 			}
 		}
@@ -72,7 +65,7 @@ func (s *Suite) requireInventory() error {
 	return err
 }
 
-func (s *Suite) checkInventories(path string, inventories map[string]v1alpha1.TestInventory, known map[string]mirrorRead) error {
+func (s *Suite) checkInventories(path string, inventories map[string]v1alpha1.TestInventory, known map[string]v1alpha1.InventoryMirrorSpec) error {
 	for _, name := range slices.Sorted(maps.Keys(inventories)) {
 		if _, found := known[name]; !found {
 			return s.document.FieldErrorf(path+".inventories."+name, "is no mirror that the policies read")

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -41,11 +42,15 @@ type Cache struct {
 
 	added   map[schema.GroupKind]objects
 	removed map[key]bool
-	// lists and gets remember what was read from the state, for this cache and those derived from it.
-	lists  *memo.Map[key, objects]
-	gets   *memo.Map[key, Object]
-	codecs *memo.Map[schema.GroupKind, codec.Codec]
-	client func() kubernetes.Interface
+	cleared []cluster.Labelled
+	// labelled remembers this cache's own answers, since each request asks for its lookups' params.
+	labelled *memo.Map[cluster.Labelled, []*corev1.ConfigMap]
+	// The next three remember what was read from the state, for this cache and those derived from it.
+	labelledInState *memo.Map[cluster.Labelled, objects]
+	lists           *memo.Map[key, objects]
+	gets            *memo.Map[key, Object]
+	codecs          *memo.Map[schema.GroupKind, codec.Codec]
+	client          func() kubernetes.Interface
 }
 
 // ReadError is a failure to read from the state.
@@ -75,6 +80,7 @@ func New(ctx context.Context, state cluster.State, version kinds.Minor) (*Cache,
 	c := &Cache{
 		About: state.About(), State: state, Emulated: version, added: map[schema.GroupKind]objects{}, removed: map[key]bool{},
 		lists: &memo.Map[key, objects]{}, gets: &memo.Map[key, Object]{}, codecs: &memo.Map[schema.GroupKind, codec.Codec]{},
+		labelled: &memo.Map[cluster.Labelled, []*corev1.ConfigMap]{}, labelledInState: &memo.Map[cluster.Labelled, objects]{},
 	}
 	c.client = sync.OnceValue(c.newClient)
 	return c, c.buildCatalog(ctx)
@@ -101,14 +107,14 @@ func (c *Cache) LacksNamespace(ctx context.Context, name string) bool {
 
 // given returns an object from the changes or the state, or nil. Unlike Get, it assumes none to exist.
 func (c *Cache) given(ctx context.Context, resource kinds.Resource, namespace, name string) (Object, error) {
-	if c.removed[key{resource.GVR(), namespace, name}] {
-		return nil, nil //nolint:nilnil // Absence is an answer.
-	}
 	wanted := types.NamespacedName{Namespace: namespace, Name: name}
 	if object := c.added[resource.GroupKind()][wanted]; object != nil {
 		return c.inVersion(ctx, resource, object)
 	}
-	return c.gets.Get(key{resource.GVR(), namespace, name}, func() (Object, error) {
+	if c.removed[key{resource.GVR(), namespace, name}] {
+		return nil, nil //nolint:nilnil // Absence is an answer.
+	}
+	stored, err := c.gets.Get(key{resource.GVR(), namespace, name}, func() (Object, error) {
 		if c.lists.Has(key{resource: resource.GVR()}) {
 			if all, err := c.stateList(ctx, resource, ""); err == nil {
 				return all[wanted], nil
@@ -116,6 +122,10 @@ func (c *Cache) given(ctx context.Context, resource kinds.Resource, namespace, n
 		}
 		return c.Stored(ctx, resource, namespace, name)
 	})
+	if stored == nil || c.isGone(resource, stored) {
+		return nil, err
+	}
+	return stored, nil
 }
 
 // Stored returns the caller's own copy of what the state itself holds, or nil.
@@ -138,9 +148,10 @@ func (c *Cache) List(ctx context.Context, resource kinds.Resource, namespace str
 		return nil, noteFailure(ctx, err)
 	}
 	all := objects{}
-	for _, layer := range []objects{c.bootstrap(resource), stored, c.added[resource.GroupKind()]} {
+	added := c.added[resource.GroupKind()]
+	for _, layer := range []objects{c.bootstrap(resource), stored, added} {
 		for name, object := range layer {
-			if (namespace == "" || name.Namespace == namespace) && !c.removed[key{resource.GVR(), name.Namespace, name.Name}] {
+			if (namespace == "" || name.Namespace == namespace) && (added[name] != nil || !c.isGone(resource, object)) {
 				if all[name], err = c.inVersion(ctx, resource, object); err != nil {
 					return nil, noteFailure(ctx, err)
 				}
@@ -155,22 +166,25 @@ func (c *Cache) List(ctx context.Context, resource kinds.Resource, namespace str
 func (c *Cache) stateList(ctx context.Context, resource kinds.Resource, namespace string) (objects, error) {
 	return c.lists.Get(key{resource: resource.GVR(), namespace: namespace}, func() (objects, error) {
 		found := objects{}
-		err := c.State.List(ctx, resource, namespace, func(page []runtime.Object) error {
-			for _, raw := range page {
-				object, err := c.Normalize(ctx, resource, raw)
-				if err != nil {
-					return err
-				}
-				found[nameOf(object)] = object
-			}
-			return nil
-		})
+		err := c.State.List(ctx, resource, namespace, func(page []runtime.Object) error { return c.collect(ctx, resource, page, found) })
 		// A kind that only an added CRD defines has no objects in the cluster yet.
 		if err != nil && !apierrors.IsNotFound(err) {
 			return nil, &ReadError{What: "listing " + resource.String(), Err: err}
 		}
 		return found, nil
 	})
+}
+
+// collect adds a page of the state's objects to those that were found.
+func (c *Cache) collect(ctx context.Context, resource kinds.Resource, page []runtime.Object, found objects) error {
+	for _, raw := range page {
+		object, err := c.Normalize(ctx, resource, raw)
+		if err != nil {
+			return err
+		}
+		found[nameOf(object)] = object
+	}
+	return nil
 }
 
 // Normalize returns an object of the state as the server would serve it, in the resource's version.

@@ -2,13 +2,17 @@ package cache
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/util/memo"
 )
 
 // Changes are what a run pretends is different from the state, such as policies that aren't installed yet, or the
@@ -20,6 +24,8 @@ type Changes struct {
 	// it.
 	Guess  []kinds.Resource
 	Remove []Reference
+	// Clear removes ConfigMaps by their label, before any object is added. The state is then not asked for them.
+	Clear []cluster.Labelled
 	// Time, if set, is when requests are taken to be made.
 	Time time.Time
 }
@@ -31,7 +37,14 @@ type Reference struct {
 }
 
 // IsEmpty reports whether the changes change nothing.
-func (c Changes) IsEmpty() bool { return len(c.Add)+len(c.Guess)+len(c.Remove) == 0 && c.Time.IsZero() }
+func (c Changes) IsEmpty() bool {
+	return len(c.Add)+len(c.Guess)+len(c.Remove)+len(c.Clear) == 0 && c.Time.IsZero()
+}
+
+// Include adds the objects that other changes add and remove.
+func (c *Changes) Include(other Changes) {
+	c.Add, c.Remove, c.Clear = append(c.Add, other.Add...), append(c.Remove, other.Remove...), append(c.Clear, other.Clear...)
+}
 
 // With returns a cache with the changes made. The two share what they read from the state.
 func (c *Cache) With(changes Changes) *Cache {
@@ -45,6 +58,10 @@ func (c *Cache) With(changes Changes) *Cache {
 		derived.added[kind] = maps.Clone(added)
 	}
 	derived.client = sync.OnceValue(derived.newClient)
+	derived.cleared, derived.labelled = slices.Concat(c.cleared, changes.Clear), &memo.Map[cluster.Labelled, []*corev1.ConfigMap]{}
+	for _, gone := range changes.Clear {
+		maps.DeleteFunc(derived.added[kinds.ConfigMaps.GroupKind()], func(_ types.NamespacedName, object Object) bool { return gone.Has(object) })
+	}
 	for _, object := range changes.Add {
 		kind := object.GetObjectKind().GroupVersionKind().GroupKind()
 		if derived.added[kind] == nil {

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 )
 
@@ -47,6 +50,12 @@ func (v *View) Get(resource kinds.Resource, namespace, name string) Object {
 // List returns a resource's objects in one namespace or, for "", in all.
 func (v *View) List(resource kinds.Resource, namespace string) []Object {
 	list, _ := v.Cache.List(v.ctx, resource, namespace) // As in Get.
+	return list
+}
+
+// ListLabelled returns some ConfigMaps.
+func (v *View) ListLabelled(wanted cluster.Labelled) []*corev1.ConfigMap {
+	list, _ := v.Cache.ListLabelled(v.ctx, wanted) // As in Get.
 	return list
 }
 

@@ -36,7 +36,7 @@ func (p *Policy) Validate(ctx context.Context, request *Request) (findings []rep
 		}
 		findings = report.AppendNew(findings, results.findings...)
 	}
-	if p.Merge != nil && len(findings) > 1 {
+	if p.Merge != nil && len(findings) > 0 {
 		return p.Merge(findings)
 	}
 	return findings
@@ -85,7 +85,7 @@ func (r *recorder) Validate(ctx context.Context, resource schema.GroupVersionRes
 	if reusable {
 		passes.record(key, result)
 	}
-	r.add(Failure{Findings: findings, Params: params, View: r.request.View, evaluation: e})
+	r.add(Failure{Findings: findings, OverBudget: isOverBudget(result), Params: params, View: r.request.View, evaluation: e})
 	return result
 }
 

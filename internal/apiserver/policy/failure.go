@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
+	"strings"
 
 	celgo "github.com/google/cel-go/cel"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -25,6 +27,8 @@ import (
 // can use its methods to evaluate more on the same request, and so explain the refusal.
 type Failure struct {
 	Findings []report.Finding
+	// OverBudget says that the server gave up on an expression, or on all of them, because it cost too much.
+	OverBudget bool
 	// Params is nil if the policy takes none, or if they are missing.
 	Params runtime.Object
 	// View gives the other objects that the request could read. It is set with Params.
@@ -60,6 +64,19 @@ func (e *evaluation) run(p *Policy, params runtime.Object) (result validating.Va
 		findings = append(findings, finding)
 	}
 	return result, findings
+}
+
+// These are the only trace that a decision keeps of a spent budget. Kubernetes drops the typed errors, and itself tells
+// the two by their text. The first is for one expression, and the second for all that one param evaluates.
+const (
+	costLimitError  = "operation cancelled: actual cost limit exceeded"
+	costBudgetError = "validation failed due to running out of cost budget"
+)
+
+func isOverBudget(result validating.ValidateResult) bool {
+	return slices.ContainsFunc(result.Decisions, func(d validating.PolicyDecision) bool {
+		return d.Evaluation == validating.EvalError && (strings.Contains(d.Message, costLimitError) || strings.Contains(d.Message, costBudgetError))
+	})
 }
 
 // Retry returns the findings of a variant of the policy on the same request. passed is false also for an

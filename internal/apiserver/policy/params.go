@@ -6,11 +6,13 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/informers"
 	toolscache "k8s.io/client-go/tools/cache"
 
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
@@ -55,7 +57,44 @@ func (p paramInformer) Informer() toolscache.SharedIndexInformer {
 }
 
 func (p paramInformer) Lister() toolscache.GenericLister {
-	return toolscache.NewGenericLister(cache.Indexer(p.view, p.resource), p.resource.Storage())
+	lister := toolscache.NewGenericLister(cache.Indexer(p.view, p.resource), p.resource.Storage())
+	if p.resource.GroupKind() == kinds.ConfigMaps.GroupKind() {
+		return configMapLister{lister, p.view}
+	}
+	return lister
+}
+
+// configMapLister finds a list's head and shards by their label. The usual lister would read all the ConfigMaps of the
+// operator's namespace, which a snapshot doesn't hold, and go through them for each request.
+type configMapLister struct {
+	toolscache.GenericLister
+	view *cache.View
+}
+
+func (l configMapLister) ByNamespace(namespace string) toolscache.GenericNamespaceLister {
+	return namespaceLister{l.GenericLister.ByNamespace(namespace), l.view, namespace}
+}
+
+type namespaceLister struct {
+	toolscache.GenericNamespaceLister
+	view      *cache.View
+	namespace string
+}
+
+func (l namespaceLister) List(selector labels.Selector) (params []runtime.Object, err error) {
+	for _, label := range []string{v1alpha1.ShardLabel, v1alpha1.HeadLabel} {
+		value, _ := selector.RequiresExactMatch(label)
+		if value == "" {
+			continue
+		}
+		for _, configMap := range l.view.ListLabelled(cluster.Labelled{Namespace: l.namespace, Label: label, Value: value}) {
+			if selector.Matches(labels.Set(configMap.Labels)) {
+				params = append(params, configMap)
+			}
+		}
+		return params, nil
+	}
+	return l.GenericNamespaceLister.List(selector)
 }
 
 // unconverted hands CEL a custom param's own map. The server's code would write it as JSON and read it

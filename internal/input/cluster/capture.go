@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"path"
 	"slices"
-	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +22,7 @@ import (
 // Captured says what went into a snapshot.
 type Captured struct {
 	Objects int
-	// Forbidden are the kinds that were asked for with allObjects and may not be listed.
+	// Forbidden is what may not be listed: the kinds that were asked for with allObjects, and the lists that bindings name.
 	Forbidden []string
 }
 
@@ -35,10 +33,10 @@ type capture struct {
 	end     snapshotEnd
 	// wanted are the resources to save. Saving a policy adds the kind of its params.
 	wanted []schema.GroupResource
-	// packed names the policies whose params are the shards of a packed list. shards are the ConfigMaps that those
-	// policies' bindings name, as namespace/name.
-	packed []string
-	shards []string
+	// lookups names the policies whose params are a list's ConfigMaps. Their bindings select heads and shards in
+	// listNamespaces, or name packedShards, as namespace/name.
+	lookups, listNamespaces, packedShards []string
+	forbidden                             []string
 }
 
 // WriteSnapshot saves what verdicts depend on and, with allObjects, every other stored object but Events.
@@ -67,7 +65,7 @@ func WriteSnapshot(ctx context.Context, w io.Writer, state State, name string, a
 			return Captured{}, err
 		}
 	}
-	if err := c.saveShards(ctx); err != nil {
+	if err := c.saveLists(ctx); err != nil {
 		return Captured{}, err
 	}
 	for _, resource := range kinds.AdmissionReads {
@@ -78,18 +76,17 @@ func WriteSnapshot(ctx context.Context, w io.Writer, state State, name string, a
 			return Captured{}, err
 		}
 	}
-	var forbidden []string
 	for _, resource := range c.catalog.All() {
-		if !allObjects || !resource.Stored || resource.Storage().String() == "events" || slices.Contains(forbidden, resource.String()) {
+		if !allObjects || !resource.Stored || resource.Storage().String() == "events" || slices.Contains(c.forbidden, resource.String()) {
 			continue
 		}
 		if err := c.save(ctx, resource.Storage()); apierrors.IsForbidden(err) {
-			forbidden = append(forbidden, resource.String())
+			c.forbidden = append(c.forbidden, resource.String())
 		} else if err != nil {
 			return Captured{}, err
 		}
 	}
-	return Captured{Objects: c.end.Objects, Forbidden: forbidden}, c.encoder.Encode(c.end)
+	return Captured{Objects: c.end.Objects, Forbidden: c.forbidden}, c.encoder.Encode(c.end)
 }
 
 func (c *capture) save(ctx context.Context, storage schema.GroupResource) error {
@@ -98,18 +95,7 @@ func (c *capture) save(ctx context.Context, storage schema.GroupResource) error 
 		return nil
 	}
 	err := c.state.List(ctx, versions[0], "", func(page []runtime.Object) error {
-		for _, object := range page {
-			if m, ok := object.(*corev1.ConfigMap); ok && slices.Contains(c.end.Shards, path.Join(m.Namespace, m.Name)) {
-				continue
-			}
-			c.wantParams(object)
-			redact(object)
-			if err := c.encoder.Encode(object); err != nil {
-				return err
-			}
-			c.end.Objects++
-		}
-		return nil
+		return c.write(slices.DeleteFunc(page, c.isSaved))
 	})
 	if err != nil {
 		return fmt.Errorf("saving %s: %w", storage, err)
@@ -118,20 +104,14 @@ func (c *capture) save(ctx context.Context, storage schema.GroupResource) error 
 	return nil
 }
 
-// saveShards gets each shard by its name, so that the user needs no right to list all ConfigMaps.
-func (c *capture) saveShards(ctx context.Context) error {
-	slices.Sort(c.shards)
-	for _, shard := range slices.Compact(c.shards) {
-		namespace, name, _ := strings.Cut(shard, "/")
-		object, err := c.state.Get(ctx, kinds.ConfigMaps, namespace, name)
-		if err == nil {
-			err = c.encoder.Encode(object)
-			c.end.Objects++
+func (c *capture) write(page []runtime.Object) error {
+	for _, object := range page {
+		c.wantParams(object)
+		redact(object)
+		if err := c.encoder.Encode(object); err != nil {
+			return err
 		}
-		if err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("saving the shard %s: %w", shard, err)
-		}
-		c.end.Shards = append(c.end.Shards, shard)
+		c.end.Objects++
 	}
 	return nil
 }
@@ -143,20 +123,16 @@ func (c *capture) wantParams(object runtime.Object) {
 	}
 	switch object := object.(type) {
 	case *admissionv1.ValidatingAdmissionPolicy:
-		if _, isPacked := packed.ShapeOfPolicy(object); isPacked {
-			c.packed = append(c.packed, object.Name)
+		if readsListConfigMaps(object) {
+			c.lookups = append(c.lookups, object.Name)
 			return
 		}
 		if packed.IsKeepAlive(object) {
 			return
 		}
 	case *admissionv1.ValidatingAdmissionPolicyBinding:
-		switch ref := object.Spec.ParamRef; {
-		case ref == nil || !slices.Contains(c.packed, object.Spec.PolicyName):
-		case ref.Name != "" && ref.Namespace != "":
-			c.shards = append(c.shards, path.Join(ref.Namespace, ref.Name))
-		default: // The binding was edited to select its params, or to take them from each request's namespace.
-			c.wanted = append(c.wanted, kinds.ConfigMaps.Storage())
+		if slices.Contains(c.lookups, object.Spec.PolicyName) {
+			c.wantList(object)
 		}
 	}
 	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object) // API types always convert.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/util/memo"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
@@ -30,6 +31,10 @@ type Files struct {
 	// shards are the ConfigMaps that the snapshot asked for by name. For these it knows the answer even if ConfigMaps
 	// are omitted.
 	shards []string
+	// listsIn are the namespaces whose heads and shards the snapshot holds. It is nil if the snapshot doesn't say.
+	listsIn []string
+	// labels remembers those of each ConfigMap, so that a search doesn't parse every shard again.
+	labels memo.Map[*manifest.Document, map[string]string]
 	// leased are the snapshot's documents that may hold a lease.
 	leased map[*manifest.Document]bool
 }
@@ -43,6 +48,9 @@ func FromDocuments(documents []*manifest.Document, now time.Time) (*Files, error
 	saved, plain, err := f.readSnapshot(documents)
 	if err != nil {
 		return nil, err
+	}
+	if f.about.Origin == OriginSnapshot {
+		f.about.OnTop = plain
 	}
 	for _, document := range plain {
 		gvk := document.GroupVersionKind()

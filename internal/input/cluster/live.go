@@ -81,12 +81,19 @@ func (l *Live) About() About { return l.about }
 
 // List implements State.
 func (l *Live) List(ctx context.Context, resource kinds.Resource, namespace string, visit func([]runtime.Object) error) error {
+	return l.list(ctx, resource, namespace, "", visit)
+}
+
+func (l *Live) list(ctx context.Context, resource kinds.Resource, namespace, labelSelector string, visit func([]runtime.Object) error) error {
 	if len(rest.IsValidPathSegmentName(namespace)) > 0 {
 		return nil // No namespace has such a name.
 	}
 	listKind := resource.GVK().GroupVersion().WithKind(resource.Kind + "List")
 	for token := ""; ; {
 		request := l.request(resource, namespace).Param("limit", strconv.Itoa(l.limits.PageSize))
+		if labelSelector != "" {
+			request.Param("labelSelector", labelSelector)
+		}
 		if token != "" {
 			request.Param("continue", token)
 		}

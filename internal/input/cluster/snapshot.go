@@ -46,6 +46,8 @@ type snapshotEnd struct {
 	Held []string `json:"held"`
 	// Shards are the ConfigMaps that were asked for by name, as namespace/name. One that the snapshot lacks didn't exist.
 	Shards []string `json:"shards,omitempty"`
+	// ListsIn are the namespaces of which the snapshot has every head and shard. Earlier releases didn't write it.
+	ListsIn []string `json:"listsIn"`
 }
 
 // readSnapshot reads the header of the snapshot among the documents, if there is one. It returns the
@@ -87,7 +89,7 @@ func (f *Files) readSnapshot(documents []*manifest.Document) (saved, plain []*ma
 	for groupVersion, cause := range header.Unavailable {
 		f.about.Unavailable[schema.FromAPIVersionAndKind(groupVersion, "").GroupVersion()] = errors.New(cause)
 	}
-	f.omitted, f.shards = map[schema.GroupKind]bool{}, end.Shards
+	f.omitted, f.shards, f.listsIn = map[schema.GroupKind]bool{}, end.Shards, end.ListsIn
 	for _, resource := range header.Served {
 		f.omitted[resource.GroupKind()] = !slices.Contains(end.Held, resource.String())
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
 
@@ -42,6 +43,8 @@ type About struct {
 	Present []kinds.Resource
 	// Superseded has each document that a later one with other content replaced.
 	Superseded []Superseded
+	// OnTop has the documents that were given beside a snapshot, and so count for more than its own.
+	OnTop []*manifest.Document
 }
 
 // Complete reports whether an object that the state lacks is known not to exist.
@@ -60,6 +63,8 @@ type State interface {
 	List(ctx context.Context, resource kinds.Resource, namespace string, visit func([]runtime.Object) error) error
 	// ListSlice is List for one slice's objects. Pages of different namespaces may come in any order, one at a time.
 	ListSlice(ctx context.Context, resource kinds.Resource, own slice.Slice, visit func([]runtime.Object) error) error
+	// ListLabelled is List for some ConfigMaps.
+	ListLabelled(ctx context.Context, wanted Labelled, visit func([]runtime.Object) error) error
 	// Get returns a NotFound error for an object that the state lacks.
 	Get(ctx context.Context, resource kinds.Resource, namespace, name string) (runtime.Object, error)
 }

@@ -47,7 +47,7 @@ func (e *Explainer) lookups(ctx context.Context, result report.Result, r *report
 	for _, a := range all {
 		own := Lookup{
 			Rule: a.rendered.Definition.Labels[v1alpha1.RuleLabel], Policy: a.rendered.Definition.Name, Match: a.rendered.Match,
-			Mirror: a.place.Name, List: a.place.Kind, Shards: a.place.Shards, Keys: []Key{},
+			Mirror: a.place.Name, List: a.place.Kind, Shards: a.place.Shape.Shards, Keys: []Key{},
 		}
 		var list *published.List
 		var err error

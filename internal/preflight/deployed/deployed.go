@@ -43,7 +43,7 @@ func Apply(ctx context.Context, base *preflight.Evaluator, documents []*manifest
 		return nil, err
 	}
 	if len(policies)+len(params) > 0 {
-		r.Evaluator, err = r.WithPolicies(ctx, policies, func(p *policy.Policy) bool { return r.knowsParams(ctx, p, documents) })
+		r.Evaluator, err = r.WithPolicies(ctx, policies, func(p *policy.Policy, c *cache.Cache) bool { return r.knowsParams(ctx, c, p, documents) })
 		if err != nil {
 			return nil, err
 		}

@@ -16,6 +16,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/list/param"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
@@ -24,10 +26,10 @@ import (
 func (r *deployer) deployParams(ctx context.Context, documents []*manifest.Document, deployed []cache.Object) ([]cache.Object, error) {
 	var taken []*admissionv1.ParamKind
 	for _, p := range r.Policies() {
-		taken = append(taken, p.Definition.Spec.ParamKind)
+		taken = append(taken, deployableParams(p.Definition))
 	}
 	for _, d := range cache.As[*definition](deployed) {
-		taken = append(taken, d.Spec.ParamKind)
+		taken = append(taken, deployableParams(d))
 	}
 	for _, m := range cache.As[*admissionv1.MutatingAdmissionPolicy](deployed) {
 		taken = append(taken, m.Spec.ParamKind)
@@ -54,6 +56,15 @@ func (r *deployer) deployParams(ctx context.Context, documents []*manifest.Docum
 		}
 	}
 	return r.deploy(ctx, params), nil
+}
+
+// deployableParams returns the kind of a policy's params, or nil if no repository deploys them: only the controller writes
+// a list's head and shards.
+func deployableParams(d *definition) *admissionv1.ParamKind {
+	if _, readsShards := lookup.KindOf(d); readsShards {
+		return nil
+	}
+	return d.Spec.ParamKind
 }
 
 // deployCRDs lays over the state the CRDs in the API groups of those params. vapmirror's kinds get the CRDs that are
@@ -96,7 +107,11 @@ func (r *deployer) isPublishedAs(ctx context.Context, document *manifest.Documen
 // mayRead reports whether one of a policy's bindings may select a document as its param.
 func mayRead(p *policy.Policy, document *manifest.Document) bool {
 	return policydoc.IsParam(p.Definition.Spec.ParamKind, document) && slices.ContainsFunc(p.Bindings, func(bound *binding) bool {
-		return bound.Spec.ParamRef != nil && (bound.Spec.ParamRef.Name == "" || bound.Spec.ParamRef.Name == document.Name)
+		ref := bound.Spec.ParamRef
+		if _, _, selects := param.SelectedBy(bound); selects { // Only the controller writes heads and shards.
+			return false
+		}
+		return ref != nil && (ref.Name == "" || ref.Name == document.Name)
 	})
 }
 
@@ -109,7 +124,7 @@ func unknownParam(p *policy.Policy, param *manifest.Document) report.Gap {
 
 // knowsParams reports whether a deployed policy's params are known. If the cluster may well have one that we lack,
 // the policy's verdicts here would be a guess, so knowsParams records a gap and returns false.
-func (r *deployer) knowsParams(ctx context.Context, p *policy.Policy, documents []*manifest.Document) bool {
+func (r *deployer) knowsParams(ctx context.Context, c *cache.Cache, p *policy.Policy, documents []*manifest.Document) bool {
 	kind := p.Definition.Spec.ParamKind
 	if kind == nil {
 		return true
@@ -122,27 +137,36 @@ func (r *deployer) knowsParams(ctx context.Context, p *policy.Policy, documents 
 	if r.Cache().Complete() && !slices.ContainsFunc(documents, func(d *manifest.Document) bool { return d.GroupVersionKind() == kinds.Mirrors.GVK() }) {
 		return true
 	}
-	if !slices.ContainsFunc(p.Bindings, func(bound *binding) bool { return r.lacksParam(ctx, kind, bound.Spec.ParamRef) }) {
+	if !slices.ContainsFunc(p.Bindings, func(bound *binding) bool { return lacksParam(ctx, c, kind, bound) }) {
 		return true
+	}
+	what := kind.Kind
+	if list, readsShards := lookup.KindOf(p.Definition); readsShards {
+		what = string(list)
 	}
 	r.gaps = append(r.gaps, report.Gap{
 		Grade: report.NotChecked, About: report.AboutPolicy, What: p.Definition.Name,
-		Reason: "the repository deploys it, but not its " + kind.Kind + "; give that with --mirror, --state or -p, or use --half self-contained",
+		Reason: "the repository deploys it, but not its " + what + "; give that with --mirror, --state or -p, or use --half self-contained",
 	})
 	return false
 }
 
-func (r *deployer) lacksParam(ctx context.Context, kind *admissionv1.ParamKind, ref *admissionv1.ParamRef) bool {
-	resource, served := r.Catalog().Find(policydoc.ParamGVK(kind))
+func lacksParam(ctx context.Context, c *cache.Cache, kind *admissionv1.ParamKind, bound *binding) bool {
+	ref := bound.Spec.ParamRef
+	resource, served := c.Catalog.Find(policydoc.ParamGVK(kind))
 	if ref == nil || !served {
 		return ref != nil
 	}
 	// After a failed read, each request that needs the param ends as undecided.
+	if mirror, role, selects := param.SelectedBy(bound); selects && resource.GroupKind() == kinds.ConfigMaps.GroupKind() {
+		params, err := c.ListLabelled(ctx, cluster.ParamsOf(mirror, role, ref.Namespace))
+		return err == nil && len(params) == 0
+	}
 	if ref.Name != "" && (ref.Namespace != "" || !resource.Namespaced) {
-		param, err := r.Cache().Get(ctx, resource, ref.Namespace, ref.Name)
+		param, err := c.Get(ctx, resource, ref.Namespace, ref.Name)
 		return err == nil && param == nil
 	}
-	params, err := r.Cache().List(ctx, resource, ref.Namespace)
+	params, err := c.List(ctx, resource, ref.Namespace)
 	selector, _ := metav1.LabelSelectorAsSelector(ref.Selector) // The binding has been validated.
 	return err == nil && !slices.ContainsFunc(params, func(param cache.Object) bool {
 		return param.GetName() == ref.Name || selector != nil && selector.Matches(labels.Set(param.GetLabels()))

@@ -92,7 +92,7 @@ func (in *Inputs) Evaluator(ctx context.Context, options preflight.Options) (*pr
 		return preflight.New(ctx, options)
 	}
 	if in.asked == nil {
-		if in.asked, err = in.askInventories(ctx, options.Rendering.OperatorNamespace); err != nil {
+		if in.asked, err = in.askInventories(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -101,5 +101,5 @@ func (in *Inputs) Evaluator(ctx context.Context, options preflight.Options) (*pr
 	if err != nil {
 		return nil, err
 	}
-	return evaluator.RequireLists(ctx)
+	return evaluator, evaluator.RequireLists(ctx)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/list"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/preflight/poll"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
@@ -59,9 +58,9 @@ func ReadMirrors(ctx context.Context, loader *manifest.Loader, paths []string) (
 func (f *Mirrors) NeedState() bool { return slices.ContainsFunc(f.mirrors, isInCluster) }
 
 // Fetch polls every mirror. One that isn't confirmed fails them all.
-func (f *Mirrors) Fetch(ctx context.Context, state cluster.State, secrets *Secrets, operatorNamespace string) (lists []published.List, err error) {
+func (f *Mirrors) Fetch(ctx context.Context, state cluster.State, secrets *Secrets) (lists []published.List, err error) {
 	for _, m := range f.mirrors {
-		list := listOf(m, operatorNamespace)
+		list := listOf(m)
 		if isInCluster(m) {
 			list.Spec, err = f.pollState(ctx, m, state)
 		} else {
@@ -92,7 +91,7 @@ type inventories struct {
 }
 
 // askInventories asks each inventory that has a URL. Those inside the cluster are left to the evaluator, which reads the state.
-func (in *Inputs) askInventories(ctx context.Context, operatorNamespace string) (*inventories, error) {
+func (in *Inputs) askInventories(ctx context.Context) (*inventories, error) {
 	asked := &inventories{}
 	if len(in.Mirrors) == 0 {
 		return asked, nil
@@ -110,7 +109,7 @@ func (in *Inputs) askInventories(ctx context.Context, operatorNamespace string) 
 			asked.inCluster = append(asked.inCluster, m)
 			continue
 		}
-		list := listOf(m, operatorNamespace)
+		list := listOf(m)
 		if list.Spec, err = poll.URL(ctx, m, in.Secrets); err != nil {
 			return nil, err
 		}
@@ -122,6 +121,6 @@ func (in *Inputs) askInventories(ctx context.Context, operatorNamespace string) 
 func isInCluster(m *v1alpha1.InventoryMirror) bool { return m.Spec.Source.Kubernetes != nil }
 
 // listOf returns a mirror's list, as yet without its content.
-func listOf(m *v1alpha1.InventoryMirror, operatorNamespace string) published.List {
-	return published.List{Place: published.PlaceOf(m.Name, packed.ShapeOf(m.Spec.List, m.Spec.Packed), operatorNamespace)}
+func listOf(m *v1alpha1.InventoryMirror) published.List {
+	return published.List{Place: published.PlainPlace(m.Name, m.Spec.List)}
 }

@@ -1,67 +1,92 @@
 package published
 
 import (
-	"context"
+	"encoding/json"
 	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
+	"github.com/vapmirror/vapmirror/internal/inventory"
 	"github.com/vapmirror/vapmirror/internal/list"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
+	"github.com/vapmirror/vapmirror/internal/operator/mirror"
+	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// List is a mirror's list in one place.
+// List is a mirror's list, and the place that it comes from.
 type List struct {
 	Place
+	// Labels are those of an Allowlist or a Denylist.
 	Labels map[string]string
-	// Spec has no index if it was read from shards. Each shard has a lease of its own, and Spec has the one that ends first.
+	// Spec may be narrowed and still have all its entries, as shards do. It need not have an index.
 	Spec *list.Spec
 }
 
-// Objects returns the list as the controller publishes it, in the order of References.
-func (l List) Objects() (objects []cache.Object, err error) {
-	if l.IsPlain() {
-		metadata := list.Metadata(l.Name)
-		if l.Labels != nil {
-			metadata.Labels = l.Labels
-		}
-		return []cache.Object{list.NewObject(l.Kind, metadata, l.Spec)}, nil
+// Plain returns the list's Allowlist or Denylist, or nil if it is too long for one.
+func (l List) Plain() list.Object {
+	spec := new(*l.Spec)
+	if l.Form != Plain && spec.Narrowed {
+		spec = mirror.Narrow(l.Kind, spec)
 	}
-	shards, err := l.ConfigMaps(l.Name, l.Namespace, l.Spec)
+	if len(spec.Entries) > inventory.MaxEntries {
+		return nil
+	}
+	pattern.Index(l.Kind, spec)
+	index, _ := json.Marshal(spec.Within) // Strings always marshal.
+	size := len(index)
+	for key, attributes := range spec.Entries {
+		size += len(key) + len(attributes.Raw) + len(`"":,`)
+	}
+	if size > inventory.MaxListBytes {
+		return nil
+	}
+	metadata := list.Metadata(l.Name)
+	if l.Labels != nil {
+		metadata.Labels = l.Labels
+	}
+	return list.NewObject(l.Kind, metadata, spec)
+}
+
+// Params returns the list's shards and then its head, as they would be at that time: Kubernetes deletes a head when its
+// timer ends.
+func (l List) Params(namespace string, now time.Time) (objects []cache.Object, err error) {
+	configMaps, err := param.Publication{Mirror: l.Name, Namespace: namespace, Kind: l.Kind, Spec: l.Spec}.Objects()
 	if err != nil {
 		return nil, fmt.Errorf("the list of %s can't be published: %w", l.Name, err)
 	}
-	for _, shard := range shards {
-		objects = append(objects, shard)
+	if end, hasTimer := param.TimerEnd(l.Spec); hasTimer && !now.Before(end) && !end.IsZero() {
+		configMaps[len(configMaps)-1].DeletionTimestamp = new(metav1.NewTime(end))
+	}
+	for _, configMap := range configMaps {
+		objects = append(objects, configMap)
 	}
 	return objects, nil
 }
 
-// Stored returns the list's objects in the form in which a cache holds them.
-func (l List) Stored() ([]cache.Object, error) {
-	objects, err := l.Objects()
-	if err == nil && l.IsPlain() {
-		objects[0], err = cache.Untyped(objects[0])
+// Into returns the changes that put the list in a place, instead of what is there. The gap is set if the place can't take
+// it, so that the policies which read there don't see it.
+func (l List) Into(place Place, now time.Time) (changes cache.Changes, gaps []report.Gap, err error) {
+	gap := report.Gap{Grade: report.NotChecked, About: report.AboutState, Stage: report.StagePolicy}
+	switch place.Form {
+	case Sharded:
+		changes = place.Removal()
+		changes.Add, err = l.Params(place.Namespace, now)
+		return changes, nil, err
+	case Packed:
+		gap.What = "the packed shards of " + l.Name
+		gap.Reason = "they were left as they are, since this release can't write them; render again the rules that read them"
+		return changes, []report.Gap{gap}, nil
+	default:
+		plain := l.Plain()
+		if plain == nil {
+			gap.What = fmt.Sprintf("%s %s", l.Kind, l.Name)
+			gap.Reason = "the list is too long for one, so the policies that read it have no list; only a rule that this release renders can read it"
+			return place.Removal(), []report.Gap{gap}, nil
+		}
+		stored, err := cache.Untyped(plain)
+		return cache.Changes{Add: []cache.Object{stored}}, nil, err
 	}
-	return objects, err
-}
-
-// InOtherPlaces returns the objects that hold the list in its mirror's other places, of those given that exist. The
-// controller keeps an earlier shape current while a binding names it. Without these objects, a rule that still reads
-// that shape would be judged against the state's old entries.
-func (l List) InOtherPlaces(ctx context.Context, c *cache.Cache, places []Place) (all []cache.Object, err error) {
-	for _, place := range places {
-		if place == l.Place || place.Name != l.Name || place.Kind != l.Kind || !place.Exists(ctx, c) {
-			continue
-		}
-		other := List{Place: place, Spec: new(*l.Spec)}
-		if place.IsPlain() {
-			pattern.Index(place.Kind, other.Spec)
-		}
-		objects, err := other.Stored()
-		if err != nil {
-			return nil, fmt.Errorf("a binding still names an earlier shape: %w", err)
-		}
-		all = append(all, objects...)
-	}
-	return all, nil
 }

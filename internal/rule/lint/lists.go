@@ -35,14 +35,6 @@ func TakesList(p *admissionv1.ValidatingAdmissionPolicy) (v1alpha1.ListKind, boo
 	return kind, kind == v1alpha1.KindAllowlist || kind == v1alpha1.KindDenylist
 }
 
-// ShapeRead returns the shape of list that a policy reads, if it reads one.
-func ShapeRead(p *admissionv1.ValidatingAdmissionPolicy) (packed.Shape, bool) {
-	if kind, takesList := TakesList(p); takesList {
-		return packed.Shape{Kind: kind}, true
-	}
-	return packed.ShapeOfPolicy(p)
-}
-
 // KindRead returns the kind of list that a policy reads, whether as its param or through a head and shards.
 func KindRead(p *admissionv1.ValidatingAdmissionPolicy) (v1alpha1.ListKind, bool) {
 	if kind, takesList := TakesList(p); takesList {

@@ -160,7 +160,7 @@ func blockers(scanned *report.Report, policyName string) map[string][]string {
 	return found
 }
 
-// enforcedIn returns where the candidate is installed with a Deny binding, for a lookup in any shape of its list.
+// enforcedIn returns where the candidate is installed with a Deny binding, for a lookup also under the name of a packed one.
 func enforcedIn(ctx context.Context, w *cache.Cache, candidate *definition, namespaces []*corev1.Namespace) (map[string]bool, error) {
 	own, err := w.Stored(ctx, kinds.Policies, "", candidate.Name)
 	if err != nil || own == nil && !lookup.Is(candidate) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/list/param"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 )
 
 const trialSuffix = "-trial"
@@ -49,8 +52,10 @@ func render(p *policy.Policy, stage Stage) []runtime.Object {
 	if len(namespaces) == len(deny) {
 		enforced.Spec.MatchConstraints.ExcludeResourceRules = append(enforced.Spec.MatchConstraints.ExcludeResourceRules, clusterScope)
 	}
-	// A missing param and a failing audit annotation both refuse under Fail, whatever the action.
-	if trial.Spec.ParamKind != nil || len(trial.Spec.AuditAnnotations) > 0 {
+	// A param of an unknown kind and a failing audit annotation both refuse under Fail, whatever the action. A lookup's
+	// params are ConfigMaps, which every server knows, so its trial can warn of errors too.
+	_, readsShards := lookup.KindOf(trial)
+	if trial.Spec.ParamKind != nil && !readsShards || len(trial.Spec.AuditAnnotations) > 0 {
 		trial.Spec.FailurePolicy = new(admissionv1.Ignore)
 	}
 	return slices.Concat(bind(enforced, p.Bindings, "", admissionv1.Deny), bind(trial, p.Bindings, trialSuffix, admissionv1.Warn))
@@ -80,9 +85,14 @@ func bind(d *definition, bindings []*binding, suffix string, action admissionv1.
 		if i > 0 && name == bindings[0].Name { // The bindings that were assumed for a policy share its name.
 			name = fmt.Sprintf("%s-%d", name, i)
 		}
+		if stem, isForHead := strings.CutSuffix(name, lookup.HeadSuffix); isForHead {
+			name = stem + suffix + lookup.HeadSuffix
+		} else {
+			name += suffix
+		}
 		b := &binding{
 			TypeMeta:   metav1.TypeMeta{APIVersion: kinds.Bindings.APIVersion(), Kind: kinds.Bindings.Kind},
-			ObjectMeta: freshMetadata(original.ObjectMeta, name+suffix), Spec: *original.Spec.DeepCopy(),
+			ObjectMeta: freshMetadata(original.ObjectMeta, name), Spec: *original.Spec.DeepCopy(),
 		}
 		b.Spec.PolicyName, b.Spec.ValidationActions = d.Name, []admissionv1.ValidationAction{action}
 		if slices.Contains(original.Spec.ValidationActions, admissionv1.Audit) {
@@ -90,6 +100,8 @@ func bind(d *definition, bindings []*binding, suffix string, action admissionv1.
 		}
 		if action == admissionv1.Warn && b.Spec.ParamRef != nil {
 			b.Spec.ParamRef.ParameterNotFoundAction = new(admissionv1.AllowAction)
+		} else if _, _, selectsList := param.SelectedBy(b); selectsList { // The candidate may have been rendered for Warn.
+			b.Spec.ParamRef.ParameterNotFoundAction = new(admissionv1.DenyAction)
 		}
 		objects = append(objects, b)
 	}

@@ -54,14 +54,17 @@ func (w WhatIf) String() string {
 	return strings.Join(parts, " and ")
 }
 
-// Changes returns what the controller would publish in place of the lists, which it modifies. The gap is
-// set if the mirrors, which say what each does in an outage, couldn't be read.
+// Changes returns what the controller would publish in place of the lists, which it modifies. The gaps are for the lists
+// that can't be changed, and for the mirrors, which say what each does in an outage, if they can't be read.
 func (w WhatIf) Changes(ctx context.Context, c *cache.Cache, lists []published.List) (changes cache.Changes, gaps []report.Gap, err error) {
 	changes.Time = w.At
+	edited := map[published.Place]bool{}
 	for _, key := range w.Withdraw {
 		found := false
 		for _, list := range lists {
-			found = withdraw(list, key) || found
+			if withdraw(list, key) {
+				found, edited[list.Place] = true, true
+			}
 		}
 		if !found {
 			return changes, nil, fmt.Errorf("no list holds the key %q, so it can't be withdrawn", key)
@@ -75,10 +78,14 @@ func (w WhatIf) Changes(ctx context.Context, c *cache.Cache, lists []published.L
 		})
 	}
 	for _, m := range mirrors {
-		if m.Spec.Packed != nil && m.Spec.ConfigMap != nil && !slices.ContainsFunc(lists, func(list published.List) bool { return list.Name == m.Name }) {
+		target := m.Spec.ConfigMap
+		if target == nil || slices.ContainsFunc(lists, func(list published.List) bool { return list.Name == m.Name }) {
+			continue
+		}
+		if stored, _ := c.Get(ctx, kinds.ConfigMaps, target.Namespace, target.Name); stored != nil { // No policy sees one that can't be read.
 			gaps = append(gaps, report.Gap{
 				Grade: report.NotChecked, About: report.AboutState, What: "InventoryMirror " + m.Name,
-				Reason: "no binding names its shards, so its ConfigMap was left as it is; give the mirror with --mirror",
+				Reason: "its list wasn't read, so its ConfigMap was left as it is; give the mirror with --mirror",
 			})
 		}
 	}
@@ -87,9 +94,13 @@ func (w WhatIf) Changes(ctx context.Context, c *cache.Cache, lists []published.L
 		if i := slices.IndexFunc(mirrors, func(m *v1alpha1.InventoryMirror) bool { return m.Name == list.Name }); i >= 0 {
 			spec = mirrors[i].Spec
 		}
-		if err := w.apply(ctx, c, &changes, list, &spec); err != nil {
+		leaseMoved := w.moveLease(c, &list, &spec)
+		own, unplaced, err := w.publish(c, list, &spec, leaseMoved || edited[list.Place])
+		if err != nil {
 			return changes, nil, err
 		}
+		changes.Include(own)
+		gaps = append(gaps, unplaced...)
 	}
 	return changes, gaps, nil
 }
@@ -111,51 +122,59 @@ func withdraw(list published.List, key string) (found bool) {
 	} else if _, covered := pattern.Deciding(spec.Match, spec.Entries, pattern.Example(spec.Match, entry)); covered && list.Kind == v1alpha1.KindAllowlist {
 		spec.Entries[entry], found = pattern.Withheld(), true
 	}
-	pattern.Index(list.Kind, spec)
 	return found
 }
 
-func (w WhatIf) apply(ctx context.Context, c *cache.Cache, changes *cache.Changes, list published.List, spec *v1alpha1.InventoryMirrorSpec) error {
+// moveLease ends a list's lease for an outage, or renews it until At. It reports whether it did either.
+func (w WhatIf) moveLease(c *cache.Cache, list *published.List, spec *v1alpha1.InventoryMirrorSpec) bool {
 	if w.Outage {
-		list.Spec = mirror.Narrow(list.Kind, list.Spec)
-		list.Spec.ValidUntil = metav1.NewTime(c.Time.Truncate(time.Second))
+		list.Spec.Narrowed, list.Spec.ValidUntil = true, metav1.NewTime(c.Time.Truncate(time.Second))
+		if list.Form == published.Plain { // Shards keep all their entries.
+			list.Spec = mirror.Narrow(list.Kind, list.Spec)
+		}
+		return true
 	}
 	// A lease that an override holds up says nothing of the inventory, and ends with the override.
 	// A snapshot's leases have been moved on by its age.
 	age := c.Time.Sub(cmp.Or(c.TakenAt, c.Time))
 	overridden := spec.Override != nil && !list.Spec.ValidUntil.After(spec.Override.Until.Add(age))
-	renewed := !w.At.IsZero() && !w.Outage && !overridden && list.Spec.ValidUntil.After(c.Time)
-	if renewed {
-		list.Spec.ValidUntil = metav1.NewTime(w.At.Add(time.Hour))
+	if w.At.IsZero() || overridden || list.Spec.Narrowed || !list.Spec.ValidUntil.After(c.Time) {
+		return false
 	}
+	list.Spec.ValidUntil = metav1.NewTime(w.At.Add(time.Hour))
+	return true
+}
+
+// publish returns the changes to a list's objects and to its mirror's ConfigMap. A list that wasn't edited stays as it is.
+func (w WhatIf) publish(c *cache.Cache, list published.List, spec *v1alpha1.InventoryMirrorSpec, edited bool) (changes cache.Changes, gaps []report.Gap, err error) {
 	target := spec.ConfigMap
 	if w.Outage && spec.OnUnconfirmed.Action == v1alpha1.ActionDelete {
-		changes.Remove = append(changes.Remove, list.References()...)
+		changes = list.Removal()
 		if target != nil {
 			changes.Remove = append(changes.Remove, cache.Reference{Resource: kinds.ConfigMaps, Namespace: target.Namespace, Name: target.Name})
 		}
-		return nil
+		return changes, nil, nil
+	}
+	if edited {
+		changes, gaps, err = list.Into(list.Place, cmp.Or(w.At, c.Time))
 	}
 	if target != nil {
-		content := mirror.ConfigMapContent(list.Name, target, w.withoutEnded(list.Spec))
-		changes.Add = append(changes.Add, &corev1.ConfigMap{
-			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: kinds.ConfigMaps.Kind},
-			ObjectMeta: metav1.ObjectMeta{Namespace: target.Namespace, Name: target.Name, Labels: list.Labels, Annotations: content.Annotations},
-			Data:       content.Data,
-		})
+		changes.Add = append(changes.Add, w.configMapOf(list, target))
 	}
-	edited, err := list.Stored()
-	if err != nil {
-		return err
+	return changes, gaps, err
+}
+
+func (w WhatIf) configMapOf(from published.List, target *v1alpha1.ConfigMapTarget) *corev1.ConfigMap {
+	spec := from.Spec
+	if spec.Narrowed {
+		spec = mirror.Narrow(from.Kind, spec)
 	}
-	// Each shard has a lease of its own, which only an outage or a renewal changes.
-	for _, shard := range cache.As[*corev1.ConfigMap](edited) {
-		if stored, _ := c.Get(ctx, kinds.ConfigMaps, shard.Namespace, shard.Name); stored != nil && !w.Outage && !renewed { // The list was read from it.
-			shard.Annotations = stored.GetAnnotations()
-		}
+	content := mirror.ConfigMapContent(from.Name, target, w.withoutEnded(spec))
+	return &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: kinds.ConfigMaps.Kind},
+		ObjectMeta: metav1.ObjectMeta{Namespace: target.Namespace, Name: target.Name, Labels: list.Metadata(from.Name).Labels, Annotations: content.Annotations},
+		Data:       content.Data,
 	}
-	changes.Add = append(changes.Add, edited...)
-	return nil
 }
 
 // withoutEnded removes the entries that will have expired by At. The controller does that to a mirror's ConfigMap,
