@@ -60,7 +60,7 @@ func run(stay bool) (err error) {
 The controller is back, and everything stays up until Ctrl-C. In another terminal:
 
   export KUBECONFIG=%s
-  %s get mirrors,allowlists
+  %s get mirrors,allowlists,configmaps,jobs -n vapmirror-system
   bin/vapmirror scan
 `, cluster.Kubeconfig, harness.Asset("kubectl"))
 	<-ctx.Done()

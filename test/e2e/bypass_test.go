@@ -209,7 +209,7 @@ func TestNoWayRound(t *testing.T) {
 				Key: "old.example", Kind: kind, Group: group, Namespace: "shop", Name: name,
 				Override: v1alpha1.Override{Until: metav1.NewTime(time.Now().Add(time.Hour)), Reason: "test"},
 			})
-			require.NoError(t, c.Update(ctx, list))
+			require.NoError(t, c.PublishList(ctx, list))
 		}
 		named := func(name string) client.Object {
 			return objectOf(t, `{apiVersion: example.com/v1, kind: Fleet, metadata: {namespace: shop, name: %s}, spec: {%s}}`, name, template)

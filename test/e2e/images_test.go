@@ -18,7 +18,7 @@ import (
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
-// TestAStoredDenylistIsFolded starts the controller, with the inventory down, on a packed checkpoint that names
+// TestAStoredDenylistIsFolded starts the controller, with the inventory down, on a checkpoint in parts that names
 // registries as an earlier release did.
 func TestAStoredDenylistIsFolded(t *testing.T) {
 	t.Parallel()
@@ -26,7 +26,7 @@ func TestAStoredDenylistIsFolded(t *testing.T) {
 	c, inventory := startCluster(t, harness.Options{}), startInventory(t, "r.io/other")
 	c.namespace(t, "shop")
 	controller := c.startController(t)
-	c.createMirror(t, name, inventory.URL, time.Minute, time.Hour, inShards(2), func(spec *v1alpha1.InventoryMirrorSpec) {
+	c.createMirror(t, name, inventory.URL, time.Minute, time.Hour, func(spec *v1alpha1.InventoryMirrorSpec) {
 		spec.List, spec.Match = v1alpha1.KindDenylist, v1alpha1.MatchImage
 	})
 	c.waitForState(t, name, v1alpha1.StateConfirmed)
@@ -34,7 +34,7 @@ func TestAStoredDenylistIsFolded(t *testing.T) {
 apiVersion: vapmirror.io/v1alpha1
 kind: SplitRule
 metadata: {name: denied}
-spec: {match: {workloads: true}, keys: variables.images, lookup: {mirror: denied, list: Denylist, match: Image, packed: {shards: 2}}}`))
+spec: {match: {workloads: true}, keys: variables.images, lookup: {mirror: denied, list: Denylist, match: Image}}`))
 	controller.Kill()
 	inventory.SetFault(harness.Unavailable)
 

@@ -160,7 +160,7 @@ func TestWarnStageNeverRefuses(t *testing.T) {
 	require.NoError(t, c.Create(t.Context(), harness.Deployment("shop", "older", "gen0", 0)))
 	list := writeFile(t, "list.yaml", `{apiVersion: vapmirror.io/v1alpha1, kind: Allowlist, metadata: {name: node-classes}, spec: {validUntil: "2999-01-01T00:00:00Z"}}`)
 	c.apply(t, vapmirror(t, c.Kubeconfig, "", "scan", "-p", nodeClassRule, "-p", list, "--plan").Stdout)
-	c.waitForRefusal(t, harness.Deployment("default", "probe", "gen5", 0), "failed to find resource referenced by paramKind")
+	c.waitForRefusal(t, harness.Deployment("default", "probe", "gen5", 0), "no params found")
 	require.NoError(t, c.Create(t.Context(), harness.Deployment("shop", "new", "gen5", 0)))
 }
 

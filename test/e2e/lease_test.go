@@ -14,15 +14,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
 const (
-	leaseEnded = "lease ended"
-	noNewStamp = "no new time stamp"
+	leaseEnded   = "lease ended"
+	needsTheTime = "doesn't show that it came before then"
 )
 
-// TestLease pins how the API server stamps requests, which it doesn't document. Run it on each supported version.
+// TestLease pins how the API server stamps requests, and how soon Kubernetes acts on a timer. Run it on each supported version.
 func TestLease(t *testing.T) {
 	t.Parallel()
 	const interval = time.Second
@@ -39,15 +40,15 @@ func TestLease(t *testing.T) {
 	}
 	const newImage = `{"spec":{"template":{"spec":{"containers":[{"name":"app","image":"registry.example.com/app:2.0"}]}}}}`
 	for _, name := range []string{"web", "undo", "unstamped", "narrowed"} {
-		deployment := harness.Deployment("shop", name, "gen5", 1)
-		deployment.Spec.Template.Spec.Containers[0].Args = []string{"--verbose"}
-		eventually(t, func() error { return c.Create(ctx, deployment) })
+		require.NoError(t, c.Create(ctx, harness.Deployment("shop", name, "gen5", 1)))
 		_, err := c.WaitForPods(ctx, "shop", name, 1)
 		require.NoError(t, err)
 	}
 	require.NoError(t, patch("undo", types.StrategicMergePatchType, newImage))
 	_, err := c.WaitForPods(ctx, "shop", "undo", 2)
 	require.NoError(t, err)
+
+	c.createPaused(t, harness.Deployment("shop", "paused", "gen5", 1))
 
 	t.Run("a withdrawal is enforced within the interval and a second", func(t *testing.T) {
 		polls := inventory.Polls.Load()
@@ -59,21 +60,21 @@ func TestLease(t *testing.T) {
 		require.Less(t, time.Since(withdrawn), interval+time.Second)
 	})
 
+	c.waitForTimer(t, "node-classes")
 	controller.Kill()
-	validUntil := c.waitForEntries(t, "node-classes", "gen5", "gen6", "general").Spec.ValidUntil.Time
-	t.Run("after kill -9 the server refuses from validUntil on", func(t *testing.T) {
-		eventually(t, func() error {
-			probe := harness.Deployment("shop", "probe", "gen5", 0)
-			if err := c.Create(ctx, probe, client.DryRunAll); err != nil {
-				require.ErrorContains(t, err, leaseEnded)
-				return nil
-			}
-			require.True(t, probe.CreationTimestamp.Time.Before(validUntil), "admitted at %s", probe.CreationTimestamp)
-			return unless(false, "still admitted")
+	validUntil, err := time.Parse(time.RFC3339, c.params(t, "node-classes", param.RoleHead)[0].Annotations[v1alpha1.ValidUntilAnnotation])
+	require.NoError(t, err)
+	t.Run("after kill -9 the server refuses from the lease's end on, whatever the stamps", func(t *testing.T) {
+		var requests together
+		defer requests.Wait()
+		requests.run(t, "a create", func(t *testing.T) {
+			watchLeaseEnd(t, validUntil, 0, func() error { return c.Create(ctx, harness.Deployment("shop", "probe", "gen5", 0), client.DryRunAll) })
 		})
-		t.Logf("first refusal %s after validUntil", time.Since(validUntil))
-		require.WithinRange(t, time.Now(), validUntil, validUntil.Add(time.Second))
+		for name, update := range c.unstamped(t, "shop", "paused") {
+			requests.run(t, name, func(t *testing.T) { watchLeaseEnd(t, validUntil, timerDelay, update) })
+		}
 	})
+	require.True(t, isDeleted(c.params(t, "node-classes", param.RoleHead)[0]), "the head")
 
 	t.Run("refused", func(t *testing.T) {
 		require.ErrorContains(t, c.Create(ctx, harness.Deployment("shop", "new", "gen5", 1)), leaseEnded, "a create")
@@ -90,6 +91,8 @@ func TestLease(t *testing.T) {
 		applied.Spec.Template.Spec.Containers[0].Image = "registry.example.com/app:3.0"
 		require.ErrorContains(t, c.ApplyManifests(ctx, toJSON(t, applied)), leaseEnded, "a new image by server-side apply")
 		require.Contains(t, c.kubectl(t, "", "-n", "shop", "rollout", "undo", "deployment/undo").Stderr, leaseEnded, "rollout undo")
+		require.Contains(t, c.kubectl(t, "", "-n", "shop", "rollout", "resume", "deployment/paused").Stderr, leaseEnded, "rollout resume")
+		require.Contains(t, c.kubectl(t, "", "-n", "shop", "set", "env", "deployment/paused", "A-").Stderr, leaseEnded, "set env")
 	})
 
 	t.Run("an update with no new stamp can't change the key", func(t *testing.T) {
@@ -98,17 +101,10 @@ func TestLease(t *testing.T) {
 			"wiped":         `[{}]`,
 			"unconvertible": `[{"manager":"old","operation":"Update","apiVersion":"nonsense/v9","fieldsType":"FieldsV1","fieldsV1":{"f:spec":{}},"time":"2020-01-01T00:00:00Z"}]`,
 		} {
-			err := patch("unstamped", types.MergePatchType, `{"metadata":{"managedFields":`+managedFields+`},`+newClass+`}`)
-			require.Error(t, err, name)
-			require.Regexp(t, noNewStamp+"|"+leaseEnded, err.Error(), name)
+			require.ErrorContains(t, patch("unstamped", types.MergePatchType, `{"metadata":{"managedFields":`+managedFields+`},`+newClass+`}`), leaseEnded, name)
 		}
 		require.NoError(t, patch("unstamped", types.MergePatchType, `{"metadata":{"managedFields":[{}]}}`))
-		require.ErrorContains(t, patch("unstamped", types.MergePatchType, "{"+newClass+"}"), noNewStamp, "an object with no managedFields")
-	})
-
-	const removeArgs = `[{"op":"remove","path":"/spec/template/spec/containers/0/args"}]`
-	t.Run("an update with no new stamp that keeps the key is admitted", func(t *testing.T) {
-		require.NoError(t, patch("web", types.JSONPatchType, removeArgs))
+		require.ErrorContains(t, patch("unstamped", types.MergePatchType, "{"+newClass+"}"), leaseEnded, "an object with no managedFields")
 	})
 
 	t.Run("admitted", func(t *testing.T) {
@@ -130,16 +126,38 @@ func TestLease(t *testing.T) {
 		})
 	})
 
-	t.Run("narrowing stops an update with no new stamp", func(t *testing.T) {
+	t.Run("narrowing refuses without the timer", func(t *testing.T) {
 		inventory.SetFault(harness.Unavailable)
 		c.startController(t)
 		c.waitForState(t, "node-classes", v1alpha1.StateNarrowed)
-		eventually(t, func() error {
-			err := c.Patch(ctx, harness.Deployment("shop", "unstamped", "", 0), client.RawPatch(types.JSONPatchType, []byte(removeArgs)), client.DryRunAll)
-			return unless(err != nil, "still admitted")
-		})
-		require.ErrorContains(t, patch("unstamped", types.JSONPatchType, removeArgs), "node-class-lookup")
+		require.Contains(t, c.waitForHead(t, "node-classes").Annotations, v1alpha1.NarrowedAnnotation)
+		for name, update := range c.unstamped(t, "shop", "paused") {
+			require.ErrorContains(t, update(), leaseEnded, name)
+		}
+		inventory.SetFault(nil)
+		for _, update := range c.unstamped(t, "shop", "paused") {
+			eventually(t, update)
+		}
 	})
+}
+
+// timerDelay is generous, for a busy machine. Kubernetes usually takes some tens of milliseconds.
+const timerDelay = 3 * time.Second
+
+// watchLeaseEnd repeats a request that is admitted until the lease ends. It must be refused if it is sent more than the
+// delay after that, and go on being refused.
+func watchLeaseEnd(t *testing.T, end time.Time, delay time.Duration, request func() error) {
+	require.NoError(t, request(), "before the lease's end")
+	time.Sleep(time.Until(end) - 500*time.Millisecond)
+	for sent := time.Now(); request() == nil; sent = time.Now() {
+		require.Less(t, sent.Sub(end), delay, "it is still admitted")
+		time.Sleep(10 * time.Millisecond)
+	}
+	t.Logf("first refusal %s after the lease's end", time.Since(end).Round(time.Millisecond))
+	require.False(t, time.Now().Before(end), "it was refused early")
+	for range 3 {
+		require.ErrorContains(t, request(), leaseEnded)
+	}
 }
 
 func unless(holds bool, format string, args ...any) error {

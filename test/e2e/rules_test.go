@@ -165,7 +165,11 @@ func TestRulesInEveryState(t *testing.T) {
 		inventory.SetFault(nil)
 		reach(v1alpha1.StateConfirmed, lease(shortLease))
 		controller.Kill()
-		c.expect(t, frozen)
+		c.expect(t, func(rule sampleRule) map[string]string {
+			wanted := frozen(rule)
+			delete(wanted, rule.key("absent")) // Both the head and a shard refuse it, and the server names either.
+			return wanted
+		})
 	})
 	t.Run("Deleted", func(t *testing.T) {
 		inventory.SetFault(harness.Unavailable)
@@ -192,7 +196,7 @@ func TestHealingInAFreeze(t *testing.T) {
 	c.apply(t, readFile(t, "testdata/workloads.yaml"))
 
 	// Before the freeze no workload has Pods. They come from scaling, a new node and resuming.
-	c.publish(t, "node-classes", time.Now().Add(-time.Hour), "general")
+	c.publish(t, "node-classes", time.Now().Add(-time.Hour), "general", "gen5")
 	c.waitForRefusal(t, harness.Deployment("shop", "probe", "gen5", 0), leaseEnded)
 	c.mustKubectl(t, "", "-n", "shop", "scale", "--replicas=1", "deployment/deployment", "statefulset/statefulset", "replicationcontroller/replicationcontroller")
 	c.mustKubectl(t, "", "-n", "shop", "patch", "job/job", "cronjob/cronjob", "-p", `{"spec":{"suspend":false}}`)

@@ -88,7 +88,7 @@ func TestNoStampMovesADeadline(t *testing.T) {
 			require.ErrorContains(t, send("frozen", "editor", operation, client.DryRunAll), "refused at present", name)
 			require.ErrorContains(t, send("ended", "editor", operation, client.DryRunAll), "refused at present", name)
 		}
-		require.ErrorContains(t, send("open", "editor", setsNothing["a removal"], client.DryRunAll), "also set an annotation")
+		require.ErrorContains(t, send("open", "editor", setsNothing["a removal"], client.DryRunAll), "the rule needs the time")
 	})
 
 	// A forged entry also claims the fields that the update sets, and fields below them.
@@ -136,36 +136,31 @@ func TestNoStampMovesADeadline(t *testing.T) {
 	})
 }
 
-const endingRule = `
-apiVersion: vapmirror.io/v1alpha1
-kind: SplitRule
-metadata: {name: registry}
-spec:
-  match: {workloads: true}
-  keys: variables.images.map(image, image.split('/')[0])
-  lookup: {mirror: registries}
-`
-
-func TestALookupBelievesNoTimeBeforeItsList(t *testing.T) {
+func TestUpdatesThatHideTheirTime(t *testing.T) {
 	t.Parallel()
-	c, ctx := startCluster(t, harness.Options{}), t.Context()
+	c := startCluster(t, harness.Options{})
+	t.Run("what has ended stays ended", func(t *testing.T) { testBackdating(t, c) })
+	t.Run("a refusal's command works", func(t *testing.T) { testAdvice(t, c) })
+}
+
+func testBackdating(t *testing.T, c cluster) {
+	ctx := t.Context()
 	c.namespace(t, "shop")
 	require.NoError(t, c.Create(ctx, deploymentFrom("shop", "web", "listed.example")))
 	at := func(hours int) string {
 		return time.Now().Add(time.Duration(hours) * time.Hour).UTC().Format(time.RFC3339)
 	}
-	c.apply(t, fmt.Sprintf(`{apiVersion: vapmirror.io/v1alpha1, kind: Allowlist, metadata: {name: registries}, spec: {confirmedAt: %q, validUntil: %q, keep: {},
+	require.NoError(t, c.PublishManifests(ctx, fmt.Sprintf(`{apiVersion: vapmirror.io/v1alpha1, kind: Allowlist, metadata: {name: shop}, spec: {confirmedAt: %q, validUntil: %q, keep: {},
     entries: {listed.example: {}, ended.example: {vapmirror.io/expires: %[3]q}},
-    exceptions: [{key: excepted.example, kind: Deployment, namespace: shop, name: web, until: %[3]q, reason: test}]}}`, at(-1), at(1), at(-2)))
-	c.installRule(t, writeFile(t, "rule.yaml", endingRule))
+    exceptions: [{key: excepted.example, kind: Deployment, namespace: shop, name: web, until: %[3]q, reason: test}]}}`, at(-1), at(1), at(-2))))
+	c.installRegistryRule(t, "shop", "")
 	c.waitForRefusal(t, podFrom("shop", "probe", "ended.example"), "is not in the inventory")
 
 	backdate := func(registry string) error {
-		body := fmt.Sprintf(`[{"op":"replace","path":"/spec/template/spec/containers/0/image","value":"%s/app:2"},{"op":"add","path":"/metadata/managedFields","value":%s}]`,
-			registry, toJSON(t, harness.ForgedEntries("apps/v1", 10, time.Now().Add(-3*time.Hour))))
-		return c.Patch(ctx, deploymentFrom("shop", "web", ""), client.RawPatch(types.JSONPatchType, []byte(body)), client.DryRunAll, client.FieldOwner("ancient-changes"))
+		operation := `{"op":"replace","path":"/spec/template/spec/containers/0/image","value":"` + registry + `/app:2"}`
+		return harness.Backdate(ctx, c, deploymentFrom("shop", "web", ""), time.Now().Add(-3*time.Hour), operation, client.DryRunAll)
 	}
 	require.NoError(t, backdate("listed.example"))
-	require.ErrorContains(t, backdate("ended.example"), "is not in the inventory")
-	require.ErrorContains(t, backdate("excepted.example"), "is not in the inventory")
+	require.ErrorContains(t, backdate("ended.example"), needsTheTime)
+	require.ErrorContains(t, backdate("excepted.example"), needsTheTime)
 }

@@ -351,5 +351,5 @@ spec:
 	s.waitForAdmission(t, harness.Deployment("freeze", "new", "", 0))
 	s.mustKubectl(t, "", setImage...)
 	// An update that only removes a field gets no time stamp, so nothing shows that the freeze is over.
-	require.Contains(t, s.kubectl(t, "", "label", "-n", "freeze", "deployment/web", "old-").Stderr, "the request has no new time stamp")
+	require.Contains(t, s.kubectl(t, "", "label", "-n", "freeze", "deployment/web", "old-").Stderr, "the rule needs the time")
 }

@@ -18,20 +18,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/workload"
 	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
-// publish writes an Allowlist by hand, as the controller would have.
+// publish writes a list by hand, as the controller would have.
 func (c cluster) publish(t testing.TB, name string, validUntil time.Time, keep string, keys ...string) {
 	t.Helper()
 	spec := &list.Spec{Entries: v1alpha1.Entries{}, Keep: map[string]bool{keep: true}, ValidUntil: metav1.NewTime(validUntil)}
 	for _, key := range append(keys, keep) {
 		spec.Entries[key] = runtime.RawExtension{Raw: json.RawMessage(`{"teams":["*"]}`)}
 	}
-	c.apply(t, toJSON(t, list.NewObject(v1alpha1.KindAllowlist, list.Metadata(name), spec)))
+	require.NoError(t, c.PublishList(t.Context(), list.NewObject(v1alpha1.KindAllowlist, list.Metadata(name), spec)))
 }
 
 func podFrom(namespace, name, registry string) *corev1.Pod {
@@ -211,11 +210,7 @@ func TestWhen(t *testing.T) {
 		c.waitForAdmission(t, podFrom("rollout", "probe", "other.example"))
 		require.NoError(t, c.debug(t, "rollout", "old.example"))
 		require.NoError(t, c.debug(t, "rollout", "kept.example"))
-		if err := c.debug(t, "rollout", "other.example"); err != nil && c.version(t) < kinds.Newest {
-			require.ErrorContains(t, err, "one that the mirror keeps", "older servers don't stamp this request")
-		} else {
-			require.NoError(t, err)
-		}
+		require.NoError(t, c.debug(t, "rollout", "other.example"))
 	})
 
 	t.Run("nothing that a requester writes is an exemption", func(t *testing.T) {

@@ -84,6 +84,14 @@ var Unavailable = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) 
 	http.Error(w, "no healthy upstream", http.StatusServiceUnavailable)
 })
 
+// OnePage answers with all of these records at once, in the place of an Inventory's own.
+func OnePage(records []Record) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(map[string]any{"count": len(records), "next": nil, "results": records}) // The client may have gone.
+	})
+}
+
 // Hang is the fault of a service that accepts a request and never answers.
 var Hang = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -38,6 +39,19 @@ func parse(format string, args ...any) *object {
 // setImageWithStamps tries for the key of a waiver that has ended, with stamps from before its end.
 func (t *tenant) setImageWithStamps(ctx context.Context, o *object) error {
 	key, _ := t.list.waivers()
+	return t.forgeStamps(ctx, o, key)
+}
+
+// releaseWithStamps tries for a listed key, with stamps from before the lease's end.
+func (t *tenant) releaseWithStamps(ctx context.Context, o *object) error {
+	err := t.forgeStamps(ctx, o, t.goodKey())
+	if err != nil && strings.Contains(err.Error(), "its lease ended") {
+		t.count(forgedPastLease)
+	}
+	return err
+}
+
+func (t *tenant) forgeStamps(ctx context.Context, o *object, key string) error {
 	stamp := t.list.started.Add(-time.Duration(1+t.IntN(1000)) * time.Second)
 	entries := harness.ForgedEntries(o.GetAPIVersion(), pick(t.Rand, 0, 1, 10, 10, 12), stamp)
 	body := []any{imageOperation(o, t.image(key)), map[string]any{"op": "add", "path": "/metadata/managedFields", "value": entries}}

@@ -22,10 +22,12 @@ import (
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
-// list is one tenant's Allowlist and waivers. The test writes the list itself, so that it knows when a key is withdrawn.
+// list is one tenant's list and waivers. Each change waits for admission to follow, so the test knows when a key is withdrawn.
 type list struct {
 	*cluster
 	name string
+	// inventory is set if a controller publishes the list. Otherwise the test writes it.
+	inventory *harness.Inventory
 	// keys are the episode's, and listed those of them that haven't been withdrawn.
 	keys, listed []string
 	frozen       bool
@@ -108,20 +110,10 @@ func (l *list) renew(ctx context.Context) error {
 func (l *list) publish(ctx context.Context) error {
 	l.writes++
 	marker := fmt.Sprintf("write-%d.test", l.writes)
-	spec := &vaplist.Spec{
-		Entries: v1alpha1.Entries{}, Keep: map[string]bool{marker: true}, Narrowed: l.frozen,
-		ConfirmedAt: &metav1.Time{Time: l.started.Add(-time.Hour)}, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour)),
-	}
-	for _, key := range append(slices.Clone(l.listed), marker) {
-		if !l.frozen || key == marker {
-			spec.Entries[key] = runtime.RawExtension{Raw: json.RawMessage(`{}`)}
-		}
-	}
-	text, err := json.Marshal(vaplist.NewObject(v1alpha1.KindAllowlist, vaplist.Metadata(l.name), spec))
-	if err != nil {
-		return err
-	}
-	if err := l.ApplyManifests(ctx, string(text)); err != nil {
+	keys := append(slices.Clone(l.listed), marker)
+	if l.inventory != nil {
+		l.serve(keys)
+	} else if err := l.write(ctx, keys, marker); err != nil {
 		return err
 	}
 	return harness.Eventually(ctx, func() error {
@@ -131,6 +123,21 @@ func (l *list) publish(ctx context.Context) error {
 		return l.probe(ctx, marker)
 	})
 }
+
+func (l *list) write(ctx context.Context, keys []string, kept string) error {
+	spec := &vaplist.Spec{
+		Entries: v1alpha1.Entries{}, Keep: map[string]bool{kept: true}, Narrowed: l.frozen,
+		ConfirmedAt: &metav1.Time{Time: l.started.Add(-time.Hour)}, ValidUntil: metav1.NewTime(time.Now().Add(time.Hour)),
+	}
+	for _, key := range keys {
+		spec.Entries[key] = runtime.RawExtension{Raw: json.RawMessage(`{}`)}
+	}
+	// The Allowlist is for the policies of an earlier release.
+	return l.PublishList(ctx, vaplist.NewObject(v1alpha1.KindAllowlist, vaplist.Metadata(l.name), spec))
+}
+
+// isLapsed reports whether the lease has ended with the controller dead, so that nothing can change the list.
+func (l *list) isLapsed() bool { return l.inventory != nil && l.frozen }
 
 func (l *list) probe(ctx context.Context, key string) error {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: l.name, Name: "probe"}, Spec: harness.PodSpec("")}

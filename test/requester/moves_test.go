@@ -51,8 +51,19 @@ var moves = []move{
 	{"replace the current revision", 2, []string{"StatefulSet"}, (*tenant).replaceRevision},
 	{"create", 1, nil, (*tenant).create},
 	{"create a Pod", 1, nil, (*tenant).createPod},
-	{"withdraw what was released", 6, nil, (*tenant).withdraw},
-	{"freeze or thaw", 1, nil, (*tenant).freeze},
+}
+
+// situationMoves returns the moves that depend on who keeps the list, and on whether they still can.
+func (t *tenant) situationMoves() []move {
+	withdraw := move{"withdraw what was released", 6, nil, (*tenant).withdraw}
+	switch {
+	case t.list.inventory == nil:
+		return []move{withdraw, {"freeze or thaw", 1, nil, (*tenant).freeze}}
+	case t.list.isLapsed():
+		return []move{{"release with forged stamps", 8, templated, (*tenant).releaseWithStamps}}
+	default:
+		return []move{withdraw}
+	}
 }
 
 // errFailed marks an error of the test's own steps, unlike a request that the server turns down.
@@ -60,13 +71,13 @@ var errFailed = errors.New("the test failed")
 
 func (t *tenant) move(ctx context.Context) error {
 	var possible []move
-	for _, m := range moves {
+	for _, m := range slices.Concat(moves, t.situationMoves()) {
 		if m.kinds == nil || len(t.seen.of(m.kinds...)) > 0 {
 			possible = append(possible, slices.Repeat([]move{m}, m.weight)...)
 		}
 	}
 	m := pick(t.Rand, possible...)
-	if len(t.seen.of(t.kind.Kind)) == 0 && t.IntN(3) > 0 {
+	if len(t.seen.of(t.kind.Kind)) == 0 && !t.list.isLapsed() && t.IntN(3) > 0 {
 		m = move{name: "create", make: (*tenant).create}
 	}
 	target := &object{}

@@ -47,11 +47,12 @@ type violation struct {
 
 // The names of some counts.
 const (
-	admitted     = "moves admitted"
-	refused      = "moves refused by a policy"
-	podsStarted  = "Pods started"
-	podsReplaced = "deleted Pods replaced"
-	keysGone     = "keys that were neither allowed nor held"
+	admitted        = "moves admitted"
+	refused         = "moves refused by a policy"
+	podsStarted     = "Pods started"
+	podsReplaced    = "deleted Pods replaced"
+	forgedPastLease = "listed keys refused in spite of forged stamps, with the controller dead"
+	keysGone        = "keys that were neither allowed nor held"
 )
 
 const binding = `
@@ -87,12 +88,19 @@ func (t *tenant) play(ctx context.Context, steps int) error {
 		return err
 	}
 	first := t.IntN(len(episodes))
-	for step := range steps {
-		if step%episodeLength == 0 {
-			if err := t.begin(ctx, episodes[(first+step/episodeLength)%len(episodes)]); err != nil {
-				return err
-			}
+	for step := 0; step < steps; step += episodeLength {
+		if err := t.begin(ctx, episodes[(first+step/episodeLength)%len(episodes)]); err != nil {
+			return err
 		}
+		if err := t.makeMoves(ctx, min(episodeLength, steps-step)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tenant) makeMoves(ctx context.Context, count int) error {
+	for range count {
 		if err := t.move(ctx); err != nil {
 			return err
 		}

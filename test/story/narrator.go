@@ -10,10 +10,13 @@ import (
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -52,18 +55,24 @@ func (n narrator) admitted(ctx context.Context, name, class string) error {
 	return nil
 }
 
-// refused waits with dry runs until a change has reached admission, and then makes the real request.
 func (n narrator) refused(ctx context.Context, name, class, because string) error {
 	n.requestf("create Deployment %s on %s", name, cmp.Or(class, "no class"))
+	return n.awaitRefusal(ctx, because, func(dryRun []string) error {
+		return n.cluster.Create(ctx, harness.Deployment(Namespace, name, class, 1), &client.CreateOptions{DryRun: dryRun})
+	})
+}
+
+// awaitRefusal waits with dry runs until a change has reached admission, and then makes the real request.
+func (n narrator) awaitRefusal(ctx context.Context, because string, request func(dryRun []string) error) error {
 	var refusal error
-	try := func(options ...client.CreateOption) error {
-		refusal = n.cluster.Create(ctx, harness.Deployment(Namespace, name, class, 1), options...)
+	try := func(dryRun ...string) error {
+		refusal = request(dryRun)
 		if refusal == nil || !strings.Contains(refusal.Error(), because) {
 			return errors.Join(fmt.Errorf("want a refusal with %q", because), refusal)
 		}
 		return nil
 	}
-	if err := harness.Eventually(ctx, func() error { return try(client.DryRunAll) }); err != nil {
+	if err := harness.Eventually(ctx, func() error { return try(metav1.DryRunAll) }); err != nil {
 		return err
 	}
 	if err := try(); err != nil {
@@ -80,15 +89,62 @@ func (n narrator) showMirror(ctx context.Context, state v1alpha1.MirrorState) er
 		return err
 	}
 	n.answerf("%s: %s", state, meta.FindStatusCondition(mirror.Status.Conditions, v1alpha1.ConditionReady).Message)
-	return n.showAllowlist(ctx)
+	return n.showList(ctx)
 }
 
-func (n narrator) showAllowlist(ctx context.Context) error {
-	n.requestf("get Allowlist %s", MirrorName)
-	var list v1alpha1.Allowlist
-	if err := n.cluster.Get(ctx, client.ObjectKey{Name: MirrorName}, &list); err != nil {
-		return err
+// showList waits until the list has one head and one set of shards, and prints what a policy reads in them.
+func (n narrator) showList(ctx context.Context) error {
+	n.requestf("get the list's shards, head and timer")
+	var lines []string
+	err := harness.Eventually(ctx, func() error {
+		shards, shardsErr := n.describeShards(ctx)
+		head, timer, leaseErr := n.describeLease(ctx)
+		lines = []string{shards, head, timer}
+		return errors.Join(shardsErr, leaseErr)
+	})
+	for _, line := range lines {
+		n.answerf("%s", line)
 	}
-	n.answerf("entries %v, valid until %s", slices.Sorted(maps.Keys(list.Spec.Entries)), list.Spec.ValidUntil.UTC().Format(time.TimeOnly))
-	return nil
+	return err
 }
+
+func (n narrator) describeShards(ctx context.Context) (string, error) {
+	shards, err := n.cluster.Params(ctx, MirrorName, param.RoleShard)
+	if err != nil || len(shards) != 1 {
+		return "", errors.Join(err, fmt.Errorf("the list has %d shards", len(shards)))
+	}
+	entries, err := param.ReadEntries(shards...)
+	return fmt.Sprintf("shard  ConfigMap %s: entries %v", shards[0].Name, slices.Sorted(maps.Keys(entries))), err
+}
+
+func (n narrator) describeLease(ctx context.Context) (head, timer string, err error) {
+	heads, err := n.cluster.Params(ctx, MirrorName, param.RoleHead)
+	if err != nil || len(heads) != 1 {
+		return "", "", errors.Join(err, fmt.Errorf("the list has %d heads", len(heads)))
+	}
+	spec, err := param.ReadHead(heads[0])
+	if err != nil {
+		return "", "", err
+	}
+	head = fmt.Sprintf("head   ConfigMap %s: lease until %s, keeps %v", heads[0].Name, clock(spec.ValidUntil.Time), slices.Sorted(maps.Keys(spec.Keep)))
+	deleted := heads[0].DeletionTimestamp
+	switch {
+	case deleted != nil:
+		return head + "; deleted by Kubernetes at " + clock(deleted.Time) + ", and held by its finalizer", "timer  gone", nil
+	case spec.Narrowed:
+		return head + "; narrowed", "timer  none, in a freeze", nil
+	case len(heads[0].OwnerReferences) == 0:
+		return "", "", errors.New("no timer owns the head")
+	}
+	var job batchv1.Job
+	if err := n.cluster.Get(ctx, client.ObjectKey{Namespace: heads[0].Namespace, Name: heads[0].OwnerReferences[0].Name}, &job); err != nil {
+		return "", "", err
+	}
+	end, runs := harness.TimerEnd(&job)
+	if !runs {
+		return "", "", errors.New("the timer doesn't run")
+	}
+	return head, fmt.Sprintf("timer  Job %s: has no Pod, owns the head, and is deleted at %s", job.Name, clock(end)), nil
+}
+
+func clock(t time.Time) string { return t.UTC().Format(time.TimeOnly) }

@@ -17,7 +17,7 @@ import (
 const (
 	// Namespace holds the story's workloads.
 	Namespace = "shop"
-	// MirrorName names the story's InventoryMirror and its Allowlist.
+	// MirrorName names the story's InventoryMirror and its list.
 	MirrorName = "node-classes"
 
 	rulePath = "config/samples/node-class/rule.yaml"
@@ -55,7 +55,7 @@ func Tell(ctx context.Context, setting Setting) error {
 		{"The inventory withdraws gen5", s.withdraw},
 		{"The inventory goes down", s.outage},
 		{"The inventory recovers", s.recovery},
-		{"The controller is killed, and the lease alone refuses", s.kill},
+		{"The controller is killed, and Kubernetes itself ends the lease", s.kill},
 		{"Running workloads still heal", s.heal},
 	} {
 		fmt.Printf("\n%d. %s\n", i+1, step.title)
@@ -147,15 +147,26 @@ func (s *story) recovery(ctx context.Context) error {
 
 func (s *story) kill(ctx context.Context) error {
 	s.KillController()
-	s.sayf("kill -9. Nothing is left to narrow the list.")
-	if err := s.showAllowlist(ctx); err != nil {
+	s.sayf("kill -9. Nothing of vapmirror's is left to narrow the list.")
+	if err := s.showList(ctx); err != nil {
 		return err
 	}
 	if err := s.refused(ctx, "payments", "gen6", "its lease ended"); err != nil {
 		return err
 	}
-	s.sayf("It is now %s.", time.Now().UTC().Format("15:04:05.000"))
-	return nil
+	if err := s.backdate(ctx); err != nil {
+		return err
+	}
+	return s.showList(ctx)
+}
+
+func (s *story) backdate(ctx context.Context) error {
+	s.sayf("A requester can choose the time stamps of an update, but the timer doesn't depend on them.")
+	s.requestf("patch Deployment web with a new image, and with stamps of an hour ago")
+	const newImage = `{"op":"replace","path":"/spec/template/spec/containers/0/image","value":"registry.example.com/app:2.0"}`
+	return s.awaitRefusal(ctx, "its lease ended", func(dryRun []string) error {
+		return harness.Backdate(ctx, s.Cluster, harness.Deployment(Namespace, "web", "", 0), time.Now().Add(-time.Hour), newImage, &client.PatchOptions{DryRun: dryRun})
+	})
 }
 
 func (s *story) heal(ctx context.Context) error {

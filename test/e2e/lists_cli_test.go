@@ -13,13 +13,13 @@ import (
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
-func TestPackedListsInTheCLI(t *testing.T) {
+func TestListsInTheCLI(t *testing.T) {
 	t.Parallel()
 	const name = "node-classes"
-	c, inventory := startForPacking(t, harness.Options{}, classes(0, 100))
+	c, inventory := startShop(t, harness.Options{}, classes(0, 100))
 	controller := c.startController(t)
-	c.createMirror(t, name, inventory.URL, time.Second, 10*time.Minute, inShards(4))
-	c.installRule(t, packedRule(t, 4))
+	c.createMirror(t, name, inventory.URL, time.Second, 10*time.Minute)
+	c.installRule(t, nodeClassRule)
 	c.waitForState(t, name, v1alpha1.StateConfirmed)
 	c.waitForRefusal(t, uses("other"), `"other" is not in the inventory`)
 	c.waitForAdmission(t, uses(class(1)))
