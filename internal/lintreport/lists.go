@@ -47,6 +47,9 @@ func knownLists(ctx context.Context, evaluator *preflight.Evaluator, mirrors []c
 		result.Record(gap)
 	}
 	for _, list := range lists {
+		if list.Form == published.Packed { // It may be out of date.
+			continue
+		}
 		hasDigest := slices.ContainsFunc(slices.Collect(maps.Keys(list.Spec.Entries)), func(entry string) bool { return digest.MatchString(entry) })
 		known[list.Name] = lint.List{Kind: list.Kind, Match: list.Spec.Match, NoDigests: len(list.Spec.Entries) > 0 && !hasDigest}
 	}

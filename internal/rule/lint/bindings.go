@@ -2,10 +2,6 @@ package lint
 
 import (
 	"fmt"
-	"slices"
-
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/lookup"
@@ -31,29 +27,20 @@ func (l *linter) checkBindings() {
 			}
 			l.report(WrongParamRef, b, "spec.paramRef.namespace", fmt.Sprintf("the binding looks for the list in %s, and the policy expects it in %s", where, expected),
 				"render the rule again, with --operator-namespace if the controller runs elsewhere")
+			continue
 		}
 		switch mirror, role, selects := param.SelectedBy(b); {
 		case !selects || role == param.RoleTimer:
 			l.report(WrongParamRef, b, "spec.paramRef",
 				"the binding doesn't select a list's head or shards by their label alone, and what it leaves out refuses nothing", applyAllFix)
-		case role == param.RoleShard && !l.hasPartner(b, mirror, param.RoleHead):
+		case role == param.RoleShard && lookup.Partner(b, l.bindings) == nil:
 			l.report(HeadUnbound, b, "spec.paramRef.selector",
 				"no binding selects the head of "+mirror+" for the same requests and actions, so the last list stays in force if the controller dies", applyAllFix)
-		case role == param.RoleHead && !l.hasPartner(b, mirror, param.RoleShard):
+		case role == param.RoleHead && lookup.Partner(b, l.bindings) == nil:
 			l.report(ShardUnbound, b, "spec.paramRef.selector",
 				"no binding selects the shards of "+mirror+" for the same requests and actions, so every key is admitted while the lease lasts", applyAllFix)
 		}
 	}
-}
-
-// hasPartner reports whether some binding selects that part of a mirror's list, for the same requests and actions as b.
-func (l *linter) hasPartner(b *binding, mirror string, role param.Role) bool {
-	return slices.ContainsFunc(l.bindings, func(other *binding) bool {
-		otherMirror, otherRole, _ := param.SelectedBy(other)
-		return otherMirror == mirror && otherRole == role &&
-			equality.Semantic.DeepEqual(other.Spec.MatchResources, b.Spec.MatchResources) &&
-			sets.New(other.Spec.ValidationActions...).Equal(sets.New(b.Spec.ValidationActions...))
-	})
 }
 
 // readsShards reports whether the policy is a lookup that reads its list through a head and shards.
@@ -65,6 +52,6 @@ func (l *linter) readsShards() bool {
 // repeatsPartner reports whether a binding selects a head, and has a partner for the shards. What is wrong with both is
 // reported only of the partner.
 func (l *linter) repeatsPartner(b *binding) bool {
-	mirror, role, _ := param.SelectedBy(b)
-	return role == param.RoleHead && l.hasPartner(b, mirror, param.RoleShard)
+	_, role, _ := param.SelectedBy(b)
+	return role == param.RoleHead && lookup.Partner(b, l.bindings) != nil
 }

@@ -106,8 +106,8 @@ func TestEditedBindings(t *testing.T) {
 			}), []string{noHead, "wrong-param-ref r-lookup.lease"},
 		},
 		"one shard by name": {edit(shards, func(s spec) { s.ParamRef.Selector, s.ParamRef.Name = nil, "images-shard-0-x" }), []string{"wrong-param-ref r-lookup", noShards}},
-		"no namespace":      {edit(shards, func(s spec) { s.ParamRef.Namespace = "" }), []string{"wrong-param-ref r-lookup"}},
-		"another namespace": {edit(head, func(s spec) { s.ParamRef.Namespace = "shop" }), []string{"wrong-param-ref r-lookup.lease"}},
+		"no namespace":      {edit(shards, func(s spec) { s.ParamRef.Namespace = "" }), []string{"wrong-param-ref r-lookup", noShards}},
+		"another namespace": {edit(head, func(s spec) { s.ParamRef.Namespace = "shop" }), []string{noHead, "wrong-param-ref r-lookup.lease"}},
 		"Allow under Deny": {
 			edit(head, func(s spec) { s.ParamRef.ParameterNotFoundAction = new(admissionv1.AllowAction) }), []string{"param-not-found-allow r-lookup.lease"},
 		},
