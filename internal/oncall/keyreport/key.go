@@ -67,8 +67,8 @@ func (r request) explain(text string) Key {
 	key := Key{Key: text}
 	refusal, refused := r.refusals[text]
 	cause := r.rendered.Cause(refusal.Validation)
-	// If the list has another match than the rule, the rule misreads its entries, so none of them decides the key.
-	if r.list != nil && r.list.Spec.Match.OrDefault() == r.rendered.Match {
+	// If the list has another kind or match than the rule, the rule would misread its entries, so none of them decides the key.
+	if r.list != nil && r.list.Kind == r.place.Kind && r.list.Spec.Match.OrDefault() == r.rendered.Match {
 		r.addEntry(&key, refusal.Entry)
 	}
 	switch {
@@ -105,7 +105,7 @@ func (r request) addEntry(key *Key, denying string) {
 	}
 	if found {
 		key.Attributes = spec.Entries[key.Entry].Raw
-	} else if r.list.Kind == v1alpha1.KindAllowlist && !r.isFrozen() && len(patterns) > 0 { // A frozen list has lost the entries that were near.
+	} else if r.list.Kind == v1alpha1.KindAllowlist && !r.isFrozen() && len(patterns) > 0 { // In a freeze, a near entry would be refused too.
 		key.Nearest = nearest(spec, patterns[0], r.now)
 	}
 	kind := schema.FromAPIVersionAndKind(r.result.APIVersion, r.result.Kind).GroupKind()
@@ -154,7 +154,7 @@ func (r request) addRefusal(key *Key, cause lookup.Cause, refusal report.Finding
 		key.Outcome, key.Why = Warned, key.Why+" (the binding "+refusal.Binding+" doesn't deny)"
 		return
 	}
-	if r.place.Name == "" {
+	if r.place.Name == "" || r.place.Form == published.Packed { // Neither the inventory nor an exception reaches packed shards.
 		return
 	}
 	switch cause {

@@ -7,12 +7,17 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"sigs.k8s.io/yaml"
 
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/list"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/oncall"
 	"github.com/vapmirror/vapmirror/internal/oncall/keyreport"
 	"github.com/vapmirror/vapmirror/internal/rule"
@@ -37,17 +42,31 @@ spec:
   lookup: {mirror: %[1]s, %[2]s}`, name, lookup))[0], kinds.Minor(33))
 	require.NoError(t, err)
 	for _, bound := range parsed.Render(options) {
-		for _, object := range []any{bound.Policy, bound.Bindings[0]} {
-			text, err := yaml.Marshal(object)
-			require.NoError(t, err)
-			manifests += "\n---\n" + string(text)
-		}
+		manifests += documents(t, bound.Policy) + documents(t, bound.Bindings...)
 	}
 	return manifests
 }
 
-func list(kind, name, spec string) string {
-	return fmt.Sprintf("\n---\n{apiVersion: vapmirror.io/v1alpha1, kind: %s, metadata: {name: %s}, spec: {%s}}", kind, name, spec)
+func documents[T any](t *testing.T, objects ...T) (manifests string) {
+	for _, object := range objects {
+		text, err := yaml.Marshal(object)
+		require.NoError(t, err)
+		manifests += "\n---\n" + string(text)
+	}
+	return manifests
+}
+
+// params returns the shards and then the head of a list, which is given as the spec of an Allowlist or a Denylist.
+func params(t *testing.T, kind, name, spec string) []*corev1.ConfigMap {
+	var content v1alpha1.DenylistSpec
+	require.NoError(t, yaml.UnmarshalStrict([]byte("{"+spec+"}"), &content))
+	objects, err := param.Publication{Mirror: name, Namespace: v1alpha1.DefaultNamespace, Kind: v1alpha1.ListKind(kind), Spec: new(list.Spec(content))}.Objects()
+	require.NoError(t, err)
+	return objects
+}
+
+func published(t *testing.T, kind, name, spec string) string {
+	return documents(t, params(t, kind, name, spec)...)
 }
 
 func site(keys string) string {
@@ -110,31 +129,51 @@ func TestKeys(t *testing.T) {
 			"X.a.example b.example !", 1, []string{"! refused unreadable", "X.a.example allowed entry=*.a.example ended=x.a.example", "b.example allowed entry=*.example"},
 		},
 		"the nearest block is near in bits": {
-			"match: CIDR", "Allowlist", valid + ", match: CIDR, lengths: [24, 0], entries: {110.0.8.0/24: {}, 10.0.15.0/24: {}}", "10.0.8.1", 1,
+			"match: CIDR", "Allowlist", valid + ", match: CIDR, entries: {110.0.8.0/24: {}, 10.0.15.0/24: {}}", "10.0.8.1", 1,
 			[]string{"10.0.8.1 refused missing nearest=10.0.15.0/24"},
 		},
 		"a Denylist": {
 			"match: Domain, list: Denylist", "Denylist", valid + ", match: Domain, entries: {'*.evil.example': {}}", "a.evil.example good.example", 1,
 			[]string{"a.evil.example refused denied entry=*.evil.example", "good.example allowed"},
 		},
+		"another kind":  {"", "Denylist", valid + ", entries: {a: {}}", "a", 1, []string{"a refused mismatched"}},
 		"another match": {"match: Domain", "Allowlist", valid + ", entries: {a.example: {}}", "a.example", 1, []string{"a.example refused mismatched"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			explanation := apply(t, rendered(t, rule.Options{}, "r", test.lookup)+list(test.kind, "r", test.list), test.keys)
+			explanation := apply(t, rendered(t, rule.Options{}, "r", test.lookup)+published(t, test.kind, "r", test.list), test.keys)
 			require.Equal(t, test.want, summarize(explanation))
 			require.Equal(t, test.code, explanation.ExitCode, explanation.Coverage)
 		})
 	}
 }
 
+func TestADeletedHeadIsAFreeze(t *testing.T) {
+	objects := params(t, "Allowlist", "r", valid+", entries: {general: {}, gen5: {}}, keep: {general: true}")
+	objects[len(objects)-1].DeletionTimestamp = new(metav1.NewTime(noon))
+	explanation := apply(t, rendered(t, rule.Options{}, "r", "")+documents(t, objects...), "general gen5 gen6")
+	require.Equal(t, []string{"gen5 refused unconfirmed entry=gen5", "gen6 refused unconfirmed", "general allowed entry=general"}, summarize(explanation))
+	require.Equal(t, "an entry covers it, and the mirror keeps it during the freeze", explanation.Objects[0].Lookups[0].Keys[2].Why)
+}
+
+func TestASpentBudgetIsExplained(t *testing.T) {
+	const costly = `expression: "entry.all.all(a, entry.all.all(b, !entry.text.contains(key)))"`
+	attributes := fmt.Sprintf("{all: [%s], text: %s}", strings.Repeat("1,", 100), strings.Repeat("x", 5000))
+	explanation := apply(t, rendered(t, rule.Options{}, "r", costly)+published(t, "Allowlist", "r", valid+", entries: {a: "+attributes+"}"), "a")
+	require.Equal(t, []string{"a undecided entry=a"}, summarize(explanation))
+	var text strings.Builder
+	require.NoError(t, explanation.WriteText(&text))
+	require.Contains(t, text.String(), "the API server gave up")
+	require.NotZero(t, explanation.ExitCode)
+}
+
 func TestABindingThatOnlyWarns(t *testing.T) {
-	explanation := apply(t, rendered(t, rule.Options{Action: "Warn"}, "r", "")+list("Allowlist", "r", valid+", entries: {a: {}}"), "b")
+	explanation := apply(t, rendered(t, rule.Options{Action: "Warn"}, "r", "")+published(t, "Allowlist", "r", valid+", entries: {a: {}}"), "b")
 	require.Equal(t, []string{"b warned missing nearest=a"}, summarize(explanation))
 	require.Zero(t, explanation.ExitCode)
 }
 
 func TestAnUpdateSkipsTheKeysThatAStoredObjectIsJudgedBy(t *testing.T) {
-	state := rendered(t, rule.Options{}, "r", "when: NewKeys") + list("Allowlist", "r", valid+", entries: {a: {}}") + site("old")
+	state := rendered(t, rule.Options{}, "r", "when: NewKeys") + published(t, "Allowlist", "r", valid+", entries: {a: {}}") + site("old")
 	require.Equal(t, []string{"old skipped nearest=a", "a allowed entry=a"}, summarize(apply(t, state, "old a")))
 
 	explanation, err := explainer(t, state).Stored(t.Context(), oncall.Target{Resource: kinds.ConfigMaps, Namespace: "shop", Name: "site"})
@@ -152,7 +191,7 @@ func TestNothingToGoByIsNoPass(t *testing.T) {
 
 func TestMirrorFor(t *testing.T) {
 	e := explainer(t, site("a b")+rendered(t, rule.Options{}, "one", "")+rendered(t, rule.Options{}, "two", "")+
-		list("Allowlist", "one", valid+", entries: {a: {}}")+list("Allowlist", "two", valid+", entries: {c: {}}"))
+		published(t, "Allowlist", "one", valid+", entries: {a: {}}")+published(t, "Allowlist", "two", valid+", entries: {c: {}}"))
 	target := oncall.Target{Resource: kinds.ConfigMaps, Namespace: "shop", Name: "site"}
 	name, err := e.MirrorFor(t.Context(), target, "a")
 	require.NoError(t, err)
@@ -163,7 +202,7 @@ func TestMirrorFor(t *testing.T) {
 
 func TestText(t *testing.T) {
 	var text strings.Builder
-	state := rendered(t, rule.Options{}, "r", "") + list("Allowlist", "r", valid+", entries: {gen5: {team: shop}}")
+	state := rendered(t, rule.Options{}, "r", "") + published(t, "Allowlist", "r", valid+", entries: {gen5: {team: shop}}")
 	require.NoError(t, apply(t, state, "gen5 $(id) a\x1b[2J\nb").WriteText(&text))
 	require.Contains(t, text.String(), `
   Rule r (policy r-lookup): Allowlist r, match Exact

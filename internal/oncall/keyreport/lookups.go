@@ -17,11 +17,12 @@ import (
 type Lookup struct {
 	Rule   string `json:"rule"`
 	Policy string `json:"policy"`
-	// Mirror and List are empty if the binding chooses its list by labels.
+	// Mirror and List are empty if the binding chooses an Allowlist or a Denylist by labels.
 	Mirror string            `json:"mirror,omitempty"`
 	List   v1alpha1.ListKind `json:"list,omitempty"`
 	Match  v1alpha1.Match    `json:"match"`
-	Shards int               `json:"shards,omitempty"`
+	// Shards is set only for a lookup that an earlier release rendered for a packed list.
+	Shards int `json:"shards,omitempty"`
 	// Problem says why the keys or the list can't be shown.
 	Problem string `json:"problem,omitempty"`
 	Keys    []Key  `json:"keys"`

@@ -91,10 +91,10 @@ func (p *page) finding(finding report.Finding) {
 
 func (p *page) lookup(lookup Lookup, now time.Time) {
 	list := fmt.Sprintf("%s %s, match %s", lookup.List, lookup.Mirror, lookup.Match)
-	if lookup.Shards > 0 {
-		list += ", in " + report.Count(lookup.Shards, "shard")
-	}
 	p.linef(1, "Rule %s (policy %s): %s", lookup.Rule, lookup.Policy, strings.TrimLeft(list, " ,"))
+	if lookup.Shards > 0 {
+		p.linef(2, "It reads the packed shards of an earlier release, which are not kept current. Have the rule rendered again.")
+	}
 	if lookup.Problem != "" {
 		p.linef(2, "%s", lookup.Problem)
 	} else if len(lookup.Keys) == 0 {
