@@ -98,7 +98,7 @@ func (s Spec) variables(cel *celfile.Set) []admissionv1.Variable {
 		time = append(time, "now", "oldNow")
 	}
 	lease := []string{"frozen", "_exceptions", "excepted", "_isBackdated", "_leaseMayRefuse"}
-	keys := []string{"_isExpectedList", "_mismatched", "_keys", "_depth", "_ownKeys", "wanted", "_unreadable", "_kept", "_doubted", "_frozenOut"}
+	keys := []string{"_isExpectedList", "_mismatched", "_keys", "_count", "_index", "_depth", "_ownKeys", "wanted", "_unreadable", "_kept", "_doubted", "_frozenOut"}
 	if s.Match == v1alpha1.MatchImage {
 		keys = slices.Insert(keys, 0, "_forms")
 	}
@@ -125,7 +125,7 @@ type lane struct {
 
 func (s Spec) searchVariables(cel *celfile.Set) []admissionv1.Variable {
 	const found = "_found"
-	variables := cel.Variables(s, "_lengths", "_insideLengths", "_buckets", "_searches")
+	variables := cel.Variables(s, "_lengths", "_insideLengths", "_buckets", "_asked", "_searches")
 	if s.Lanes() == 1 {
 		return append(variables, admissionv1.Variable{Name: found, Expression: cel.Fill("lane", lane{s, 0})})
 	}

@@ -53,10 +53,14 @@ func (l Layout) home(match v1alpha1.Match, entry string) int {
 		return hash(entry) % l.Count
 	}
 	route, has := pattern.Route(match, l.Depth, entry)
-	if !has {
+	switch {
+	case !has:
 		return everyShard
+	case l.Depth == 0:
+		return hashOf(match, route) % l.Count
+	default:
+		return hash(route) % l.Count
 	}
-	return hash(route) % l.Count
 }
 
 // Divide returns the list's shards, in the order of their indexes. It keeps the previous layout while that suits the list,

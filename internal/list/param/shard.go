@@ -58,7 +58,7 @@ func sizeOf(data map[string]string) (size int) {
 
 // encode returns the shard that holds these of the list's entries.
 func (c Content) encode(layout Layout, index int, keys []string) (Shard, error) {
-	var rows table
+	rows := table{match: c.Match}
 	var ends []time.Time
 	records, lengths, forms := map[string]string{}, sets.New[int](), sets.New[string]()
 	for _, key := range keys {

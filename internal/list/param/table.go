@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
 // A table maps rows to records. It is spread over several of a ConfigMap's values, its buckets, and a row's hash chooses
@@ -14,6 +16,7 @@ import (
 //
 //	"\nrow-1\nrow-2\n\tRECORD\t\nrow-3\n\tRECORD\t\n"
 type table struct {
+	match  v1alpha1.Match
 	rowsOf map[string][]string
 	size   int
 }
@@ -64,7 +67,7 @@ func (t *table) writeTo(data map[string]string, count int) {
 	for _, record := range slices.Sorted(maps.Keys(t.rowsOf)) {
 		slices.Sort(t.rowsOf[record])
 		for _, row := range t.rowsOf[record] {
-			i := bucketOf(row, count)
+			i := bucketOf(t.match, row, count)
 			buckets[i] = append(append(buckets[i], row...), '\n')
 			touched = append(touched, i)
 		}

@@ -306,13 +306,22 @@ spec:
       // The keys that this param may have to refuse, each with its parts in normal form. One that can't be read has no parts.
       !variables._isExpectedList || variables._isHead && !variables._leaseMayRefuse ? [] : variables.checked.map(key,
         {'key': dyn(key), 'couldBeEntry': dyn(type(key) == string && size(key) <= 512)})
+  - name: _count
+    expression: |-
+      // How many shards the list has. A key's hash chooses one.
+      int(dyn(params).data.count)
+  - name: _index
+    expression: |-
+      // Which of them this is.
+      int(dyn(params).data.index)
   - name: _ownKeys
     expression: |-
       // The keys that this param judges. A shard has every entry that could decide its keys.
-      variables._isHead || dyn(params).data.count == '1' ? variables._keys : variables._keys.filter(k,
-        [!has(k.couldBeEntry) ? '' : k.couldBeEntry ? k.key : ''].all(route,
+      variables._isHead || variables._count == 1 ? variables._keys : variables._keys.filter(k,
+        (!has(k.couldBeEntry) ? 0 : [k.couldBeEntry ? k.key : ''].map(route,
         [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-          sum * sum % 2147483647)[0] % int(dyn(params).data.count) == int(dyn(params).data.index)))
+          sum * sum % 2147483647)[0])[0]
+        ) % variables._count == variables._index)
   - name: wanted
     expression: |-
       // Those of the keys that nothing excuses.
@@ -347,17 +356,16 @@ spec:
     expression: |-
       // A shard's rows are divided by their hash between this many long strings.
       int(dyn(params).data.buckets)
-  - name: _searches
+  - name: _asked
     expression: |-
-      // Each key that the entries decide, with the rows that would cover it, the most specific first.
-      variables._isHead ? [] : variables.wanted.filter(k, has(k.couldBeEntry) &&
-        !variables.unconfirmed.exists(frozen, frozen.key == k.key)).map(k, {'k': dyn(k),
-        'rows': dyn(k.couldBeEntry ? [k.key.replace('%', '%25').replace('\n', '%0A').replace('\t', '%09')] : [])})
+      // The keys that the entries decide.
+      variables._isHead ? [] : variables.wanted.filter(k, has(k.couldBeEntry) && !(variables.frozen && k in variables.unconfirmed))
   - name: _found
     expression: |-
-      // Each of those keys, with the rows that the shard has. A row is [its text, when it ends or '', its attributes].
-      variables._searches.map(s, {'key': s.k.key, 'k': s.k, 'rows': dyn(
-        s.rows.map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
+      // Each of those keys, with the rows that cover it, the most specific first. A row is [its text, its end or '', its attributes].
+      variables._asked.map(k, {'key': dyn(k.key), 'k': dyn(k), 'rows': dyn((
+        k.couldBeEntry ? [k.key.replace('%', '%25').replace('\n', '%0A').replace('\t', '%09')] : []
+        ).map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
           [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
             sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})

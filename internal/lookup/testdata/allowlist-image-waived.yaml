@@ -357,6 +357,14 @@ spec:
           {'key': string(key), 'repository': named[0], 'digest': '', 'pinned': '', 'tag': named[0] + ':' + named[?1].orValue('latest')} :
           // The digest decides what runs, so an entry for the tag beside it doesn't count.
           {'key': string(key), 'repository': named[0], 'digest': at[1], 'pinned': named[0] + '@' + at[1], 'tag': ''})[0])[0])
+  - name: _count
+    expression: |-
+      // How many shards the list has. A key's hash chooses one.
+      int(dyn(params).data.count)
+  - name: _index
+    expression: |-
+      // Which of them this is.
+      int(dyn(params).data.index)
   - name: _depth
     expression: |-
       // How much of a key chooses its shard. 0 stands for all of it, and -1 says that every shard judges every key.
@@ -364,12 +372,14 @@ spec:
   - name: _ownKeys
     expression: |-
       // The keys that this param judges. A shard has every entry that could decide its keys.
-      variables._isHead || dyn(params).data.count == '1' ? variables._keys : variables._keys.filter(k,
-        [!has(k.repository) ? '' : variables._depth == 0 ? (k.digest == '' ? k.tag : k.digest) :
-          size(k.repository.split('/')) <= variables._depth ? k.repository :
-          k.repository.substring(0, size(k.repository) - size(k.repository.split('/', variables._depth + 1)[variables._depth]) - 1)].all(route,
+      variables._isHead || variables._count == 1 ? variables._keys : variables._keys.filter(k,
+        (!has(k.repository) ? 0 : variables._depth == 0 && k.digest != '' ?
+        int(double('0x' + k.digest.substring(size(k.digest) - 64, size(k.digest) - 58) + k.digest.substring(size(k.digest) - 6) + 'p0')) % 2147483647 :
+        [variables._depth == 0 ? k.tag : size(k.repository.split('/')) <= variables._depth ? k.repository :
+          k.repository.substring(0, size(k.repository) - size(k.repository.split('/', variables._depth + 1)[variables._depth]) - 1)].map(route,
         [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-          sum * sum % 2147483647)[0] % int(dyn(params).data.count) == int(dyn(params).data.index)))
+          sum * sum % 2147483647)[0])[0]
+        ) % variables._count == variables._index)
   - name: wanted
     expression: |-
       // Those of the keys that nothing excuses.
@@ -418,20 +428,21 @@ spec:
     expression: |-
       // A shard's rows are divided by their hash between this many long strings.
       int(dyn(params).data.buckets)
-  - name: _searches
+  - name: _asked
     expression: |-
-      // Each key that the entries decide, with the rows that would cover it, the most specific first.
-      variables._isHead ? [] : variables.wanted.filter(k, has(k.repository) &&
-        !variables.unconfirmed.exists(frozen, frozen.key == k.key)).map(k, {'k': dyn(k),
-        'rows': dyn(variables._forms.map(form, k[form] != '', k[form]) + variables._lengths.map(n, n < size(k.repository.split('/')),
-          k.repository.substring(0, size(k.repository) - size(k.repository.split('/', n + 1)[n])) + '*'))})
+      // The keys that the entries decide.
+      variables._isHead ? [] : variables.wanted.filter(k, has(k.repository) && !(variables.frozen && k in variables.unconfirmed))
   - name: _found
     expression: |-
-      // Each of those keys, with the rows that the shard has. A row is [its text, when it ends or '', its attributes].
-      variables._searches.map(s, {'key': s.k.key, 'k': s.k, 'rows': dyn(
-        s.rows.map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
+      // Each of those keys, with the rows that cover it, the most specific first. A row is [its text, its end or '', its attributes].
+      variables._asked.map(k, {'key': dyn(k.key), 'k': dyn(k), 'rows': dyn((
+        variables._forms.map(form, k[form] != '', k[form]) + variables._lengths.map(n, n < size(k.repository.split('/')),
+        k.repository.substring(0, size(k.repository) - size(k.repository.split('/', n + 1)[n])) + '*')
+        ).map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
+          (!row.contains('/') || row.contains('@') ?
+          int(double('0x' + row.substring(size(row) - 64, size(row) - 58) + row.substring(size(row) - 6) + 'p0')) % 2147483647 :
           [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-            sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
+            sum * sum % 2147483647)[0]) / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _decided
     expression: |-

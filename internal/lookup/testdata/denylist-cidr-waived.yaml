@@ -310,6 +310,14 @@ spec:
         !isIP(key) && !isCIDR(key) ? {'key': dyn(key)} :
         [cidr(isIP(key) ? key + (key.contains(':') ? '/128' : '/32') : key).masked()].map(block,
           {'key': dyn(key), 'block': dyn(string(block)), 'address': dyn(string(block.ip())), 'bits': dyn(block.prefixLength())})[0])
+  - name: _count
+    expression: |-
+      // How many shards the list has. A key's hash chooses one.
+      int(dyn(params).data.count)
+  - name: _index
+    expression: |-
+      // Which of them this is.
+      int(dyn(params).data.index)
   - name: _depth
     expression: |-
       // How much of a key chooses its shard. 0 stands for all of it, and -1 says that every shard judges every key.
@@ -317,12 +325,13 @@ spec:
   - name: _ownKeys
     expression: |-
       // The keys that this param judges. A shard has every entry that could decide its keys.
-      variables._isHead || dyn(params).data.count == '1' || variables._depth == -1 ? variables._keys : variables._keys.filter(k,
+      variables._isHead || variables._count == 1 || variables._depth == -1 ? variables._keys : variables._keys.filter(k,
         has(k.block) && k.bits < (k.address.contains(':') ? 128 : 32) ||
-        [!has(k.block) ? '' : variables._depth == 0 || k.bits <= variables._depth ? k.block :
-          string(cidr(k.address + '/' + string(variables._depth)).masked())].all(route,
+        (!has(k.block) ? 0 : [variables._depth == 0 || k.bits <= variables._depth ? k.block :
+            string(cidr(k.address + '/' + string(variables._depth)).masked())].map(route,
         [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-          sum * sum % 2147483647)[0] % int(dyn(params).data.count) == int(dyn(params).data.index)))
+          sum * sum % 2147483647)[0])[0]
+        ) % variables._count == variables._index)
   - name: wanted
     expression: |-
       // Those of the keys that nothing excuses.
@@ -368,10 +377,14 @@ spec:
     expression: |-
       // A shard's rows are divided by their hash between this many long strings.
       int(dyn(params).data.buckets)
+  - name: _asked
+    expression: |-
+      // The keys that the entries decide.
+      variables._isHead ? [] : variables.wanted.filter(k, has(k.block))
   - name: _searches
     expression: |-
-      // Each key that the entries decide, with the rows that would cover it, the most specific first.
-      variables._isHead ? [] : variables.wanted.filter(k, has(k.block)).map(k, {'k': dyn(k),
+      // Each of those keys, with the rows that would cover it, and with the number of the variable that searches for them.
+      variables._asked.map(k, {'k': dyn(k),
         'lane': dyn([('%x'.format([k.key]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
             sum * sum % 2147483647)[0] % 4),
         'rows': dyn(variables._lengths.map(n, n <= k.bits, string(cidr(k.address + '/' + string(n)).masked())) +
@@ -380,30 +393,30 @@ spec:
             variables._insideLengths.map(n, n <= k.bits, string(cidr(k.address + '/' + string(n)).masked()))).map(p, '%%' + p)))})
   - name: _found0
     expression: |-
-      // Each of those keys, with the rows that the shard has. A row is [its text, when it ends or '', its attributes].
+      // Each of those keys, with the rows that cover it, the most specific first. A row is [its text, its end or '', its attributes].
       // The API server limits the cost of one variable, so 4 of them share the keys.
-      variables._searches.filter(s, s.lane == 0).map(s, {'key': s.k.key, 'k': s.k, 'rows': dyn(
+      variables._searches.map(s, s.lane == 0, {'key': s.k.key, 'k': s.k, 'rows': dyn(
         s.rows.map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
           [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
             sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _found1
     expression: |-
-      variables._searches.filter(s, s.lane == 1).map(s, {'key': s.k.key, 'k': s.k, 'rows': dyn(
+      variables._searches.map(s, s.lane == 1, {'key': s.k.key, 'k': s.k, 'rows': dyn(
         s.rows.map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
           [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
             sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _found2
     expression: |-
-      variables._searches.filter(s, s.lane == 2).map(s, {'key': s.k.key, 'k': s.k, 'rows': dyn(
+      variables._searches.map(s, s.lane == 2, {'key': s.k.key, 'k': s.k, 'rows': dyn(
         s.rows.map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
           [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
             sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _found3
     expression: |-
-      variables._searches.filter(s, s.lane == 3).map(s, {'key': s.k.key, 'k': s.k, 'rows': dyn(
+      variables._searches.map(s, s.lane == 3, {'key': s.k.key, 'k': s.k, 'rows': dyn(
         s.rows.map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
           [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
             sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,

@@ -211,6 +211,14 @@ spec:
         [(key.endsWith('.') ? key.substring(0, size(key) - 1) : key).lowerAscii()].map(host, [size(host.split('.'))].map(labels,
           !host.matches('^([*][.])?([a-z0-9_-]+[.])*[a-z0-9_-]+$') || host.startsWith('*') && labels > 17 ? {'key': dyn(key)} :
           {'key': dyn(key), 'host': dyn(host), 'labels': dyn(labels)})[0])[0])
+  - name: _count
+    expression: |-
+      // How many shards the list has. A key's hash chooses one.
+      int(dyn(params).data.count)
+  - name: _index
+    expression: |-
+      // Which of them this is.
+      int(dyn(params).data.index)
   - name: _depth
     expression: |-
       // How much of a key chooses its shard. 0 stands for all of it, and -1 says that every shard judges every key.
@@ -218,12 +226,13 @@ spec:
   - name: _ownKeys
     expression: |-
       // The keys that this param judges. A shard has every entry that could decide its keys.
-      variables._isHead || dyn(params).data.count == '1' || variables._depth == -1 ? variables._keys : variables._keys.filter(k,
+      variables._isHead || variables._count == 1 || variables._depth == -1 ? variables._keys : variables._keys.filter(k,
         has(k.host) && k.host.startsWith('*') ||
-        [!has(k.host) ? '' : variables._depth == 0 || k.labels <= variables._depth ? k.host :
-          k.host.split('.', k.labels - variables._depth + 1)[k.labels - variables._depth]].all(route,
+        (!has(k.host) ? 0 : [variables._depth == 0 || k.labels <= variables._depth ? k.host :
+            k.host.split('.', k.labels - variables._depth + 1)[k.labels - variables._depth]].map(route,
         [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-          sum * sum % 2147483647)[0] % int(dyn(params).data.count) == int(dyn(params).data.index)))
+          sum * sum % 2147483647)[0])[0]
+        ) % variables._count == variables._index)
   - name: wanted
     expression: |-
       // Those of the keys that nothing excuses.
@@ -260,19 +269,19 @@ spec:
     expression: |-
       // A shard's rows are divided by their hash between this many long strings.
       int(dyn(params).data.buckets)
-  - name: _searches
+  - name: _asked
     expression: |-
-      // Each key that the entries decide, with the rows that would cover it, the most specific first.
-      variables._isHead ? [] : variables.wanted.filter(k, has(k.host)).map(k, {'k': dyn(k),
-        'rows': dyn([k.host] + variables._lengths.map(n, n < k.labels, '*.' + k.host.split('.', k.labels - n + 1)[k.labels - n]) +
-          // The entries inside a wide key are listed in a row that has %% before the key, or before a wider pattern.
-          (!(k.host.startsWith('*')) ? [] : ([k.host] +
-            variables._insideLengths.map(n, n < k.labels, '*.' + k.host.split('.', k.labels - n + 1)[k.labels - n])).map(p, '%%' + p)))})
+      // The keys that the entries decide.
+      variables._isHead ? [] : variables.wanted.filter(k, has(k.host))
   - name: _found
     expression: |-
-      // Each of those keys, with the rows that the shard has. A row is [its text, when it ends or '', its attributes].
-      variables._searches.map(s, {'key': s.k.key, 'k': s.k, 'rows': dyn(
-        s.rows.map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
+      // Each of those keys, with the rows that cover it, the most specific first. A row is [its text, its end or '', its attributes].
+      variables._asked.map(k, {'key': dyn(k.key), 'k': dyn(k), 'rows': dyn((
+        [k.host] + variables._lengths.map(n, n < k.labels, '*.' + k.host.split('.', k.labels - n + 1)[k.labels - n]) +
+        // The entries inside a wide key are listed in a row that has %% before the key, or before a wider pattern.
+        (!(k.host.startsWith('*')) ? [] : ([k.host] +
+          variables._insideLengths.map(n, n < k.labels, '*.' + k.host.split('.', k.labels - n + 1)[k.labels - n])).map(p, '%%' + p))
+        ).map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
           [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
             sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
