@@ -94,11 +94,11 @@ func TestTheDecodedEntryGivesTheSameResult(t *testing.T) {
 		"type(entry.a) == list || type(entry.a) == map || entry.a + 1 > 1", "entry['x=y&z'] == null || entry[''] == true",
 		"request.namespace in entry.a", "'a' in entry && size(entry) > 2", "size(entry.a) > 1 && entry.a.b == 1", "entry.a[0] == 'a'",
 		"entry.a.exists(x, x == 'a')", "entry.a.exists(x, has(x.b) && x.b in ['a', 'b'])", "entry.exists(name, entry[name] == 1)",
-		"entry.a.filter(x, has(x.a)).exists(x, x.a == 'a')", "entry.a.map(x, x.b).exists(entry, size(entry) == 1)",
+		"entry.a.filter(x, has(x.a)).exists(x, x.a == 'a')", "entry.a.map(x, [x]).exists(entry, size(entry[0]) == 1)",
 		"entry[key][request.namespace] == 'a' || entry.a.c == 'c'", "entry.a[object.name] == 'a'", "['b'].exists(key, entry[key] == 'a')",
 		"(entry.?a.orValue([]) + entry.?b.orValue([])).exists(x, x == 'a')", "(has(entry.a) ? entry.a : entry.b).c == 'c'",
 		"entry.a == [] || entry.a == {} || entry.a == ['a'] || entry.a == {'a': 'a'}", "entry.a in [['a'], []]", "[entry.a].all(x, x.b == 'b')",
-		"entry.a == object.other", "entry.a == entry.b", "entry.a in entry.b", "sets.contains(entry.a, ['a'])", "entry.a.join(',')",
+		"entry.a == object.other", "[entry.b, entry.a].exists(x, x == entry.a && type(x) == map)", "entry.a in entry.b", "sets.contains(entry.a, ['a'])", "entry.a.join(',')",
 		"{'x': entry.a}.x.b == 'b'", "'%s'.format([entry.b.a == 2.5])",
 	} {
 		t.Run(source, func(t *testing.T) {
