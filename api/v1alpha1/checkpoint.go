@@ -27,8 +27,8 @@ type Checkpoint struct {
 	// +kubebuilder:validation:Type=string
 	Entries Entries `json:"entries"`
 
-	// parts names the ConfigMaps, in the operator's namespace, that hold the entries of a long list in
-	// place of entries. Each name ends in a digest of what it holds.
+	// parts holds the digests of the shards, in the operator's namespace, that hold the entries of a long
+	// list in place of entries. Earlier releases gave the names of other ConfigMaps here.
 	// +listType=atomic
 	// +optional
 	Parts []string `json:"parts,omitempty"`

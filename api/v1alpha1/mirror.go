@@ -6,9 +6,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// InventoryMirror copies an inventory service's list into the Allowlist or Denylist of the same name,
-// and narrows what that list allows when the inventory can't be confirmed. Editing a mirror is as strong
-// as editing the policies that read its list.
+// InventoryMirror copies an inventory service's list into the params that policies read, and narrows what
+// that list allows when the inventory can't be confirmed. Editing a mirror is as strong as editing the
+// policies that read its list.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=mirror;mirrors,categories=vapmirror
@@ -21,7 +21,6 @@ import (
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
-// +kubebuilder:validation:XValidation:rule="!has(self.spec.packed) || size(self.metadata.name) <= 200",message="a packed mirror's name may have at most 200 characters, since its shards are named after it"
 type InventoryMirror struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
@@ -42,7 +41,6 @@ type InventoryMirror struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.list) || self.list != 'Denylist' || !has(self.configMap)",message="a Denylist can't be published in a ConfigMap, whose readers would not see a freeze",fieldPath=".configMap"
 // +kubebuilder:validation:XValidation:rule="!has(self.list) || self.list != 'Denylist' || !has(self.guards) || !has(self.guards.maxGrowthPercent)",message="maxGrowthPercent is for an Allowlist; a Denylist publishes additions at once, and has maxShrinkPercent",fieldPath=".guards.maxGrowthPercent"
 // +kubebuilder:validation:XValidation:rule="has(self.list) && self.list == 'Denylist' || !has(self.guards) || !has(self.guards.maxShrinkPercent)",message="maxShrinkPercent is for a Denylist; an Allowlist publishes withdrawals at once, and has maxGrowthPercent",fieldPath=".guards.maxShrinkPercent"
-// +kubebuilder:validation:XValidation:rule="!has(self.packed) || !has(self.packed.depth) || has(self.match) && self.match != 'Exact'",message="depth is for a match other than Exact, whose whole key chooses the shard",fieldPath=".packed.depth"
 type InventoryMirrorSpec struct {
 	// list says whether the inventory names what is allowed or what is refused, and is the kind of the
 	// published object. It can't be changed. Defaults to Allowlist.
@@ -58,8 +56,7 @@ type InventoryMirrorSpec struct {
 	// +optional
 	Match Match `json:"match,omitempty"`
 
-	// packed publishes the list in ConfigMaps in the operator's namespace, in place of an Allowlist or a
-	// Denylist. Use it for long lists. After an edit, the earlier form is kept current while a binding names it.
+	// packed is accepted and ignored, and can be removed. The controller divides a long list by itself.
 	// +optional
 	Packed *Packed `json:"packed,omitempty"`
 
@@ -166,8 +163,8 @@ const (
 // OnUnconfirmed says what a freeze leaves allowed.
 type OnUnconfirmed struct {
 	// action is Narrow or Delete. Narrow refuses every key outside keep. Delete removes the
-	// list: a binding with parameterNotFoundAction Deny then refuses every request that its policy
-	// matches, which also stops controllers from replacing Pods.
+	// list's head, and its Allowlist or Denylist: a binding with parameterNotFoundAction Deny then refuses
+	// every request that its policy matches, which also stops controllers from replacing Pods.
 	// +default="Narrow"
 	// +optional
 	Action UnconfirmedAction `json:"action,omitempty"`

@@ -71,10 +71,6 @@ type InventoryMirrorStatus struct {
 	// +optional
 	Exceptions int32 `json:"exceptions,omitempty"`
 
-	// recommendedShards is the number to give spec.packed.shards. It is set only while the condition Outgrown is present.
-	// +optional
-	RecommendedShards int32 `json:"recommendedShards,omitempty"`
-
 	// lastPollRequest is the value that the annotation vapmirror.io/poll had when the last finished poll began.
 	// +optional
 	LastPollRequest string `json:"lastPollRequest,omitempty"`
@@ -101,10 +97,10 @@ type InventoryMirrorStatus struct {
 	// conditions are:
 	// Ready: the last poll confirmed the inventory and its list is published; otherwise the cause.
 	// Narrowed: a freeze is in force.
-	// FailClosed: every binding that takes this list as its param refuses when it narrows.
+	// FailClosed: every binding that takes this list as its param refuses when it narrows, and the timer that ends its lease works.
 	// Overridden: present while spec.override is set and hasn't ended.
 	// ClockSkewed: present while the controller's clock differs from the API server's.
-	// Outgrown: present while the list is near its size limit, or slows this version of the API server down.
+	// Outgrown: present while a binding reads the Allowlist or Denylist, and the list is too long for that object.
 	// Waiting: present while the inventory's rate limit puts off the next poll.
 	// Unwatched: present while source.kubernetes can be listed but not watched, so changes wait for a poll.
 	// Stalled: present while no poll can succeed until someone edits the spec.

@@ -27,7 +27,7 @@ const (
 	ListKindAnnotation = "vapmirror.io/list-kind"
 	// FoldsAnnotation marks a lookup that gives an image's registry one name, and so needs a list that does too.
 	FoldsAnnotation = "vapmirror.io/folds-registries"
-	// PackedAnnotation is the kind of list and the shards that a packed lookup reads, such as "allowlist.16".
+	// PackedAnnotation is the kind of list and the shards that a packed lookup of an earlier release reads, such as "allowlist.16".
 	PackedAnnotation = "vapmirror.io/packed"
 	// CreatorsAnnotation lists the exempt operators as Kind.group=USER, one per line, for scan.
 	CreatorsAnnotation = "vapmirror.io/creators"
@@ -148,7 +148,7 @@ type NamedLookup struct {
 // RuleLookup requires each key to be in a mirror's Allowlist, or not to be in its Denylist.
 type RuleLookup struct {
 	Mirror string `json:"mirror"`
-	// List, Match and Packed repeat the mirror's. If they differ from it, the lookup refuses.
+	// List and Match repeat the mirror's. If they differ from it, the lookup refuses. Packed is accepted and ignored.
 	List   ListKind `json:"list,omitempty"`
 	Match  Match    `json:"match,omitempty"`
 	Packed *Packed  `json:"packed,omitempty"`

@@ -1,4 +1,4 @@
-// Command vapmirror-controller mirrors inventories into Allowlists and Denylists.
+// Command vapmirror-controller mirrors inventories into the params that admission policies read.
 package main
 
 import (
@@ -28,13 +28,13 @@ const leastMemoryLimit = 1 << 20
 func main() {
 	var options controller.Options
 	flag.StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), v1alpha1.DefaultNamespace),
-		"the namespace of the Secrets that mirrors name, and of the leader election (default from $POD_NAMESPACE)")
+		"the namespace of the lists' heads, shards and timers, of the Secrets that mirrors name, and of the leader election (default from $POD_NAMESPACE)")
 	flag.BoolVar(&options.LeaderElection, "leader-elect", false, "let only one of several replicas poll and write")
 	flag.DurationVar(&options.LeaderLease, "leader-elect-lease-duration", 12*time.Second, "how long a dead leader is waited for")
 	flag.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "where to serve /metrics, such as :8080; 0 for nowhere")
 	flag.StringVar(&options.HealthAddress, "health-probe-bind-address", "0", "where to serve /healthz and /readyz, such as :8081; 0 for nowhere")
 	flag.StringVar(&options.ReceiverAddress, "receiver-bind-address", "0", "where inventories may call to ask for a poll, such as :8082; 0 for nowhere")
-	configMapNamespaces := flag.String("configmap-namespaces", "*", "the namespaces in which a mirror may write a ConfigMap, parted by commas; * for all, empty for none")
+	configMapNamespaces := flag.String("configmap-namespaces", "*", "the namespaces in which a mirror may have its spec.configMap, parted by commas; * for all, empty for none")
 	flag.BoolVar(&options.ReportMetrics, "report-metrics", false, "export the violations in the Reports that vapmirror scan --publish writes")
 	memoryLimit := flag.String("memory-limit", cmp.Or(os.Getenv("MEMORY_LIMIT"), "0"),
 		"the memory within which polls must keep the controller, such as 512Mi; 0 for no limit (default from $MEMORY_LIMIT)")

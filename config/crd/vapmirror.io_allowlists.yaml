@@ -34,8 +34,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Allowlist is the param that a lookup policy reads. The controller writes it, gives it the name of
-          its InventoryMirror, and undoes any other edit while that mirror exists.
+          Allowlist is a mirror's list as one object, for people and for policies that are written by hand. It holds
+          up to 50,000 entries and 1.4 MB. The controller writes it, gives it the name of its InventoryMirror, and
+          undoes any other edit while that mirror exists.
         properties:
           apiVersion:
             description: |-

@@ -98,8 +98,8 @@ spec:
                 type: boolean
               parts:
                 description: |-
-                  parts names the ConfigMaps, in the operator's namespace, that hold the entries of a long list in
-                  place of entries. Each name ends in a digest of what it holds.
+                  parts holds the digests of the shards, in the operator's namespace, that hold the entries of a long
+                  list in place of entries. Earlier releases gave the names of other ConfigMaps here.
                 items:
                   type: string
                 type: array

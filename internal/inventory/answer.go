@@ -1,12 +1,10 @@
 package inventory
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
-	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
@@ -27,13 +25,6 @@ type Answer struct {
 	Withdraws bool
 }
 
-func (r *Reader) checkSize(collected *collector) error {
-	if !r.limits.packed && collected.size+r.indexSize(collected.entries) > MaxListBytes {
-		return r.limits.exceeded("keys, attributes and the index of a Denylist's patterns take more than %d bytes", MaxListBytes)
-	}
-	return nil
-}
-
 // checkSpellings fails if two keys name the same thing in different ways, and have different attributes.
 func (r *Reader) checkSpellings(collected *collector) error {
 	if err := pattern.CheckFold(r.match, collected.entries); err != nil {
@@ -47,15 +38,4 @@ func (r *Reader) checkMinEntries(entries v1alpha1.Entries) error {
 		return pollerr.Errorf(pollerr.TooFewEntries, "the inventory gave %d entries; spec.guards.minEntries is %d", len(entries), r.minEntries)
 	}
 	return nil
-}
-
-// indexSize returns how many bytes the index of the entries adds to the published list.
-func (r *Reader) indexSize(entries v1alpha1.Entries) int64 {
-	spec := list.Spec{Match: r.match, Entries: entries}
-	pattern.Index(r.list, &spec)
-	if len(spec.Within) == 0 {
-		return 0
-	}
-	text, _ := json.Marshal(spec.Within) // Strings always marshal.
-	return int64(len(text))
 }

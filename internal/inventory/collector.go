@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"bytes"
-	"encoding/json"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,8 +18,7 @@ var errNoRoomForList = pollerr.Errorf(pollerr.OutOfMemory, "the list doesn't fit
 type collector struct {
 	limits  limits
 	entries v1alpha1.Entries
-	// size is how many bytes the entries take as JSON. A packed list stores equal attributes together, so
-	// there they count once.
+	// size is how many bytes the keys and attributes take. Equal attributes count once, since a shard stores them together.
 	size int64
 	// shared has one copy of each value of the attributes, up to a limit. A long list tends to repeat them.
 	shared map[string][]byte
@@ -41,14 +39,11 @@ func (c *collector) add(key string, attributes []byte) error {
 	entry := runtime.RawExtension{Raw: attributes}
 	earlier, repeated := c.entries[key]
 	switch {
-	case !repeated && c.limits.packed:
+	case !repeated:
 		c.size += int64(len(key) + len("\n"))
 		if !isShared {
 			c.size += int64(len(attributes))
 		}
-	case !repeated:
-		quoted, _ := json.Marshal(key) // A string always marshals.
-		c.size += int64(len(quoted) + len(attributes) + len(":,"))
 	case bytes.Equal(earlier.Raw, attributes), pattern.Outlasts(earlier, entry):
 		return nil
 	case pattern.Outlasts(entry, earlier):

@@ -13,14 +13,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
-func packedIn(shards int32) func(*spec) {
-	return func(s *spec) { s.Packed = &v1alpha1.Packed{Shards: shards} }
-}
-
 func TestTheDocumentedLimits(t *testing.T) {
-	require.Equal(t, limits{pollBytes: 256 << 20, pages: 1000, entries: 50_000, listBytes: 1_400_000}, newReader(t, "http://127.0.0.1", nil).limits)
-	require.Equal(t, limits{pollBytes: 1 << 30, pages: 10_000, entries: 2_000_000, listBytes: 5 * 4 << 20, packed: true},
-		newReader(t, "http://127.0.0.1", packedIn(5)).limits)
+	require.Equal(t, limits{pollBytes: 1 << 30, pages: 10_000, entries: 2_000_000, listBytes: 256 << 20}, newReader(t, "http://127.0.0.1", nil).limits)
 }
 
 func TestAPollMayReachALimitButNotPassIt(t *testing.T) {
@@ -32,20 +26,16 @@ func TestAPollMayReachALimitButNotPassIt(t *testing.T) {
 		fmt.Fprintf(w, "[%d]", number)
 	})
 	for _, test := range []struct {
-		edit func(*spec)
 		// set gives the limit the value that the three pages need, less short.
 		set  func(l *limits, short int)
 		want string
 	}{
-		{nil, func(l *limits, short int) { l.pages = 3 - short }, "the listing has more than 2 pages; set spec.packed for a longer list$"},
-		{nil, func(l *limits, short int) { l.entries = 3 - short }, "the list has more than 2 entries; set spec.packed for a longer list$"},
-		{nil, func(l *limits, short int) { l.pollBytes = 9 - short }, "MiB in all; set spec.packed for a longer list$"},
-		{nil, func(l *limits, short int) { l.listBytes = int64(21 - short) }, "more than 20 bytes; select fewer attributes, or set spec.packed$"},
-		{packedIn(1), func(l *limits, short int) { l.pages = 3 - short }, "more than 2 pages$"},
-		{packedIn(1), func(l *limits, short int) { l.entries = 3 - short }, "more than 2 entries$"},
-		{packedIn(1), func(l *limits, short int) { l.listBytes = int64(8 - short) }, "MiB; select fewer attributes, or raise spec.packed.shards$"},
+		{func(l *limits, short int) { l.pages = 3 - short }, "the listing has more than 2 pages$"},
+		{func(l *limits, short int) { l.entries = 3 - short }, "the list has more than 2 entries$"},
+		{func(l *limits, short int) { l.pollBytes = 9 - short }, "MiB in all$"},
+		{func(l *limits, short int) { l.listBytes = int64(8 - short) }, "MiB; select fewer entries or attributes$"},
 	} {
-		reader := newReader(t, threePages, test.edit)
+		reader := newReader(t, threePages, nil)
 		test.set(&reader.limits, 0)
 		require.Equal(t, "1 2 3", read(t, reader))
 		test.set(&reader.limits, 1)
@@ -53,19 +43,16 @@ func TestAPollMayReachALimitButNotPassIt(t *testing.T) {
 	}
 }
 
-func TestAPackedListMayBeLongerThanOneObject(t *testing.T) {
-	address := serve(t, sending(numbered(MaxListBytes/500, `"%0500d"`)))
-	require.Contains(t, read(t, newReader(t, address, nil)), "more than 1400000 bytes")
-	answer, err := newReader(t, address, packedIn(1)).Read(t.Context())
+func TestAListMayBeLongerThanOneObject(t *testing.T) {
+	answer, err := newReader(t, serve(t, sending(numbered(4000, `"%0500d"`))), nil).Read(t.Context())
 	require.NoError(t, err)
-	require.Len(t, answer.Entries, MaxListBytes/500)
+	require.Len(t, answer.Entries, 4000)
 }
 
-func TestEqualAttributesCountOnceInAPackedList(t *testing.T) {
+func TestEqualAttributesCountOnce(t *testing.T) {
 	address := serve(t, sending(numbered(100, `"%0500d"`)))
 	readWith := func(attributes v1alpha1.Expression) error {
 		reader := newReader(t, address, func(s *spec) {
-			packedIn(1)(s)
 			s.Select = v1alpha1.Selection{Key: "int(item)", Attributes: attributes}
 		})
 		reader.limits.listBytes = 10_000
@@ -73,11 +60,11 @@ func TestEqualAttributesCountOnceInAPackedList(t *testing.T) {
 		return err
 	}
 	require.NoError(t, readWith("{'v': item.substring(0, 490)}"))
-	require.ErrorContains(t, readWith("{'v': item}"), "raise spec.packed.shards")
+	require.ErrorContains(t, readWith("{'v': item}"), "select fewer entries or attributes")
 }
 
 func TestPackingIsNoNewSource(t *testing.T) {
-	require.Equal(t, Fingerprint(newSpec("", nil)), Fingerprint(newSpec("", packedIn(4))))
+	require.Equal(t, Fingerprint(newSpec("", nil)), Fingerprint(newSpec("", func(s *spec) { s.Packed = &v1alpha1.Packed{Shards: 4} })))
 }
 
 func TestAListStopsAtTheCeiling(t *testing.T) {
@@ -90,7 +77,7 @@ func TestAListStopsAtTheCeiling(t *testing.T) {
 		fmt.Fprint(w, numbered(pageSize, `"`+strconv.Itoa(number)+`-%d"`))
 	}
 	budget := withRoom(4 << 20)
-	_, err := sharing(t, budget, long, packedIn(16)).Read(t.Context())
+	_, err := sharing(t, budget, long, nil).Read(t.Context())
 	require.EqualError(t, err, "the list doesn't fit in the controller's memory; select fewer entries, or raise the controller's memory limit")
 	require.Equal(t, pollerr.OutOfMemory, pollerr.ReasonOf(err))
 	require.Equal(t, "a", read(t, sharing(t, budget, sending(`["a"]`), nil)))
@@ -118,7 +105,7 @@ func BenchmarkRead(b *testing.B) {
 		{"1000000-keys", `"k%07d"`, 1_000_000, v1alpha1.Selection{}},
 	} {
 		b.Run(size.name, func(b *testing.B) {
-			reader := newReader(b, serve(b, sending(numbered(size.count, size.record))), func(s *spec) { packedIn(16)(s); s.Select = size.selection })
+			reader := newReader(b, serve(b, sending(numbered(size.count, size.record))), func(s *spec) { s.Select = size.selection })
 			reader.Share(NewBudget(512 << 20))
 			before := liveBytes()
 			var answer Answer

@@ -44,9 +44,6 @@ func (r *Reader) readPages(ctx context.Context) (Answer, error) {
 	if err := l.readAll(ctx); err != nil {
 		return Answer{}, session.Redact(err)
 	}
-	if err := r.checkSize(list); err != nil {
-		return Answer{}, err
-	}
 	if err := r.checkSpellings(list); err != nil {
 		return Answer{}, session.Redact(err)
 	}
@@ -77,7 +74,7 @@ func (l *listing) readAll(ctx context.Context) error {
 		case visited[digest]:
 			return pollerr.Errorf(pollerr.Incomplete, "the pages loop: page %d leads back to an earlier one", number-1)
 		case number > l.limits.pages:
-			return l.limits.exceeded("the listing has more than %d pages", l.limits.pages)
+			return pollerr.Errorf(pollerr.TooLarge, "the listing has more than %d pages", l.limits.pages)
 		}
 		visited[digest] = true
 
@@ -128,7 +125,7 @@ func (l *listing) readPage(ctx context.Context, request fetch.Request) (fetch.Re
 func (l *listing) parseAndCheck(ctx context.Context, reply *fetch.Reply) (page.Page, error) {
 	l.bytes += len(reply.Text)
 	if l.bytes > l.limits.pollBytes {
-		return page.Page{}, l.limits.exceeded("the pages take more than %d MiB in all", l.limits.pollBytes>>20)
+		return page.Page{}, pollerr.Errorf(pollerr.TooLarge, "the pages take more than %d MiB in all", l.limits.pollBytes>>20)
 	}
 	parsed, err := page.Parse(l.source, page.Raw{Text: reply.Text, Header: reply.Header, Unframed: reply.Unframed}, l.meter)
 	if err != nil {

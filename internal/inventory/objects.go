@@ -54,7 +54,7 @@ func (r *Reader) readObjects(ctx context.Context) (Answer, error) {
 	err := r.objects.List(ctx, func(object Object) error {
 		total += len(object.JSON)
 		if total > r.limits.pollBytes {
-			return r.limits.exceeded("the objects take more than %d MiB in all", r.limits.pollBytes>>20)
+			return pollerr.Errorf(pollerr.TooLarge, "the objects take more than %d MiB in all", r.limits.pollBytes>>20)
 		}
 		digest, err := r.selectFrom(ctx, object, list.add)
 		if err == nil && digest != (entriesDigest{}) {
@@ -69,9 +69,6 @@ func (r *Reader) readObjects(ctx context.Context) (Answer, error) {
 		r.listed.stoppedAt = object.id()
 		return fmt.Errorf("%s %s: %w", source.Kind, object.id(), err)
 	})
-	if err == nil {
-		err = r.checkSize(list)
-	}
 	if err == nil {
 		err = r.checkSpellings(list)
 	}

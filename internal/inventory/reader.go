@@ -31,7 +31,6 @@ type Reader struct {
 	source     *v1alpha1.Source
 	timeout    time.Duration
 	minEntries int
-	list       v1alpha1.ListKind
 	match      v1alpha1.Match
 	limits     limits
 	programs   *expression.Programs
@@ -55,9 +54,8 @@ func NewReader(spec *v1alpha1.InventoryMirrorSpec, secrets auth.Secrets) (*Reade
 		source:     spec.Source.DeepCopy(),
 		timeout:    spec.PollTimeout(),
 		minEntries: int(ptr.Deref(spec.Guards.MinEntries, 1)),
-		list:       spec.List,
 		match:      spec.Match,
-		limits:     limitsOf(spec),
+		limits:     pollLimits,
 		budget:     NewBudget(0),
 		meter:      &memory.Meter{},
 	}
@@ -126,7 +124,7 @@ func (r *Reader) Read(ctx context.Context) (Answer, error) {
 }
 
 func (r *Reader) newSelector(add func(key string, attributes []byte) error) *selection.Selector {
-	return &selection.Selector{Programs: r.programs, Match: r.match, MaxAttributeBytes: MaxListBytes, Ceiling: r.budget.ceiling, Add: add}
+	return &selection.Selector{Programs: r.programs, Match: r.match, MaxAttributeBytes: maxAttributeBytes, Ceiling: r.budget.ceiling, Add: add}
 }
 
 // checkConfirm fails if spec.source.confirm is false of a page.

@@ -49,9 +49,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          InventoryMirror copies an inventory service's list into the Allowlist or Denylist of the same name,
-          and narrows what that list allows when the inventory can't be confirmed. Editing a mirror is as strong
-          as editing the policies that read its list.
+          InventoryMirror copies an inventory service's list into the params that policies read, and narrows what
+          that list allows when the inventory can't be confirmed. Editing a mirror is as strong as editing the
+          policies that read its list.
         properties:
           apiVersion:
             description: |-
@@ -265,8 +265,8 @@ spec:
                     default: Narrow
                     description: |-
                       action is Narrow or Delete. Narrow refuses every key outside keep. Delete removes the
-                      list: a binding with parameterNotFoundAction Deny then refuses every request that its policy
-                      matches, which also stops controllers from replacing Pods.
+                      list's head, and its Allowlist or Denylist: a binding with parameterNotFoundAction Deny then refuses
+                      every request that its policy matches, which also stops controllers from replacing Pods.
                     enum:
                     - Narrow
                     - Delete
@@ -309,29 +309,17 @@ spec:
                 - until
                 type: object
               packed:
-                description: |-
-                  packed publishes the list in ConfigMaps in the operator's namespace, in place of an Allowlist or a
-                  Denylist. Use it for long lists. After an edit, the earlier form is kept current while a binding names it.
+                description: packed is accepted and ignored, and can be removed. The
+                  controller divides a long list by itself.
                 properties:
                   depth:
-                    description: |-
-                      depth is how much of a key chooses its shard: characters under match Prefix, labels under Domain, bits
-                      under CIDR, and parts of the repository under Image. An entry that is wider than this is copied into every
-                      shard. Left out, the whole key chooses, and every wildcard, block or repository is copied.
+                    description: depth is ignored.
                     format: int32
-                    maximum: 128
-                    minimum: 1
                     type: integer
                   shards:
-                    description: |-
-                      shards is the number of ConfigMaps. Each holds up to 1 MiB and has a binding of its own, so use as
-                      few as the list needs. status.recommendedShards says when to use more.
+                    description: shards is ignored.
                     format: int32
-                    maximum: 64
-                    minimum: 1
                     type: integer
-                required:
-                - shards
                 type: object
               receiver:
                 description: receiver lets the inventory ask for a poll when it changes.
@@ -1090,11 +1078,6 @@ spec:
                 withdrawals at once, and has maxGrowthPercent
               rule: has(self.list) && self.list == 'Denylist' || !has(self.guards)
                 || !has(self.guards.maxShrinkPercent)
-            - fieldPath: .packed.depth
-              message: depth is for a match other than Exact, whose whole key chooses
-                the shard
-              rule: '!has(self.packed) || !has(self.packed.depth) || has(self.match)
-                && self.match != ''Exact'''
           status:
             default:
               observedGeneration: -1
@@ -1202,10 +1185,10 @@ spec:
                   conditions are:
                   Ready: the last poll confirmed the inventory and its list is published; otherwise the cause.
                   Narrowed: a freeze is in force.
-                  FailClosed: every binding that takes this list as its param refuses when it narrows.
+                  FailClosed: every binding that takes this list as its param refuses when it narrows, and the timer that ends its lease works.
                   Overridden: present while spec.override is set and hasn't ended.
                   ClockSkewed: present while the controller's clock differs from the API server's.
-                  Outgrown: present while the list is near its size limit, or slows this version of the API server down.
+                  Outgrown: present while a binding reads the Allowlist or Denylist, and the list is too long for that object.
                   Waiting: present while the inventory's rate limit puts off the next poll.
                   Unwatched: present while source.kubernetes can be listed but not watched, so changes wait for a poll.
                   Stalled: present while no poll can succeed until someone edits the spec.
@@ -1343,11 +1326,6 @@ spec:
                   the last finished poll used.
                 format: int64
                 type: integer
-              recommendedShards:
-                description: recommendedShards is the number to give spec.packed.shards.
-                  It is set only while the condition Outgrown is present.
-                format: int32
-                type: integer
               revision:
                 description: revision is the digest of the published entries.
                 type: string
@@ -1372,10 +1350,6 @@ spec:
         required:
         - spec
         type: object
-        x-kubernetes-validations:
-        - message: a packed mirror's name may have at most 200 characters, since its
-            shards are named after it
-          rule: '!has(self.spec.packed) || size(self.metadata.name) <= 200'
     served: true
     storage: true
     subresources:

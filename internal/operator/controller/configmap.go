@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,42 +25,44 @@ import (
 const allNamespaces = "*"
 
 func (r *reconciler) mayWriteIn(namespace string) bool {
-	return covers(r.configMapNamespaces, namespace)
-}
-
-func covers(namespaces []string, namespace string) bool {
-	return slices.Contains(namespaces, allNamespaces) || slices.Contains(namespaces, namespace)
+	return slices.Contains(r.configMapNamespaces, allNamespaces) || slices.Contains(r.configMapNamespaces, namespace)
 }
 
 // configMapCache holds only the controller's own ConfigMaps, except in its own namespace: a shard is read from the
 // cache alone, and must not drop out of it when someone removes a label.
 func configMapCache(options Options) cache.ByObject {
-	scope := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{v1alpha1.ManagedByLabel: v1alpha1.ManagedByValue})}
-	if len(options.ConfigMapNamespaces) == 0 {
-		return scope
+	scope := cache.ByObject{
+		Label:      labels.SelectorFromSet(labels.Set{v1alpha1.ManagedByLabel: v1alpha1.ManagedByValue}),
+		Namespaces: map[string]cache.Config{},
 	}
-	scope.Namespaces = map[string]cache.Config{cache.AllNamespaces: {}}
-	if !slices.Contains(options.ConfigMapNamespaces, allNamespaces) {
-		clear(scope.Namespaces)
+	if slices.Contains(options.ConfigMapNamespaces, allNamespaces) {
+		scope.Namespaces[cache.AllNamespaces] = cache.Config{}
+	} else {
 		for _, namespace := range options.ConfigMapNamespaces {
 			scope.Namespaces[namespace] = cache.Config{}
 		}
 	}
-	if covers(options.ConfigMapNamespaces, options.Namespace) {
-		scope.Namespaces[options.Namespace] = cache.Config{LabelSelector: labels.Everything()}
-	}
+	scope.Namespaces[options.Namespace] = cache.Config{LabelSelector: labels.Everything()}
 	return scope
 }
 
-func (r *reconciler) mirrorOfConfigMap(_ context.Context, configMap client.Object) []reconcile.Request {
-	name := configMap.GetAnnotations()[v1alpha1.MirrorAnnotation]
-	if configMap.GetNamespace() == r.namespace {
-		name = cmp.Or(mirrorOfPacked(configMap.GetName()), name)
+// listsOf returns the lists that a ConfigMap or a Job bears on.
+func (r *reconciler) listsOf(_ context.Context, object client.Object) (requests []reconcile.Request) {
+	names := []string{object.GetAnnotations()[v1alpha1.MirrorAnnotation]}
+	if object.GetNamespace() == r.namespace {
+		names = append(names, listOf(object))
 	}
-	if name == "" {
-		return nil
+	for _, name := range names {
+		if len(validation.IsDNS1123Subdomain(name)) == 0 { // The label of the probe, or of a long name, is no mirror's name.
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: name}})
+		}
 	}
-	return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: name}}}
+	return requests
+}
+
+// isReserved reports whether a ConfigMap is, or has the name of, one that the controller writes for a purpose of its own.
+func (r *reconciler) isReserved(configMap *corev1.ConfigMap) bool {
+	return configMap.Namespace == r.namespace && (listOf(configMap) != "" || configMap.Name == probeName)
 }
 
 // configMapPlan is what was found at a mirror's ConfigMap target.
@@ -86,15 +89,14 @@ func (r *reconciler) readConfigMap(ctx context.Context, reader client.Reader, na
 		return configMapPlan{}
 	}
 	plan := configMapPlan{target: m.Spec.ConfigMap}
-	if plan.target.Namespace == r.namespace && mirrorOfPacked(plan.target.Name) != "" {
-		plan.fault = fmt.Errorf("spec.configMap.name: in %s, names like %s are those of packed lists", r.namespace, plan.target.Name)
-		return plan
-	}
 	if !r.mayWriteIn(plan.target.Namespace) {
 		plan.fault = fmt.Errorf("spec.configMap.namespace: the controller wasn't installed to write ConfigMaps in %s", plan.target.Namespace)
 		return plan
 	}
 	plan.found, plan.fault = get[corev1.ConfigMap](ctx, reader, keyOf(plan.target))
+	if r.isReserved(cmp.Or(plan.found, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: plan.target.Namespace, Name: plan.target.Name}})) {
+		plan.found, plan.fault = nil, fmt.Errorf("spec.configMap.name: in %s, the controller needs the name %s for itself", r.namespace, plan.target.Name)
+	}
 	return plan
 }
 
@@ -175,7 +177,7 @@ func (r *reconciler) writeConfigMap(ctx context.Context, p *plan, list *list.Spe
 func (r *reconciler) narrowAbandoned(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	configMap, err := get[corev1.ConfigMap](ctx, r.client, request.NamespacedName)
 	if err != nil || configMap == nil || configMap.Annotations[v1alpha1.MirrorAnnotation] == "" ||
-		configMap.Labels[v1alpha1.ManagedByLabel] != v1alpha1.ManagedByValue || request.Namespace == r.namespace && mirrorOfPacked(request.Name) != "" {
+		configMap.Labels[v1alpha1.ManagedByLabel] != v1alpha1.ManagedByValue || r.isReserved(configMap) {
 		return reconcile.Result{}, err
 	}
 	now := r.clock.Now()

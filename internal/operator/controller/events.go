@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -46,21 +47,28 @@ func (r *reconciler) recordEvents(ctx context.Context, p *plan, published *list.
 	case status.State == v1alpha1.StatePending:
 	case status.State != previous.State:
 		r.event(ctx, p.mirror, eventType(status.State), string(status.State), stateNote(status, cause), change)
-	case change.IsEmpty() && p.restoresShards():
-		r.event(ctx, p.mirror, corev1.EventTypeWarning, eventRestored, "undid an edit or a deletion of the shard "+p.wanted.changes[0].Name, change)
-	case change.IsEmpty():
-	case status.Revision == previous.Revision:
-		r.event(ctx, p.mirror, corev1.EventTypeWarning, eventRestored, "undid an edit or a deletion of the "+string(p.kind), change)
-	default:
+	case !change.IsEmpty() && status.Revision != previous.Revision:
 		r.event(ctx, p.mirror, eventType(status.State), eventUpdated, stateNote(status, cause), change)
+	case p.mirror.Generation != cmp.Or(p.memo.generation, p.mirror.Generation) || status.Revision != previous.Revision:
+	case meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady).Reason != reasonPublishFailed:
+		r.recordRepairs(ctx, p)
 	}
 }
 
-// restoresShards reports whether a shard's data is rewritten although neither the list nor the spec has changed, which
-// means that someone edited or deleted the shard.
-func (p *plan) restoresShards() bool {
-	before, after := p.memo.published, p.decision.List
-	return len(p.wanted.changes) > 0 && before != nil && after != nil && sameContent(before, after) && p.memo.generation == p.mirror.Generation
+// recordRepairs records the writes of entries that neither the inventory nor the spec called for. Someone had then edited or
+// deleted an object. A new process can't tell a deleted object from one that an earlier release didn't write.
+func (r *reconciler) recordRepairs(ctx context.Context, p *plan) {
+	const undid = "undid an edit or a deletion of "
+	isKnown := p.memo.published != nil
+	if change := mirror.Diff(entriesOf(p.published()), entriesOf(p.plain)); !change.IsEmpty() && !p.division.isLong && (isKnown || p.list != nil) {
+		r.event(ctx, p.mirror, corev1.EventTypeWarning, eventRestored, undid+"the "+string(p.kind), change)
+	}
+	// In a freeze the shards hold more than the published entries, and can change without them.
+	sameEntries := p.mirror.Status.Checkpoint != nil && p.decision.Checkpoint != nil &&
+		p.mirror.Status.Checkpoint.Revision == mirror.Summarize(&p.mirror.Spec, p.decision).Revision
+	if p.madeShard != "" && isKnown && sameEntries {
+		r.event(ctx, p.mirror, corev1.EventTypeWarning, eventRestored, undid+"a shard, with "+p.madeShard, mirror.Change{})
+	}
 }
 
 // recordOverrides leaves a record of each decision to admit what the inventory hasn't confirmed.
@@ -113,9 +121,9 @@ func (r *reconciler) recordRecovery(ctx context.Context, p *plan) {
 	r.event(ctx, p.mirror, corev1.EventTypeWarning, eventCheckpointRebuilt, note, mirror.Change{})
 }
 
-func (r *reconciler) recordOrphan(ctx context.Context, p *plan, published *list.Spec) {
+func (r *reconciler) recordOrphan(ctx context.Context, p *plan, published *list.Spec, writeErr error) {
 	before := p.published()
-	if before == nil || published == nil {
+	if before == nil || published == nil || writeErr != nil {
 		return
 	}
 	note := "the mirror is gone"

@@ -12,9 +12,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/discovery"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
@@ -46,13 +47,12 @@ const (
 
 // Options are the controller's settings.
 type Options struct {
-	// Namespace holds the Secrets that mirrors name, and the leader election's Lease.
+	// Namespace holds the lists' heads, shards and timers, the Secrets that mirrors name, and the leader election's Lease.
 	Namespace      string
 	LeaderElection bool
 	// LeaderLease is how long a dead leader is waited for.
 	LeaderLease time.Duration
-	// ConfigMapNamespaces are those in which a mirror may write a ConfigMap. "*" stands for all.
-	// A packed mirror needs Namespace among them.
+	// ConfigMapNamespaces are those in which a mirror may have its spec.configMap. "*" stands for all.
 	ConfigMapNamespaces []string
 	// ReportMetrics counts the violations in the Reports that scan has published.
 	ReportMetrics bool
@@ -64,11 +64,20 @@ type Options struct {
 	ReceiverAddress string
 }
 
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, admissionv1.AddToScheme, v1alpha1.AddToScheme)
+	return scheme, kinds.AddToScheme(scheme)
+}
+
 // newManager returns a manager that is ready to start, and fills in the fields of polls that depend on it.
 func newManager(ctx context.Context, config *rest.Config, options Options, registry prometheus.Registerer, polls *pollers) (ctrl.Manager, error) {
-	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, admissionv1.AddToScheme, v1alpha1.AddToScheme)
-	if err := kinds.AddToScheme(scheme); err != nil {
+	scheme, err := newScheme()
+	if err != nil {
+		return nil, err
+	}
+	timers, err := labels.Parse(v1alpha1.TimerLabel)
+	if err != nil {
 		return nil, err
 	}
 	polls.clock, polls.interner, polls.budget = &serverclock.Clock{}, &interner{}, inventory.NewBudget(options.MemoryLimit)
@@ -81,6 +90,7 @@ func newManager(ctx context.Context, config *rest.Config, options Options, regis
 			ByObject: map[client.Object]cache.ByObject{
 				&corev1.Secret{}:    {Namespaces: map[string]cache.Config{options.Namespace: {}}},
 				&corev1.ConfigMap{}: configMapCache(options),
+				&batchv1.Job{}:      {Namespaces: map[string]cache.Config{options.Namespace: {}}, Label: timers},
 			},
 		},
 		Client:                        client.Options{FieldOwner: name},
@@ -117,14 +127,6 @@ func register(ctx context.Context, manager ctrl.Manager, options Options, regist
 			return err
 		}
 	}
-	versions, err := discovery.NewDiscoveryClientForConfigAndClient(manager.GetConfig(), manager.GetHTTPClient())
-	if err != nil {
-		return err
-	}
-	version := &serverVersion{client: versions}
-	if err := manager.Add(version); err != nil {
-		return err
-	}
 	if err := manager.Add(&rewindCheck{cache: manager.GetClient(), live: manager.GetAPIReader()}); err != nil {
 		return err
 	}
@@ -138,34 +140,46 @@ func register(ctx context.Context, manager ctrl.Manager, options Options, regist
 	}
 	polls.secrets, polls.cluster, polls.metrics = secrets, cluster, metrics
 	r := &reconciler{
-		version:             version,
 		client:              manager.GetClient(),
 		live:                manager.GetAPIReader(),
 		events:              manager.GetEventRecorder(name),
 		clock:               clock,
-		pollers:             polls,
+		observer:            polls,
+		interner:            polls.interner,
+		probe:               &timerProbe{client: manager.GetClient(), live: manager.GetAPIReader(), key: client.ObjectKey{Namespace: options.Namespace, Name: probeName}},
 		namespace:           options.Namespace,
 		configMapNamespaces: options.ConfigMapNamespaces,
 	}
-	r.pollers.mayPack = r.mayPack()
+	// Any policy or binding may be the one that takes a list.
+	everyList := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return r.memos.requests() })
 	sameName, changed := &handler.EnqueueRequestForObject{}, builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})
 	mirrors := ctrl.NewControllerManagedBy(manager).
 		For(&v1alpha1.InventoryMirror{}, changed).
 		Watches(&v1alpha1.Allowlist{}, sameName).
 		Watches(&v1alpha1.Denylist{}, sameName).
 		Watches(&v1alpha1.InventoryCheckpoint{}, sameName).
-		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.pollers.secretChanged), changed).
-		Watches(&admissionv1.ValidatingAdmissionPolicy{}, handler.EnqueueRequestsFromMapFunc(r.allMirrors), changed).
-		Watches(&admissionv1.ValidatingAdmissionPolicyBinding{}, handler.EnqueueRequestsFromMapFunc(r.allMirrors), changed).
-		WatchesRawSource(source.Func(r.pollers.start)).
+		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(polls.secretChanged), changed).
+		Watches(&admissionv1.ValidatingAdmissionPolicy{}, everyList, changed).
+		Watches(&admissionv1.ValidatingAdmissionPolicyBinding{}, everyList, changed).
+		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.listsOf)).
+		Watches(&batchv1.Job{}, handler.EnqueueRequestsFromMapFunc(r.listsOf)).
+		WatchesRawSource(source.Func(polls.start)).
+		WatchesRawSource(source.Func(r.startProbe)).
 		WithOptions(controllerOptions())
-	if len(options.ConfigMapNamespaces) == 0 {
-		return mirrors.Complete(r) // Without the right to list them, a watch of ConfigMaps would never start.
-	}
 	return errors.Join(
-		mirrors.Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.mirrorOfConfigMap)).Complete(r),
+		mirrors.Complete(r),
 		ctrl.NewControllerManagedBy(manager).For(&corev1.ConfigMap{}).WithOptions(controllerOptions()).Complete(reconcile.Func(r.narrowAbandoned)),
 	)
+}
+
+// startProbe is a source of requests, so only the leader starts it.
+func (r *reconciler) startProbe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	go r.probe.run(ctx, func() {
+		for _, request := range r.memos.requests() {
+			queue.Add(request)
+		}
+	})
+	return nil
 }
 
 // sourceClient reads the sources inside the cluster. It has no time limit of its own, which would end every watch.

@@ -55,10 +55,7 @@ var gauges = []gauge{
 	}),
 	newGauge("exceptions", "Exceptions in force.", func(m *v1alpha1.InventoryMirror, _ time.Time) float64 { return float64(m.Status.Exceptions) }),
 	newGauge("override_active", "1 while an override is in force.", isTrue(v1alpha1.ConditionOverridden)),
-	newGauge("outgrown", "1 while the list is near its size limit, or slows the API server down.", isTrue(v1alpha1.ConditionOutgrown)),
-	newGauge("recommended_shards", "The number of shards that an outgrown list needs; otherwise 0.", func(m *v1alpha1.InventoryMirror, _ time.Time) float64 {
-		return float64(m.Status.RecommendedShards)
-	}),
+	newGauge("outgrown", "1 while a binding reads an Allowlist or a Denylist that is too small for the list.", isTrue(v1alpha1.ConditionOutgrown)),
 	newGauge("waits_past_lease", "1 while the inventory's rate limit puts the next poll off until after the lease has ended.", func(m *v1alpha1.InventoryMirror, _ time.Time) float64 {
 		waiting := meta.FindStatusCondition(m.Status.Conditions, v1alpha1.ConditionWaiting)
 		return number(waiting != nil && waiting.Reason == reasonLeaseEndsFirst)

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -13,7 +14,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
@@ -82,8 +83,6 @@ func (p *poller) keepPolling(ctx context.Context, waitsUntil time.Time) error {
 	switch {
 	case err != nil:
 		return err
-	case spec.Packed != nil && !p.shared.mayPack:
-		return errMayNotPack
 	case spec.Suspend:
 		return errSuspended
 	}
@@ -134,7 +133,7 @@ func (p *poller) poll(ctx context.Context, reader *inventory.Reader, fits *fitCh
 	p.shared.mu.Lock()
 	p.now.clear() // This poll answers every request so far.
 	p.soon.clear()
-	request := p.request
+	request, layout := p.request, p.results.layout
 	p.shared.mu.Unlock()
 
 	poll := mirror.Poll{Start: p.shared.clock.Now(), Source: inventory.Fingerprint(spec), List: spec.List, Match: spec.Match}
@@ -146,10 +145,11 @@ func (p *poller) poll(ctx context.Context, reader *inventory.Reader, fits *fitCh
 		if err != nil {
 			return err
 		}
-		return fits.check(poll.Entries)
+		return fits.check(poll.Entries, layout)
 	})
 	p.record(ctx, func(results *pollResults) {
 		results.Record(poll, err)
+		results.division = fits.division
 		results.generation, results.request, results.waitsUntil = p.mirror.Generation, request, time.Time{}
 		if until := reader.NotBefore(); until.After(due) && time.Until(until) > 0 {
 			results.waitsUntil = p.shared.clock.Now().Add(time.Until(until))
@@ -172,18 +172,16 @@ func (p *poller) record(ctx context.Context, change func(*pollResults)) {
 
 // fitCheck fails a poll whose list couldn't be published whole. It remembers its last answer, which is slow to find.
 type fitCheck struct {
-	spec    *v1alpha1.InventoryMirrorSpec
-	entries v1alpha1.Entries
-	err     error
+	spec     *v1alpha1.InventoryMirrorSpec
+	division *division
+	err      error
 }
 
-func (c *fitCheck) check(entries v1alpha1.Entries) error {
-	if !mirror.Same(c.entries, entries) {
-		err := mirror.CheckConfigMap(c.spec.ConfigMap, entries)
-		if err == nil && c.spec.Packed != nil {
-			_, err = packed.ShapeOf(c.spec.List, c.spec.Packed).Check(c.spec.Match, entries)
-		}
-		c.entries, c.err = entries, err // This comes last, so that a check that panics isn't remembered as passed.
+func (c *fitCheck) check(entries v1alpha1.Entries, previous param.Layout) error {
+	if c.division == nil || !mirror.Same(c.division.Entries, entries) {
+		divided := divide(param.Content{Kind: c.spec.List, Match: c.spec.Match, Entries: entries}, previous)
+		err := cmp.Or(divided.err, mirror.CheckConfigMap(c.spec.ConfigMap, entries))
+		c.division, c.err = divided, err // This comes last, so that a check that panics isn't remembered as passed.
 	}
 	return c.err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/cluster/serverclock"
 	"github.com/vapmirror/vapmirror/internal/inventory"
 	"github.com/vapmirror/vapmirror/internal/inventory/auth"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
@@ -27,7 +28,6 @@ type pollers struct {
 	clock    *serverclock.Clock
 	metrics  *metrics
 	interner *interner
-	mayPack  bool
 	budget   *inventory.Budget
 
 	mu sync.Mutex
@@ -52,6 +52,9 @@ type pollResults struct {
 	unwatched error
 	// checkpoint is the last one that this process stored or found up to date, in case it is deleted.
 	checkpoint *v1alpha1.Checkpoint
+	// layout is that of the checkpoint's shards, and division that of the latest answer. It saves a reconcile the same work.
+	layout   param.Layout
+	division *division
 }
 
 func (p *pollers) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
@@ -107,11 +110,11 @@ func (p *pollers) observations() map[types.UID]mirror.Observed {
 }
 
 // remember keeps a mirror's stored checkpoint for as long as the mirror is polled.
-func (p *pollers) remember(name string, checkpoint *v1alpha1.Checkpoint) {
+func (p *pollers) remember(name string, checkpoint *v1alpha1.Checkpoint, layout param.Layout) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if running := p.byName[name]; running != nil {
-		running.results.checkpoint = checkpoint
+		running.results.checkpoint, running.results.layout = checkpoint, layout
 		if latest := running.results.Confirmed; checkpoint != nil && latest != nil && mirror.Same(latest.Entries, checkpoint.Entries) {
 			running.results.Earlier = nil // It is only needed while a guard holds the latest poll back, and it may be large.
 		}

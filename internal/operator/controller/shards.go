@@ -1,238 +1,159 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/list"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
-// encodedList is a list with the data of each of its shards. err says why one of them can't be written.
-type encodedList struct {
-	list *list.Spec
-	data []map[string]string
-	err  error
+// pendingAnnotation is on a new shard until the checkpoint behind it is known to be stored. Its value is the time of the
+// answer that the shard holds, or stopgap for a shard that only refuses.
+const pendingAnnotation, stopgap = "vapmirror.io/pending", "stopgap"
+
+func isPending(shard *corev1.ConfigMap) bool { return shard.Annotations[pendingAnnotation] != "" }
+func isStopgap(shard *corev1.ConfigMap) bool { return shard.Annotations[pendingAnnotation] == stopgap }
+
+// selected returns the shards that the API server finds.
+func (p *plan) selected(shards []*corev1.ConfigMap) []*corev1.ConfigMap {
+	return slices.DeleteFunc(slices.Clone(shards), func(shard *corev1.ConfigMap) bool { return !isSelected(shard, param.RoleShard, p.name) })
 }
 
-// sameContent reports whether two lists give shards the same data. Their leases may differ.
-func sameContent(a, b *list.Spec) bool {
-	return a.Match == b.Match && maps.Equal(a.Keep, b.Keep) && equality.Semantic.DeepEqual(a.Exceptions, b.Exceptions) && mirror.Equal(a.Entries, b.Entries)
+// settledShards returns the shards of the plan's kind that aren't pending.
+func (p *plan) settledShards() []*corev1.ConfigMap {
+	return slices.DeleteFunc(slices.Clone(p.shards), func(shard *corev1.ConfigMap) bool { return isPending(shard) || param.KindOf(shard) != p.kind })
 }
 
-func (m *memo) encode(shape packed.Shape, list *list.Spec) encodedList {
-	encoded := m.encoded[shape]
-	if encoded.list == nil || !sameContent(encoded.list, list) {
-		delete(m.encoded, shape)
-		encoded = encodedList{}
-		for _, part := range shape.Split(list) {
-			data, err := shape.Encode(part)
-			encoded.data, encoded.err = append(encoded.data, data), cmp.Or(encoded.err, err)
+// addShards makes the shards that are missing. It goes on after a failure, since a withdrawal in another shard can't wait.
+func (w *publisher) addShards(ctx context.Context) (err error) {
+	if len(w.current.heads) > 0 && len(w.selected(w.current.shards)) == 0 {
+		// With no shard at all, the API server refuses. After the first of several, it would admit the keys of the others.
+		empty := divide(param.Content{Kind: w.kind, Match: w.state.Match}, param.Layout{}).shards[0]
+		if _, err := w.addShard(ctx, empty, mirror.RestrictLease(nil, w.state, w.now), stopgap); err != nil {
+			return err
 		}
 	}
-	encoded.list = list
-	m.encoded[shape] = encoded
-	return encoded
+	for i, digest := range w.digests {
+		var shardErr error
+		shard := w.findShard(digest)
+		if shard == nil {
+			shard, shardErr = w.addShard(ctx, w.contents[i], w.state, w.decision.AnsweredAt.UTC().Format(time.RFC3339Nano))
+		} else if w.needsParts() && !w.isPart(shard) && !w.memo.made.Has(shard.Name) {
+			// The checkpoint is about to name it, and another process may be about to release it.
+			shard, shardErr = w.rewrite(ctx, param.RoleShard, shard, shard.DeepCopy(), true)
+		}
+		w.wanted[i], err = shard, firstFailure(err, shardErr)
+	}
+	return err
 }
 
-// publication holds the writes that publish a list in all its shapes.
-type publication struct {
-	// plain is the Allowlist or Denylist, or nil for none.
-	plain *list.Spec
-	// changes are the shards whose data is to change, and renewals those that need only other metadata.
-	changes, renewals, removals []*corev1.ConfigMap
-	// outgrown holds the shapes that can't hold the list.
-	outgrown []packed.Shape
+// findShard returns a shard with that content which can stay, or nil.
+func (w *publisher) findShard(digest string) (found *corev1.ConfigMap) {
+	for _, shard := range w.selected(w.current.shards) {
+		canStay := shard.DeletionTimestamp == nil && ptr.Deref(shard.Immutable, false) && len(shard.BinaryData) == 0 && !isStopgap(shard)
+		if canStay && w.digestOf(shard) == digest && (found == nil || isPending(found) && !isPending(shard)) {
+			found = shard
+		}
+	}
+	return found
 }
 
-func (p *publication) shardsUpToDate() bool {
-	return len(p.changes)+len(p.renewals)+len(p.removals) == 0
+func (w *publisher) addShard(ctx context.Context, content param.Shard, state *list.Spec, pending string) (*corev1.ConfigMap, error) {
+	shard := w.publication(state).Shard(content).DeepCopy() // The client reads its answer into the object, whose data is shared.
+	shard.Annotations[madeFromAnnotation], shard.Annotations[pendingAnnotation] = w.madeFrom(), pending
+	if err := w.create(ctx, shard); err != nil {
+		return nil, fmt.Errorf("making a shard: %w", err)
+	}
+	w.memo.made.Insert(shard.Name)
+	w.current.shards = append(w.current.shards, shard)
+	return shard, nil
 }
 
-// publish works out the writes for the decision's list. isStored says whether the checkpoint behind that list is stored.
-// If it isn't, no write may admit a key that its object doesn't admit already.
-func (p *plan) publish(isStored bool) *publication {
-	list, result := p.decision.List, &publication{}
-	plain, whole := p.plainList(list)
-	result.plain = plain
-	if !whole {
-		result.outgrown = append(result.outgrown, packed.Shape{Kind: p.kind})
-	}
-	if !isStored {
-		result.plain = mirror.Restrict(p.kind, p.published(), plain, p.now)
-	}
-	for _, shape := range p.shapes {
-		if shape.IsPlain() || list == nil || !p.mayPack {
-			continue
-		}
-		encoded := p.memo.encode(shape, list)
-		if encoded.err != nil {
-			result.outgrown = append(result.outgrown, shape)
-		}
-		if encoded.err == nil && isStored {
-			for index, data := range encoded.data {
-				p.planShard(result, packed.Ref{Mirror: p.name, Shape: shape, Index: index}, data, list)
-			}
-			continue
-		}
-		for index, part := range shape.Split(list) {
-			p.planLimitedShard(result, packed.Ref{Mirror: p.name, Shape: shape, Index: index}, part, isStored)
+// firstNewShard returns the name of a wanted shard that the plan didn't find, or "".
+func (w *publisher) firstNewShard() string {
+	for _, shard := range w.wanted {
+		if shard != nil && !slices.ContainsFunc(w.shards, func(found *corev1.ConfigMap) bool { return found.Name == shard.Name }) {
+			return shard.Name
 		}
 	}
-	for ref, shard := range p.shards {
-		switch published := slices.Contains(p.shapes, ref.Shape); {
-		case published && list != nil, !published && !isWrittenByController(shard):
-		case p.mirror != nil && ref.Shape.Kind == p.kind:
-			result.removals = append(result.removals, shard)
-		default:
-			p.planAbandonedShard(result, shard)
-		}
-	}
-	return result
+	return ""
 }
 
-// planLimitedShard plans a shard that may get less than its part of the list: either that part doesn't fit, or the
-// checkpoint isn't stored and so the shard must not admit anything new.
-func (p *plan) planLimitedShard(result *publication, ref packed.Ref, part *list.Spec, isStored bool) {
-	var published *list.Spec
-	if found := p.shards[ref]; found != nil {
-		published, _ = packed.Decode(found) // A damaged shard counts as admitting nothing.
-	} else if !isStored {
-		return
+// settleShards gives every shard that stays the list's state, and then releases the others.
+func (w *publisher) settleShards(ctx context.Context, state *list.Spec, isStored bool) (err error) {
+	var spent []*corev1.ConfigMap
+	if !slices.Contains(w.wanted, nil) {
+		spent = slices.DeleteFunc(slices.Clone(w.current.shards), func(shard *corev1.ConfigMap) bool { return !w.isSpent(shard, isStored) })
 	}
-	keep := part.Keep
-	if !isStored {
-		part = cmp.Or(mirror.Restrict(p.kind, published, part, p.now), mirror.RefuseAll(p.kind, part))
-		p.restoreKeep(part, published, keep)
-	}
-	// If the part doesn't fit, fall back on the entries that the shard has, and failing that on none.
-	data, err := ref.Shape.Encode(part)
-	for _, held := range []*list.Spec{published, nil} {
-		if err != nil {
-			part = mirror.HoldOver(p.kind, held, part, p.now)
-			p.restoreKeep(part, held, keep)
-			data, err = ref.Shape.Encode(part)
+	// A list with no head may be one whose shards another process is removing.
+	needsHead := len(w.current.heads) == 0 && w.decision.List != nil
+	for _, shard := range w.selected(w.current.shards) {
+		if !slices.Contains(spent, shard) && !isStopgap(shard) {
+			touch := slices.Contains(w.wanted, shard) && (needsHead || slices.ContainsFunc(spent, func(old *corev1.ConfigMap) bool { return mayShareKeys(old, shard) }))
+			_, shardErr := w.rewrite(ctx, param.RoleShard, shard, w.withState(shard, state, isStored), touch)
+			err = firstFailure(err, shardErr)
 		}
 	}
-	p.wakeAt(part.ValidUntil.Time)
-	p.planShard(result, ref, data, part)
+	if err != nil {
+		return err
+	}
+	for _, shard := range spent {
+		err = firstFailure(err, w.release(ctx, param.RoleShard, &w.current.shards, shard))
+	}
+	return err
 }
 
-// restoreKeep puts back the kept keys that were dropped from an Allowlist's part only because their entries lie in other
-// shards. Each shard must name them all, since keep is read back from any one shard once the mirror is gone. Only keys
-// that the shard names already are put back. published may be nil.
-func (p *plan) restoreKeep(part, published *list.Spec, keep map[string]bool) {
-	if published == nil || p.kind == v1alpha1.KindDenylist {
-		return
-	}
-	for key := range keep {
-		if published.Keep[key] {
-			part.Keep[key] = true
-		}
-	}
+func mayShareKeys(a, b *corev1.ConfigMap) bool {
+	layoutA, indexA, _ := param.PlaceOf(a)
+	layoutB, indexB, _ := param.PlaceOf(b)
+	return layoutA != layoutB || indexA == indexB
 }
 
-func (p *plan) planShard(result *publication, ref packed.Ref, data map[string]string, lease *list.Spec) {
-	found := p.shards[ref]
-	if found == nil && p.mirror == nil {
-		return // The mirror is gone, and someone is deleting its shards.
+// withState returns a copy of a shard, with the annotations of a state.
+func (w *publisher) withState(shard *corev1.ConfigMap, state *list.Spec, isStored bool) *corev1.ConfigMap {
+	index, content := slices.Index(w.wanted, shard), param.Shard{}
+	if index >= 0 {
+		content = w.contents[index]
 	}
-	shard := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: ref.Shape.Name(ref.Mirror, ref.Index)}, Data: data}
-	sameData := found != nil && maps.Equal(found.Data, data) && len(found.BinaryData) == 0
-	if found != nil {
-		shard.ObjectMeta = *found.ObjectMeta.DeepCopy()
+	wanted := w.publication(state).Shard(content)
+	wanted.Annotations[madeFromAnnotation] = w.madeFrom()
+	if isPending(shard) && (index < 0 || !isStored) {
+		wanted.Annotations[pendingAnnotation] = shard.Annotations[pendingAnnotation]
 	}
-	if p.mirror != nil {
-		metav1.SetMetaDataAnnotation(&shard.ObjectMeta, mirrorUIDAnnotation, string(p.mirror.UID))
+	// When the entries of any other shard end isn't known here, so its own word stands for as long as it is true.
+	notAfter, err := time.Parse(time.RFC3339, shard.Annotations[v1alpha1.NotAfterAnnotation])
+	if end, hasTimer := param.TimerEnd(state); index < 0 && err == nil && hasTimer && !notAfter.Before(end) {
+		wanted.Annotations[v1alpha1.NotAfterAnnotation] = shard.Annotations[v1alpha1.NotAfterAnnotation]
 	}
-	markManaged(&shard.ObjectMeta)
-	if !sameData || lease != p.decision.List || !p.keepsLease(found) {
-		packed.SetLease(&shard.ObjectMeta, lease)
-	}
+	return mended(shard, wanted)
+}
+
+// isSpent reports whether a shard is to be released, now that all the wanted ones are there.
+func (w *publisher) isSpent(shard *corev1.ConfigMap, isStored bool) bool {
 	switch {
-	case found != nil && ptr.Deref(found.Immutable, false):
-		result.removals = append(result.removals, found) // The reconcile that this triggers makes it anew.
-	case !sameData:
-		result.changes = append(result.changes, shard)
-	case !maps.Equal(found.Annotations, shard.Annotations) || !isManaged(found):
-		result.renewals = append(result.renewals, shard)
-	}
-}
-
-// keepsLease reports whether a shard whose data is unchanged may keep its older lease for now, which saves a write.
-func (p *plan) keepsLease(shard *corev1.ConfigMap) bool {
-	header, err := packed.Header(shard)
-	if err != nil || p.mirror == nil {
+	case slices.Contains(w.wanted, shard):
 		return false
-	}
-	renewAt := mirror.RenewShardAt(p.input, p.decision, header)
-	p.wakeAt(renewAt)
-	return p.now.Before(renewAt)
-}
-
-// planAbandonedShard marks the end of the lease on a shard that no checkpoint stands behind. It is never deleted,
-// since without its param a policy refuses even the Pods that replace lost ones.
-func (p *plan) planAbandonedShard(result *publication, shard *corev1.ConfigMap) {
-	header, err := packed.Header(shard)
-	switch {
-	case err != nil || header.Narrowed:
-	case p.now.Before(header.ValidUntil.Time):
-		p.wakeAt(header.ValidUntil.Time)
+	case !isStored:
+		// The settled shards hold admission to what is stored. The rest would pile up, one set for each change.
+		return isPending(shard) && !isStopgap(shard) && !w.isPart(shard) && !w.isAhead(shard)
+	case shard.DeletionTimestamp != nil, isStopgap(shard), !isSelected(shard, param.RoleShard, w.name), slices.Contains(w.digests, w.digestOf(shard)):
+		return true
 	default:
-		narrowed := shard.DeepCopy()
-		header.Narrowed = true
-		packed.SetLease(&narrowed.ObjectMeta, header)
-		result.renewals = append(result.renewals, narrowed)
+		return !w.isAhead(shard) && !w.mayAwaitCheckpoint(shard)
 	}
 }
 
-// writeShards goes on after a failure, since each shard stands alone and a withdrawal in another can't wait.
-func (r *reconciler) writeShards(ctx context.Context, wanted *publication) error {
-	var failure, conflict error
-	note := func(shard *corev1.ConfigMap, err error) {
-		if apierrors.IsNotFound(err) && shard.ResourceVersion != "" {
-			err = apierrors.NewConflict(corev1.Resource("configmaps"), shard.Name, err)
-		}
-		if isWriteConflict(err) {
-			conflict = err
-		} else if err != nil && failure == nil {
-			failure = fmt.Errorf("writing the shard %s: %w", shard.Name, err)
-		}
-	}
-	for _, shard := range slices.Concat(wanted.changes, wanted.renewals) {
-		// The client reads the answer into the object, and its data is shared with the memo.
-		object := shard.DeepCopy()
-		if object.ResourceVersion != "" {
-			object.ManagedFields = []metav1.ManagedFieldsEntry{{}} // This clears them. They name every key of data, and admission copies them for each request.
-		}
-		note(shard, r.put(ctx, object))
-	}
-	for _, shard := range wanted.removals {
-		note(shard, r.discard(ctx, shard))
-	}
-	return cmp.Or(failure, conflict)
-}
-
-// discard deletes a ConfigMap that finalizers would otherwise keep in force.
-func (r *reconciler) discard(ctx context.Context, object *corev1.ConfigMap) error {
-	if len(object.Finalizers) > 0 {
-		object = object.DeepCopy()
-		object.Finalizers = nil
-		if err := r.client.Update(ctx, object); err != nil {
-			return client.IgnoreNotFound(err)
-		}
-	}
-	return r.remove(ctx, object)
+// isAhead reports whether a shard holds a later answer than the decision does, as when a leader died before it could
+// store that. The shard stays until this process has an answer as new, or a key that it withdrew would be admitted again.
+func (p *plan) isAhead(shard *corev1.ConfigMap) bool {
+	answeredAt, err := time.Parse(time.RFC3339Nano, shard.Annotations[pendingAnnotation])
+	return err == nil && answeredAt.After(p.decision.AnsweredAt) && answeredAt.Before(p.now.Add(skewReported))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,7 +12,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/internal/list"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
@@ -49,7 +48,6 @@ func (p *plan) status(published *list.Spec, writeErr error) v1alpha1.InventoryMi
 		LastCallAt:         previous.LastCallAt,
 		WaitsUntil:         p.waitsUntil(),
 		ConfigMapUID:       p.configMap.uid(),
-		RecommendedShards:  p.outgrown.shards,
 		Checkpoint:         mirror.Summarize(&p.mirror.Spec, p.decision),
 	}
 	if p.polls.Finished {
@@ -83,11 +81,11 @@ func (p *plan) status(published *list.Spec, writeErr error) v1alpha1.InventoryMi
 		condition.LastTransitionTime = metav1.NewTime(p.now)
 		meta.SetStatusCondition(&status.Conditions, condition)
 	}
-	ready, stalled := p.ready(cmp.Or(writeErr, p.configMap.fault)), metav1.Condition{}
+	ready, stalled := p.ready(cmp.Or(p.division.err, writeErr, p.configMap.fault)), metav1.Condition{}
 	if ready.Reason == string(pollerr.InvalidSpec) {
 		stalled = yes(ready.Reason, ready.Message)
 	}
-	narrowed, failClosed := p.narrowed(), p.failClosed
+	narrowed, failClosed := p.narrowed(), p.failClosed()
 	if ready.Reason == reasonPublishFailed {
 		status.State, failClosed = unpublished(status.State, failClosed)
 	}
@@ -105,7 +103,7 @@ func (p *plan) status(published *list.Spec, writeErr error) v1alpha1.InventoryMi
 	set(v1alpha1.ConditionStalled, stalled)
 	set(v1alpha1.ConditionOverridden, p.overridden())
 	set(v1alpha1.ConditionClockSkewed, p.clockSkewed())
-	set(v1alpha1.ConditionOutgrown, p.outgrown.condition)
+	set(v1alpha1.ConditionOutgrown, p.outgrown)
 	set(v1alpha1.ConditionWaiting, p.waiting())
 	set(v1alpha1.ConditionUnwatched, p.unwatched())
 	return status
@@ -126,13 +124,11 @@ func failureReason(err error) string {
 	switch {
 	case errors.Is(err, errSuspended):
 		return reasonSuspended
-	case errors.Is(err, errMayNotPack):
-		return string(pollerr.InvalidSpec)
 	case errors.Is(err, mirror.ErrDateRepeats):
 		return string(pollerr.OutOfDate)
-	case errors.Is(err, packed.ErrTooLarge):
+	case errors.Is(err, param.ErrTooLarge):
 		return string(pollerr.TooLarge)
-	case errors.Is(err, mirror.ErrUnpublishable), errors.Is(err, packed.ErrUnpackable):
+	case errors.Is(err, mirror.ErrUnpublishable), errors.Is(err, param.ErrUnwritable):
 		return reasonUnpublishable
 	default:
 		return string(pollerr.ReasonOf(err))
@@ -178,8 +174,6 @@ func (p *plan) ready(writeErr error) metav1.Condition {
 		return no(failureReason(failure), failure.Error())
 	case p.decision.Held != nil:
 		return p.held()
-	case slices.Contains(p.wanted.outgrown, p.shapes[0]):
-		return no(reasonPublishFailed, "the last confirmed list, with its keep and exceptions, doesn't fit "+p.shapes[0].String())
 	case p.decision.State == v1alpha1.StateConfirmed:
 		return yes(reasonConfirmed, "the last poll confirmed the inventory")
 	case p.decision.State == v1alpha1.StatePending:
@@ -227,7 +221,7 @@ func (p *plan) narrowed() metav1.Condition {
 	case checkpoint.LostRevision != "":
 		return yes(reasonCheckpointLost, "the checkpoint was deleted, and at most the kept entries could be recovered")
 	case p.decision.List == nil:
-		return yes(reasonLeaseEnded, "the lease ended at "+timestamp(checkpoint.ValidUntil)+"; the "+string(p.kind)+" is deleted")
+		return yes(reasonLeaseEnded, "the lease ended at "+timestamp(checkpoint.ValidUntil)+"; the "+string(p.kind)+" is deleted, and so is its head")
 	case denies:
 		return yes(reasonLeaseEnded, "the lease ended at "+timestamp(checkpoint.ValidUntil)+"; every key outside keep is refused")
 	default:

@@ -1,10 +1,12 @@
 package controller
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,47 +28,68 @@ type stored struct {
 	mirror     *v1alpha1.InventoryMirror
 }
 
-// read returns what a mirror has, and what an earlier mirror of the other kind left under the same name.
+// read fills in what the cluster holds under the plan's name.
 //
-// It gets the lists before the checkpoint. If another leader publishes at any point after that, the list's
+// It reads the checkpoint after all that is published. If another leader publishes at any point after that, a
 // resourceVersion changes, and this reconcile's write fails instead of undoing it.
-func read(ctx context.Context, reader client.Reader, name string) (found, otherKind stored, err error) {
-	key := client.ObjectKey{Name: name}
-	found, otherKind = stored{kind: v1alpha1.KindAllowlist, list: &v1alpha1.Allowlist{}}, stored{kind: v1alpha1.KindDenylist, list: &v1alpha1.Denylist{}}
-	for _, s := range []*stored{&found, &otherKind} {
-		if err := reader.Get(ctx, key, s.list, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
-			s.list = nil
-		} else if err != nil {
-			return found, otherKind, err
-		}
+func (r *reconciler) read(ctx context.Context, p *plan, from freshness) (err error) {
+	key, reader := client.ObjectKey{Name: p.name}, r.readerFor(from, checkpointLive)
+	configMap := r.readConfigMap(ctx, reader, p.name)
+	if p.objects, err = r.readObjects(ctx, p.name, p.memo, from); err != nil {
+		return err
 	}
-	checkpoint, err := get[v1alpha1.InventoryCheckpoint](ctx, reader, key)
-	if err != nil {
-		return found, otherKind, err
+	allowlist, allowlistErr := readList[v1alpha1.Allowlist](ctx, r, p, from)
+	denylist, denylistErr := readList[v1alpha1.Denylist](ctx, r, p, from)
+	checkpoint, checkpointErr := get[v1alpha1.InventoryCheckpoint](ctx, reader, key)
+	m, mirrorErr := get[v1alpha1.InventoryMirror](ctx, reader, key)
+	if err := cmp.Or(allowlistErr, denylistErr, checkpointErr, mirrorErr); err != nil {
+		return err
 	}
-	m, err := get[v1alpha1.InventoryMirror](ctx, reader, key)
-	denies := found.list == nil
-	if m != nil {
-		denies = m.Spec.List == v1alpha1.KindDenylist
-	} else if checkpoint != nil {
-		denies = checkpoint.Spec.List == v1alpha1.KindDenylist
+	kind, lists := v1alpha1.KindAllowlist, map[v1alpha1.ListKind]client.Object{v1alpha1.KindAllowlist: allowlist, v1alpha1.KindDenylist: denylist}
+	switch {
+	case m != nil:
+		kind, p.configMap = m.Spec.List.OrDefault(), configMap.forMirror(m)
+	case checkpoint != nil:
+		kind = checkpoint.Spec.List.OrDefault()
+	case allowlist == nil && (denylist != nil || p.objects.denies()):
+		kind = v1alpha1.KindDenylist
 	}
-	if denies {
-		found, otherKind = otherKind, found
+	p.stored = stored{kind: kind, list: lists[kind], checkpoint: checkpoint, mirror: m}
+	p.otherKind = &plan{stored: stored{kind: otherKindThan(kind), list: lists[otherKindThan(kind)], checkpoint: checkpoint}}
+	if from > allCached {
+		p.memo.keepOnly(p.shards)
 	}
-	found.checkpoint, otherKind.checkpoint, found.mirror = checkpoint, checkpoint, m
-	return found, otherKind, err
+	if err := r.loadParts(ctx, p, from); err != nil {
+		return err
+	}
+	if from == checkpointLive && p.ownCheckpoint() == nil {
+		return errNotFresh
+	}
+	return nil
 }
 
-func get[T any, P interface {
-	*T
-	client.Object
-}](ctx context.Context, reader client.Reader, key client.ObjectKey) (P, error) {
-	object := P(new(T))
-	if err := reader.Get(ctx, key, object, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, client.IgnoreNotFound(err)
+// readList returns the Allowlist or the Denylist, or nil. A live read of a long one would hold a withdrawal up.
+func readList[T any, P objectOf[T]](ctx context.Context, r *reconciler, p *plan, from freshness) (object client.Object, err error) {
+	key := client.ObjectKey{Name: p.name}
+	found, err := get[T, P](ctx, r.readerFor(from, allLive), key)
+	if err == nil && from < allLive {
+		found, err = caughtUp(ctx, r, p.memo, key, found, from)
 	}
-	return object, nil
+	if found != nil {
+		object = found
+	}
+	return object, err
+}
+
+func otherKindThan(kind v1alpha1.ListKind) v1alpha1.ListKind {
+	if kind == v1alpha1.KindDenylist {
+		return v1alpha1.KindAllowlist
+	}
+	return v1alpha1.KindDenylist
+}
+
+func isWrittenByController(object client.Object) bool {
+	return object.GetAnnotations()[mirrorUIDAnnotation] != ""
 }
 
 func (s stored) published() *list.Spec {
@@ -115,33 +138,27 @@ func (s stored) checkpointIsInherited() bool {
 }
 
 func (p *plan) checkpointUpToDate() bool {
-	return p.keepsUnusedCheckpoint || p.decision.Checkpoint == p.storedCheckpoint() && !p.checkpointIsInherited()
+	return p.keepsUnusedCheckpoint() ||
+		p.decision.Checkpoint == p.storedCheckpoint() && !p.checkpointIsInherited() && slices.Equal(p.storedParts(), p.wantedParts())
 }
 
-func (p *plan) listUpToDate(wanted *list.Spec) bool {
-	return mirror.SameList(p.published(), wanted) && (p.list == nil || p.mirror == nil || isManaged(p.list))
-}
-
-// writeCheckpoint returns the names of the parts that the stored checkpoint now has.
-func (r *reconciler) writeCheckpoint(ctx context.Context, p *plan) (parts []string, err error) {
+// writeCheckpoint stores the decision's checkpoint. shardsErr says why some of the list's shards are missing.
+func (r *reconciler) writeCheckpoint(ctx context.Context, p *plan, shardsErr error) (err error) {
 	switch wanted := p.decision.Checkpoint; {
-	case wanted == nil && (p.checkpoint == nil || p.keepsUnusedCheckpoint):
+	case p.checkpointUpToDate():
 	case wanted == nil:
 		err = r.remove(ctx, p.checkpoint)
-	case p.checkpointUpToDate() && p.hasParts(wanted.Parts):
-		parts = wanted.Parts
+	case p.needsParts() && cmp.Or(p.division.err, shardsErr) != nil:
+		err = errors.New("the shards that are to hold its entries can't be written")
 	default:
-		if parts, err = r.writeParts(ctx, p, wanted.Entries); err == nil {
-			err = r.put(ctx, p.checkpointObject(parts))
-		}
-		if err == nil {
-			p.memo.parts, p.memo.partEntries = parts, wanted.Entries
+		if err = r.put(ctx, p.checkpointObject(p.wantedParts())); err == nil && p.needsParts() {
+			p.memo.parts, p.memo.partEntries = p.wantedParts(), wanted.Entries
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("writing the InventoryCheckpoint: %w", err)
+		return fmt.Errorf("writing the InventoryCheckpoint: %w", err)
 	}
-	return parts, nil
+	return nil
 }
 
 func (p *plan) checkpointObject(parts []string) *v1alpha1.InventoryCheckpoint {
@@ -160,41 +177,6 @@ func (p *plan) checkpointObject(parts []string) *v1alpha1.InventoryCheckpoint {
 	}
 	markManaged(&object.ObjectMeta)
 	return object
-}
-
-func (r *reconciler) writeList(ctx context.Context, p *plan, wanted *list.Spec) (err error) {
-	switch {
-	case p.listUpToDate(wanted):
-	case wanted != nil:
-		err = r.put(ctx, p.listObject(wanted))
-	case len(p.list.GetFinalizers()) > 0:
-		// A finalizer would keep the list in force. This write closes the list and removes the
-		// finalizer, and the reconcile that it triggers deletes the list.
-		err = r.put(ctx, p.listObject(mirror.RefuseAll(p.kind, p.published())))
-	default:
-		err = r.remove(ctx, p.list)
-	}
-	if err != nil {
-		return fmt.Errorf("writing the %s: %w", p.kind, err)
-	}
-	return nil
-}
-
-// listObject returns the object to write, with the metadata of the one that it replaces.
-func (s stored) listObject(spec *list.Spec) client.Object {
-	var metadata metav1.ObjectMeta
-	switch object := s.list.(type) {
-	case *v1alpha1.Allowlist:
-		object.ObjectMeta.DeepCopyInto(&metadata)
-	case *v1alpha1.Denylist:
-		object.ObjectMeta.DeepCopyInto(&metadata)
-	}
-	if s.mirror != nil {
-		metadata.Name = s.mirror.Name
-		metav1.SetMetaDataAnnotation(&metadata, mirrorUIDAnnotation, string(s.mirror.UID))
-	}
-	markManaged(&metadata)
-	return list.NewObject(s.kind, metadata, spec.DeepCopy())
 }
 
 // markManaged labels an object as the controller's, and removes its owners and finalizers. Deleting an owner

@@ -40,8 +40,10 @@ type Decision struct {
 	State v1alpha1.MirrorState
 	// Checkpoint is Input.Stored itself when nothing needs storing.
 	Checkpoint *v1alpha1.Checkpoint
-	// List is the list to publish. It is nil when there should be none, and has no index if it is to be packed.
+	// List is the list to publish. It is nil when there should be none, and has no index if it is too long for one object.
 	List *list.Spec
+	// AnsweredAt is the time of the newest answer that the checkpoint agrees with, or zero if there is no checkpoint.
+	AnsweredAt time.Time
 	// revision is the digest of the checkpoint's entries.
 	revision string
 	// Held is the answer that waits for approval, or nil.
@@ -79,6 +81,11 @@ func Decide(in Input) Decision {
 	if checkpoint != nil {
 		decision.revision = in.LastRevision.of(checkpoint.Entries)
 		decision.wakeAt(nextExpiry(checkpoint.Entries), in.Now)
+		decision.AnsweredAt = latestPollTime(checkpoint)
+		// A poll that changes nothing isn't stored.
+		if poll := in.Observed.Confirmed; poll != nil && held == nil && poll.confirmedAt().After(decision.AnsweredAt) {
+			decision.AnsweredAt = poll.confirmedAt()
+		}
 	}
 	if held != nil { // A guard may let the answer through once one of its entries expires, or a peak does.
 		decision.wakeAt(nextExpiry(unexpired(in.Observed.Confirmed.Entries, in.Now)), in.Now)
@@ -88,7 +95,7 @@ func Decide(in Input) Decision {
 	}
 	decision.applyOverride(in)
 	decision.applyExceptions(in)
-	if decision.List != nil && in.Spec.Packed == nil {
+	if decision.List != nil && len(decision.List.Entries) <= maxObjectEntries {
 		pattern.Index(in.Spec.List, decision.List)
 	}
 	decision.State = stateOf(in, decision)
@@ -119,9 +126,8 @@ func stateOf(in Input, decision Decision) v1alpha1.MirrorState {
 	}
 }
 
-// DecideOrphan handles a list whose mirror is gone. It narrows when its lease ends and is never
-// deleted, since without its param a policy refuses even the Pods that replace lost ones. The checkpoint
-// is removed when someone deletes the list.
+// DecideOrphan handles a list whose mirror is gone. It narrows when its lease ends, and is not deleted, since without
+// its param a policy refuses even the Pods that replace lost ones.
 func DecideOrphan(stored *v1alpha1.Checkpoint, published *list.Spec, now time.Time) Decision {
 	switch {
 	case published == nil:
@@ -129,10 +135,10 @@ func DecideOrphan(stored *v1alpha1.Checkpoint, published *list.Spec, now time.Ti
 	case stored == nil:
 		return Decision{List: published} // Written by hand, or never confirmed.
 	}
-	stored, published = foldCheckpoint(stored), FoldList(published)
+	stored, published = dropExpired(foldCheckpoint(stored), now), FoldList(published)
 	// The controller may have stopped between storing a change and publishing it.
 	confirmed := *published
-	confirmed.Entries, confirmed.Match = unexpired(stored.Entries, now), stored.Match
+	confirmed.Entries, confirmed.Match = stored.Entries, stored.Match
 	list := Restrict(stored.List, published, &confirmed, now)
 	decision := Decision{State: v1alpha1.StateStale, Checkpoint: stored, List: list}
 	if !now.Before(list.ValidUntil.Time) {
@@ -140,6 +146,7 @@ func DecideOrphan(stored *v1alpha1.Checkpoint, published *list.Spec, now time.Ti
 		kept := &v1alpha1.InventoryMirrorSpec{Match: list.Match, OnUnconfirmed: v1alpha1.OnUnconfirmed{Keep: slices.Collect(maps.Keys(list.Keep))}}
 		decision = Decision{State: v1alpha1.StateNarrowed, Checkpoint: narrow(stored, kept, now), List: Narrow(stored.List, list)}
 	}
+	decision.AnsweredAt = latestPollTime(stored)
 	decision.wakeAt(list.ValidUntil.Time, now)
 	decision.wakeAt(nextExpiry(decision.List.Entries), now)
 	return decision

@@ -75,7 +75,7 @@ func withKeep(kind v1alpha1.ListKind, list *list.Spec, kept []string) *list.Spec
 	return completed
 }
 
-// Indexed returns a list with the index that a plain list needs. A packed one has an index in each shard.
+// Indexed returns a list with the index that an Allowlist or a Denylist needs.
 func Indexed(kind v1alpha1.ListKind, list *list.Spec) *list.Spec {
 	indexed := *list
 	pattern.Index(kind, &indexed)
@@ -116,4 +116,22 @@ func Restrict(kind v1alpha1.ListKind, published, wanted *list.Spec, now time.Tim
 		kept = slices.DeleteFunc(kept, func(key string) bool { return !published.Keep[key] })
 	}
 	return Indexed(kind, withKeep(kind, &both, kept))
+}
+
+// RestrictLease is Restrict for a list's head, which has no entries. The result is frozen for as long as either list is,
+// and has the wanted entries and exceptions. published may be nil.
+func RestrictLease(published, wanted *list.Spec, now time.Time) *list.Spec {
+	if published == nil || published.Match != wanted.Match {
+		return &list.Spec{Entries: wanted.Entries, Match: wanted.Match, ValidUntil: NeverConfirmed, Narrowed: true}
+	}
+	both := *wanted
+	if published.ValidUntil.Before(&both.ValidUntil) {
+		both.ValidUntil, both.ConfirmedAt = published.ValidUntil, published.ConfirmedAt
+	}
+	both.Narrowed = wanted.Narrowed || published.Narrowed || !now.Before(both.ValidUntil.Time)
+	if published.Narrowed || !now.Before(published.ValidUntil.Time) {
+		both.Keep = maps.Clone(wanted.Keep)
+		maps.DeleteFunc(both.Keep, func(key string, _ bool) bool { return !published.Keep[key] })
+	}
+	return &both
 }

@@ -46,17 +46,3 @@ func TestAListThatIsHeldOverAdmitsNoMore(t *testing.T) {
 		}
 	})
 }
-
-func TestAShardKeepsAtLeastHalfOfItsLease(t *testing.T) {
-	start := time.Unix(1e9, 0)
-	leaseFrom := func(seconds int) *list.Spec {
-		at := start.Add(time.Duration(seconds) * time.Second)
-		return &list.Spec{ConfirmedAt: new(metav1.NewTime(at)), ValidUntil: metav1.NewTime(at.Add(time.Minute))}
-	}
-	in := Input{Spec: &v1alpha1.InventoryMirrorSpec{MaxStaleness: metav1.Duration{Duration: time.Minute}}, Observed: Observed{Since: start}}
-	confirmed := Decision{State: v1alpha1.StateConfirmed, List: leaseFrom(20)}
-	require.Equal(t, start.Add(40*time.Second), RenewShardAt(in, confirmed, leaseFrom(10)))
-	require.Zero(t, RenewShardAt(in, confirmed, leaseFrom(21)), "a lease that the checkpoint hasn't earned")
-	require.Zero(t, RenewShardAt(in, confirmed, leaseFrom(-1)), "an earlier leader's")
-	require.Zero(t, RenewShardAt(in, Decision{State: v1alpha1.StateStale, List: leaseFrom(20)}, leaseFrom(10)), "an outage gets the whole lease")
-}
