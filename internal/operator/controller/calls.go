@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -30,7 +29,7 @@ const (
 )
 
 // addReceiver serves the receiver on every replica, whether or not it leads.
-func addReceiver(ctx context.Context, manager ctrl.Manager, registry prometheus.Registerer, mirrors *receiverMirrors, address string) error {
+func addReceiver(ctx context.Context, manager ctrlmanager.Manager, registry prometheus.Registerer, mirrors *receiverMirrors, address string) error {
 	if address == "" || address == "0" {
 		return nil
 	}

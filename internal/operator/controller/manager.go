@@ -19,13 +19,13 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -71,7 +71,7 @@ func newScheme() (*runtime.Scheme, error) {
 }
 
 // newManager returns a manager that is ready to start, and fills in the fields of polls that depend on it.
-func newManager(ctx context.Context, config *rest.Config, options Options, registry prometheus.Registerer, polls *pollers) (ctrl.Manager, error) {
+func newManager(ctx context.Context, config *rest.Config, options Options, registry prometheus.Registerer, polls *pollers) (ctrlmanager.Manager, error) {
 	scheme, err := newScheme()
 	if err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func newManager(ctx context.Context, config *rest.Config, options Options, regis
 	polls.clock, polls.interner, polls.budget = &serverclock.Clock{}, &interner{}, inventory.NewBudget(options.MemoryLimit)
 	config = rest.CopyConfig(config)
 	config.Wrap(polls.clock.Wrap)
-	manager, err := ctrl.NewManager(config, ctrl.Options{
+	manager, err := ctrlmanager.New(config, ctrlmanager.Options{
 		Scheme: scheme,
 		Cache: cache.Options{
 			DefaultTransform: polls.interner.transform,
@@ -110,7 +110,7 @@ func newManager(ctx context.Context, config *rest.Config, options Options, regis
 	return manager, register(ctx, manager, options, registry, polls)
 }
 
-func register(ctx context.Context, manager ctrl.Manager, options Options, registry prometheus.Registerer, polls *pollers) error {
+func register(ctx context.Context, manager ctrlmanager.Manager, options Options, registry prometheus.Registerer, polls *pollers) error {
 	clock := polls.clock
 	if err := manager.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return err
@@ -153,7 +153,7 @@ func register(ctx context.Context, manager ctrl.Manager, options Options, regist
 	// Any policy or binding may be the one that takes a list.
 	everyList := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return r.memos.requests() })
 	sameName, changed := &handler.EnqueueRequestForObject{}, builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})
-	mirrors := ctrl.NewControllerManagedBy(manager).
+	mirrors := builder.ControllerManagedBy(manager).
 		For(&v1alpha1.InventoryMirror{}, changed).
 		Watches(&v1alpha1.Allowlist{}, sameName).
 		Watches(&v1alpha1.Denylist{}, sameName).
@@ -168,7 +168,7 @@ func register(ctx context.Context, manager ctrl.Manager, options Options, regist
 		WithOptions(controllerOptions())
 	return errors.Join(
 		mirrors.Complete(r),
-		ctrl.NewControllerManagedBy(manager).For(&corev1.ConfigMap{}).WithOptions(controllerOptions()).Complete(reconcile.Func(r.narrowAbandoned)),
+		builder.ControllerManagedBy(manager).For(&corev1.ConfigMap{}).WithOptions(controllerOptions()).Complete(reconcile.Func(r.narrowAbandoned)),
 	)
 }
 
@@ -183,7 +183,7 @@ func (r *reconciler) startProbe(ctx context.Context, queue workqueue.TypedRateLi
 }
 
 // sourceClient reads the sources inside the cluster. It has no time limit of its own, which would end every watch.
-func sourceClient(manager ctrl.Manager) (rest.Interface, error) {
+func sourceClient(manager ctrlmanager.Manager) (rest.Interface, error) {
 	config := rest.CopyConfig(manager.GetConfig())
 	config.NegotiatedSerializer = clientgoscheme.Codecs.WithoutConversion()
 	config.WarningHandlerWithContext = rest.NoWarnings{} // A deprecated version would be logged at every poll.

@@ -150,6 +150,9 @@ func (r *reconciler) applyOtherKind(ctx context.Context, w *writer, p *plan) err
 // report records the Events and writes the status, given what is now published and the writes that failed.
 func (r *reconciler) report(ctx context.Context, p *plan, published *list.Spec, checkpointErr, listErr, configMapErr error) error {
 	writeErr := errors.Join(checkpointErr, listErr)
+	if r.isStandIn && apierrors.IsForbidden(writeErr) { // That is a fact about the user, and not about the mirror.
+		return nil
+	}
 	// A conflict on spec.configMap is retried at once, so it isn't reported as a failure. Nor does it hold the status
 	// back, or whoever may edit that ConfigMap could keep a freeze from showing.
 	if !isWriteConflict(configMapErr) {

@@ -178,7 +178,7 @@ func (p *plan) ready(writeErr error) metav1.Condition {
 		return yes(reasonConfirmed, "the last poll confirmed the inventory")
 	case p.decision.State == v1alpha1.StatePending:
 		return metav1.Condition{Status: metav1.ConditionUnknown, Reason: reasonPolling, Message: "the first poll has not finished"}
-	case !p.polls.Finished && previous != nil && previous.Status == metav1.ConditionFalse:
+	case !p.polls.Finished && previous != nil && previous.Status == metav1.ConditionFalse && previous.Reason != reasonPublishFailed:
 		return *previous
 	case p.polls.Confirmed != nil && p.polls.Confirmed.Age > 0:
 		return no(string(pollerr.OutOfDate), "a cache answered with a copy that is too old to renew the lease")
