@@ -20,8 +20,6 @@ import (
 type List struct {
 	Kind  v1alpha1.ListKind
 	Match v1alpha1.Match
-	// Shapes are those in which the list is published: the mirror's own, and then any earlier ones.
-	Shapes []packed.Shape
 	// NoDigests says that the entries are known, and that none of them is a digest.
 	NoDigests bool
 }
