@@ -24,7 +24,7 @@ func newExcept() *cobra.Command {
 records who did. It takes the place of an earlier exception for the same two. With --end and no --key, it
 ends all the workload's exceptions.
 
-` + changeExitCodes,
+` + breakGlass + changeExitCodes,
 		Example: `  vapmirror except deployment/web -n shop --key gen5 --for 1h --reason "Roll back release 41"
   vapmirror except deployment/web -n shop --end`,
 		Args: oneArgument("workload, as KIND/NAME"),

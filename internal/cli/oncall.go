@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,9 +9,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/vapmirror/vapmirror/internal/oncall"
+	"github.com/vapmirror/vapmirror/internal/operator/controller"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
@@ -115,17 +118,42 @@ func (f *changeFlags) apply(command *cobra.Command, client *oncall.Client, name 
 		return nil
 	}
 	say(applied.By + " " + applied.What)
-	if !f.wait {
+	if !f.wait && !applied.NeedsStandIn() {
 		return nil
 	}
-	current, err := client.Wait(command.Context(), applied, f.timeout)
+	waiter := oncall.Waiter{
+		Client: client, Warn: func(text string) { warn(command, []string{text}) },
+		Publish: func(ctx context.Context, mirror string) error { return f.publish(ctx, command, mirror) },
+	}
+	if f.wait {
+		waiter.Timeout = f.timeout
+	}
+	outcome, err := waiter.Wait(command.Context(), applied)
+	if outcome.StoodIn != "" {
+		say(outcome.StoodIn + ", so " + applied.By + " published the list in a controller's place")
+	}
 	if failure, failed := errors.AsType[oncall.Failure](err); failed {
 		say(string(failure))
 		fmt.Fprintln(command.ErrOrStderr(), "For what to do next:", report.Printable(suggestions(command).Own("status", name)))
 		return exitWith(report.ExitRejected)
 	}
 	if err == nil {
-		say(fmt.Sprintf("%s; the mirror is %s, with %s", done, current.Status.State, report.Count(int(current.Status.Entries), "entry")))
+		say(fmt.Sprintf("%s; the mirror is %s, with %s", done, outcome.Mirror.Status.State, report.Count(int(outcome.Mirror.Status.Entries), "entry")))
+	}
+	return err
+}
+
+// publish does for one mirror what the controller would, with the user's rights.
+func (f *changeFlags) publish(ctx context.Context, command *cobra.Command, mirror string) error {
+	config, err := f.kube.config()
+	if err != nil {
+		return err
+	}
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	err = controller.PublishOnce(ctx, config, f.operatorNamespace, mirror)
+	if errors.Is(err, controller.ErrNoTimer) {
+		warn(command, []string{err.Error() + ". Until a controller runs, only the time stamps of requests show when the change has ended."})
+		return nil
 	}
 	return err
 }

@@ -34,6 +34,11 @@ func (f *grantFlags) validate(command *cobra.Command) error {
 	return nil
 }
 
+const breakGlass = `If no controller leads, or none acts within seconds, the command publishes the list itself. Only the
+break-glass group may do that, through the role ` + oncall.BreakGlassRole + `.
+
+`
+
 func newOverride() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "override MIRROR (--for DURATION --reason TEXT | --end)",
@@ -41,12 +46,12 @@ func newOverride() *cobra.Command {
 		Long: `Keeps the last confirmed list in force for everyone, or restores it during a freeze, and records who did.
 Polls go on, and a withdrawal still applies. It takes the place of any earlier override.
 
-` + changeExitCodes,
+` + breakGlass + changeExitCodes,
 		Example: `  vapmirror override node-classes --for 2h --reason "The inventory is being migrated"
   vapmirror override node-classes --end`,
 		Args: oneArgument("mirror"),
 	}
-	grant, f := addGrantFlags(command, "override"), addChangeFlags(command, true, "wait until the controller has acted")
+	grant, f := addGrantFlags(command, "override"), addChangeFlags(command, true, "wait until the list is published with the change")
 	command.ValidArgsFunction = firstOnly(f.completeMirrors)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if err := grant.validate(command); err != nil {

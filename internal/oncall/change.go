@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -33,6 +32,8 @@ const (
 type Change struct {
 	// annotation is where the change is recorded.
 	annotation string
+	// needsNoPoll says that the change can be published from what is stored, and so without a controller.
+	needsNoPoll bool
 	// edit changes the mirror and says what it did. It runs again if someone else writes first.
 	edit func(m *v1alpha1.InventoryMirror, who string, now time.Time) (string, error)
 	// settled reports whether the controller has acted on the mirror as it was written. It returns a
@@ -45,6 +46,9 @@ type Failure string
 
 func (f Failure) Error() string { return string(f) }
 
+// nothingToEnd is the error of a change that takes back what the mirror's spec doesn't have.
+type nothingToEnd struct{ error }
+
 // Applied is a change that the API server accepted.
 type Applied struct {
 	// What describes the change, and By names its author.
@@ -53,7 +57,12 @@ type Applied struct {
 
 	change  Change
 	written *v1alpha1.InventoryMirror
+	// absence says since when no controller has led. It is empty if one does, or if that can't be told.
+	absence string
 }
+
+// NeedsStandIn reports whether no controller leads, and the change can be published in its place.
+func (a *Applied) NeedsStandIn() bool { return a.change.needsNoPoll && a.absence != "" }
 
 // conflictBackoff paces the retries of a write that conflicts. They are many, since the controller writes the status
 // often, and several people may add exceptions at once.
@@ -74,7 +83,11 @@ func (c *Client) Apply(ctx context.Context, name string, change Change, dryRun D
 		}
 		wanted = stored.DeepCopy()
 		now := c.Now()
-		if applied.What, err = change.edit(wanted, applied.By, now); err != nil {
+		applied.What, err = change.edit(wanted, applied.By, now)
+		if _, isGone := errors.AsType[nothingToEnd](err); isGone && c.lingers(ctx, change, stored) {
+			applied.What, err = "ended what was out of the spec, and still in force", nil
+		}
+		if err != nil {
 			return err
 		}
 		metav1.SetMetaDataAnnotation(&wanted.ObjectMeta, change.annotation, Timestamp(now)+" "+applied.By+": "+applied.What)
@@ -87,10 +100,27 @@ func (c *Client) Apply(ctx context.Context, name string, change Change, dryRun D
 	if authors(applied.written) < authors(wanted) {
 		applied.Warnings = append(applied.Warnings, "this cluster's CRD is older and has no field by, so your name is only in the annotation "+change.annotation)
 	}
-	if absence, _ := c.controllerAbsence(ctx); absence != "" { // An editor need not have the right to read the Lease.
-		applied.Warnings = append(applied.Warnings, absence+", and only a controller can act on this")
+	applied.absence, _ = c.controllerAbsence(ctx) // An editor need not have the right to read the Lease.
+	switch {
+	case applied.absence != "" && !change.needsNoPoll:
+		applied.Warnings = append(applied.Warnings, applied.absence+", and only a controller can act on this")
+	case applied.absence != "" && dryRun != DryRunNone:
+		applied.Warnings = append(applied.Warnings, applied.absence+", so publishing this would take the break-glass group's role "+BreakGlassRole)
+	}
+	if change.needsNoPoll {
+		dependents, _ := c.dependents(ctx, []*v1alpha1.InventoryMirror{wanted}) // Nor need an editor have the right to list policies.
+		for _, d := range leftBehind(wanted, dependents[name]) {
+			applied.Warnings = append(applied.Warnings, "this may not reach the policy "+d.Policy+", which reads a form of the list that is not kept current")
+		}
 	}
 	return applied, nil
+}
+
+// lingers reports whether what a change takes back is still published. Someone who may not publish a list leaves it so by
+// editing the mirror while no controller runs.
+func (c *Client) lingers(ctx context.Context, change Change, m *v1alpha1.InventoryMirror) bool {
+	done, err := change.settled(ctx, c, m, m)
+	return !done && err == nil
 }
 
 // patch sends only what differs, so that fields which this release doesn't know stay as they are.
@@ -129,29 +159,6 @@ func authors(m *v1alpha1.InventoryMirror) (count int) {
 		}
 	}
 	return count
-}
-
-const waitInterval = 200 * time.Millisecond
-
-// Wait returns the mirror once the controller has acted on a change. The error is a Failure if the
-// outcome isn't the one that was wanted.
-func (c *Client) Wait(ctx context.Context, applied *Applied, timeout time.Duration) (current *v1alpha1.InventoryMirror, err error) {
-	name := applied.written.Name
-	limited, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	err = wait.PollUntilContextCancel(limited, waitInterval, true, func(ctx context.Context) (bool, error) {
-		if current, err = c.Mirror(ctx, name); err != nil {
-			return false, err
-		}
-		if current.UID != applied.written.UID {
-			return false, fmt.Errorf("the mirror %s was deleted and made again, so the change is lost", name)
-		}
-		return applied.change.settled(ctx, c, applied.written, current)
-	})
-	if errors.Is(err, context.DeadlineExceeded) && limited.Err() != nil {
-		return nil, fmt.Errorf("the change is stored, but the controller hasn't acted on it within %s; is it running?", timeout)
-	}
-	return current, err
 }
 
 // unlessReady returns why a mirror isn't confirmed and published, or nil.

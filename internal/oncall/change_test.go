@@ -6,13 +6,18 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	dynamicfake "k8s.io/client-go/dynamic/fake"
+	metadatafake "k8s.io/client-go/metadata/fake"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/cluster/serverclock"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/list"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 )
 
 var anHour = Grant{For: time.Hour, Reason: "incident"}
@@ -29,9 +34,21 @@ func edit(t *testing.T, m *mirror, change Change, now time.Time) *mirror {
 	return m.DeepCopy()
 }
 
-// outcome says what someone who waits for a change makes of the current mirror.
-func outcome(t *testing.T, change Change, written, current *mirror) string {
-	done, err := change.settled(t.Context(), &Client{clock: &serverclock.Clock{}}, written, current)
+// outcome says what someone who waits for a change makes of the current mirror, and of the lists that its heads hold.
+func outcome(t *testing.T, change Change, written, current *mirror, heads ...*list.Spec) string {
+	scheme := metadatafake.NewTestScheme()
+	require.NoError(t, metav1.AddMetaToScheme(scheme))
+	var objects []runtime.Object
+	for i, spec := range heads {
+		object := param.Publication{Mirror: current.Name, Namespace: "ops", Spec: spec}.Head()
+		object.Name = fmt.Sprint(object.GenerateName, i)
+		objects = append(objects, &metav1.PartialObjectMetadata{TypeMeta: object.TypeMeta, ObjectMeta: object.ObjectMeta})
+	}
+	c := &Client{
+		clock: &serverclock.Clock{}, operatorNamespace: "ops",
+		metadata: metadatafake.NewSimpleMetadataClient(scheme, objects...), objects: dynamicfake.NewSimpleDynamicClient(runtime.NewScheme()),
+	}
+	done, err := change.settled(t.Context(), c, written, current)
 	switch {
 	case err != nil:
 		return err.Error()
@@ -116,6 +133,9 @@ func TestOverrideWaitsForItsOwnCondition(t *testing.T) {
 	}
 	observed()
 	require.Equal(t, "done", outcome(t, change, written, m))
+	extended := &list.Spec{ValidUntil: written.Spec.Override.Until}
+	require.Equal(t, "done", outcome(t, change, written, m, extended))
+	require.Equal(t, "waits", outcome(t, change, written, m, extended, &list.Spec{Narrowed: true}), "the frozen head is still there")
 
 	set(m, v1alpha1.ConditionOverridden, "False", "SourceChanged")
 	observed()
@@ -123,6 +143,25 @@ func TestOverrideWaitsForItsOwnCondition(t *testing.T) {
 
 	m.Spec.Override = nil
 	require.Contains(t, outcome(t, change, written, m), "someone has changed the override")
+}
+
+func TestAnOverrideEndsInTheHead(t *testing.T) {
+	m, change := confirmed(), EndOverride()
+	m.Spec.Override = &v1alpha1.Override{Until: *in(time.Hour)}
+	written := edit(t, m, change, noon)
+	require.Equal(t, "waits", outcome(t, change, written, m, &list.Spec{ValidUntil: *in(time.Hour)}))
+	require.Equal(t, "done", outcome(t, change, written, m, &list.Spec{ValidUntil: *m.Status.NarrowsAt}))
+	require.Equal(t, "done", outcome(t, change, written, m, &list.Spec{Narrowed: true}))
+}
+
+func TestAnExceptionMustBeInEveryParam(t *testing.T) {
+	m, change := confirmed(), Except(job("shop", "web"), "gen5", anHour)
+	m.Generation++
+	written := edit(t, m, change, time.Now())
+	with, without := &list.Spec{Exceptions: m.Spec.Exceptions}, &list.Spec{}
+	require.Equal(t, "waits", outcome(t, change, written, m), "nothing is published")
+	require.Equal(t, "waits", outcome(t, change, written, m, with, without))
+	require.Equal(t, "done", outcome(t, change, written, m, with), "a long list has no Allowlist")
 }
 
 func TestExceptions(t *testing.T) {

@@ -1,5 +1,6 @@
 // Package oncall says what state a cluster's mirrors are in and what to do about it, and makes the changes that
-// an incident calls for: a poll, an approval, an override or an exception. It writes nothing but mirrors.
+// an incident calls for: a poll, an approval, an override or an exception. It writes nothing but mirrors, and is
+// handed the means to publish a change when no controller does.
 package oncall
 
 import (
@@ -18,6 +19,7 @@ import (
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -28,11 +30,12 @@ import (
 
 // Client reads and edits the mirrors of one cluster.
 type Client struct {
-	objects        *dynamic.DynamicClient
+	objects        dynamic.Interface
+	metadata       metadata.Interface
 	discovery      discovery.CachedDiscoveryInterface
 	authentication *authentication.AuthenticationV1Client
 	clock          *serverclock.Clock
-	// operatorNamespace holds the controller's Lease and the shards of packed lists.
+	// operatorNamespace holds the controller's Lease and the lists' heads and shards.
 	operatorNamespace string
 }
 
@@ -47,12 +50,13 @@ func NewClient(config *rest.Config, operatorNamespace string) (*Client, error) {
 		return nil, err
 	}
 	objects, objectsErr := dynamic.NewForConfigAndClient(config, shared)
+	partial, metadataErr := metadata.NewForConfigAndClient(config, shared)
 	served, discoveryErr := discovery.NewDiscoveryClientForConfigAndClient(config, shared)
 	reviews, reviewsErr := authentication.NewForConfigAndClient(config, shared)
-	if err := errors.Join(objectsErr, discoveryErr, reviewsErr); err != nil {
+	if err := errors.Join(objectsErr, metadataErr, discoveryErr, reviewsErr); err != nil {
 		return nil, err
 	}
-	c.objects, c.discovery, c.authentication = objects, memory.NewMemCacheClient(served), reviews
+	c.objects, c.metadata, c.discovery, c.authentication = objects, partial, memory.NewMemCacheClient(served), reviews
 	return c, nil
 }
 

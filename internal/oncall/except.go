@@ -50,7 +50,8 @@ func Except(target Target, key string, grant Grant) Change {
 	own := selection{target, key}
 	var added v1alpha1.Exception
 	return Change{
-		annotation: v1alpha1.LastExceptionAnnotation,
+		annotation:  v1alpha1.LastExceptionAnnotation,
+		needsNoPoll: true,
 		edit: func(m *v1alpha1.InventoryMirror, who string, now time.Time) (string, error) {
 			entry, err := pattern.Normalize(m.Spec.Match, key)
 			if err != nil {
@@ -91,7 +92,8 @@ func Except(target Target, key string, grant Grant) Change {
 func EndExceptions(target Target, key string) Change {
 	own := selection{target, key}
 	return Change{
-		annotation: v1alpha1.LastExceptionAnnotation,
+		annotation:  v1alpha1.LastExceptionAnnotation,
+		needsNoPoll: true,
 		edit: func(m *v1alpha1.InventoryMirror, _ string, _ time.Time) (string, error) {
 			var ended []string
 			m.Spec.Exceptions = slices.DeleteFunc(m.Spec.Exceptions, func(e v1alpha1.Exception) bool {
@@ -102,7 +104,7 @@ func EndExceptions(target Target, key string) Change {
 				return selected
 			})
 			if len(ended) == 0 {
-				return "", fmt.Errorf("the mirror %s has no exception %s", m.Name, own.describe())
+				return "", nothingToEnd{fmt.Errorf("the mirror %s has no exception %s", m.Name, own.describe())}
 			}
 			return "ended the exception of " + strings.Join(ended, ", and of "), nil
 		},
@@ -123,14 +125,21 @@ func (s selection) describe() string {
 	return fmt.Sprintf("of %q for %s", s.key, s.Target)
 }
 
-// Excepting returns the names of the mirrors that have an exception for a workload and, unless it is empty, a key.
+// Excepting returns the names of the mirrors whose spec or list has an exception for a workload and, unless it is empty, a key.
 func (c *Client) Excepting(ctx context.Context, target Target, key string) ([]string, error) {
 	mirrors, err := c.Mirrors(ctx)
 	if err != nil {
 		return nil, err
 	}
 	own := selection{target, key}
-	mirrors = slices.DeleteFunc(mirrors, func(m *v1alpha1.InventoryMirror) bool { return !own.isAmong(m.Spec.Match, m.Spec.Exceptions) })
+	heads, _ := c.heads(ctx) // An editor need not have the right to list them.
+	mirrors = slices.DeleteFunc(mirrors, func(m *v1alpha1.InventoryMirror) bool {
+		exceptions := m.Spec.Exceptions
+		if h, _ := strictest(heads[m.Name]); h != nil {
+			exceptions = slices.Concat(exceptions, h.Exceptions)
+		}
+		return !own.isAmong(m.Spec.Match, exceptions)
+	})
 	if len(mirrors) == 0 {
 		return nil, errors.New("no mirror has an exception " + own.describe())
 	}

@@ -19,22 +19,61 @@ func (s surroundings) nextSteps(m *v1alpha1.InventoryMirror, status *Status) (st
 	if status.Reason != string(v1alpha1.StateConfirmed) || waitsPastLease(m) {
 		steps = append(steps, s.remedy(m, status))
 	}
-	// An override and an exception take effect only through a controller that can publish them.
-	if status.Reason != reasonControllerAbsent && !isUnpublished(m) {
+	if !isUnpublished(m) { // Otherwise an override or an exception couldn't be written either.
 		steps = append(steps, s.stopgaps(m, status)...)
 	}
-	if failClosed := condition(m, v1alpha1.ConditionFailClosed); failClosed.Reason == reasonNoBinding && !isReadElsewhere(m) {
-		steps = append(steps, Step{Advice: "Nothing enforces this list. Apply the rule that looks keys up in it, or delete the mirror."})
-	} else if failClosed.Status == metav1.ConditionFalse && failClosed.Reason != reasonNoBinding && failClosed.Reason != reasonPublishFailed {
-		steps = append(steps, Step{"Mend the binding or the rule. This gives the fix:", s.commands.Lint()})
+	behind := leftBehind(m, s.rules)
+	for _, d := range behind {
+		steps = append(steps, s.renderAgain(d))
 	}
-	if condition(m, v1alpha1.ConditionOutgrown).Status == metav1.ConditionTrue {
-		steps = append(steps, Step{Advice: "Give the mirror and its rules the packed that the warning names."})
+	if isOutgrown(m) && s.rules == nil {
+		steps = append(steps, Step{Advice: "Render the rules that read the " + string(status.List) + " again, and apply them. They then read a list of any length."})
+	}
+	switch failClosed := condition(m, v1alpha1.ConditionFailClosed); {
+	case failClosed.Status != metav1.ConditionFalse, failClosed.Reason == reasonPublishFailed, isReadElsewhere(m):
+	case failClosed.Reason == reasonNoBinding:
+		steps = append(steps, Step{Advice: "Nothing enforces this list. Apply the rule that looks keys up in it, or delete the mirror."})
+	case failClosed.Reason == reasonTimerFails:
+		steps = append(steps, mendTimers)
+	case failClosed.Reason != reasonRenderAgain:
+		steps = append(steps, Step{"Mend the binding or the rule. This gives the fix:", s.commands.Lint()})
+	case len(behind) == 0:
+		steps = append(steps, Step{Advice: "Render the rules again, as the warning says."})
 	}
 	if status.Override != nil && status.State == v1alpha1.StateConfirmed && m.Status.WaitsUntil == nil {
 		steps = append(steps, Step{"The inventory answers. If the override has done its job, end it:", s.commands.Own("override", m.Name, "--end")})
 	}
 	return steps
+}
+
+var mendTimers = Step{Advice: "Have the cluster's administrator see that kube-controller-manager runs, with its Job, TTL-after-finished and " +
+	"garbage collector controllers, and that nothing refuses the Jobs in the controller's namespace."}
+
+// renderAgain returns what to do about a policy that reads a form of the list which is not kept current.
+func (s surroundings) renderAgain(d Dependent) Step {
+	if d.Rule == "" {
+		return Step{Advice: "Replace the policy " + d.Policy + " with a rendered rule, which reads a list of any length, or shorten the list."}
+	}
+	advice := "Render the rule " + d.Rule + " again and apply it"
+	switch {
+	case d.Reads != FormPacked:
+		return Step{Advice: advice + ". It then reads a list of any length."}
+	case d.FreezesAt == nil:
+		advice += " before the lease of its packed shards ends"
+	case s.now.Before(d.FreezesAt.Time):
+		advice += " before " + Moment(d.FreezesAt.Time, s.now) + ", when its packed shards freeze"
+	default:
+		advice += " at once: its packed shards froze at " + Moment(d.FreezesAt.Time, s.now)
+	}
+	return Step{advice + ". Then delete the earlier policy and its bindings:",
+		s.commands.Kubectl(append([]string{"delete", "validatingadmissionpolicy/" + d.Policy}, prefixed("validatingadmissionpolicybinding/", d.bindings)...)...)}
+}
+
+func prefixed(prefix string, names []string) (words []string) {
+	for _, name := range names {
+		words = append(words, prefix+name)
+	}
+	return words
 }
 
 func (s surroundings) remedy(m *v1alpha1.InventoryMirror, status *Status) Step {
@@ -43,8 +82,11 @@ func (s surroundings) remedy(m *v1alpha1.InventoryMirror, status *Status) Step {
 	switch {
 	case reason == reasonControllerAbsent:
 		return Step{"Bring the controller back. Look at its Pods:", s.commands.Kubectl("get", "pods", "-n", s.operatorNamespace)}
-	case reason == reasonControllerUnseen:
+	case reason == reasonControllerUnseen, reason == reasonListUnseen:
 		return Step{Advice: "Ask for the Role vapmirror-explainer, or give --operator-namespace if the controller is not in " + s.operatorNamespace + "."}
+	case reason == reasonHeadMissing, reason == reasonHeadDeleted:
+		return Step{"The controller writes a new head at once. If this lasts, see that it is of this release, and read its log:",
+			s.commands.Kubectl("logs", "deployment/vapmirror-controller", "-n", s.operatorNamespace)}
 	case m.Spec.Suspend:
 		return Step{"Have an editor of the mirror resume polling:", s.commands.Kubectl("patch", "inventorymirror", m.Name, "--type=merge", "-p", `{"spec":{"suspend":false}}`)}
 	case reason == reasonNotObserved, reason == reasonRenewalOverdue, status.State == v1alpha1.StatePending:
@@ -90,17 +132,22 @@ func (s surroundings) stopgaps(m *v1alpha1.InventoryMirror, status *Status) (ste
 	restorable := m.Status.LastConfirmedAt != nil && condition(m, v1alpha1.ConditionNarrowed).Reason != reasonCheckpointLost
 	override := s.commands.Own("override", m.Name, "--for", "2h", "--reason", "WHY")
 	switch {
+	case m.Spec.Override == nil && status.Reason == reasonControllerAbsent && !frozen && condition(m, v1alpha1.ConditionOverridden).Status == metav1.ConditionTrue:
+		steps = append(steps, Step{"An override was taken out of the mirror, and is still in force. To end it:", s.commands.Own("override", m.Name, "--end")})
 	case status.State == v1alpha1.StateOverridden:
 		steps = append(steps, Step{"If that will take longer than the override lasts, renew it:", override})
 	case status.Override != nil || !restorable:
 	case frozen:
 		steps = append(steps, Step{"To lift the freeze for everyone meanwhile, trust the last confirmed list:", override})
-	case waitsPastLease(m), status.State == v1alpha1.StateStale && condition(m, v1alpha1.ConditionWaiting).Reason != reasonLeaseOutlastsWait:
+	case waitsPastLease(m), status.Reason == reasonControllerAbsent, status.State == v1alpha1.StateStale && condition(m, v1alpha1.ConditionWaiting).Reason != reasonLeaseOutlastsWait:
 		steps = append(steps, Step{"If that will take longer than the time left, keep the last confirmed list in force:", override})
 	}
 	if frozen && !isDeleted(m) {
 		steps = append(steps, Step{"For one urgent rollout:",
 			s.commands.Own("except", "KIND/NAME", "-n", "NAMESPACE", "--mirror", m.Name, "--key", "KEY", "--for", "1h", "--reason", "WHY")})
+	}
+	if status.Reason == reasonControllerAbsent && len(steps) > 0 {
+		steps = append(steps, Step{Advice: "While no controller runs, only the break-glass group can do that. It has the role " + BreakGlassRole + "."})
 	}
 	return steps
 }

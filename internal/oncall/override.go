@@ -49,7 +49,8 @@ func (g Grant) from(now time.Time, who string) v1alpha1.Override {
 // Override keeps the last confirmed list in force, in place of any earlier override.
 func Override(grant Grant) Change {
 	return Change{
-		annotation: v1alpha1.LastOverrideAnnotation,
+		annotation:  v1alpha1.LastOverrideAnnotation,
+		needsNoPoll: true,
 		edit: func(m *v1alpha1.InventoryMirror, who string, now time.Time) (string, error) {
 			if m.Status.LastConfirmedAt == nil {
 				return "", fmt.Errorf("the mirror %s has published no confirmed list, so an override has nothing to keep in force", m.Name)
@@ -62,7 +63,7 @@ func Override(grant Grant) Change {
 			}
 			return what, nil
 		},
-		settled: func(_ context.Context, c *Client, written, current *v1alpha1.InventoryMirror) (bool, error) {
+		settled: func(ctx context.Context, c *Client, written, current *v1alpha1.InventoryMirror) (bool, error) {
 			override, overridden := written.Spec.Override, condition(current, v1alpha1.ConditionOverridden)
 			isCurrent := overridden.ObservedGeneration >= written.Generation
 			switch {
@@ -70,10 +71,10 @@ func Override(grant Grant) Change {
 				return true, Failure("someone has changed the override meanwhile; a deployer may have put the spec back")
 			case isCurrent && overridden.Status == metav1.ConditionFalse:
 				return true, Failure("the override has no effect: " + overridden.Message)
-			case isCurrent && overridden.Status == metav1.ConditionTrue:
-				return true, unlessPublished(current)
 			case !c.Now().Before(override.Until.Time):
 				return true, Failure("the override ended before it was seen to be in force")
+			case isCurrent && overridden.Status == metav1.ConditionTrue:
+				return c.leaseIs(ctx, current, func(h *head) bool { return !h.Narrowed && !h.ValidUntil.Before(&override.Until) })
 			default:
 				return false, nil
 			}
@@ -84,23 +85,26 @@ func Override(grant Grant) Change {
 // EndOverride takes the override out of the spec.
 func EndOverride() Change {
 	return Change{
-		annotation: v1alpha1.LastOverrideAnnotation,
+		annotation:  v1alpha1.LastOverrideAnnotation,
+		needsNoPoll: true,
 		edit: func(m *v1alpha1.InventoryMirror, _ string, _ time.Time) (string, error) {
 			ended := m.Spec.Override
 			if ended == nil {
-				return "", fmt.Errorf("the mirror %s has no override", m.Name)
+				return "", nothingToEnd{fmt.Errorf("the mirror %s has no override", m.Name)}
 			}
 			m.Spec.Override = nil
 			return "ended the override that ran until " + Timestamp(ended.Until.Time), nil
 		},
-		settled: func(_ context.Context, _ *Client, _, current *v1alpha1.InventoryMirror) (bool, error) {
+		settled: func(ctx context.Context, c *Client, _, current *v1alpha1.InventoryMirror) (bool, error) {
 			switch {
 			case current.Spec.Override != nil:
 				return true, Failure("the spec has an override again; a deployer may have put it back")
 			case condition(current, v1alpha1.ConditionOverridden).Type != "":
 				return false, nil
 			default:
-				return true, unlessPublished(current)
+				// Whoever published the override may have stopped before the status showed it.
+				lease := current.Status.NarrowsAt
+				return c.leaseIs(ctx, current, func(h *head) bool { return h.Narrowed || lease != nil && !lease.Before(&h.ValidUntil) })
 			}
 		},
 	}

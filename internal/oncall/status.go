@@ -2,8 +2,6 @@ package oncall
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -24,6 +22,9 @@ const (
 const (
 	reasonControllerAbsent = "ControllerAbsent"
 	reasonControllerUnseen = "ControllerUnseen"
+	reasonListUnseen       = "ListUnseen"
+	reasonHeadMissing      = "HeadMissing"
+	reasonHeadDeleted      = "HeadDeleted"
 	reasonRenewalOverdue   = "RenewalOverdue"
 	reasonNotObserved      = "NotObserved"
 	reasonNoMirror         = "NoMirror"
@@ -33,6 +34,9 @@ const (
 const (
 	reasonPublishFailed     = "PublishFailed"
 	reasonNoBinding         = "NoBinding"
+	reasonTimerFails        = "TimerFails"
+	reasonRenderAgain       = "RenderAgain"
+	reasonTooLong           = "TooLong"
 	reasonCheckpointLost    = "CheckpointLost"
 	reasonLeaseOutlastsWait = "LeaseOutlastsWait"
 	reasonLeaseEndsFirst    = "LeaseEndsFirst"
@@ -73,13 +77,20 @@ type Status struct {
 	Next       []Step   `json:"next,omitempty"`
 }
 
-// surroundings is what a mirror's health depends on besides the mirror itself: the time, and whether a controller runs.
+// surroundings is what a mirror's health depends on besides the mirror itself: the time, whether a controller runs, and
+// what policies read.
 type surroundings struct {
 	now time.Time
 	// absence says since when no replica of the controller has been the leader. It is empty if one is.
 	absence string
 	// leaseErr is the failure to read the leader's Lease, after which it isn't known whether there is a leader.
-	leaseErr          error
+	leaseErr error
+	// rules is nil if the user may not list policies.
+	rules []Dependent
+	// head is nil if the list has none, or if headErr kept it from being read.
+	head    *head
+	headErr error
+
 	operatorNamespace string
 	commands          Commands
 }
@@ -106,7 +117,7 @@ func (s surroundings) assess(m *v1alpha1.InventoryMirror) Status {
 	status := Status{
 		Name: m.Name, State: cmp.Or(m.Status.State, v1alpha1.StatePending), Reason: ready.Reason, Cause: ready.Message,
 		List: m.Spec.List.OrDefault(), Match: m.Spec.Match.OrDefault(), Entries: m.Status.Entries,
-		NarrowsAt: m.Status.NarrowsAt, Held: m.Status.Held, LastAction: lastAction(m),
+		NarrowsAt: m.Status.NarrowsAt, Held: m.Status.Held, LastAction: lastAction(m), Rules: s.rules,
 		FailClosed: failClosed.Status == metav1.ConditionTrue && !isUnpublished(m),
 	}
 	if m.Status.Checkpoint != nil {
@@ -118,54 +129,34 @@ func (s surroundings) assess(m *v1alpha1.InventoryMirror) Status {
 	if narrowed := condition(m, v1alpha1.ConditionNarrowed); narrowed.Status == metav1.ConditionTrue {
 		status.Freeze = narrowed.Message
 	}
+	s.correctByHead(m, &status)
 	if status.NarrowsAt != nil {
 		status.SecondsLeft = int64(max(0, status.NarrowsAt.Sub(s.now)).Seconds())
-		if !s.now.Before(status.NarrowsAt.Time) {
+		if status.Freeze == "" && !s.now.Before(status.NarrowsAt.Time) {
 			status.Freeze = "the lease ended at " + Timestamp(status.NarrowsAt.Time) + "; rendered rules refuse every key outside keep"
 		}
 	}
 	s.correctIfOutdated(m, &status)
 	status.Healthy = status.State == v1alpha1.StateConfirmed && ready.Status == metav1.ConditionTrue &&
-		(status.FailClosed || isReadElsewhere(m)) && !waitsPastLease(m)
+		(status.FailClosed || isReadElsewhere(m)) && !waitsPastLease(m) && !isOutgrown(m) && len(leftBehind(m, s.rules)) == 0
 	if status.Healthy && s.leaseErr != nil {
 		status.Healthy, status.State = false, StateUnknown
 		status.Reason, status.Cause = reasonControllerUnseen, "the status is good, but it can't be told whether a controller still leads: "+s.leaseErr.Error()
+	}
+	if status.Healthy && s.readsHead() && s.headErr != nil {
+		status.Healthy, status.State = false, StateUnknown
+		status.Reason, status.Cause = reasonListUnseen, "the status is good, but the list's head, which rendered rules enforce, can't be read: "+s.headErr.Error()
 	}
 	if status.State != m.Status.State {
 		status.ReportedState = m.Status.State
 	}
 	s.addOverrides(m, &status)
-	status.Warnings = append(status.Warnings, warnings(m)...)
-	status.Next = s.nextSteps(m, &status)
+	status.Warnings = append(status.Warnings, s.warnings(m)...)
+	status.Next = append(s.nextSteps(m, &status), status.Next...)
 	return status
 }
 
-// addOverrides adds the override and the exceptions in force, which admit more than the inventory has confirmed.
-func (s surroundings) addOverrides(m *v1alpha1.InventoryMirror, status *Status) {
-	if override := m.Spec.Override; override != nil && s.now.Before(override.Until.Time) {
-		status.Override = override
-		if overridden := condition(m, v1alpha1.ConditionOverridden); overridden.Status != metav1.ConditionTrue || isUnpublished(m) {
-			status.Warnings = append(status.Warnings, "the override may have no effect: "+whyNotOverridden(overridden))
-		}
-	}
-	status.Exceptions = inForce(m.Spec.Exceptions, s.now)
-	if published := int(m.Status.Exceptions); published < len(status.Exceptions) {
-		status.Warnings = append(status.Warnings, fmt.Sprintf("only %d of the %d exceptions are published", published, len(status.Exceptions)))
-	}
-}
-
-func whyNotOverridden(overridden metav1.Condition) string {
-	if overridden.Status == metav1.ConditionFalse {
-		return overridden.Message
-	}
-	return "the controller hasn't published it"
-}
-
-func inForce(exceptions []v1alpha1.Exception, now time.Time) []v1alpha1.Exception {
-	return slices.DeleteFunc(slices.Clone(exceptions), func(e v1alpha1.Exception) bool { return !now.Before(e.Until.Time) })
-}
-
-func warnings(m *v1alpha1.InventoryMirror) (all []string) {
+func (s surroundings) warnings(m *v1alpha1.InventoryMirror) (all []string) {
 	if failClosed := condition(m, v1alpha1.ConditionFailClosed); failClosed.Type != "" && failClosed.Status != metav1.ConditionTrue {
 		all = append(all, "not fail-closed: "+failClosed.Message)
 	} else if isUnpublished(m) {
@@ -174,6 +165,11 @@ func warnings(m *v1alpha1.InventoryMirror) (all []string) {
 	for _, conditionType := range []string{v1alpha1.ConditionWaiting, v1alpha1.ConditionUnwatched, v1alpha1.ConditionOutgrown, v1alpha1.ConditionClockSkewed} {
 		if found := condition(m, conditionType); found.Status == metav1.ConditionTrue {
 			all = append(all, conditionType+": "+found.Message)
+		}
+	}
+	for _, d := range s.rules {
+		if d.Reads == FormPacked && condition(m, v1alpha1.ConditionFailClosed).Reason != reasonRenderAgain {
+			all = append(all, "the policy "+d.Policy+" reads the packed shards of an earlier release, which get no change to the list and no new lease")
 		}
 	}
 	return all

@@ -10,10 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 )
 
 type mirror = v1alpha1.InventoryMirror
@@ -55,12 +58,25 @@ func waiting(m *mirror, reason string, d time.Duration) {
 }
 
 func around() surroundings {
-	return surroundings{now: noon, operatorNamespace: "ops", commands: Commands{Program: "vapmirror"}}
+	return surroundings{now: noon, operatorNamespace: "ops", commands: Commands{Program: "vapmirror"}, rules: []Dependent{}}
+}
+
+// headUntil returns the head of a list whose lease ends after that long.
+func headUntil(d time.Duration) *head { return &head{Spec: &list.Spec{ValidUntil: *in(d)}} }
+
+func (h *head) deleted(at time.Duration) *head {
+	h.Narrowed, h.deletedAt = true, in(at)
+	return h
+}
+
+// rendered has a rendered rule read a list with that head.
+func (s *surroundings) rendered(h *head) {
+	s.rules, s.head = append(s.rules, Dependent{Rule: "class", Policy: "class-lookup", Reads: FormShards}), h
 }
 
 func TestAssess(t *testing.T) {
 	const poll, override, except = "vapmirror poll classes --wait", "vapmirror override classes --for 2h", "vapmirror except KIND/NAME"
-	const pods = "kubectl get pods -n ops"
+	const pods, logs, breakGlass = "kubectl get pods -n ops", "kubectl logs", "vapmirror-break-glass"
 	for name, test := range map[string]struct {
 		edit func(*mirror, *surroundings)
 		// want is the state, the reason and the exit code. next has a part of each step.
@@ -95,8 +111,8 @@ func TestAssess(t *testing.T) {
 		"an older controller can't publish": {func(m *mirror, _ *surroundings) {
 			set(m, v1alpha1.ConditionReady, "False", "PublishFailed")
 		}, "Unpublished PublishFailed 1", []string{"Remove what stops the write"}},
-		"no leader":                 {func(_ *mirror, s *surroundings) { s.absence = "gone" }, "Unknown ControllerAbsent 1", []string{pods}},
-		"the lease ended unnoticed": {func(m *mirror, _ *surroundings) { m.Status.NarrowsAt = in(0) }, "Narrowed ControllerAbsent 1", []string{pods}},
+		"no leader":                 {func(_ *mirror, s *surroundings) { s.absence = "gone" }, "Unknown ControllerAbsent 1", []string{pods, override, breakGlass}},
+		"the lease ended unnoticed": {func(m *mirror, _ *surroundings) { m.Status.NarrowsAt = in(0) }, "Narrowed ControllerAbsent 1", []string{pods, override, except, breakGlass}},
 		"the lease runs down":       {func(m *mirror, _ *surroundings) { m.Status.NarrowsAt = in(time.Minute) }, "Unknown RenewalOverdue 1", []string{poll}},
 		"edited since":              {func(m *mirror, _ *surroundings) { m.Generation++ }, "Unknown NotObserved 1", []string{poll}},
 		"no status":                 {func(m *mirror, _ *surroundings) { m.Status = v1alpha1.InventoryMirrorStatus{} }, "Pending NotObserved 1", []string{poll}},
@@ -105,6 +121,47 @@ func TestAssess(t *testing.T) {
 			stale(m, "Timeout")
 			s.leaseErr = errors.New("forbidden")
 		}, "Stale Timeout 1", []string{poll, override}},
+		"a head that agrees": {func(_ *mirror, s *surroundings) { s.rendered(headUntil(8 * time.Minute)) }, "Confirmed Confirmed 0", nil},
+		"a head that is ahead of the status": {func(m *mirror, s *surroundings) {
+			m.Status.NarrowsAt = in(-time.Second)
+			s.rendered(headUntil(8 * time.Minute))
+		}, "Confirmed Confirmed 0", nil},
+		"a head with a lease that a frozen status lacks": {func(m *mirror, s *surroundings) {
+			frozen(m)
+			s.rendered(headUntil(time.Hour))
+		}, "Unknown NotObserved 1", []string{poll}},
+		"the timer ended the lease": {func(_ *mirror, s *surroundings) {
+			s.rendered(headUntil(-time.Minute).deleted(-time.Minute))
+		}, "Narrowed ControllerAbsent 1", []string{pods, override, except, breakGlass}},
+		"no timer ended the lease": {func(_ *mirror, s *surroundings) {
+			s.rendered(headUntil(-time.Minute))
+		}, "Narrowed ControllerAbsent 1", []string{pods, override, except, breakGlass, "TTL-after-finished"}},
+		"the head was deleted early": {func(_ *mirror, s *surroundings) {
+			s.rendered(headUntil(time.Minute).deleted(0))
+		}, "Narrowed HeadDeleted 1", []string{logs, override, except}},
+		"no head": {func(_ *mirror, s *surroundings) { s.rendered(nil) }, "Narrowed HeadMissing 1", []string{logs, override, except}},
+		"the head can't be seen": {func(_ *mirror, s *surroundings) {
+			s.rendered(nil)
+			s.headErr = errors.New("forbidden")
+		}, "Unknown ListUnseen 2", []string{"vapmirror-explainer"}},
+		"neither the head nor the rules can be seen": {func(_ *mirror, s *surroundings) {
+			s.rules, s.headErr = nil, errors.New("forbidden")
+		}, "Unknown ListUnseen 2", []string{"vapmirror-explainer"}},
+		"no policy reads the head that can't be seen": {func(_ *mirror, s *surroundings) {
+			s.rules, s.headErr = []Dependent{{Policy: "own", Reads: FormList}}, errors.New("forbidden")
+		}, "Confirmed Confirmed 0", nil},
+		"timers don't work": {func(m *mirror, _ *surroundings) {
+			set(m, v1alpha1.ConditionFailClosed, "False", reasonTimerFails)
+		}, "Confirmed Confirmed 1", []string{"TTL-after-finished"}},
+		"too long for the Allowlist that policies read": {func(m *mirror, s *surroundings) {
+			set(m, v1alpha1.ConditionOutgrown, "True", "TooLong")
+			s.rules = []Dependent{{Policy: "own", Reads: FormList}, {Rule: "old", Policy: "old-lookup", Reads: FormList}}
+			s.rendered(headUntil(8 * time.Minute))
+		}, "Confirmed Confirmed 1", []string{"Replace the policy own", "Render the rule old again"}},
+		"a packed lookup": {func(_ *mirror, s *surroundings) {
+			s.rules = []Dependent{{Rule: "old", Policy: "old.1-shards", Reads: FormPacked, FreezesAt: in(5 * time.Minute), bindings: []string{"old.1-shards.0"}}}
+		}, "Confirmed Confirmed 1", []string{"before 2026-01-01T12:05:00Z (in 5m), when its packed shards freeze. Then delete the earlier policy and its bindings:" +
+			"kubectl delete validatingadmissionpolicy/old.1-shards validatingadmissionpolicybinding/old.1-shards.0"}},
 		"fails open": {func(m *mirror, _ *surroundings) {
 			set(m, v1alpha1.ConditionFailClosed, "False", "FailsOpen")
 		}, "Confirmed Confirmed 1", []string{"vapmirror lint --cluster"}},
@@ -144,6 +201,20 @@ func TestAssess(t *testing.T) {
 				require.Contains(t, step.Advice+step.Command, test.next[i])
 			}
 		})
+	}
+}
+
+func TestTheStrictestHeadCounts(t *testing.T) {
+	object := func(lease time.Duration, deletedAt *metav1.Time) *corev1.ConfigMap {
+		head := param.Publication{Mirror: "classes", Spec: &list.Spec{ValidUntil: *in(lease)}}.Head()
+		head.DeletionTimestamp = deletedAt
+		return head
+	}
+	short, long, deleted := object(time.Minute, nil), object(time.Hour, nil), object(2*time.Hour, in(0))
+	for want, all := range map[time.Duration][]*corev1.ConfigMap{time.Minute: {long, short, long}, 2 * time.Hour: {long, deleted, short}} {
+		h, err := strictest(all)
+		require.NoError(t, err)
+		require.Equal(t, want, h.ValidUntil.Sub(noon))
 	}
 }
 

@@ -1,20 +1,17 @@
 package oncall
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/input/kinds"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/report"
-	"github.com/vapmirror/vapmirror/internal/rule/lint"
 )
 
 // Survey is the state of some mirrors at one moment.
@@ -30,21 +27,13 @@ type Survey struct {
 func (s *Survey) ExitCode() int {
 	code := report.ExitClean
 	for _, status := range s.Mirrors {
-		if status.Reason == reasonControllerUnseen {
+		if status.Reason == reasonControllerUnseen || status.Reason == reasonListUnseen {
 			code = report.ExitUndecided
 		} else if !status.Healthy {
 			return report.ExitRejected
 		}
 	}
 	return code
-}
-
-// Dependent is a policy that reads a mirror's list.
-type Dependent struct {
-	// Rule is empty for a policy that wasn't rendered from one.
-	Rule    string                         `json:"rule,omitempty"`
-	Policy  string                         `json:"policy"`
-	Actions []admissionv1.ValidationAction `json:"actions"`
 }
 
 // Survey reads the named mirrors. With no names it reads all, and also reports each that a binding names and that
@@ -61,16 +50,23 @@ func (c *Client) Survey(ctx context.Context, names []string, commands Commands) 
 	} else if err != nil {
 		return nil, err
 	}
+	heads, headsErr := c.heads(ctx)
+	if apierrors.IsForbidden(headsErr) {
+		survey.LeftOut = append(survey.LeftOut, "the leases that rendered rules enforce, for which the Role vapmirror-explainer is enough: "+headsErr.Error())
+	} else if headsErr != nil {
+		return nil, headsErr
+	}
 	around := surroundings{operatorNamespace: c.operatorNamespace, commands: commands}
 	around.absence, around.leaseErr = c.controllerAbsence(ctx)
 	survey.Time = c.Now()
 	around.now = survey.Time
 	for _, m := range mirrors {
-		status := around.assess(m)
 		if dependents != nil {
-			status.Rules = append([]Dependent{}, dependents[m.Name]...)
+			around.rules = append([]Dependent{}, dependents[m.Name]...)
 		}
-		survey.Mirrors = append(survey.Mirrors, status)
+		around.head, err = strictest(heads[m.Name])
+		around.headErr = cmp.Or(headsErr, err)
+		survey.Mirrors = append(survey.Mirrors, around.assess(m))
 		delete(dependents, m.Name)
 	}
 	if len(names) == 0 {
@@ -97,48 +93,4 @@ func (c *Client) named(ctx context.Context, names []string) (mirrors []*v1alpha1
 		mirrors = append(mirrors, m)
 	}
 	return mirrors, nil
-}
-
-// dependents returns, by a mirror's name, the policies whose param is that mirror's list, its shards or its ConfigMap.
-func (c *Client) dependents(ctx context.Context, mirrors []*v1alpha1.InventoryMirror) (map[string][]Dependent, error) {
-	policies, err := getAll[admissionv1.ValidatingAdmissionPolicy](ctx, c, kinds.Policies)
-	if err != nil {
-		return nil, err
-	}
-	bindings, err := getAll[admissionv1.ValidatingAdmissionPolicyBinding](ctx, c, kinds.Bindings)
-	if err != nil {
-		return nil, err
-	}
-	dependents := map[string][]Dependent{}
-	for _, p := range policies {
-		actions := map[string][]admissionv1.ValidationAction{}
-		for _, b := range bindings {
-			if b.Spec.PolicyName == p.Name && !packed.IsKeepAlive(p) {
-				for _, name := range mirrorsRead(p, b, mirrors) {
-					actions[name] = append(actions[name], b.Spec.ValidationActions...)
-				}
-			}
-		}
-		for name, all := range actions {
-			slices.Sort(all)
-			dependents[name] = append(dependents[name], Dependent{Rule: p.Labels[v1alpha1.RuleLabel], Policy: p.Name, Actions: slices.Compact(all)})
-		}
-	}
-	return dependents, nil
-}
-
-func mirrorsRead(p *admissionv1.ValidatingAdmissionPolicy, b *admissionv1.ValidatingAdmissionPolicyBinding, mirrors []*v1alpha1.InventoryMirror) (names []string) {
-	if name := lint.MirrorOf(p, b); name != "" {
-		return []string{name}
-	}
-	kind, takesList := lint.TakesList(p)
-	for _, m := range mirrors {
-		selectsList := takesList && kind == m.Spec.List.OrDefault() && m.Spec.Packed == nil && lint.Names(b, "", m.Name, nil)
-		target := m.Spec.ConfigMap
-		selectsConfigMap := target != nil && lint.TakesConfigMap(p) && lint.Names(b, target.Namespace, target.Name, nil)
-		if selectsList || selectsConfigMap {
-			names = append(names, m.Name)
-		}
-	}
-	return names
 }

@@ -13,9 +13,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -54,7 +56,7 @@ type shift struct {
 }
 
 func startShift(t *testing.T) shift {
-	s := shift{cluster: startCluster(t, harness.Options{})}
+	s := shift{cluster: startCluster(t, harness.Options{Controllers: true})}
 	s.namespace(t, "shop")
 	s.mustKubectl(t, "", "apply", "-f", "config/configmap-keep-alive.yaml")
 	objects, err := harness.Objects(readFile(t, "../../config/install/vapmirror.yaml"))
@@ -73,8 +75,7 @@ func startShift(t *testing.T) shift {
 		"clusterrolebinding viewer --clusterrole vapmirror-viewer --user vic",
 		"clusterrolebinding explainer --clusterrole vapmirror-explainer --user dev",
 		"rolebinding explainer --role vapmirror-explainer --user dev -n " + harness.OperatorNamespace,
-		// This holds the rules of the role view, which no controller is here to aggregate.
-		"rolebinding view --clusterrole system:aggregate-to-view --user dev -n shop",
+		"rolebinding view --clusterrole view --user dev -n shop",
 	} {
 		s.mustKubectl(t, "", strings.Fields("create "+binding)...)
 	}
@@ -107,7 +108,7 @@ func TestOnCall(t *testing.T) {
 		run  func(*testing.T, *harness.Inventory)
 	}{
 		{"status", s.testStatus}, {"rights and dry runs", s.testRights}, {"poll", s.testPoll}, {"explain", s.testExplain},
-		{"except", s.testExcept}, {"approve", s.testApprove}, {"a freeze of a packed list", s.testFreeze},
+		{"except", s.testExcept}, {"approve", s.testApprove}, {"a freeze", s.testFreeze},
 		{"a list that can't be written", s.testUnpublished}, {"completion", s.testCompletion},
 	} {
 		require.True(t, t.Run(step.name, func(t *testing.T) { step.run(t, inventory) }))
@@ -120,8 +121,8 @@ func TestOnCall(t *testing.T) {
 	require.Equal(t, v1alpha1.StateConfirmed, s.mirror(t, "node-classes").Status.State)
 	s.ana.says(t, 1, "status node-classes", "ControllerAbsent: no controller has led since", "kubectl get pods -n vapmirror-system")
 	s.ana.says(t, 2, "poll node-classes --wait --timeout 1s", "only a controller can act on this", "hasn't acted on it within 1s")
-	s.ana.says(t, 2, "override node-classes --for 1h --reason late --timeout 1s", "hasn't acted on it")
-	s.ana.says(t, 2, "except deploy/web -n shop --mirror node-classes --key gpu --for 1h --reason late --timeout 1s", "hasn't acted on it")
+	s.ana.says(t, 2, "override node-classes --for 1h --reason late --timeout 1s", "no controller has acted on it", "vapmirror-break-glass")
+	s.ana.says(t, 2, "except deploy/web -n shop --mirror node-classes --key gpu --for 1h --reason late --timeout 1s", "no controller has acted on it", "vapmirror-break-glass")
 }
 
 func (s shift) testStatus(t *testing.T, _ *harness.Inventory) {
@@ -132,6 +133,9 @@ func (s shift) testStatus(t *testing.T, _ *harness.Inventory) {
 	s.ana.says(t, 2, "status node-clases", "did you mean node-classes?")
 	s.ana.says(t, 2, "status --operator-namespace elsewhere", "node-classes: Unknown", "ControllerUnseen")
 	s.vic.says(t, 2, "status", "node-classes: Unknown", "ControllerUnseen", "Left out: the rules that depend")
+
+	t.Log("to see the leader is not enough, without the head that rendered rules enforce")
+	person{s.reader(t, "lee", "inventorymirrors", "leases")}.says(t, 2, "status", "node-classes: Unknown", "ListUnseen", "Left out: the leases that rendered rules enforce")
 }
 
 func (s shift) testRights(t *testing.T, _ *harness.Inventory) {
@@ -172,6 +176,10 @@ func (s shift) testExplain(t *testing.T, _ *harness.Inventory) {
 	s.dev.says(t, 2, "explain nokind/web", `serves no kind "nokind"`)
 	s.dev.says(t, 2, "explain -", "stdin is empty")
 	s.vic.says(t, 2, "explain "+file("gen6"), "vapmirror-explainer")
+	s.mustKubectl(t, "", "create", "clusterrolebinding", "eve", "--clusterrole", "vapmirror-explainer", "--user", "eve")
+	s.mustKubectl(t, "", "create", "rolebinding", "eve", "--clusterrole", "view", "--user", "eve", "-n", "shop")
+	// She may read the Allowlist, but not the head and shards that the rule reads.
+	person{s.Kubeconfig}.says(t, 2, "explain --as eve "+file("gen6"), "undecided", "vapmirror-explainer")
 
 	directory := t.TempDir()
 	require.NoError(t, os.MkdirAll(filepath.Join(directory, "deploy", "web"), 0o700))
@@ -239,15 +247,15 @@ metadata: {name: host}
 spec:
   match: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]}
   keys: "has(object.data) && 'host' in object.data ? [object.data.host] : []"
-  lookup: {mirror: hosts, match: Domain, packed: {shards: 2}}`), "-n", "shop")
-	s.ana.says(t, 1, "status", "hosts: Missing", "host (policy host-lookup.2-shards, Deny)")
-	s.createMirror(t, "hosts", inventory.URL, quickInterval, shortLease, inShards(2), func(spec *v1alpha1.InventoryMirrorSpec) {
+  lookup: {mirror: hosts, match: Domain}`), "-n", "shop")
+	s.ana.says(t, 1, "status", "hosts: Missing", "host (policy host-lookup, Deny)")
+	s.createMirror(t, "hosts", inventory.URL, quickInterval, shortLease, func(spec *v1alpha1.InventoryMirrorSpec) {
 		spec.Match, spec.OnUnconfirmed.Keep = v1alpha1.MatchDomain, nil
 	})
 	site, other := hostUser("shop", "www.shop.example"), hostUser("shop", "pay.example")
 	s.waitForRefusal(t, hostUser("shop", "else.example"), "is not in the inventory")
 	eventually(t, func() error { return s.Create(t.Context(), site.DeepCopyObject().(client.Object)) })
-	s.dev.says(t, 0, "explain cm/site -n shop", "in 2 shards", `Entry:     "*.shop.example"`)
+	s.dev.says(t, 0, "explain cm/site -n shop", `Entry:     "*.shop.example"`)
 
 	inventory.SetFault(harness.Unavailable)
 	s.waitForState(t, "hosts", v1alpha1.StateNarrowed)
@@ -258,9 +266,14 @@ spec:
 	s.ana.says(t, 0, "except cm/site -n shop --key WWW.shop.example --for 1h --reason urgent", `hosts: ana allowed "www.shop.example"`)
 	s.dev.says(t, 0, "explain cm/site -n shop", "an exception allows it")
 	s.waitForEvent(t, "hosts", "ExceptionBegan", "urgent (by ana)")
-	shards := s.own(t, "hosts")
+	params := func() []*corev1.ConfigMap {
+		found, err := s.Params(t.Context(), "hosts", param.RoleHead, param.RoleShard)
+		require.NoError(t, err)
+		return found
+	}
+	before := params()
 	waitForPolls(t, inventory, 3)
-	require.Equal(t, shards, s.own(t, "hosts"), "a shard doesn't hold the author's name, and that must not look like a change")
+	require.Equal(t, before, params(), "an exception that is published is not written again")
 	s.ana.says(t, 0, "except cm/site -n shop --end")
 
 	t.Log("an override doesn't wait for an inventory that hangs")
