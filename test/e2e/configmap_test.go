@@ -109,7 +109,7 @@ func TestConfigMapWatch(t *testing.T) {
 	for name, guarded := range map[string]bool{"without the guard": false, "with it": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c, inventory := startCluster(t, harness.Options{}), startInventory(t, "general", "gen5")
+			c, inventory := startCluster(t, harness.Options{Controllers: guarded}), startInventory(t, "general", "gen5")
 			c.createMirror(t, "classes", inventory.URL, quickInterval, time.Hour, writes("classes", ""))
 			c.startController(t)
 			c.apply(t, lookup+bound)

@@ -168,9 +168,7 @@ func testOrphan(t *testing.T, c cluster, name string, inventory *harness.Invento
 	list := c.waitForEntries(t, name, "general")
 	require.False(t, time.Now().Before(list.Spec.ValidUntil.Time), "narrowed before the lease ended")
 	c.waitForEvent(t, name, "Orphaned", `withdrawn: "gen5", "gen6"`)
-
-	require.NoError(t, c.Delete(t.Context(), list))
-	c.waitUntilGone(t, named[v1alpha1.InventoryCheckpoint](name))
+	c.waitUntilNothingIsLeft(t, name) // No binding names the list.
 }
 
 func testMadeAgain(t *testing.T, c cluster, name string, inventory *harness.Inventory) {

@@ -65,7 +65,7 @@ func (c cluster) waitForReason(t *testing.T, name, conditionType, reason string)
 func TestDenylist(t *testing.T) {
 	t.Parallel()
 	const name = "denied"
-	c := startCluster(t, harness.Options{})
+	c := startCluster(t, harness.Options{Controllers: true})
 	c.startController(t)
 	inventory := startInventory(t, "*.Evil.example", "bad.shop.example", "old.example")
 	domains := func(s *v1alpha1.InventoryMirrorSpec) {

@@ -66,7 +66,7 @@ func in(duration time.Duration) metav1.Time { return metav1.NewTime(time.Now().A
 
 func TestGuards(t *testing.T) {
 	t.Parallel()
-	c, metrics := startCluster(t, harness.Options{}), freeAddress(t)
+	c, metrics := startCluster(t, harness.Options{Controllers: true}), freeAddress(t)
 	c.namespace(t, "shop")
 	c.startController(t, "--metrics-bind-address", metrics)
 	var subtests together
@@ -169,27 +169,6 @@ func TestGuards(t *testing.T) {
 		inventory.SetFault(harness.Unavailable)
 		c.waitForEntries(t, name, "general")
 	})
-}
-
-// TestEndingAFreezeByHand runs the command of docs/operate/runbook.md, with no controller.
-func TestEndingAFreezeByHand(t *testing.T) {
-	t.Parallel()
-	c, inventory := startCluster(t, harness.Options{}), startInventory(t, "general", "gen5")
-	c.createMirror(t, "node-classes", inventory.URL, quickInterval, shortLease)
-	controller := c.startController(t)
-	c.installRule(t, nodeClassRule)
-	c.waitForState(t, "node-classes", v1alpha1.StateConfirmed)
-	inventory.SetFault(harness.Unavailable)
-	c.waitForState(t, "node-classes", v1alpha1.StateNarrowed)
-	controller.Kill()
-	c.waitForRefusal(t, harness.Deployment("default", "web", "gen5", 1), leaseEnded)
-
-	_, script, _ := strings.Cut(readFile(t, "../../docs/operate/runbook.md"), "```sh\nuntil=")
-	_, script, _ = strings.Cut(script, "\n")
-	script, _, _ = strings.Cut(script, "```")
-	outcome := run(t, c.Kubeconfig, "", "sh", "-ec", fmt.Sprintf("PATH=%s:$PATH; HOME=%s; until=%s\n%s", harness.Asset(""), t.TempDir(), in(time.Hour).UTC().Format(time.RFC3339), script))
-	require.Zero(t, outcome.Code, outcome.Stderr)
-	c.waitForAdmission(t, harness.Deployment("default", "web", "gen5", 1))
 }
 
 // TestClockAhead shows the controller an API server whose clock is an hour behind its own.

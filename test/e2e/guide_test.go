@@ -20,7 +20,7 @@ var fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
 // that file. An sh block is run, and each line of a text block must be in the output of the sh block before it.
 func TestGuide(t *testing.T) {
 	t.Parallel()
-	c, inventory, directory := startCluster(t, harness.Options{}), startInventory(t), t.TempDir()
+	c, inventory, directory := startCluster(t, harness.Options{Controllers: true}), startInventory(t), t.TempDir()
 	inventory.Put("gen5", "shop")
 	inventory.Put("gpu", "research")
 	inventory.Withdraw("gen4")

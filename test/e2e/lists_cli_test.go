@@ -18,7 +18,9 @@ func TestListsInTheCLI(t *testing.T) {
 	const name = "node-classes"
 	c, inventory := startShop(t, harness.Options{}, classes(0, 100))
 	controller := c.startController(t)
-	c.createMirror(t, name, inventory.URL, time.Second, 10*time.Minute)
+	c.createMirror(t, name, inventory.URL, time.Minute, 10*time.Minute, func(s *v1alpha1.InventoryMirrorSpec) {
+		s.Select.Attributes = padded(128)
+	})
 	c.installRule(t, nodeClassRule)
 	c.waitForState(t, name, v1alpha1.StateConfirmed)
 	c.waitForRefusal(t, uses("other"), `"other" is not in the inventory`)
@@ -38,7 +40,7 @@ func TestListsInTheCLI(t *testing.T) {
 	t.Run("shards that may not be read leave requests undecided", func(t *testing.T) {
 		eventually(t, func() error {
 			outcome := vapmirror(t, pipeline, "", "snapshot")
-			return unless(outcome.Code == report.ExitUndecided && strings.Contains(outcome.Stderr, "saving the shard"), "%s", outcome.Stderr)
+			return unless(outcome.Code == report.ExitUndecided && strings.Contains(outcome.Stderr, "configmaps is forbidden"), "%s", outcome.Stderr)
 		})
 		for _, args := range [][]string{{"scan"}, {"check", "--cluster", "-"}} {
 			result, code := runReport(t, pipeline, input, args...)
@@ -47,7 +49,7 @@ func TestListsInTheCLI(t *testing.T) {
 		}
 	})
 
-	c.mustKubectl(t, "", "-n", harness.OperatorNamespace, "create", "role", "shards", "--verb", "get", "--resource", "configmaps")
+	c.mustKubectl(t, "", "-n", harness.OperatorNamespace, "create", "role", "shards", "--verb", "list", "--resource", "configmaps")
 	c.mustKubectl(t, "", "-n", harness.OperatorNamespace, "create", "rolebinding", "shards", "--role", "shards", "--user", "pipeline")
 	eventually(t, func() error {
 		outcome := vapmirror(t, pipeline, "", "snapshot")
@@ -65,7 +67,7 @@ func TestListsInTheCLI(t *testing.T) {
 		return live.Results[0].Findings
 	}
 
-	t.Run("the right to get ConfigMaps in the operator's namespace is enough", func(t *testing.T) {
+	t.Run("the right to list ConfigMaps in the operator's namespace is enough", func(t *testing.T) {
 		findings := checkBoth(t)
 		require.Len(t, findings, 1)
 		require.Equal(t, "class-000100", findings[0].Subject)
@@ -84,11 +86,11 @@ func TestListsInTheCLI(t *testing.T) {
 	t.Run("a snapshot of all objects holds each shard once", func(t *testing.T) {
 		all := vapmirror(t, c.Kubeconfig, "", "snapshot", "--objects").Stdout
 		require.Contains(t, all, "unrelated")
-		require.Equal(t, 4, strings.Count(all, `"entries.0":"`))
+		require.Equal(t, 2, strings.Count(all, `"bucket-0":"`))
 	})
 
-	t.Run("a snapshot knows that a shard didn't exist", func(t *testing.T) {
-		require.NoError(t, c.Delete(t.Context(), c.own(t, name)[name+".allowlist.2-of-4"]))
+	t.Run("a snapshot knows that a list had no params", func(t *testing.T) {
+		require.NoError(t, c.Unpublish(t.Context(), name))
 		require.Contains(t, fmt.Sprint(checkBoth(t)), "no params found")
 	})
 }

@@ -24,14 +24,14 @@ type longList struct {
 	controller *harness.Process
 }
 
-const longName, longLength = "node-classes", 51_000
+const longName, longLength = "node-classes", 300
 
 func TestALongList(t *testing.T) {
 	t.Parallel()
 	c, inventory := startShop(t, harness.Options{Controllers: true}, classes(0, longLength))
 	l := &longList{c, inventory, c.startController(t)}
 	c.createMirror(t, longName, inventory.URL, time.Hour, 2*time.Hour, func(s *v1alpha1.InventoryMirrorSpec) {
-		s.Select.Attributes = "{'teams': item.teams, 'name': item.name}" // No two entries share their attributes, so they fill several shards.
+		s.Select.Attributes = padded(80)
 	})
 	c.installRule(t, nodeClassRule)
 	m := c.waitForReason(t, longName, v1alpha1.ConditionFailClosed, "BindingsRefuse")
@@ -59,7 +59,7 @@ func TestALongList(t *testing.T) {
 }
 
 func (l *longList) testOutgrown(t *testing.T) {
-	require.Contains(t, l.kubectl(t, "", "get", "allowlist", longName).Stderr, "NotFound")
+	l.waitUntilGone(t, named[v1alpha1.Allowlist](longName)) // It had an empty one before its first answer.
 	require.NotEqual(t, metav1.ConditionTrue, condition(l.waitForState(t, longName, v1alpha1.StateConfirmed), v1alpha1.ConditionOutgrown).Status)
 
 	old := policy("old", "secrets", `paramKind: {apiVersion: vapmirror.io/v1alpha1, kind: Allowlist}

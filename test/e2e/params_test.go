@@ -16,6 +16,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -34,6 +35,11 @@ func classes(first, end int) http.Handler {
 		records = append(records, harness.Record{Name: class(i), Status: "available", Teams: []string{"shop"}})
 	}
 	return harness.OnePage(records)
+}
+
+// padded returns the sample's attributes, and with them side × side bytes that no two entries share.
+func padded(side int) v1alpha1.Expression {
+	return v1alpha1.Expression(fmt.Sprintf("{'teams': item.teams, 'padding': item.name + '%[1]s'.replace('x', '%[1]s')}", strings.Repeat("x", side)))
 }
 
 // startShop starts a cluster with the namespace shop, and an inventory that gives that answer.
@@ -88,16 +94,7 @@ func (c cluster) waitForTimer(t *testing.T, mirror string) (head *corev1.ConfigM
 	t.Helper()
 	eventually(t, func() error {
 		head = c.waitForHead(t, mirror)
-		if len(head.OwnerReferences) != 1 {
-			return fmt.Errorf("the head's owners are %v", head.OwnerReferences)
-		}
-		timer := timerOf(head)
-		if err := c.Get(t.Context(), client.ObjectKeyFromObject(timer), timer); err != nil {
-			return err
-		}
-		end, runs := harness.TimerEnd(timer)
-		want := head.Annotations[v1alpha1.NotAfterAnnotation]
-		return unless(runs && end.UTC().Format(time.RFC3339) == want, "the timer ends at %s, not at %s", end, want)
+		return c.CheckTimer(t.Context(), head)
 	})
 	return head
 }
@@ -116,11 +113,25 @@ func digests(shards []*corev1.ConfigMap) (all []string) {
 	return all
 }
 
-func (c cluster) waitUntilNothingIsLeft(t *testing.T, mirror string) {
+// waitUntilNothingIsLeft waits until the controller has removed all that it wrote for the mirrors whose names start so.
+func (c cluster) waitUntilNothingIsLeft(t *testing.T, prefix string) {
 	t.Helper()
 	eventually(t, func() error {
-		names := c.mustKubectl(t, "", "get", "configmaps,jobs,allowlists,denylists,inventorycheckpoints", "-n", harness.OperatorNamespace, "-o", "name")
-		return unless(!strings.Contains(names, "/"+mirror), "%s has left some of these:\n%s", mirror, names)
+		var left []string
+		for _, kind := range []schema.GroupVersionKind{
+			corev1.SchemeGroupVersion.WithKind("ConfigMap"), batchv1.SchemeGroupVersion.WithKind("Job"), v1alpha1.GroupVersion.WithKind("Allowlist"),
+			v1alpha1.GroupVersion.WithKind("Denylist"), v1alpha1.GroupVersion.WithKind("InventoryCheckpoint"),
+		} {
+			var all metav1.PartialObjectMetadataList
+			all.SetGroupVersionKind(kind)
+			require.NoError(t, c.List(t.Context(), &all))
+			for _, object := range all.Items {
+				if strings.HasPrefix(object.Name, prefix) {
+					left = append(left, kind.Kind+" "+object.Name)
+				}
+			}
+		}
+		return unless(len(left) == 0, "these are left: %q", left)
 	})
 }
 

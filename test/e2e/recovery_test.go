@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"net/http"
 	"strconv"
 	"testing"
@@ -41,6 +42,7 @@ func TestLosingTheCheckpoint(t *testing.T) {
 
 	leave := func(*v1alpha1.Allowlist) error { return nil }
 	remove := func(list *v1alpha1.Allowlist) error { return c.Delete(ctx, list) }
+	removeAll := func(list *v1alpha1.Allowlist) error { return errors.Join(remove(list), c.Unpublish(ctx, list.Name)) }
 	forge := func(list *v1alpha1.Allowlist) error {
 		return c.Patch(ctx, list, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"entries":{"forged":{}},"keep":{"forged":true},"narrowed":false}}`)))
 	}
@@ -53,8 +55,9 @@ func TestLosingTheCheckpoint(t *testing.T) {
 		{"under a running leader", false, leave, []string{"general"}, []string{"gen5", "general"}},
 		{"with the Allowlist", false, remove, []string{"general"}, []string{"gen5", "general"}},
 		{"after a restart", true, leave, []string{"general"}, []string{"gen5", "general"}},
-		{"after a restart, with an edited Allowlist", true, forge, []string{"general"}, []string{"general"}},
-		{"after a restart, with the Allowlist", true, remove, nil, nil},
+		{"after a restart, with an edited Allowlist", true, forge, []string{"general"}, []string{"gen5", "general"}},
+		{"after a restart, with the Allowlist", true, remove, []string{"general"}, []string{"gen5", "general"}},
+		{"after a restart, with the Allowlist, the head and the shards", true, removeAll, nil, nil},
 	} {
 		t.Log(loss.name)
 		if loss.restart {

@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -66,18 +64,19 @@ func testRestoreInAnyOrder(t *testing.T, c cluster, prefix string, inventory *ha
 	inventory.SetFault(classes(0, 300))
 	orders := []string{
 		"list checkpoint mirror", "list mirror checkpoint", "checkpoint list mirror", "checkpoint mirror list", "mirror checkpoint list",
-		"shards parts checkpoint mirror", "checkpoint shards mirror parts",
+		"head shards list checkpoint mirror", "shards head checkpoint mirror", "checkpoint head mirror shards", "shards mirror checkpoint head",
 	}
 	backups := map[string]map[string][]client.Object{}
-	for _, order := range orders {
-		name := prefix + "-" + strings.ReplaceAll(order, " ", "-")
+	for i, order := range orders {
+		name := fmt.Sprint(prefix, "-", i)
 		c.createMirror(t, name, inventory.URL, time.Hour, 2*time.Hour, func(s *v1alpha1.InventoryMirrorSpec) {
-			if strings.Contains(order, "shards") {
-				inShards(2)(s)
+			if !strings.Contains(order, "list") { // Then only the shards hold the entries.
+				s.Select.Attributes = padded(70)
 			}
 		})
 		backups[order] = c.takeAway(t, name)
 	}
+	c.waitUntilNothingIsLeft(t, prefix)
 	inventory.SetFault(harness.Unavailable)
 
 	for order, backup := range backups {
@@ -107,25 +106,19 @@ func testRestoreInAnyOrder(t *testing.T, c cluster, prefix string, inventory *ha
 	}
 }
 
-// takeAway deletes all that the cluster holds of a mirror, and returns it.
+// takeAway deletes a mirror, and returns all that the cluster held of it.
 func (c cluster) takeAway(t *testing.T, name string) map[string][]client.Object {
 	m, checkpoint := c.waitForState(t, name, v1alpha1.StateConfirmed), named[v1alpha1.InventoryCheckpoint](name)
 	require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(checkpoint), checkpoint))
-	backup := map[string][]client.Object{"mirror": {m}, "checkpoint": {checkpoint}}
-	for piece, infix := range map[string]string{"shards": ".allowlist.", "parts": ".checkpoint."} {
-		for object := range maps.Values(c.own(t, name+infix)) {
-			backup[piece] = append(backup[piece], object)
-		}
+	backup := map[string][]client.Object{"mirror": {m}, "checkpoint": {checkpoint}, "head": {c.waitForHead(t, name)}}
+	for _, shard := range c.waitForOneSet(t, name) {
+		backup["shards"] = append(backup["shards"], shard)
 	}
-	if m.Spec.Packed == nil {
+	if len(checkpoint.Spec.Parts) == 0 {
 		list := &v1alpha1.Allowlist{}
 		require.NoError(t, c.Get(t.Context(), client.ObjectKey{Name: name}, list))
 		backup["list"] = []client.Object{list}
 	}
-	for _, object := range slices.Concat(backup["mirror"], backup["list"], backup["shards"]) {
-		require.NoError(t, c.Delete(t.Context(), object))
-	}
-	c.waitUntilGone(t, named[v1alpha1.InventoryCheckpoint](name))
-	eventually(t, func() error { return unless(len(c.own(t, name+".")) == 0, "parts are left") })
+	require.NoError(t, c.Delete(t.Context(), m))
 	return backup
 }

@@ -1,5 +1,6 @@
-// Package faults breaks the inventory, the controllers and the API server at random, and checks that no
-// workload can start to use a key after its lease has ended. See docs/evidence/testing.md.
+// Package faults breaks the inventory, the lists, the controllers and the control plane at random. It checks that no workload
+// can start to use a key after its lease has ended, that nothing freezes without a cause, and that Pods can always be
+// replaced. See docs/evidence/testing.md.
 package faults
 
 import (
@@ -28,7 +29,9 @@ const (
 	tenants      = 7
 	interval     = 250 * time.Millisecond
 	maxStaleness = 3 * time.Second
-	bound        = maxStaleness + time.Second
+	// grace is how long after maxStaleness a key may still be admitted. A backdated update has timerGrace more, since it is
+	// stopped by a controller manager that shares the CPU with all the rest.
+	grace, timerGrace = time.Second, time.Second
 
 	changePause = 700 * time.Millisecond
 	probePause  = 50 * time.Millisecond
@@ -36,7 +39,7 @@ const (
 
 func TestFaults(t *testing.T) {
 	t.Logf("-seed %d -faults %d", *seed, *faultCount)
-	cluster, err := harness.Start(t.Context(), harness.Options{})
+	cluster, err := harness.Start(t.Context(), harness.Options{Controllers: true, Compacts: true})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, cluster.Stop()) })
 	require.NoError(t, cluster.Create(t.Context(), harness.TokenSecret()))
@@ -46,7 +49,11 @@ func TestFaults(t *testing.T) {
 	for number := range tenants {
 		all = append(all, startTenant(t, cluster, number, seen))
 	}
-	controllers, wire := &replicas{cluster: cluster, kubeconfig: all[watchedTenant].startProxy(t)}, startTripwire(t, cluster, all)
+	wire, plane := &tripwire{}, &controlPlane{cluster: cluster}
+	controllers := &replicas{cluster: cluster, kubeconfig: all[watchedTenant].startProxy(t, wire)}
+	healer, err := cluster.NewHealer()
+	require.NoError(t, err)
+	require.NoError(t, plane.awaitTimers(t.Context()))
 	require.NoError(t, controllers.restartExited())
 
 	ctx, cancel := context.WithCancel(t.Context())
@@ -72,6 +79,7 @@ func TestFaults(t *testing.T) {
 	})
 	background.Go(func() { all[watchedTenant].keepStored(ctx) })
 	require.NoError(t, awaitRecovery(ctx, all), "before any fault")
+	background.Go(func() { heal(ctx, healer, all, seen) })
 	for number, n := range all {
 		background.Go(func() { n.probe(ctx, rand.New(rand.NewPCG(*seed, uint64(1+tenants+number)))) })
 		background.Go(func() {
@@ -81,16 +89,16 @@ func TestFaults(t *testing.T) {
 		})
 	}
 
+	injectors, began := injectors{all, controllers, plane, wire}, time.Now()
 	for round := range slices.Chunk(plan(*seed, *faultCount), roundSize) {
 		t.Log(time.Now().Format(time.TimeOnly+".000"), round)
-		for number, n := range all {
-			n.bothCopiesStruck.Store(strikes(round, number, deleteShard, editShard) && strikes(round, number, deleteCheckpoint, deletePart, editPart))
-		}
-		injectRound(ctx, t, round, all, controllers, wire, seen)
+		injectors.run(ctx, t, round, seen)
+		require.NoError(t, plane.awaitTimers(ctx))
 		ended := time.Now()
 		require.NoError(t, awaitRecovery(ctx, all), "no recovery")
 		seen.recovered(slices.ContainsFunc(round, func(f fault) bool { return f.kind == restartServer }), time.Since(ended))
 	}
+	t.Logf("time for each fault: %s", (time.Since(began) / time.Duration(*faultCount)).Round(time.Millisecond))
 
 	var lease coordinationv1.Lease
 	require.NoError(t, cluster.Get(ctx, client.ObjectKey{Namespace: harness.OperatorNamespace, Name: "vapmirror-controller"}, &lease))
@@ -100,38 +108,55 @@ func TestFaults(t *testing.T) {
 	}
 }
 
-// strikes reports whether a round has a fault of one of some kinds for a tenant.
-func strikes(round []fault, tenant int, kinds ...kind) bool {
-	return slices.ContainsFunc(round, func(f fault) bool { return f.tenant == tenant && slices.Contains(kinds, f.kind) })
+// injectors are all that a fault can strike.
+type injectors struct {
+	tenants     []*tenant
+	controllers *replicas
+	plane       *controlPlane
+	wire        *tripwire
 }
 
-// injectRound runs a round's faults at the same time, and returns when the last has ended.
-func injectRound(ctx context.Context, t *testing.T, round []fault, all []*tenant, controllers *replicas, wire *tripwire, seen *stats) {
+// run injects a round's faults at the same time, and returns when the last has ended. Meanwhile the lists that the last
+// round left long shrink again.
+func (i injectors) run(ctx context.Context, t *testing.T, round []fault, seen *stats) {
+	for _, n := range i.tenants {
+		n.inventory.setBallast(0)
+	}
 	var running sync.WaitGroup
 	for _, f := range round {
-		n, inject := all[f.tenant], controllers.inject
-		switch {
-		case slices.Contains(inventoryKinds, f.kind), slices.Contains(watchKinds, f.kind):
-			inject = n.inventory.inject
-		case f.kind == deleteCheckpoint:
-			inject = n.deleteCheckpoints
-		case f.kind == deleteShard:
-			inject = n.deleteShards
-		case f.kind == editShard:
-			inject = n.editShard
-		case f.kind == deletePart, f.kind == editPart:
-			inject = n.spoilParts
-		case f.kind == killBetweenShards:
-			inject = func(ctx context.Context, f fault) error { return wire.killBetweenShards(ctx, f, n, controllers) }
-		}
 		running.Go(func() {
 			sleep(ctx, f.delay)
-			if assert.NoError(t, inject(ctx, f), "%s", f) {
+			excuse(f, i.tenants)
+			if assert.NoError(t, i.inject(ctx, f), "%s", f) {
 				seen.injected(f.kind)
 			}
 		})
 	}
 	running.Wait()
+}
+
+func (i injectors) inject(ctx context.Context, f fault) error {
+	n := i.tenants[f.tenant]
+	switch f.kind {
+	case deleteCheckpoint:
+		return n.deleteCheckpoints(ctx, f)
+	case resize:
+		return n.resize(ctx, f)
+	case deleteShard, deleteHead:
+		return n.deleteParams(ctx, f)
+	case deleteTimer:
+		return n.deleteTimers(ctx, f)
+	case editList:
+		return n.editList(ctx, f)
+	case stopManager, pauseManager, restartServer:
+		return i.plane.inject(ctx, f)
+	case killMidWrite:
+		return i.wire.killMidWrite(ctx, f, n, i.controllers)
+	case killLeader, killBoth, pauseLeader, pauseBoth, handOver:
+		return i.controllers.inject(ctx, f)
+	default:
+		return n.inventory.inject(ctx, f)
+	}
 }
 
 // sleep reports whether ctx outlived the pause.

@@ -18,12 +18,16 @@ const (
 	keptKey = "general"
 	// retiredKey is in every listing, but never as available.
 	retiredKey = "retired"
-	unknownKey = "unknown"
+	// forgedKey is in no listing, and in the list only when the test has edited it.
+	forgedKey = "forged"
 
 	pageSize                 = 4
 	minChanging, maxChanging = 2, 7
 	withdrawnRemembered      = 6
 )
+
+// lastingKeys are enough to lie in most of a list's shards.
+var lastingKeys = []string{"lasting-a", "lasting-b", "lasting-c", "lasting-d", "lasting-e", "lasting-f"}
 
 // inventory is a paged service whose keys come and go, and which knows when it last listed each.
 type inventory struct {
@@ -36,7 +40,9 @@ type inventory struct {
 	marker              string
 	markedAt            time.Time
 	changing, withdrawn []string
-	listed              map[string]time.Time
+	// ballast is how many large entries the first page has.
+	ballast int
+	listed  map[string]time.Time
 	// stored has the keys that are in the cluster now, if that is where the inventory is kept.
 	stored map[string]bool
 	// answered is when a page was last sent whole.
@@ -76,15 +82,15 @@ func (i *inventory) entry(key string) string {
 // value returns what a workload asks for to use a key.
 func (i *inventory) value(key string) string { return strings.Replace(i.entry(key), "*", "www", 1) }
 
-// deniedSince returns when a key became a Denylist's marker, or zero if it isn't the marker now. Any
-// other key can be missing from a listing that shifts between its pages.
-func (i *inventory) deniedSince(key string) time.Time {
+// deniedSince returns when a key came into a Denylist, which for a lasting key is the zero time. Any key but those and the
+// marker can be missing from a listing that shifts between its pages.
+func (i *inventory) deniedSince(key string) (since time.Time, isDenied bool) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if key != i.marker {
-		return time.Time{}
+	if key == i.marker {
+		return i.markedAt, true
 	}
-	return i.markedAt
+	return time.Time{}, slices.Contains(lastingKeys, key)
 }
 
 // change adds a key, withdraws one, or does both and so leaves the total alone.
@@ -103,6 +109,12 @@ func (i *inventory) change() {
 	}
 }
 
+func (i *inventory) setBallast(count int) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.ballast = count
+}
+
 func (i *inventory) replaceMarker() (before, after string) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
@@ -115,7 +127,8 @@ func (i *inventory) pick(c class, random *rand.Rand) string {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	keys := map[class][]string{
-		steady: {i.marker}, current: i.changing, withdrawn: i.withdrawn, neverListed: {retiredKey, unknownKey}, kept: {keptKey},
+		lasting: lastingKeys, marked: {i.marker}, current: i.changing, withdrawn: i.withdrawn, kept: {keptKey},
+		neverListed: {retiredKey, forgedKey, fmt.Sprint("unknown-", random.IntN(100))},
 	}[c]
 	return keys[random.IntN(len(keys))]
 }
@@ -154,8 +167,15 @@ func (i *inventory) page(offset int) page {
 	keys := slices.Concat([]string{keptKey, i.marker, retiredKey}, i.changing)
 	offset = min(offset, len(keys))
 	end := min(offset+pageSize, len(keys))
-	p := page{Count: len(keys), Results: []harness.Record{}, offset: offset}
-	for _, key := range keys[offset:end] {
+	extra := slices.Clone(lastingKeys)
+	for number := range i.ballast {
+		extra = append(extra, fmt.Sprint("ballast-", number))
+	}
+	p := page{Count: len(keys) + len(extra), Results: []harness.Record{}, offset: offset}
+	if offset > 0 {
+		extra = nil
+	}
+	for _, key := range slices.Concat(keys[offset:end], extra) {
 		record := harness.Record{Name: i.entry(key), Status: "available", Teams: []string{"*"}}
 		if key == retiredKey || key == keptKey && i.denies {
 			record.Status = "retired"

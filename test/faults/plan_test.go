@@ -28,33 +28,37 @@ const (
 
 	deleteCheckpoint kind = "delete-checkpoint"
 
+	// resize makes a list grow and shrink across numbers of shards.
+	resize      kind = "resize"
 	deleteShard kind = "delete-shard"
-	editShard   kind = "edit-shard"
-	// A part is a ConfigMap that holds some of a long checkpoint's entries.
-	deletePart kind = "delete-part"
-	editPart   kind = "edit-part"
+	deleteHead  kind = "delete-head"
+	deleteTimer kind = "delete-timer"
+	editList    kind = "edit-list"
 
-	killLeader        kind = "kill-leader"
-	killBoth          kind = "kill-both"
-	pauseLeader       kind = "pause-leader"
-	pauseBoth         kind = "pause-both"
-	handOver          kind = "hand-over"
-	restartServer     kind = "restart-server"
-	killBetweenShards kind = "kill-between-shards"
+	stopManager  kind = "stop-manager"
+	pauseManager kind = "pause-manager"
+
+	killLeader    kind = "kill-leader"
+	killBoth      kind = "kill-both"
+	pauseLeader   kind = "pause-leader"
+	pauseBoth     kind = "pause-both"
+	handOver      kind = "hand-over"
+	restartServer kind = "restart-server"
+	killMidWrite  kind = "kill-mid-write"
 )
 
 var (
 	inventoryKinds = []kind{hang, drip, reset, truncate, rateLimit, loginPage, pageLoop, midListing, cached}
 	watchKinds     = []kind{breakWatch, silenceWatch, silenceSource}
-	// tenantKinds each strike one tenant, packedKinds one whose list is packed, and clusterKinds all of them.
-	tenantKinds  = append(slices.Clone(inventoryKinds), deleteCheckpoint)
-	packedKinds  = []kind{deleteShard, editShard, deletePart, editPart}
-	clusterKinds = []kind{killLeader, killBoth, pauseLeader, pauseBoth, handOver, restartServer, killBetweenShards}
+	listKinds      = []kind{deleteCheckpoint, resize, deleteShard, deleteHead, deleteTimer, editList}
+	// managerKinds strike kube-controller-manager, and clusterKinds stop all mirrors for a while.
+	managerKinds = []kind{stopManager, pauseManager}
+	clusterKinds = []kind{killLeader, killBoth, pauseLeader, pauseBoth, handOver, restartServer, killMidWrite}
 )
 
 const (
-	deckSize  = 48
-	roundSize = 16
+	deckSize  = 60
+	roundSize = 20
 	// A restart takes as long as several rounds, so a long run has one in every few decks.
 	decksPerRestart = 3
 )
@@ -80,7 +84,7 @@ func plan(seed uint64, count int) []fault {
 	}
 	var faults []fault
 	for number := 0; len(faults) < count; number++ {
-		deck := slices.Concat(tenantKinds, tenantKinds, tenantKinds, packedKinds, packedKinds, watchKinds, clusterKinds)
+		deck := slices.Concat(slices.Repeat(slices.Concat(inventoryKinds, listKinds), 3), []kind{resize, deleteShard, deleteTimer}, watchKinds, managerKinds, clusterKinds)
 		if number%decksPerRestart != 0 {
 			deck[slices.Index(deck, restartServer)] = pauseLeader
 		}
@@ -91,17 +95,19 @@ func plan(seed uint64, count int) []fault {
 		for _, k := range deck {
 			f := fault{kind: k, tenant: random.IntN(tenants), delay: between(0, time.Second), variant: random.IntN(6)}
 			switch {
-			case slices.Contains(packedKinds, k), k == killBetweenShards:
-				f.tenant = packedTenants[random.IntN(len(packedTenants))]
+			case k == resize, k == deleteShard, k == killMidWrite:
+				f.tenant = longTenants[random.IntN(len(longTenants))]
+			case k == editList: // The calm tenant's answers are always judged.
+				f.tenant = random.IntN(calmTenant)
 			case slices.Contains(watchKinds, k):
 				f.tenant = watchedTenant
 			case slices.Contains(inventoryKinds, k):
 				f.tenant = random.IntN(watchedTenant)
 			}
 			// With both controllers out only the lease holds the bound, so those faults always outlast it.
-			// A cache or a spoilt watch that ends sooner would prove nothing either.
-			if k == killBoth || k == pauseBoth || k == cached || slices.Contains(watchKinds, k) || random.IntN(3) == 0 {
-				f.duration = between(bound+300*time.Millisecond, bound+1500*time.Millisecond)
+			// A cache, a spoilt watch or a stopped controller manager that ends sooner would prove nothing either.
+			if slices.Contains(slices.Concat([]kind{killBoth, pauseBoth, cached}, watchKinds, managerKinds), k) || random.IntN(3) == 0 {
+				f.duration = between(maxStaleness+grace+300*time.Millisecond, maxStaleness+grace+1500*time.Millisecond)
 			} else {
 				f.duration = between(interval, maxStaleness)
 			}

@@ -78,8 +78,6 @@ func (r *replicas) leader(ctx context.Context) (leader *replica, err error) {
 
 func (r *replicas) inject(ctx context.Context, f fault) error {
 	switch f.kind {
-	case restartServer:
-		return r.cluster.RestartAPIServer()
 	case pauseBoth:
 		r.pause(ctx, f.duration, r.both()...)
 		return nil

@@ -21,11 +21,13 @@ type stats struct {
 	probes map[class]map[outcome]int
 	// unlisted counts the probes of keys that the Denylist never listed. Only a freeze refuses those.
 	unlisted map[outcome]int
-	// packed counts the probes under packed lists that were judged, and excused those that met an edited shard.
-	packed                map[outcome]int
-	excused               int
-	freezes, leaseFreezes int
-	latest                time.Duration
+	// backdated counts the backdated updates that were judged, and excused the probes that weren't.
+	backdated                             map[outcome]int
+	total, excused, freezes, replacements int
+	// shards counts how often a list had each number of shards after a round.
+	shards map[int]int
+	// latest is the greatest age of an admitted key, by whether the request was backdated.
+	latest map[bool]time.Duration
 	// recoveries are kept apart by whether the API server restarted, which has a delay of its own.
 	recoveries  map[bool][]time.Duration
 	lastFailure error
@@ -33,7 +35,10 @@ type stats struct {
 }
 
 func newStats() *stats {
-	f := &stats{faults: map[kind]int{}, unlisted: map[outcome]int{}, packed: map[outcome]int{}, probes: map[class]map[outcome]int{}, recoveries: map[bool][]time.Duration{}}
+	f := &stats{
+		faults: map[kind]int{}, unlisted: map[outcome]int{}, backdated: map[outcome]int{}, probes: map[class]map[outcome]int{},
+		shards: map[int]int{}, latest: map[bool]time.Duration{}, recoveries: map[bool][]time.Duration{},
+	}
 	for _, c := range classes {
 		f.probes[c] = map[outcome]int{}
 	}
@@ -50,33 +55,33 @@ func (f *stats) injected(k kind) { f.locked(func() { f.faults[k]++ }) }
 
 func (f *stats) excusedOne() { f.locked(func() { f.excused++ }) }
 
-func (f *stats) admittedAt(age time.Duration) { f.locked(func() { f.latest = max(f.latest, age) }) }
+func (f *stats) froze() { f.locked(func() { f.freezes++ }) }
+
+func (f *stats) healed() { f.locked(func() { f.replacements++ }) }
+
+func (f *stats) sawShards(count int) { f.locked(func() { f.shards[count]++ }) }
+
+func (f *stats) admittedAt(age time.Duration, isBackdated bool) {
+	f.locked(func() { f.latest[isBackdated] = max(f.latest[isBackdated], age.Round(time.Millisecond)) })
+}
 
 func (f *stats) recovered(afterRestart bool, took time.Duration) {
 	f.locked(func() { f.recoveries[afterRestart] = append(f.recoveries[afterRestart], took.Round(time.Millisecond)) })
 }
 
-func (f *stats) probed(n *tenant, c class, result outcome, err error) {
+func (f *stats) probed(n *tenant, a answer) {
 	f.locked(func() {
-		if !n.shape.IsPlain() {
-			f.packed[result]++
+		if a.isBackdated {
+			f.backdated[a.outcome]++
 		}
+		f.total++
 		if !n.inventory.denies {
-			f.probes[c][result]++
-		} else if c == neverListed {
-			f.unlisted[result]++
+			f.probes[a.class][a.outcome]++
+		} else if a.class == neverListed {
+			f.unlisted[a.outcome]++
 		}
-		if result == unavailable && !errors.Is(err, context.Canceled) {
-			f.lastFailure = err
-		}
-	})
-}
-
-func (f *stats) froze(byLeaseAlone bool) {
-	f.locked(func() {
-		f.freezes++
-		if byLeaseAlone {
-			f.leaseFreezes++
+		if a.outcome == unavailable && !errors.Is(a.err, context.Canceled) {
+			f.lastFailure = a.err
 		}
 	})
 }
@@ -90,17 +95,15 @@ func (f *stats) violated(format string, args ...any) {
 // report must wait for the probes to end.
 func (f *stats) report(t *testing.T) {
 	t.Logf("faults: %v", f.faults)
-	total := 0
 	for _, c := range classes {
 		t.Logf("probes for %s keys: %v", c, f.probes[c])
-		total += f.probes[c][admitted] + f.probes[c][refused] + f.probes[c][unavailable]
 	}
-	t.Logf("probes: %d; the last that got no verdict: %v", total, f.lastFailure)
 	t.Logf("probes for keys that a Denylist never listed: %v", f.unlisted)
-	t.Logf("probes under packed lists: %v; not judged, as their shard was edited or lost with the checkpoint: %d", f.packed, f.excused)
-	t.Logf("freezes: %d, of which by the lease alone: %d", f.freezes, f.leaseFreezes)
-	t.Logf("latest admission: %s after the key was last listed, %s inside the bound of %s",
-		f.latest.Round(time.Millisecond), (bound - f.latest).Round(time.Millisecond), bound)
+	t.Logf("probes: %d, of which backdated: %v; the last that got no verdict: %v", f.total, f.backdated, f.lastFailure)
+	t.Logf("not judged, as the list was edited or the update was backdated while no timer could end: %d", f.excused)
+	t.Logf("replacement Pods: %d; freezes: %d; lists by their number of shards: %v", f.replacements, f.freezes, f.shards)
+	t.Logf("latest admission, under a lease of %s: a create %s after an answer last allowed its key, a backdated update %s",
+		maxStaleness, f.latest[false], f.latest[true])
 	for afterRestart, times := range f.recoveries {
 		slices.Sort(times)
 		t.Logf("recovery (API server restarted: %t): median %s, longest %s, of %d", afterRestart, times[len(times)/2], times[len(times)-1], len(times))
@@ -110,14 +113,16 @@ func (f *stats) report(t *testing.T) {
 
 // checkCoverage fails a run that kept the promise only because nothing tried it.
 func (f *stats) checkCoverage(t *testing.T) {
-	for _, k := range slices.Concat(tenantKinds, packedKinds, watchKinds, clusterKinds) {
+	for _, k := range slices.Concat(inventoryKinds, listKinds, watchKinds, managerKinds, clusterKinds) {
 		assert.Positive(t, f.faults[k], "faults of the kind %s", k)
 	}
 	assert.Positive(t, f.freezes, "freezes")
 	assert.Positive(t, f.unlisted[admitted], "admissions under the Denylist")
-	assert.Positive(t, f.unlisted[refused], "refusals by the frozen Denylist")
-	assert.Positive(t, f.packed[admitted], "admissions under packed lists")
-	assert.Positive(t, f.packed[refused], "refusals under packed lists")
+	assert.Positive(t, f.unlisted[frozen], "refusals by the frozen Denylist")
+	assert.Positive(t, f.backdated[admitted], "admissions of backdated updates")
+	assert.Positive(t, f.backdated[frozen], "backdated updates that a freeze refused")
+	assert.Positive(t, f.replacements, "replacement Pods")
+	assert.Greater(t, len(f.shards), 1, "numbers of shards")
 	assert.Positive(t, f.probes[current][admitted], "admissions of current keys")
 	assert.Positive(t, f.probes[kept][admitted], "admissions of the kept key")
 	assert.Positive(t, f.probes[withdrawn][refused], "refusals of withdrawn keys")

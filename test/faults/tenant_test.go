@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http/httptest"
@@ -9,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -29,31 +29,40 @@ type tenant struct {
 	inventory *inventory
 	stats     *stats
 
-	shape  packed.Shape
-	edited editedShard
-	// bothCopiesStruck is set during a round that strikes both the checkpoint and the shards. A new leader may
-	// then find a kept entry in neither, and must refuse its key until the inventory answers.
-	bothCopiesStruck atomic.Bool
+	kind         v1alpha1.ListKind
+	maxStaleness time.Duration
+
+	excuses
+	// frozenSince is when the probes began to meet a freeze that no fault explains. Only they use it.
+	frozenSince time.Time
 }
 
-// The numbers of the tenants whose lists are not plain Allowlists of exact keys.
-const denylistTenant, domainTenant, packedTenant, packedDenylistTenant = 0, 1, 2, 3
+// The numbers of the tenants that differ from an Allowlist of exact keys with a short lease.
+const (
+	denylistTenant = iota
+	domainTenant
+	longTenant
+	longDenylistTenant
+	// calmTenant has a lease that no fault outlasts, so only the deletion of its head or timer may freeze it.
+	calmTenant = tenants - 2
+	// watchedTenant's inventory is in the cluster. It is the last, and all before it have a URL.
+	watchedTenant = tenants - 1
+)
 
-// watchedTenant's inventory is in the cluster. It is the last, and all before it have a URL.
-const watchedTenant = tenants - 1
-
-var packedTenants = []int{packedTenant, packedDenylistTenant}
-
-const shards = 3
+// longTenants have lists that grow to several shards.
+var longTenants = []int{longTenant, longDenylistTenant, calmTenant}
 
 func startTenant(t *testing.T, cluster *harness.Cluster, number int, stats *stats) *tenant {
 	n := &tenant{
-		name: fmt.Sprintf("tenant-%d", number), cluster: cluster, stats: stats,
-		inventory: newInventory(rand.New(rand.NewPCG(*seed, uint64(1+number))), number == denylistTenant || number == packedDenylistTenant, number == domainTenant),
+		name: fmt.Sprintf("tenant-%d", number), cluster: cluster, stats: stats, maxStaleness: maxStaleness,
+		inventory: newInventory(rand.New(rand.NewPCG(*seed, uint64(1+number))), number == denylistTenant || number == longDenylistTenant, number == domainTenant),
+	}
+	if number == calmTenant {
+		n.maxStaleness = time.Hour
 	}
 	server := httptest.NewServer(n.inventory)
 	t.Cleanup(func() { closeServer(server) })
-	m, err := harness.SampleMirror(server.URL, interval, maxStaleness)
+	m, err := harness.SampleMirror(server.URL, interval, n.maxStaleness)
 	require.NoError(t, err)
 	m.Name, m.Spec.OnUnconfirmed.Keep = n.name, []string{n.inventory.entry(keptKey)}
 	if n.inventory.denies {
@@ -62,16 +71,16 @@ func startTenant(t *testing.T, cluster *harness.Cluster, number int, stats *stat
 	} else if n.inventory.domains {
 		m.Spec.Match = v1alpha1.MatchDomain
 	}
-	if slices.Contains(packedTenants, number) {
-		m.Spec.Packed = &v1alpha1.Packed{Shards: shards}
-		m.Spec.Select.Attributes = paddedAttributes
+	if slices.Contains(longTenants, number) {
+		m.Spec.Select.Attributes = ballastedAttributes
 	}
 	if number == watchedTenant {
 		n.readFromCluster(&m.Spec)
 	}
-	n.shape = packed.ShapeOf(m.Spec.List, m.Spec.Packed)
+	n.kind = m.Spec.List.OrDefault()
 	require.NoError(t, cluster.Create(t.Context(), m))
 	require.NoError(t, cluster.CreateNamespace(t.Context(), n.name))
+	require.NoError(t, cluster.Create(t.Context(), harness.Deployment(n.name, storedName, "stored", 0)))
 	n.installRule(t, &m.Spec)
 	return n
 }
@@ -103,9 +112,6 @@ spec:
     match: %[4]s
 `, n.name, harness.NodeClassLabel, spec.List.OrDefault(), spec.Match.OrDefault())
 	}
-	if spec.Packed != nil { // Both rules end with their lookup's fields.
-		rule += "    " + n.shape.String() + "\n"
-	}
 	path := filepath.Join(t.TempDir(), "rule.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(rule), 0o600))
 	require.NoError(t, n.cluster.InstallRule(t.Context(), "--half", "lookup", "--namespaces", n.name, path))
@@ -131,7 +137,7 @@ func repeat(ctx context.Context, f fault, strike func(turn int) error) error {
 	}
 }
 
-// follows returns nil once the mirror is Confirmed, and admission has caught up with a new marker.
+// follows returns nil once the mirror is Confirmed, admission has caught up with a new marker, and the list is in order.
 func (n *tenant) follows(ctx context.Context, withdrawnKey, addedKey string) error {
 	good, bad := n.inventory.value(addedKey), n.inventory.value(withdrawnKey)
 	if n.inventory.denies {
@@ -150,20 +156,20 @@ func (n *tenant) follows(ctx context.Context, withdrawnKey, addedKey string) err
 	if m.Status.State != v1alpha1.StateConfirmed {
 		return fmt.Errorf("%s is not Confirmed: %+v", n.name, m.Status)
 	}
-	return nil
+	return n.isInOrder(ctx)
 }
 
-// awaitRecovery changes each inventory once more, and waits for every tenant to follow.
+// awaitRecovery changes each inventory once more, and waits for every tenant to follow. From then on nothing is excused.
 func awaitRecovery(ctx context.Context, all []*tenant) error {
-	var checks []func() error
-	for _, n := range all {
-		before, after := n.inventory.replaceMarker()
-		checks = append(checks, func() error { return n.follows(ctx, before, after) })
+	errs := make([]error, len(all))
+	var waiting sync.WaitGroup
+	for number, n := range all {
+		waiting.Go(func() {
+			before, after := n.inventory.replaceMarker()
+			errs[number] = harness.Eventually(ctx, func() error { return n.follows(ctx, before, after) })
+			n.excuses.close()
+		})
 	}
-	for _, check := range checks {
-		if err := harness.Eventually(ctx, check); err != nil {
-			return err
-		}
-	}
-	return nil
+	waiting.Wait()
+	return errors.Join(errs...)
 }

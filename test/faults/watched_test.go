@@ -40,7 +40,7 @@ func (n *tenant) keepStored(ctx context.Context) {
 	object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: n.name, Name: "inventory"}}
 	for sleep(ctx, probePause) {
 		i.mu.Lock()
-		keys := slices.Concat([]string{keptKey, i.marker}, i.changing)
+		keys := slices.Concat([]string{keptKey, i.marker}, lastingKeys, i.changing)
 		for _, key := range keys {
 			i.stored[key] = true
 		}
@@ -64,8 +64,8 @@ func (n *tenant) keepStored(ctx context.Context) {
 	}
 }
 
-// startProxy returns a kubeconfig that leads to the API server through the tenant's faults.
-func (n *tenant) startProxy(t *testing.T) string {
+// startProxy returns a kubeconfig that leads to the API server through the tenant's faults and the tripwire.
+func (n *tenant) startProxy(t *testing.T, wire *tripwire) string {
 	target, err := url.Parse(n.cluster.Config.Host)
 	require.NoError(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
@@ -73,6 +73,9 @@ func (n *tenant) startProxy(t *testing.T) string {
 	proxy.Transport, err = rest.TransportFor(n.cluster.Config)
 	require.NoError(t, err)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if wire.holds(r) {
+			panic(http.ErrAbortHandler)
+		}
 		if r.URL.Path != "/api/v1/namespaces/"+n.name+"/configmaps" || !n.spoilRequest(w, r) {
 			proxy.ServeHTTP(w, r)
 		}

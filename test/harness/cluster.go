@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -38,6 +39,8 @@ type Options struct {
 	Nodes bool
 	// Audit has every request's metadata written to AuditLog.
 	Audit bool
+	// Compacts has etcd forget old revisions within a minute, so that a long run of large writes stays within its quota.
+	Compacts bool
 	// WithoutCRDs leaves vapmirror's CRDs out.
 	WithoutCRDs bool
 	// AdmissionConfig is the path of a file that configures the admission plugins.
@@ -54,8 +57,10 @@ type Cluster struct {
 	Directory string
 
 	environment       *envtest.Environment
-	processes         []*Process
 	controllerManager controllerManager
+	// mu guards processes, since a test may start several at once.
+	mu        sync.Mutex
+	processes []*Process
 }
 
 // Root returns the repository's root.
@@ -131,6 +136,9 @@ func (c *Cluster) startServer(options Options) (err error) {
 	// The server would otherwise advertise this machine's outside address.
 	flags.Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
 	flags.Set("shutdown-send-retry-after", "true") // Otherwise an open watch delays a stop by a minute.
+	if options.Compacts {
+		flags.Set("etcd-compaction-interval", "30s")
+	}
 	if options.AdmissionConfig != "" {
 		flags.Set("admission-control-config-file", options.AdmissionConfig)
 	}

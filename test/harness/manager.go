@@ -40,6 +40,9 @@ func (c *Cluster) StartControllerManager() (err error) {
 	return err
 }
 
+// ControllerManager returns the process of kube-controller-manager, or nil while it is stopped.
+func (c *Cluster) ControllerManager() *Process { return c.controllerManager.process }
+
 // StopControllerManager kills kube-controller-manager. No timer ends and no Pod is replaced until it is started again.
 func (c *Cluster) StopControllerManager() {
 	if manager := &c.controllerManager; manager.process != nil {

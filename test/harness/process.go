@@ -44,6 +44,8 @@ func (c *Cluster) Run(program string, args ...string) (*Process, error) {
 		_ = command.Wait() // Being killed is the normal end.
 		close(process.exited)
 	}()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.processes = append(c.processes, process)
 	return process, nil
 }
