@@ -58,6 +58,7 @@ func (s surroundings) correctByHead(m *v1alpha1.InventoryMirror, status *Status)
 	const refusal = "; rendered rules refuse every key outside keep"
 	switch h := s.head; {
 	case !s.readsHead() || s.headErr != nil:
+	case h == nil && s.leaseErr != nil: // With no sign of a controller either, this may be the wrong namespace.
 	case h == nil && !isDeleted(m):
 		status.NarrowsAt, status.Freeze = nil, "the list has no head in "+s.operatorNamespace+"; under Deny, rendered rules refuse all that they match, even replacement Pods"
 		status.freezeFor(reasonHeadMissing, "the list's head is missing")

@@ -2,6 +2,7 @@ package oncall
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -20,6 +21,19 @@ func (c *Client) controllerAbsence(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return absence(lease, c.Now()), nil
+}
+
+// requireOperatorNamespace fails unless the namespace holds the leader's Lease or some list's head. In any other, whoever
+// stands in for the controller would take a list's shards for lost.
+func (c *Client) requireOperatorNamespace(ctx context.Context) error {
+	if _, err := c.controllerAbsence(ctx); err == nil {
+		return nil
+	}
+	heads, err := c.heads(ctx)
+	if err == nil && len(heads) == 0 {
+		return fmt.Errorf("no controller has worked in the namespace %s; give --operator-namespace", c.operatorNamespace)
+	}
+	return err
 }
 
 func absence(lease *coordinationv1.Lease, now time.Time) string {

@@ -140,6 +140,10 @@ func TestAssess(t *testing.T) {
 			s.rendered(headUntil(time.Minute).deleted(0))
 		}, "Narrowed HeadDeleted 1", []string{logs, override, except}},
 		"no head": {func(_ *mirror, s *surroundings) { s.rendered(nil) }, "Narrowed HeadMissing 1", []string{logs, override, except}},
+		"the wrong namespace": {func(_ *mirror, s *surroundings) {
+			s.rendered(nil)
+			s.leaseErr = errors.New("not found")
+		}, "Unknown ControllerUnseen 2", []string{"--operator-namespace"}},
 		"the head can't be seen": {func(_ *mirror, s *surroundings) {
 			s.rendered(nil)
 			s.headErr = errors.New("forbidden")

@@ -78,7 +78,11 @@ func (w Waiter) Wait(ctx context.Context, applied *Applied) (Outcome, error) {
 func (w Waiter) publish(ctx context.Context, applied *Applied) error {
 	ctx, cancel := context.WithTimeout(ctx, max(w.Timeout, time.Minute)) // A long list takes a while, however short the wait for a controller.
 	defer cancel()
-	switch err := w.Publish(ctx, applied.written.Name); {
+	err := w.Client.requireOperatorNamespace(ctx)
+	if err == nil {
+		err = w.Publish(ctx, applied.written.Name)
+	}
+	switch {
 	case apierrors.IsForbidden(err):
 		return fmt.Errorf("only the break-glass group, which has the role %s, may publish in a controller's place (%w)", BreakGlassRole, err)
 	case err != nil:

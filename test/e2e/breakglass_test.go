@@ -83,7 +83,7 @@ func TestBreakGlass(t *testing.T) {
 	c.mustKubectl(t, "", strings.Fields("create clusterrolebinding on-call --clusterrole vapmirror-on-call --user ana")...)
 	kubeconfig, err := c.AddUser("system:serviceaccount:" + harness.OperatorNamespace + ":vapmirror-controller")
 	require.NoError(t, err)
-	flags := []string{"--kubeconfig", kubeconfig, "--leader-elect", "--leader-elect-lease-duration=6s"}
+	flags := []string{"--kubeconfig", kubeconfig, "--configmap-namespaces=", "--leader-elect", "--leader-elect-lease-duration=6s"}
 	controller := c.startController(t, flags...)
 
 	outages := []outage{startOutage(t, c, "short", 3, 4), startOutage(t, c, "long", 4000, 400)}
@@ -136,6 +136,7 @@ func (o outage) testFrozen(t *testing.T) {
 		printed := o.admin.says(t, 2, "override "+o.name+" --for 1h --reason outage "+rest, "the change is stored, but", "the role vapmirror-break-glass")
 		require.NotContains(t, printed, "is in force")
 	}
+	o.admin.says(t, 2, "override "+o.name+" --for 1h --reason outage --timeout 1s --operator-namespace shop --as-group system:masters"+asBreakGlass, "give --operator-namespace")
 	o.waitForTimer(t)
 }
 
