@@ -1,17 +1,17 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -21,15 +21,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
-
-	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-var testScheme, testDecoder = func() (*runtime.Scheme, runtime.Decoder) {
-	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, admissionv1.AddToScheme, v1alpha1.AddToScheme)
-	utilruntime.Must(kinds.AddToScheme(scheme))
-	return scheme, serializer.NewCodecFactory(scheme).UniversalDecoder()
+var testScheme = func() *runtime.Scheme {
+	scheme, err := newScheme()
+	utilruntime.Must(err)
+	return scheme
 }()
 
 // objectID names an object. Its namespace is left out, since no two objects in these tests differ by that alone.
@@ -39,6 +36,11 @@ func (id objectID) String() string { return id.kind + " " + id.name }
 
 func idOf(object client.Object) objectID {
 	return objectID{reflect.TypeOf(object).Elem().Name(), object.GetName()}
+}
+
+// roleOf is idOf without the random end of a generated name, and so is the same in each run of a story.
+func roleOf(object client.Object) objectID {
+	return objectID{idOf(object).kind, cmp.Or(object.GetGenerateName(), object.GetName())}
 }
 
 // snapshot is what the cluster held at one moment. Like the manager's cache under UnsafeDisableDeepCopy, it hands out
@@ -55,10 +57,11 @@ func (s snapshot) Get(_ context.Context, key client.ObjectKey, into client.Objec
 }
 
 func (s snapshot) List(_ context.Context, into client.ObjectList, options ...client.ListOption) error {
-	namespace := (&client.ListOptions{}).ApplyOptions(options).Namespace
+	only := (&client.ListOptions{LabelSelector: labels.Everything()}).ApplyOptions(options)
 	var items []runtime.Object
 	for id, object := range s {
-		if id.kind+"List" == reflect.TypeOf(into).Elem().Name() && (namespace == "" || namespace == object.GetNamespace()) {
+		if id.kind+"List" == reflect.TypeOf(into).Elem().Name() && (only.Namespace == "" || only.Namespace == object.GetNamespace()) &&
+			only.LabelSelector.Matches(labels.Set(object.GetLabels())) {
 			items = append(items, object)
 		}
 	}
@@ -66,8 +69,8 @@ func (s snapshot) List(_ context.Context, into client.ObjectList, options ...cli
 }
 
 func (s snapshot) names() (names []string) {
-	for id := range s {
-		names = append(names, id.String())
+	for _, object := range s {
+		names = append(names, roleOf(object).String())
 	}
 	slices.Sort(names)
 	return names
@@ -83,7 +86,7 @@ type cluster struct {
 
 func newCluster(watch func(client.Object)) *cluster {
 	// The default tracker also manages fields, which the controller doesn't use and which would take most of the time.
-	server := fake.NewClientBuilder().WithScheme(testScheme).WithObjectTracker(clienttesting.NewObjectTracker(testScheme, testDecoder)).
+	server := fake.NewClientBuilder().WithScheme(testScheme).WithObjectTracker(clienttesting.NewObjectTracker(testScheme, serializer.NewCodecFactory(testScheme).UniversalDecoder())).
 		WithGlobalResourceVersionCounter().Build()
 	return &cluster{server: server, objects: snapshot{}, watch: watch}
 }
@@ -111,7 +114,7 @@ type gate func(w write, send func() error) error
 // clientThrough returns a client that reads from a cache, and whose writes pass a gate.
 func (c *cluster) clientThrough(gate gate, cache func() snapshot) client.Client {
 	pass := func(ctx context.Context, verb verb, object client.Object, request func() error) error {
-		return gate(write{verb, idOf(object)}, func() error {
+		return gate(write{verb, roleOf(object)}, func() error {
 			if err := request(); err != nil {
 				return err
 			}
@@ -134,6 +137,9 @@ func (c *cluster) clientThrough(gate gate, cache func() snapshot) client.Client 
 		},
 		Update: func(ctx context.Context, server client.WithWatch, object client.Object, options ...client.UpdateOption) error {
 			return pass(ctx, update, object, func() error { return server.Update(ctx, object, options...) })
+		},
+		Patch: func(ctx context.Context, server client.WithWatch, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+			return pass(ctx, update, object, func() error { return server.Patch(ctx, object, patch, options...) })
 		},
 		Delete: func(ctx context.Context, server client.WithWatch, object client.Object, options ...client.DeleteOption) error {
 			return pass(ctx, remove, object, func() error { return server.Delete(ctx, object, options...) })

@@ -19,16 +19,11 @@ type division struct {
 	err error
 }
 
-// divide returns a list's division, which is the first of the known ones that suits. Those may be nil.
-func divide(content param.Content, previous param.Layout, known ...*division) *division {
+// divider makes a division. Tests have one that spreads a few entries over several shards.
+type divider func(content param.Content, previous param.Layout) *division
+
+func newDivision(content param.Content, previous param.Layout) *division {
 	content.Kind, content.Match = content.Kind.OrDefault(), content.Match.OrDefault()
-	for _, d := range known {
-		if d != nil && (d.layout == previous || d.previous == previous) && d.Kind == content.Kind && d.Match == content.Match && mirror.Equal(d.Entries, content.Entries) {
-			same := *d
-			same.Entries = content.Entries // So that the other copy can be freed, and the next comparison is quick.
-			return &same
-		}
-	}
 	d := &division{Content: content, previous: previous, isLong: !mirror.FitsOneObject(content.Kind, content.Match, content.Entries)}
 	d.layout, d.shards, d.err = content.Divide(previous)
 	for _, shard := range d.shards {
@@ -37,15 +32,28 @@ func divide(content param.Content, previous param.Layout, known ...*division) *d
 	return d
 }
 
+// unlessKnown divides a list, unless one of the known divisions suits. Those may be nil.
+func (divide divider) unlessKnown(content param.Content, previous param.Layout, known ...*division) *division {
+	for _, d := range known {
+		if d != nil && (d.layout == previous || d.previous == previous) &&
+			d.Kind == content.Kind && d.Match == content.Match.OrDefault() && mirror.Equal(d.Entries, content.Entries) {
+			same := *d
+			same.Entries = content.Entries // So that the other copy can be freed, and the next comparison is quick.
+			return &same
+		}
+	}
+	return divide(content, previous)
+}
+
 // divideDecision works out the shards of the decision's list. If that has outgrown them, it changes the decision.
-func (p *plan) divideDecision() {
+func (p *plan) divideDecision(divide divider) {
 	previous := p.previousLayout()
-	p.division = divide(p.content(), previous, p.memo.division, p.polls.division, p.memo.unfit)
+	p.division = divide.unlessKnown(p.content(), previous, p.memo.division, p.polls.division, p.memo.unfit)
 	p.memo.unfit = nil
 	if p.division.err != nil && p.input.Stored != nil && !mirror.Equal(p.division.Entries, p.input.Stored.Entries) {
 		p.memo.unfit = p.division
 		p.decision = mirror.DecideUnfit(p.input, p.division.Entries, p.division.err)
-		p.division = divide(p.content(), previous, p.memo.division)
+		p.division = divide.unlessKnown(p.content(), previous, p.memo.division)
 	}
 	p.memo.division = p.division
 }

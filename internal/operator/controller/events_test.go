@@ -5,9 +5,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
 // requireEvents checks the Events since it was last called, each against a regular expression.
@@ -21,7 +18,7 @@ func (w *world) requireEvents(patterns ...string) {
 }
 
 func TestEvents(t *testing.T) {
-	for _, f := range []form{allowlist, packedAllowlist} {
+	for _, f := range []form{allowlist, longAllowlist} {
 		t.Run(f.name, func(t *testing.T) {
 			inWorld(t, func(w *world) {
 				f.apply(w)
@@ -39,15 +36,16 @@ func TestEvents(t *testing.T) {
 				w.approve("b", "c")
 				w.requireEvents(`^Updated: .*; added: "c"; withdrawn: "a"$`)
 
-				w.delete(listObjects(&w.spec)[0])
-				w.requireEvents(`^Restored: `)
+				w.delete(firstShardID)
+				w.requireEvents(`^Restored: .* a shard`)
+				if !w.isLong {
+					w.delete(w.listID())
+					w.requireEvents(`^Restored: .* the Allowlist; added: "b", "c", "kept"$`)
+				}
 				w.delete(checkpointID)
 				w.requireEvents(`^CheckpointRebuilt: `)
 
-				until := v1alpha1.Override{Until: metav1.NewTime(time.Now().Add(5 * time.Second)), Reason: "a hotfix", By: "ana"}
-				w.edit(func(spec *v1alpha1.InventoryMirrorSpec) {
-					spec.Exceptions = []v1alpha1.Exception{{Key: "d", Kind: "Deployment", Namespace: "shop", Name: "web", Override: until}}
-				})
+				w.except(5 * time.Second)
 				w.requireEvents(`^ExceptionBegan: "d" for Deployment shop/web until .*: a hotfix \(by ana\)$`)
 				w.wait(5 * time.Second)
 				w.requireEvents(`^ExceptionEnded: "d"`)
@@ -70,6 +68,7 @@ func TestEvents(t *testing.T) {
 func TestAnOrphanSaysWhenItNarrows(t *testing.T) {
 	inWorld(t, func(w *world) {
 		confirmed(w)
+		w.bind(lookupID)
 		w.events = nil
 		w.delete(mirrorID)
 		w.requireEvents()

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -43,13 +44,30 @@ type fault struct {
 	before snapshot
 	// retries counts the reconciles that a lock has failed.
 	retries int
+	// successorApproves, if set, is the answer that a deposed leader's successor gets.
+	successorApproves []string
+	// afterStaleWrite is what the cluster held once the deposed leader had sent the write at which it hung.
+	afterStaleWrite snapshot
 	// leftBySuccessor is what admission read just before a deposed leader went on.
-	leftBySuccessor map[objectID]param
+	leftBySuccessor map[objectID]verdicts
 }
 
 // locks reports whether an object can't be written at present. The fault may be nil.
 func (f *fault) locks(id objectID) bool {
 	return f != nil && f.fired && f.failure == locked && f.write.object == id
+}
+
+// locksParam reports whether a lock may keep a param from refusing. Any shard can refuse for a head that is locked.
+func (f *fault) locksParam(id objectID) bool {
+	return f.locks(id) || id == lookupID && f != nil && f.locks(f.write.object) && strings.HasPrefix(f.write.object.name, testName+"-shard-")
+}
+
+// locksTimer reports whether a lock may keep a timer from ending with its list.
+func (f *fault) locksTimer() bool { return f.locks(timerID) || f.locks(headID) }
+
+// refusedTimer reports whether a write of the timer was refused. The head is then written regardless.
+func (f *fault) refusedTimer() bool {
+	return f != nil && f.fired && f.failure == refused && f.write.object == timerID
 }
 
 // backoff is the pause after a failed reconcile. Under a lock it grows far beyond the controller's, to save the test's time.
@@ -73,11 +91,14 @@ func (w *world) attempt(p *process, attempted write, send func() error) error {
 		return errInjected
 	}
 	w.writes = append(w.writes, attempted)
+	if w.refuse != nil && w.refuse(attempted) != nil {
+		return w.refuse(attempted)
+	}
 	sendAndCheck := func() error {
 		before := w.objects
 		err := send()
-		if err == nil {
-			w.requireSafe(attempted, before)
+		if err == nil && !w.isUnchecked {
+			w.requireSafe(attempted, before, p != w.leader && p.staleCache != nil)
 		}
 		return err
 	}
@@ -104,13 +125,18 @@ func (w *world) attempt(p *process, attempted write, send func() error) error {
 		p.staleCache = w.objects
 		time.Sleep(time.Second)
 		w.replaceLeader()
-		if len(w.approved) > 2 {
+		switch {
+		case f.successorApproves != nil:
+			w.approve(f.successorApproves...)
+		case len(w.approved) > 2:
 			w.approve(w.approved[1])
-		} else {
+		default:
 			w.approve("b") // There is nothing to withdraw yet.
 		}
 		f.leftBySuccessor = w.params(w.objects)
-		return sendAndCheck()
+		err := sendAndCheck()
+		f.afterStaleWrite = w.objects
+		return err
 	}
 	return errInjected
 }
@@ -121,9 +147,10 @@ func (w *world) recoverFromFault(p *process) {
 	case p.crashed:
 		w.replaceLeader()
 		w.poll()
-	case p.staleCache != nil:
+	case p != w.leader && p.staleCache != nil:
 		w.reconcile(p, mirrorRequest)
 		w.reconcile(p, configMapRequest)
+		w.wait(time.Second) // The successor removes what was added, which could only refuse more.
 		for id, p := range w.params(w.objects) {
 			require.Equal(w.t, w.fault.leftBySuccessor[id], p, "a deposed leader undid its successor's write of %s", id)
 		}

@@ -139,7 +139,14 @@ func (w *publisher) putHead(ctx context.Context, state *list.Spec, timer *batchv
 	}
 	head := mended(found, wanted)
 	head.Data = wanted.Data
-	return w.rewrite(ctx, param.RoleHead, found, head, len(w.current.heads) > 1)
+	replaced := versions(slices.DeleteFunc(slices.Clone(w.current.heads), func(other *corev1.ConfigMap) bool { return other == found }))
+	for _, spare := range w.current.timers {
+		if spare != timer {
+			replaced = append(replaced, spare.Name)
+		}
+	}
+	fence(head, replaced)
+	return w.rewrite(ctx, param.RoleHead, found, head)
 }
 
 // releaseHeadsBut releases every head but one, which may be nil.

@@ -3,35 +3,42 @@ package controller
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
 // requireSafe runs after each write that takes effect. A process can die at any of these moments, so what holds here
-// holds after any crash.
-func (w *world) requireSafe(done write, before snapshot) {
+// holds after any crash. A deposed leader may refuse too much, until its successor has removed what it added.
+func (w *world) requireSafe(done write, before snapshot, isDeposed bool) {
 	if done.verb == updateStatus {
 		w.requireTruthfulStatus(before[mirrorID].(*v1alpha1.InventoryMirror).Status)
 		return
 	}
-	checkpoint := w.objects.checkpoint()
-	if checkpoint != nil && checkpoint.Entries == nil && (done.object == checkpointID || before.checkpoint().Entries != nil) {
+	checkpoint, isRemoval := w.objects.checkpoint(), w.isUnwanted()
+	if checkpoint != nil && checkpoint.Entries == nil && (done.object == checkpointID || before.checkpoint().Entries != nil) && !isRemoval {
 		w.t.Fatalf("%s: the checkpoint names a part that is missing", done)
 	}
-	was, is, limit := w.param(before, done.object), w.param(w.objects, done.object), w.allowedBy(checkpoint)
-	if done.object == checkpointID {
+	id := done.object
+	if id == headID || strings.HasPrefix(id.name, testName+"-shard-") || id == timerID {
+		id = lookupID
+		w.requireSoundParams(done, before, isRemoval, isDeposed)
+	}
+	was, is, limit := w.param(before, id), w.param(w.objects, id), w.allowedBy(checkpoint)
+	if id == checkpointID {
 		was, is = w.allowedBy(before.checkpoint()), limit // A later leader would publish it, so it is judged like a param.
 	}
 	for key, until := range is {
 		switch {
-		case until.IsZero():
-		case until.After(limit[key]) && until.After(was[key]):
+		case until.IsZero(), was != nil && !until.After(was[key]):
+		case until.After(limit[key]):
 			w.t.Fatalf("%s: %q is admitted until %s, and the checkpoint allows it until %s", done, key, until, limit[key])
 		case until.After(w.confirmedUntil(key)):
 			w.t.Fatalf("%s: %q is admitted until %s, and was confirmed until %s", done, key, until, w.confirmedUntil(key))
@@ -39,8 +46,8 @@ func (w *world) requireSafe(done write, before snapshot) {
 			w.t.Fatalf("%s: %q was withdrawn, and is admitted again", done, key)
 		}
 	}
-	if done.verb == remove && done.object != configMapID && !slices.Contains(w.bound, done.object) {
-		return // No policy reads it.
+	if isDeposed && done.verb == create || isRemoval || done.verb == remove && id == w.listID() && !w.isBound(id) {
+		return
 	}
 	for _, key := range was.admitted() {
 		if w.shouldAdmit(key) && !is[key].After(time.Now()) {
@@ -49,8 +56,35 @@ func (w *world) requireSafe(done write, before snapshot) {
 	}
 }
 
+// isUnwanted reports whether the list has neither a mirror nor a rule.
+func (w *world) isUnwanted() bool { return w.objects[mirrorID] == nil && len(w.rules) == 0 }
+
+// requireSoundParams checks what the head, the shards and the timer promise each other.
+func (w *world) requireSoundParams(done write, before snapshot, isRemoval, isDeposed bool) {
+	was, is := before.published(), w.objects.published()
+	if len(was.heads) > 0 && len(is.heads) == 0 && !isRemoval && w.spec.OnUnconfirmed.Action != v1alpha1.ActionDelete {
+		w.t.Fatalf("%s: no head is left", done)
+	}
+	if len(was.shards) > 0 && len(is.shards) == 0 && !isRemoval {
+		w.t.Fatalf("%s: no shard is left", done)
+	}
+	for _, key := range w.unjudged(w.objects) {
+		require.Contains(w.t, w.unjudged(before), key, "%s: no shard judges a key that the head admits", done)
+	}
+	head := is.liveHead()
+	if head == nil {
+		return
+	}
+	if exceptions := is.exceptionsOfEveryShard(); exceptions != "" && len(is.heads) == 1 && !isDeposed {
+		require.Contains(w.t, head.Annotations[v1alpha1.ExceptionsAnnotation], exceptions, "%s: the shards honour an exception that the head doesn't check", done)
+	}
+	if end, runs := is.timerEnd(); runs && !isDeposed && !w.fault.locksTimer() && !w.fault.refusedTimer() {
+		require.LessOrEqual(w.t, timestamp(metav1.NewTime(end)), head.Annotations[v1alpha1.NotAfterAnnotation], "%s: the timer ends later than the head promises", done)
+	}
+}
+
 // allowedBy returns the most that may be published under a checkpoint, or nil if there is none.
-func (w *world) allowedBy(checkpoint *v1alpha1.Checkpoint) param {
+func (w *world) allowedBy(checkpoint *v1alpha1.Checkpoint) verdicts {
 	if checkpoint == nil || checkpoint.Entries == nil {
 		return nil
 	}
@@ -59,7 +93,7 @@ func (w *world) allowedBy(checkpoint *v1alpha1.Checkpoint) param {
 		return lists(checkpoint.Entries)(key) != (checkpoint.List == v1alpha1.KindDenylist) &&
 			(!checkpoint.Narrowed || overridden || slices.Contains(checkpoint.Kept, key))
 	}
-	return newParam(testKeys, later(checkpoint.ValidUntil.Time, w.overrideEnd()), admits, w.keeps)
+	return newVerdicts(testKeys, later(checkpoint.ValidUntil.Time, w.overrideEnd()), admits, w.keeps)
 }
 
 func (w *world) keeps(key string) bool {
@@ -95,12 +129,23 @@ func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, 
 // requireNothingOverdue runs whenever the controller is idle. An object that can be written must have every withdrawal,
 // and be narrowed once the lease has ended, whatever has become of the other writes.
 func (w *world) requireNothingOverdue() {
+	if w.isUnchecked || w.isUnwanted() {
+		return
+	}
 	for id, p := range w.params(w.objects) {
 		for key, until := range p {
-			if !until.IsZero() && !w.shouldAdmit(key) && !w.fault.locks(id) {
+			if !until.IsZero() && !w.shouldAdmit(key) && !w.fault.locksParam(id) {
 				w.t.Fatalf("%s still has %q, which is withdrawn or past its lease", id, key)
 			}
 		}
+	}
+	published := w.objects.published()
+	if head := published.liveHead(); head != nil && !w.fault.locksTimer() && !w.fault.refusedTimer() && !w.withoutKubernetes {
+		var endsAt string
+		if end, runs := published.timerEnd(); runs {
+			endsAt = timestamp(metav1.NewTime(end))
+		}
+		require.Equal(w.t, head.Annotations[v1alpha1.NotAfterAnnotation], endsAt, "when the timer ends")
 	}
 }
 
@@ -113,9 +158,9 @@ func (w *world) requireTruthfulStatus(previous v1alpha1.InventoryMirrorStatus) {
 		require.Equal(w.t, checkpoint.ValidUntil, summary.ValidUntil, "status.checkpoint has a lease that wasn't stored")
 	}
 	if status.Revision != "" && status.Revision != previous.Revision {
-		published := []string{w.publishedRevision(w.objects)}
+		published := w.publishedRevisions(w.objects)
 		if w.fault != nil && w.fault.failure == replyLost { // The controller can't know that the write took effect.
-			published = append(published, w.publishedRevision(w.fault.before))
+			published = append(published, w.publishedRevisions(w.fault.before)...)
 		}
 		require.Contains(w.t, published, status.Revision, "status.revision is that of a list that wasn't published")
 	}
@@ -144,7 +189,10 @@ func (w *world) requireTruthfulStatus(previous v1alpha1.InventoryMirrorStatus) {
 
 // requireInForce requires that every policy admits these keys, and no others.
 func (w *world) requireInForce(keys []string) {
-	read := slices.Concat(listObjects(&w.spec), w.bound)
+	read := []objectID{lookupID}
+	if !w.isLong {
+		read = append(read, w.listID())
+	}
 	if w.spec.ConfigMap != nil {
 		read = append(read, configMapID)
 	}

@@ -27,8 +27,9 @@ type memo struct {
 	// division is the last one of the list, and unfit the last that failed. Either may be nil.
 	division, unfit *division
 	digests         map[types.UID]string
-	// made holds the names of the shards that this process made.
-	made sets.Set[string]
+	// made holds the names of the shards that this process made or claimed.
+	made        sets.Set[string]
+	missingHead []string
 	// published is the list that this process last published, and generation is the mirror's at that time. Events are
 	// worked out against it, since decoding shards would be slow.
 	published  *list.Spec

@@ -47,7 +47,7 @@ func PublishOnce(ctx context.Context, config *rest.Config, namespace, mirror str
 func newOnce(direct client.Client, clock *serverclock.Clock, namespace string) *reconciler {
 	return &reconciler{
 		client: direct, live: direct, clock: clock, namespace: namespace, configMapNamespaces: []string{allNamespaces},
-		events: &events.FakeRecorder{}, observer: noPolls{}, interner: &interner{}, isStandIn: true,
+		events: &events.FakeRecorder{}, observer: noPolls{}, interner: &interner{}, divider: newDivision, isStandIn: true,
 	}
 }
 

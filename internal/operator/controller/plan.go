@@ -79,7 +79,7 @@ func (r *reconciler) plan(ctx context.Context, name string, from freshness) (*pl
 		p.decide()
 	}
 	if p.hasParams {
-		p.divideDecision()
+		p.divideDecision(r.divider)
 		p.planState()
 		p.checkTimers()
 	}
@@ -129,9 +129,10 @@ func (p *plan) next() time.Time {
 	return p.wake
 }
 
-func (p *plan) upToDate(ctx context.Context) bool {
+// upToDate leaves out the head, the shards and the timer. See paramsUpToDate.
+func (p *plan) upToDate() bool {
 	return p.checkpointUpToDate() && p.listUpToDate(p.plain) && p.otherKind.listUpToDate(p.otherKind.decision.List) &&
-		len(p.endedShards)+len(p.leftovers()) == 0 && p.configMapUpToDate(p.decision.List) && p.paramsUpToDate(ctx) &&
+		len(p.endedShards)+len(p.leftovers()) == 0 && p.configMapUpToDate(p.decision.List) &&
 		(p.mirror == nil || equality.Semantic.DeepEqual(p.mirror.Status, p.status(p.decision.List, nil)))
 }
 

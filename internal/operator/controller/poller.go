@@ -179,7 +179,7 @@ type fitCheck struct {
 
 func (c *fitCheck) check(entries v1alpha1.Entries, previous param.Layout) error {
 	if c.division == nil || !mirror.Same(c.division.Entries, entries) {
-		divided := divide(param.Content{Kind: c.spec.List, Match: c.spec.Match, Entries: entries}, previous)
+		divided := newDivision(param.Content{Kind: c.spec.List, Match: c.spec.Match, Entries: entries}, previous)
 		err := cmp.Or(divided.err, mirror.CheckConfigMap(c.spec.ConfigMap, entries))
 		c.division, c.err = divided, err // This comes last, so that a check that panics isn't remembered as passed.
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/cluster/serverclock"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 )
 
 var (
@@ -23,6 +24,7 @@ var (
 // when the real one would, so a deadline or a retry that it doesn't ask for never comes.
 type process struct {
 	*reconciler
+	pollers *pollers
 	// due says when each request is next reconciled.
 	due map[reconcile.Request]time.Time
 	// staleCache is nil while the process's cache is current.
@@ -43,9 +45,10 @@ func (w *world) newProcess() *process {
 	ended, end := context.WithCancel(w.ctx())
 	end()
 	clock := &serverclock.Clock{}
+	p.pollers = &pollers{clock: clock, metrics: newMetrics(nil, nil, clock), interner: &interner{}, lifetime: ended, byName: map[string]*poller{}}
 	p.reconciler = &reconciler{
-		client: w.clientThrough(gate, cache), live: w.admin, events: w, clock: clock, version: &serverVersion{},
-		pollers:   &pollers{clock: clock, metrics: newMetrics(nil, nil, clock), interner: &interner{}, lifetime: ended, byName: map[string]*poller{}},
+		client: w.clientThrough(gate, cache), live: w.admin, events: w, clock: clock, observer: p.pollers, interner: p.pollers.interner,
+		divider:   func(content param.Content, previous param.Layout) *division { return w.divider(content, previous) },
 		namespace: v1alpha1.DefaultNamespace, configMapNamespaces: []string{allNamespaces},
 	}
 	return p
@@ -93,14 +96,22 @@ const maxReconciles = 100
 func (w *world) wait(d time.Duration) {
 	end := time.Now().Add(d)
 	for range maxReconciles {
-		p := w.leader
-		request, found := p.next(later(end, time.Now())) // A change of leader takes time of its own.
+		w.runKubernetes()
+		p, by := w.leader, later(end, time.Now()) // A change of leader takes time of its own.
+		request, found := p.next(by)
+		if fires, has := w.nextTimerEnd(); has && !fires.After(by) && (!found || fires.Before(p.due[request])) {
+			time.Sleep(time.Until(fires))
+			continue
+		}
 		if !found {
 			time.Sleep(time.Until(end))
 			w.requireNothingOverdue()
 			return
 		}
 		time.Sleep(time.Until(p.due[request]))
+		if w.timersWin {
+			w.runKubernetes()
+		}
 		w.reconcile(p, request)
 		w.recoverFromFault(p)
 	}

@@ -2,16 +2,19 @@ package controller
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/input/cluster/serverclock"
 	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
@@ -30,13 +33,22 @@ import (
 // first writes those that take its place, and every write is a compare-and-swap. Of two writers that each rely on what
 // the other releases, one then meets a conflict.
 
-// touchedAnnotation lets a write change an object that needs no other change. The API server would skip that write.
-const touchedAnnotation = "vapmirror.io/touched"
+// fenceAnnotation makes such a write a change, since the API server would skip one that isn't. Its value is a digest of
+// the versions that are to be released, so a release that keeps failing doesn't have the write repeated.
+const fenceAnnotation = "vapmirror.io/fence"
+
+// fence marks an object as written after those versions were read. With none, it does nothing.
+func fence(object *corev1.ConfigMap, after []string) {
+	if len(after) > 0 {
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, fenceAnnotation, fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.Join(after, " ")))))
+	}
+}
 
 // publisher writes a plan's head, shards and timer.
 type publisher struct {
 	*plan
 	*writer
+	clock *serverclock.Clock
 	// current is what the plan found, after the writes so far.
 	current objects
 	// contents and digests are those of the shards that the list should have. wanted holds those shards, or nil for a missing one.
@@ -45,22 +57,22 @@ type publisher struct {
 	wanted   []*corev1.ConfigMap
 }
 
-func (p *plan) newPublisher(w *writer) *publisher {
+func (r *reconciler) newPublisher(p *plan, w *writer) *publisher {
 	d := p.division
 	if d.err != nil {
-		d = divide(param.Content{Kind: d.Kind, Match: d.Match}, param.Layout{}) // The state refuses every key.
+		d = newDivision(param.Content{Kind: d.Kind, Match: d.Match}, param.Layout{}) // The state refuses every key.
 	}
 	return &publisher{
-		plan: p, writer: w, contents: d.shards, digests: d.digests, wanted: make([]*corev1.ConfigMap, len(d.shards)),
+		plan: p, writer: w, clock: r.clock, contents: d.shards, digests: d.digests, wanted: make([]*corev1.ConfigMap, len(d.shards)),
 		current: objects{heads: slices.Clone(p.heads), shards: slices.Clone(p.shards), timers: slices.Clone(p.timers)},
 	}
 }
 
-func (p *plan) paramsUpToDate(ctx context.Context) bool {
+func (r *reconciler) paramsUpToDate(ctx context.Context, p *plan) bool {
 	if !p.hasParams {
 		return true
 	}
-	dryRun := p.newPublisher(&writer{writeLog: &p.memo.writeLog})
+	dryRun := r.newPublisher(p, &writer{writeLog: &p.memo.writeLog})
 	err := errors.Join(dryRun.addShards(ctx), dryRun.finish(ctx, true), dryRun.removeSpareTimers(ctx))
 	return err == nil && !dryRun.tried
 }
@@ -157,13 +169,10 @@ func mended(found, wanted *corev1.ConfigMap) *corev1.ConfigMap {
 	return object
 }
 
-// rewrite replaces a head or a shard by a changed copy, and returns what is then stored. With touch it writes even if nothing differs.
-func (w *publisher) rewrite(ctx context.Context, role param.Role, found, object *corev1.ConfigMap, touch bool) (*corev1.ConfigMap, error) {
+// rewrite replaces a head or a shard by a changed copy, and returns what is then stored.
+func (w *publisher) rewrite(ctx context.Context, role param.Role, found, object *corev1.ConfigMap) (*corev1.ConfigMap, error) {
 	if equality.Semantic.DeepEqual(found.ObjectMeta, object.ObjectMeta) && (role == param.RoleShard || maps.Equal(found.Data, object.Data)) {
-		if !touch {
-			return found, nil
-		}
-		metav1.SetMetaDataAnnotation(&object.ObjectMeta, touchedAnnotation, found.ResourceVersion)
+		return found, nil
 	}
 	// This clears them. They name every key of data, and Kubernetes 1.30 converts them for each request that it judges.
 	object.ManagedFields = []metav1.ManagedFieldsEntry{{}}

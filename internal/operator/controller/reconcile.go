@@ -25,6 +25,7 @@ type reconciler struct {
 	observer observer
 	interner *interner
 	probe    *timerProbe
+	divider  divider
 	memos    memos
 	// isStandIn says that this is PublishOnce, which knows less than the controller and may have fewer rights.
 	isStandIn bool
@@ -44,7 +45,7 @@ type observer interface {
 // read of the checkpoint: a cache may lag, and after a pause it may lag behind a successor.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	p, err := r.plan(ctx, request.Name, allCached)
-	if err == nil && p.upToDate(ctx) {
+	if err == nil && p.upToDate() && r.paramsUpToDate(ctx, p) {
 		r.noteStored(p)
 		p.notePublished(p.decision.List)
 	} else if err == nil || errors.Is(err, errNotFresh) {
@@ -81,7 +82,7 @@ func (r *reconciler) apply(ctx context.Context, p *plan) error {
 	var params *publisher
 	var paramsErr error
 	if p.hasParams {
-		params = p.newPublisher(w)
+		params = r.newPublisher(p, w)
 		paramsErr = params.addShards(ctx)
 	}
 	if isWriteConflict(paramsErr) {
@@ -134,7 +135,11 @@ func (r *reconciler) apply(ctx context.Context, p *plan) error {
 
 // unstoredList returns what is in force of the decision's list while its checkpoint can't be stored.
 func (p *plan) unstoredList() *list.Spec {
-	restricted := mirror.Restrict(p.kind, p.lastPublished(), p.decision.List, p.now)
+	published := p.lastPublished()
+	if published == nil {
+		published = p.listInShards()
+	}
+	restricted := mirror.Restrict(p.kind, published, p.decision.List, p.now)
 	if restricted == nil && p.decision.List != nil { // Otherwise the ConfigMap would be deleted, and its readers might then admit every key.
 		return mirror.RefuseAll(p.kind, p.decision.List)
 	}

@@ -59,11 +59,11 @@ func (w *world) play(s story, f form, injected *fault) []write {
 	if injected != nil {
 		require.True(w.t, injected.fired, "the write never came")
 		w.fault = nil
-		if injected.retries > 0 { // The next retry comes within maxBackoff.
+		if injected.failure == locked { // The next retry comes within a second or two.
 			w.leader.due[mirrorRequest], w.leader.due[configMapRequest] = time.Now(), time.Now()
 		}
 	}
-	w.wait(time.Second)
+	w.wait(timerRetry)
 
 	writes := w.writes
 	w.reconcile(w.leader, mirrorRequest)
@@ -75,7 +75,7 @@ func (w *world) play(s story, f form, injected *fault) []write {
 // result is where a story has led.
 type result struct {
 	objects []string
-	params  map[objectID]param
+	params  map[objectID]verdicts
 	status  []string
 }
 

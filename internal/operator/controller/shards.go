@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"time"
@@ -36,7 +37,7 @@ func (p *plan) settledShards() []*corev1.ConfigMap {
 func (w *publisher) addShards(ctx context.Context) (err error) {
 	if len(w.current.heads) > 0 && len(w.selected(w.current.shards)) == 0 {
 		// With no shard at all, the API server refuses. After the first of several, it would admit the keys of the others.
-		empty := divide(param.Content{Kind: w.kind, Match: w.state.Match}, param.Layout{}).shards[0]
+		empty := newDivision(param.Content{Kind: w.kind, Match: w.state.Match}, param.Layout{}).shards[0]
 		if _, err := w.addShard(ctx, empty, mirror.RestrictLease(nil, w.state, w.now), stopgap); err != nil {
 			return err
 		}
@@ -47,12 +48,22 @@ func (w *publisher) addShards(ctx context.Context) (err error) {
 		if shard == nil {
 			shard, shardErr = w.addShard(ctx, w.contents[i], w.state, w.decision.AnsweredAt.UTC().Format(time.RFC3339Nano))
 		} else if w.needsParts() && !w.isPart(shard) && !w.memo.made.Has(shard.Name) {
-			// The checkpoint is about to name it, and another process may be about to release it.
-			shard, shardErr = w.rewrite(ctx, param.RoleShard, shard, shard.DeepCopy(), true)
+			shard, shardErr = w.claim(ctx, shard)
 		}
 		w.wanted[i], err = shard, firstFailure(err, shardErr)
 	}
 	return err
+}
+
+// claim writes a shard that the checkpoint is about to name, since another process may be about to release it.
+func (w *publisher) claim(ctx context.Context, shard *corev1.ConfigMap) (*corev1.ConfigMap, error) {
+	claimed := shard.DeepCopy()
+	fence(claimed, versions([]*corev1.ConfigMap{shard}))
+	claimed, err := w.rewrite(ctx, param.RoleShard, shard, claimed)
+	if err == nil {
+		w.memo.made.Insert(shard.Name)
+	}
+	return claimed, err
 }
 
 // findShard returns a shard with that content which can stay, or nil.
@@ -93,14 +104,17 @@ func (w *publisher) settleShards(ctx context.Context, state *list.Spec, isStored
 	if !slices.Contains(w.wanted, nil) {
 		spent = slices.DeleteFunc(slices.Clone(w.current.shards), func(shard *corev1.ConfigMap) bool { return !w.isSpent(shard, isStored) })
 	}
-	// A list with no head may be one whose shards another process is removing.
-	needsHead := len(w.current.heads) == 0 && w.decision.List != nil
 	for _, shard := range w.selected(w.current.shards) {
-		if !slices.Contains(spent, shard) && !isStopgap(shard) {
-			touch := slices.Contains(w.wanted, shard) && (needsHead || slices.ContainsFunc(spent, func(old *corev1.ConfigMap) bool { return mayShareKeys(old, shard) }))
-			_, shardErr := w.rewrite(ctx, param.RoleShard, shard, w.withState(shard, state, isStored), touch)
-			err = firstFailure(err, shardErr)
+		if slices.Contains(spent, shard) || isStopgap(shard) {
+			continue
 		}
+		settled := w.withState(shard, state, isStored)
+		if slices.Contains(w.wanted, shard) {
+			replaced := slices.DeleteFunc(slices.Clone(spent), func(old *corev1.ConfigMap) bool { return !mayShareKeys(old, shard) })
+			fence(settled, append(versions(replaced), w.missingHead()...))
+		}
+		_, shardErr := w.rewrite(ctx, param.RoleShard, shard, settled)
+		err = firstFailure(err, shardErr)
 	}
 	if err != nil {
 		return err
@@ -109,6 +123,17 @@ func (w *publisher) settleShards(ctx context.Context, state *list.Spec, isStored
 		err = firstFailure(err, w.release(ctx, param.RoleShard, &w.current.shards, shard))
 	}
 	return err
+}
+
+// missingHead returns a version of its own for each time that a list is found to lack its head. Another process may then be
+// removing the shards, and must not go on once there is a head again.
+func (w *publisher) missingHead() []string {
+	if len(w.current.heads) > 0 || w.decision.List == nil {
+		w.memo.missingHead = nil
+	} else if w.memo.missingHead == nil {
+		w.memo.missingHead = []string{rand.Text()}
+	}
+	return w.memo.missingHead
 }
 
 func mayShareKeys(a, b *corev1.ConfigMap) bool {

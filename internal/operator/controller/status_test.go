@@ -1,7 +1,7 @@
 package controller
 
 import (
-	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
+	"github.com/vapmirror/vapmirror/internal/rule"
 )
 
 // pollerSees changes what the leader's poller has seen.
@@ -31,7 +35,26 @@ func (w *world) lock(id objectID) {
 func (w *world) bindWith(id objectID, change func(*policy, *binding)) {
 	p, b := ruleReading(id)
 	change(p, b)
-	require.NoError(w.t, errors.Join(w.admin.Create(w.ctx(), p), w.admin.Create(w.ctx(), b)))
+	w.install(p, b)
+	w.wait(time.Second)
+}
+
+// bindRendered installs a rendered lookup, without the bindings of these names.
+func (w *world) bindRendered(without ...string) {
+	parsed, err := rule.Parse(manifest.Parse("rule.yaml", []byte(`
+apiVersion: vapmirror.io/v1alpha1
+kind: SplitRule
+metadata: {name: r}
+spec:
+  match: {workloads: true}
+  keys: variables.images
+  lookup: {mirror: `+testName+`}`))[0], kinds.Newest)
+	require.NoError(w.t, err)
+	bound := parsed.Render(rule.Options{OperatorNamespace: v1alpha1.DefaultNamespace})[0]
+	w.install(bound.Policy, slices.DeleteFunc(bound.Bindings, func(b *binding) bool { return slices.Contains(without, b.Name) })...)
+	keepAlive, b := ruleReading(objectID{"ConfigMap", "keep-alive"})
+	b.Labels = map[string]string{v1alpha1.KeepAliveLabel: "true"}
+	w.install(keepAlive, b)
 	w.wait(time.Second)
 }
 
@@ -78,7 +101,9 @@ func TestConditions(t *testing.T) {
 		"a spec that can't be polled": {
 			func(w *world) {
 				confirmed(w)
-				w.pollerSees(func(results *pollResults) { results.Record(mirror.Poll{}, errMayNotPack) })
+				w.pollerSees(func(results *pollResults) {
+					results.Record(mirror.Poll{}, pollerr.Errorf(pollerr.InvalidSpec, "in a test"))
+				})
 			},
 			v1alpha1.StateStale, conditions{"Ready": "False InvalidSpec", "Stalled": "True InvalidSpec"},
 		},
@@ -107,7 +132,7 @@ func TestConditions(t *testing.T) {
 			v1alpha1.StateNarrowed, conditions{"Overridden": "False SourceChanged"},
 		},
 		"a list that can't be written": {
-			func(w *world) { confirmed(w); w.bind(); w.lock(list); w.approve("b") },
+			func(w *world) { confirmed(w); w.bind(list); w.lock(list); w.approve("b") },
 			v1alpha1.StateUnpublished, conditions{"Ready": "False PublishFailed", "FailClosed": "False PublishFailed"},
 		},
 		"a list that can't be narrowed, under a lease that has ended": {
@@ -154,8 +179,8 @@ func TestConditions(t *testing.T) {
 		"a policy that is edited to ignore errors": {
 			func(w *world) {
 				confirmed(w)
-				w.bind()
-				p := w.objects[objectID{"ValidatingAdmissionPolicy", "reads-" + testName}].(*policy).DeepCopy()
+				w.bind(list)
+				p := w.objects[objectID{"ValidatingAdmissionPolicy", "reads-Allowlist"}].(*policy).DeepCopy()
 				p.Spec.FailurePolicy = new(admissionv1.Ignore)
 				require.NoError(w.t, w.admin.Update(w.ctx(), p))
 				w.wait(time.Second)
@@ -169,6 +194,54 @@ func TestConditions(t *testing.T) {
 		"a binding of the other kind of list": {
 			bound(objectID{"Denylist", testName}, func(*policy, *binding) {}),
 			v1alpha1.StateConfirmed, conditions{"FailClosed": "False LookupDisagrees"},
+		},
+		"a rendered lookup": {
+			func(w *world) { confirmed(w); w.bindRendered() },
+			v1alpha1.StateConfirmed, conditions{"FailClosed": "True BindingsRefuse"},
+		},
+		"a lookup without the binding of its head": {
+			func(w *world) { confirmed(w); w.bindRendered("r-lookup.lease") },
+			v1alpha1.StateConfirmed, conditions{"FailClosed": "False FailsOpen"},
+		},
+		"a lookup without the binding of its shards": {
+			func(w *world) { confirmed(w); w.bindRendered("r-lookup") },
+			v1alpha1.StateConfirmed, conditions{"FailClosed": "False FailsOpen"},
+		},
+		"a lookup of the other kind of list": {
+			func(w *world) { denylist.apply(w); confirmed(w); w.bindRendered() },
+			v1alpha1.StateConfirmed, conditions{"FailClosed": "False LookupDisagrees"},
+		},
+		"a timer that can't be made": {
+			func(w *world) { w.lock(timerID); confirmed(w); w.bindRendered() },
+			v1alpha1.StateConfirmed, conditions{"Ready": "True Confirmed", "FailClosed": "False TimerFails"},
+		},
+		"a timer that doesn't complete": {
+			func(w *world) { w.withoutKubernetes = true; confirmed(w); w.bindRendered(); w.wait(timerPatience) },
+			v1alpha1.StateConfirmed, conditions{"Ready": "True Confirmed", "FailClosed": "False TimerFails"},
+		},
+		"a timer that no binding depends on": {
+			func(w *world) { w.withoutKubernetes = true; confirmed(w); w.bind(list); w.wait(timerPatience) },
+			v1alpha1.StateConfirmed, conditions{"FailClosed": "True BindingsRefuse"},
+		},
+		"a probe that isn't collected": {
+			func(w *world) {
+				w.leader.probe = &timerProbe{}
+				w.leader.probe.fault.Store(&errNotCollected)
+				confirmed(w)
+				w.bindRendered()
+			},
+			v1alpha1.StateConfirmed, conditions{"FailClosed": "False TimerFails"},
+		},
+		"a ConfigMap that is the list's own head": {
+			func(w *world) {
+				confirmed(w)
+				head := w.objects.published().heads[0]
+				w.edit(func(spec *v1alpha1.InventoryMirrorSpec) {
+					spec.ConfigMap = &v1alpha1.ConfigMapTarget{Namespace: head.Namespace, Name: head.Name}
+				})
+				require.Contains(w.t, w.condition(v1alpha1.ConditionReady).Message, "for itself")
+			},
+			v1alpha1.StateUnpublished, conditions{"Ready": "False PublishFailed"},
 		},
 		"a short rate limit": {waitFor(testLease / 2), v1alpha1.StateConfirmed, conditions{"Waiting": "True LeaseOutlastsWait"}},
 		"a long rate limit":  {waitFor(testLease), v1alpha1.StateConfirmed, conditions{"Waiting": "True LeaseEndsFirst"}},

@@ -98,7 +98,7 @@ func (w *publisher) prepareTimer(ctx context.Context, state *list.Spec) (timer *
 		return timer, nil
 	}
 	if len(w.current.timers) == 0 {
-		unborn := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(w.now)}}
+		unborn := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(w.clock.Now())}}
 		timer = newTimer(param.RoleTimer.Metadata(w.name, w.namespace), secondsToLive(unborn, state))
 		if err := w.create(ctx, timer); err != nil {
 			return nil, w.noteTimerFault("the timer's Job can't be made", err)
@@ -160,14 +160,8 @@ func (w *publisher) noteTimerFault(what string, err error) (conflict error) {
 func (w *publisher) removeSpareTimers(ctx context.Context) error {
 	head := w.current.liveHead()
 	spare := slices.DeleteFunc(slices.Clone(w.current.timers), func(timer *batchv1.Job) bool { return owns(timer, head) })
-	if len(spare) == 0 || w.timerErr != nil {
-		return nil
-	}
-	// The head may have passed to one of them since it was read.
-	if head != nil && slices.Contains(w.heads, head) {
-		if _, err := w.rewrite(ctx, param.RoleHead, head, head.DeepCopy(), true); err != nil {
-			return err
-		}
+	if w.timerErr != nil {
+		return nil // The one that couldn't be set is tried again.
 	}
 	return w.discardAll(ctx, asObjects(spare...))
 }

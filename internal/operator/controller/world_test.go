@@ -36,7 +36,12 @@ var (
 
 	mirrorID     = objectID{"InventoryMirror", testName}
 	checkpointID = objectID{"InventoryCheckpoint", testName}
-	configMapID  = objectID{"ConfigMap", testConfigMap.Name}
+	headID       = objectID{"ConfigMap", testName + "-head-"}
+	firstShardID = objectID{"ConfigMap", testName + "-shard-0-"}
+	timerID      = objectID{"Job", testName + "-timer-"}
+	// lookupID stands for the head and all the shards, as a rendered rule reads them.
+	lookupID    = objectID{"lookup", testName}
+	configMapID = objectID{"ConfigMap", testConfigMap.Name}
 
 	errDown = pollerr.New(pollerr.Unreachable, errors.New("the inventory is down"))
 )
@@ -50,8 +55,15 @@ type world struct {
 	leader *process
 	// spec is the mirror's, and stays when the mirror is deleted.
 	spec v1alpha1.InventoryMirrorSpec
-	// bound holds the objects that a binding names.
-	bound []objectID
+	// rules are the installed policies and bindings.
+	rules []client.Object
+	// divider is that of the processes, and isLong says that it takes a list of several shards for too long for one object.
+	divider divider
+	isLong  bool
+	// withoutKubernetes says that no timer completes or ends.
+	withoutKubernetes bool
+	// timersWin has Kubernetes act first when a timer ends at the moment of a reconcile.
+	timersWin bool
 
 	// approved holds the keys that the inventory last admitted: those that it listed or, for a Denylist, didn't.
 	approved []string
@@ -61,7 +73,11 @@ type world struct {
 	// confirmedAt holds, for each key, the time of the last poll that admitted it.
 	confirmedAt map[string]time.Time
 
-	fault *fault
+	// isUnchecked turns the invariants off, for a story that starts from a state which breaks them.
+	isUnchecked bool
+	fault       *fault
+	// refuse, if set, returns the error of a write that is always refused, or nil.
+	refuse func(write) error
 	// writes are those that the controller has attempted, and events the ones that it has recorded, as "Reason: note".
 	writes []write
 	events []string
@@ -75,7 +91,7 @@ func TestMain(m *testing.M) {
 // inWorld runs a test on a clock that moves only when the test sleeps.
 func inWorld(t *testing.T, test func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{t: t, confirmedAt: map[string]time.Time{}}
+		w := &world{t: t, confirmedAt: map[string]time.Time{}, divider: newDivision}
 		w.spec.MaxStaleness.Duration, w.spec.OnUnconfirmed.Keep = testLease, []string{keptKey}
 		w.cluster = newCluster(func(object client.Object) { w.leader.notice(object) })
 		w.admin = w.clientThrough(func(_ write, send func() error) error { return send() }, w.current)
@@ -117,26 +133,52 @@ func (w *world) override(d time.Duration) {
 
 // delete deletes objects, all before the controller notices any.
 func (w *world) delete(ids ...objectID) {
-	for _, id := range ids {
-		if object := w.objects[id]; object != nil {
+	for _, object := range w.objects {
+		if slices.Contains(ids, roleOf(object)) {
 			require.NoError(w.t, w.admin.Delete(w.ctx(), object.DeepCopyObject().(client.Object)))
 		}
 	}
 	w.wait(time.Second)
 }
 
-// bind installs rules that read the list as the mirror now publishes it, and removes any earlier ones.
-func (w *world) bind() {
-	for _, id := range w.bound {
-		p, b := ruleReading(id)
-		require.NoError(w.t, errors.Join(w.admin.Delete(w.ctx(), b), w.admin.Delete(w.ctx(), p)))
+// bind installs rules that read these forms of the list, and removes any earlier ones.
+func (w *world) bind(forms ...objectID) {
+	for _, object := range w.rules {
+		require.NoError(w.t, w.admin.Delete(w.ctx(), object))
 	}
-	w.bound = listObjects(&w.spec)
-	for _, id := range w.bound {
-		p, b := ruleReading(id)
-		require.NoError(w.t, errors.Join(w.admin.Create(w.ctx(), p), w.admin.Create(w.ctx(), b)))
+	w.rules = nil
+	for _, id := range forms {
+		w.install(ruleReading(id))
 	}
 	w.wait(time.Second)
+}
+
+func (w *world) install(p *policy, bindings ...*binding) {
+	for _, object := range append(asObjects(bindings...), p) {
+		require.NoError(w.t, w.admin.Create(w.ctx(), object))
+		w.rules = append(w.rules, object)
+	}
+}
+
+// change edits an object behind the controller's back, and lets no time pass.
+func change[P client.Object](w *world, object P, edit func(P)) {
+	edited := object.DeepCopyObject().(P)
+	edit(edited)
+	require.NoError(w.t, w.admin.Update(w.ctx(), edited))
+}
+
+// force removes objects in spite of their finalizers, and lets no time pass.
+func (w *world) force(objects ...client.Object) {
+	admin := &writer{client: w.admin, writeLog: &writeLog{unseen: map[objectKey]string{}}}
+	require.NoError(w.t, admin.discardAll(w.ctx(), objects))
+}
+
+// except gives the mirror an exception that lasts that long.
+func (w *world) except(d time.Duration) {
+	until := v1alpha1.Override{Until: metav1.NewTime(time.Now().Add(d)), Reason: "a hotfix", By: "ana"}
+	w.edit(func(spec *v1alpha1.InventoryMirrorSpec) {
+		spec.Exceptions = []v1alpha1.Exception{{Key: "d", Kind: "Deployment", Namespace: "shop", Name: "web", Override: until}}
+	})
 }
 
 // approve has the inventory admit these keys and keptKey, and has the leader poll it.
