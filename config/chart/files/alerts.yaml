@@ -54,15 +54,15 @@ groups:
     for: 1h
     labels: {severity: warning}
     annotations:
-      summary: "Narrowing {{ $labels.mirror }} would not refuse everywhere."
+      summary: "A freeze of {{ $labels.mirror }} would not refuse everywhere: a binding would admit, or timers don't work."
       runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrornotfailclosed
   - alert: VapmirrorOutgrown
     expr: |
-      max by (mirror) (vapmirror_mirror_recommended_shards) and max by (mirror) (vapmirror_mirror_outgrown) == 1
+      max by (mirror) (vapmirror_mirror_outgrown) == 1
     for: 15m
     labels: {severity: warning}
     annotations:
-      summary: "{{ $labels.mirror }} has outgrown its shape; {{ if $value }}pack it in {{ $value }} shards{{ else }}see its condition Outgrown{{ end }}."
+      summary: "{{ $labels.mirror }} is too long for the Allowlist or Denylist that a policy reads."
       runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirroroutgrown
   - alert: VapmirrorOverridden
     expr: |

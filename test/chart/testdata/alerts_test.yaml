@@ -89,7 +89,7 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning, mirror: m}
       exp_annotations:
-        summary: Narrowing m would not refuse everywhere.
+        summary: "A freeze of m would not refuse everywhere: a binding would admit, or timers don't work."
         runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrornotfailclosed
   - eval_time: 20m
     alertname: VapmirrorClockSkewed
@@ -101,16 +101,14 @@ tests:
 - interval: 1m
   input_series:
   - {series: 'vapmirror_mirror_outgrown{mirror="m"}', values: '1x20'}
-  - {series: 'vapmirror_mirror_recommended_shards{mirror="m"}', values: '8x20'}
   - {series: 'vapmirror_mirror_outgrown{mirror="fits"}', values: '0x20'}
-  - {series: 'vapmirror_mirror_recommended_shards{mirror="fits"}', values: '0x20'}
   alert_rule_test:
   - eval_time: 16m
     alertname: VapmirrorOutgrown
     exp_alerts:
     - exp_labels: {severity: warning, mirror: m}
       exp_annotations:
-        summary: m has outgrown its shape; pack it in 8 shards.
+        summary: m is too long for the Allowlist or Denylist that a policy reads.
         runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirroroutgrown
 # A rate limit that outlasts the lease warns at once. A list that can't be written warns, and then freezes.
 - interval: 1m
