@@ -43,7 +43,7 @@ crds:
   # They are upgraded with the chart, and kept when it is uninstalled.
   install: true
 
-# The namespaces that a mirror's spec.configMap may name. Each must exist.
+# The namespaces that a mirror's spec.configMap may name, beside the controller's own. Each must exist.
 configMapNamespaces: []
 
 # The resources that a mirror's source.kubernetes may read: in one namespace, which must exist, or else in all.

@@ -2471,7 +2471,7 @@ spec:
         args:
         - --namespace=vapmirror-system
         - --leader-elect
-        - --configmap-namespaces=
+        - --configmap-namespaces=vapmirror-system
         - --report-metrics=false
         - --log-level=info
         - --metrics-bind-address=:8080

@@ -38,7 +38,7 @@ spec:
         args:
         - --namespace={{ .Release.Namespace }}
         - --leader-elect
-        - --configmap-namespaces={{ default list .Values.configMapNamespaces | join "," }}
+        - --configmap-namespaces={{ append (default list .Values.configMapNamespaces) .Release.Namespace | uniq | join "," }}
         - --report-metrics={{ .Values.scan.enabled }}
         - --log-level={{ .Values.logLevel }}
         - --metrics-bind-address=:8080
