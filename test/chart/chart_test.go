@@ -79,6 +79,9 @@ func TestRenderedChart(t *testing.T) {
 		return parsed
 	}
 	require.Equal(t, objects(plain.Stdout), objects(read(t, "config/install/vapmirror.yaml")), "run make install-manifests")
+	for _, earlier := range []string{"packedLists=true", "packedLists=false"} {
+		require.Equal(t, plain, template(t, "--set", earlier), "a value of an earlier release must be ignored")
+	}
 
 	everything := template(t, "--set", "scan.enabled=true,scan.readSecrets=true,scan.extraAPIGroups={example.com},networkPolicy.enabled=true,configMapNamespaces={policies}",
 		"--set", "monitoring.alerts=true,monitoring.dashboard=true,monitoring.serviceMonitor=true,monitoring.labels.release=a,monitoring.runbookURL=https://wiki.example.com/a",

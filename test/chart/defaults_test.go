@@ -11,10 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -36,7 +36,8 @@ func TestADefaultInstallation(t *testing.T) {
 		{"scan, lint and status find nothing", installation.testNothingIsFound},
 		{"a Secret goes only where it says", installation.testOrigins},
 		{"the role for whoever is on call", installation.testOnCall},
-		{"a ConfigMap target", func(i installation) { i.testConfigMapTarget(leader) }},
+		{"a ConfigMap target", func(i installation) { leader = i.testConfigMapTarget(leader) }},
+		{"the break-glass group stands in for a dead controller", func(i installation) { i.testBreakGlass(leader) }},
 		{"scan finds a list that was made by hand", installation.testScanFindsAListByHand},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.run(installation{i.Cluster, t}) })
@@ -82,7 +83,7 @@ func (i installation) installStarter() {
 	require.NoError(i.t, i.InstallRule(ctx, filepath.Join("config/starters", starterMirror, "rule.yaml")))
 	unlisted := harness.Deployment("shop", "unlisted", "", 0)
 	unlisted.Spec.Template.Spec.Containers[0].Image = "registry.example.com/unlisted:1"
-	require.NoError(i.t, harness.Eventually(ctx, func() error { return i.send(ctx, probe{unlisted, "is not in the inventory"}) }))
+	i.await(probe{unlisted, "is not in the inventory"})
 	require.NoError(i.t, i.Create(ctx, harness.Deployment("shop", "web", "", 1)))
 	_, err := i.WaitForPods(ctx, "shop", "web", 1)
 	require.NoError(i.t, err)
@@ -140,22 +141,23 @@ func (i installation) testNothingIsFound() {
 	require.NoError(i.t, i.ApplyManifests(i.t.Context(), read(i.t, "config/rbac/reader.yaml")))
 	i.vapmirror(i.userWith("pipeline", "vapmirror-reader", "vapmirror-object-reader"), "scan")
 
-	i.t.Log("the background scan, with a packed list beside the plain one")
+	i.t.Log("and so are those that it names for a snapshot")
+	i.mustKubectl("create", "rolebinding", "auditor", "--role=vapmirror-shard-reader", "--user=auditor", "-n", harness.OperatorNamespace)
+	require.Contains(i.t, i.vapmirror(i.userWith("auditor", "vapmirror-reader"), "snapshot"), v1alpha1.ShardLabel+`": "`+starterMirror)
+
+	i.t.Log("the background scan")
 	i.mustKubectl("apply", "-f", reportCRDs(i.t))
 	i.helm("upgrade", "vapmirror", chartPath, "--set", "scan.enabled=true")
-	i.startMirror("long", "  packed: {shards: 2}\n")
 	var scan batchv1.CronJob
 	require.NoError(i.t, i.Get(i.t.Context(), client.ObjectKey{Namespace: harness.OperatorNamespace, Name: "vapmirror-scan"}, &scan))
 	job := scan.Spec.JobTemplate.Spec.Template.Spec
 	i.vapmirror(i.kubeconfigOf(job.ServiceAccountName), strings.Join(job.Containers[0].Args, " "))
 	require.NotContains(i.t, i.mustKubectl("get", "reports,clusterreports", "-A", "-o", "yaml"), "result: fail")
-	i.mustKubectl("delete", "inventorymirror", "long")
 }
 
 func (i installation) testScanFindsAListByHand() {
-	breakGlass := i.clientAs("someone", "vapmirror:break-glass")
-	shard := &corev1.ConfigMap{}
-	shard.Namespace, shard.Name = harness.OperatorNamespace, "by-hand.allowlist.1-of-2"
+	breakGlass := i.clientAs("someone", breakGlassGroup)
+	shard := configMapWith(map[string]string{v1alpha1.ShardLabel: "by-hand"})
 	require.NoError(i.t, breakGlass.Create(i.t.Context(), listByHand()))
 	require.NoError(i.t, breakGlass.Create(i.t.Context(), shard))
 

@@ -52,7 +52,8 @@ func TestTheRoleForOnCallNeedsItsPolicy(t *testing.T) {
 	require.Nil(t, find[rbacv1.ClusterRole](t, template(t, "--set=guard.enabled=false"), "ClusterRole/vapmirror-on-call"))
 }
 
-func (i installation) testConfigMapTarget(leader replica) {
+// testConfigMapTarget returns the replica that has replaced the leader.
+func (i installation) testConfigMapTarget(leader replica) replica {
 	ctx := i.t.Context()
 	require.NoError(i.t, i.CreateNamespace(ctx, "policies"))
 	i.helm("upgrade", "vapmirror", chartPath, "--set", "configMapNamespaces={policies}")
@@ -62,7 +63,7 @@ func (i installation) testConfigMapTarget(leader replica) {
 	i.mustKubectl(inTarget("create configmap images")...)
 	i.mustKubectl(inTarget("annotate configmap images vapmirror.io/mirror=target")...)
 	require.NoError(i.t, leader.Signal(syscall.SIGTERM))
-	i.startReplica() // Its arguments now name the namespace.
+	successor := i.startReplica() // Its arguments now name the namespace.
 	i.startMirror("target", "  configMap: {namespace: policies, name: images, layout: Lines}\n")
 
 	for _, command := range []string{
@@ -89,11 +90,12 @@ func (i installation) testConfigMapTarget(leader replica) {
 	i.t.Log("it doesn't keep its namespace from being deleted")
 	i.mustKubectl("delete", "namespace", "policies", "--wait=false")
 	i.mustKubectl(inTarget("delete configmap images --ignore-not-found")...)
+	return successor
 }
 
 func TestTurningTheGuardOff(t *testing.T) {
 	t.Parallel()
-	released, i := releasedSource(t), newInstallation(t, harness.Options{})
+	released, i := releasedSource(t, firstRelease), newInstallation(t, harness.Options{})
 	const off, on = "--set=guard.enabled=false", "--set=guard.enabled=true"
 
 	t.Log("straight from the released chart")

@@ -1,12 +1,12 @@
 package chart
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -46,39 +47,21 @@ func TestLifeOfAnInstallation(t *testing.T) {
 	inventory.Withdraw("gen4")
 	i.waitFor("gen4", "is not in the inventory")
 
-	var opened atomic.Int64
-	probing, stopProbing := context.WithCancel(ctx)
-	defer stopProbing()
-	go func() {
-		for range time.Tick(50 * time.Millisecond) {
-			if probing.Err() != nil {
-				return
-			} else if i.create(probing, "gen4") == nil {
-				opened.Add(1)
-			}
-		}
-	}()
+	prober := i.keepProbing(probe{harness.Deployment("shop", "probe", "gen4", 0), `rule node-class: "gen4"`})
 
 	t.Log("the guard")
 	require.Contains(t, i.kubectl("delete", "allowlist", "node-classes").Stderr, "vapmirror-guard")
 	require.Zero(t, i.kubectl("delete", "allowlist", "node-classes", "--dry-run=server", "--as=someone", "--as-group=vapmirror:break-glass").Code)
 	require.ErrorContains(t, i.Create(ctx, &v1alpha1.Denylist{ObjectMeta: metav1.ObjectMeta{Name: "by-hand"}, Spec: v1alpha1.DenylistSpec{ValidUntil: metav1.Now()}}), "vapmirror-guard")
-	packedMirror := &v1alpha1.InventoryMirror{ObjectMeta: metav1.ObjectMeta{Name: "long"}, Spec: mirror.Spec}
-	packedMirror.Spec.ConfigMap, packedMirror.Spec.Packed = nil, &v1alpha1.Packed{Shards: 2}
-	require.NoError(t, i.Create(ctx, packedMirror))
-	require.Zero(t, i.kubectl("wait", "--for=condition=Ready", "inventorymirror/long").Code)
-	inOwn := func(args ...string) harness.Outcome {
-		return i.kubectl(append(args, "-n", harness.OperatorNamespace)...)
-	}
-	require.Contains(t, inOwn("delete", "configmap", "long.allowlist.1-of-2").Stderr, "vapmirror-guard")
-	require.Contains(t, inOwn("create", "configmap", "long.checkpoint."+strings.Repeat("0", 32)).Stderr, "vapmirror-guard")
 	require.ErrorContains(t, i.DeleteAllOf(ctx, &corev1.ConfigMap{}, client.InNamespace(harness.OperatorNamespace)), "vapmirror-guard")
-	require.Zero(t, inOwn("delete", "configmap", "long.allowlist.1-of-2", "--dry-run=server", "--as=someone", "--as-group=vapmirror:break-glass").Code)
-	require.Zero(t, inOwn("create", "configmap", "anything-else").Code)
-	require.Zero(t, i.kubectl("create", "configmap", "long.allowlist.1-of-2", "-n", "shop").Code)
-	for _, beyond := range []string{"list secrets -n shop", "update validatingadmissionpolicybindings", "create configmaps -n default", "update inventorymirrors"} {
+	require.ErrorContains(t, i.DeleteAllOf(ctx, &batchv1.Job{}, client.InNamespace(harness.OperatorNamespace)), "vapmirror-guard")
+	for _, beyond := range []string{"list secrets -n shop", "update validatingadmissionpolicybindings", "create configmaps -n default", "create jobs -n shop", "create pods -n vapmirror-system", "update inventorymirrors"} {
 		require.False(t, i.mayController(beyond), beyond)
 	}
+
+	t.Log("the timer")
+	i.mustKubectl("wait", "--timeout=2m", "--for=condition=FailClosed", "inventorymirror/node-classes")
+	i.requireRestrictedTimer()
 
 	t.Log("the background scan, and the metrics that alerts and the dashboard name")
 	var scan batchv1.CronJob
@@ -129,12 +112,43 @@ func TestLifeOfAnInstallation(t *testing.T) {
 		}
 	}
 
-	t.Log("an uninstall")
+	t.Log("helm uninstall leaves the rule in force, and the timer ends its lease")
 	upgraded.Kill()
 	i.helm("uninstall", "vapmirror")
+	eventually(t, "the head is deleted, and held", func() bool {
+		heads, err := i.Params(ctx, "node-classes", param.RoleHead)
+		require.NoError(t, err)
+		return slices.ContainsFunc(heads, func(head *corev1.ConfigMap) bool { return head.DeletionTimestamp != nil })
+	})
 	i.waitFor("gen5", "lease ended")
 	i.waitFor("general", "")
-	i.heals()
 	require.Contains(t, i.kubectl("delete", "allowlist", "node-classes").Stderr, "vapmirror-guard")
-	require.Zero(t, opened.Load(), "a withdrawn class was admitted")
+	require.Contains(t, i.kubectl("delete", "namespace", harness.OperatorNamespace).Stderr, "To uninstall vapmirror, first delete the rules")
+	i.heals()
+	prober.stop()
+
+	t.Log("the manual's steps remove the rest")
+	i.follow("helm uninstall")
+	i.waitFor("gen4", "")
+	left := i.mustKubectl("get", "namespaces,crds,validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles,clusterrolebindings,roles,rolebindings", "-A", "-o", "name")
+	require.Equal(t, []string{"vapmirror-keep-alive", "vapmirror-keep-alive"}, regexp.MustCompile(`vapmirror.*|node-class.*`).FindAllString(left, -1))
+}
+
+// requireRestrictedTimer creates a copy of a timer. Pod Security only ever warns of a Job, since it enforces on Pods.
+func (i installation) requireRestrictedTimer() {
+	var timers batchv1.JobList
+	require.NoError(i.t, i.List(i.t.Context(), &timers, client.MatchingLabels(param.RoleTimer.Labels("node-classes"))))
+	require.NotEmpty(i.t, timers.Items)
+	timer := &batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: param.RoleTimer.Metadata("node-classes", harness.OperatorNamespace), Spec: timers.Items[0].Spec}
+	timer.Spec.Selector, timer.Spec.Template.Labels = nil, nil // The API server fills these in.
+	create := func() harness.Outcome {
+		return try(i.t, i.Kubeconfig, toJSON(i.t, timer), harness.Asset("kubectl"), "create", "-f", "-", "--dry-run=server", "--as="+v1alpha1.DefaultController,
+			"--cache-dir", filepath.Join(i.Directory, "cache"))
+	}
+	outcome := create()
+	require.Zero(i.t, outcome.Code)
+	require.Empty(i.t, outcome.Stderr)
+
+	timer.Spec.Template.Spec.Containers[0].SecurityContext = nil
+	require.Contains(i.t, create().Stderr, `would violate PodSecurity "restricted:latest"`, "the namespace must be one that warns")
 }

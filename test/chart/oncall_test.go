@@ -117,3 +117,26 @@ func (i installation) testOnCall() {
 	require.Contains(i.t, outcome.Stderr, tooLong)
 	require.NoError(i.t, onCall(`"spec":{"override":null,"exceptions":null}`))
 }
+
+// testBreakGlass acts with the group's rights alone, under both the guard and the policy for whoever is on call.
+func (i installation) testBreakGlass(leader replica) {
+	from := func(name, repository string) client.Object {
+		deployment := harness.Deployment("shop", name, "", 0)
+		deployment.Spec.Template.Spec.Containers[0].Image = "registry.example.com/" + repository + ":1"
+		return deployment
+	}
+	i.mustKubectl("patch", "mirror", starterMirror, "--type=merge", "-p", `{"spec":{"interval":"1s","maxStaleness":"4s"}}`)
+	_, err := i.WaitForState(i.t.Context(), starterMirror, v1alpha1.StateConfirmed)
+	require.NoError(i.t, err)
+	leader.Kill()
+	i.await(probe{from("listed", "app"), "its lease ended"})
+
+	asGroup := " --reason why --as someone --as-group " + breakGlassGroup
+	i.vapmirror(i.Kubeconfig, "override "+starterMirror+" --for 1h"+asGroup)
+	i.await(probe{from("listed", "app"), ""}, probe{from("hotfix", "unlisted"), "is not in the inventory"})
+	i.vapmirror(i.Kubeconfig, "except deploy/hotfix -n shop --key registry.example.com/unlisted --for 1h"+asGroup)
+	i.await(probe{from("hotfix", "unlisted"), ""}, probe{from("other", "unlisted"), "is not in the inventory"})
+	for _, right := range []string{"get secrets -n vapmirror-system", "create pods -n vapmirror-system", "update mirrors", "delete mirrors", "create jobs -n shop"} {
+		require.Equal(i.t, "no\n", i.kubectl(strings.Fields("auth can-i --as=someone --as-group="+breakGlassGroup+" "+right)...).Stdout, right)
+	}
+}

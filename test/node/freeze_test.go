@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/test/harness"
 	"github.com/vapmirror/vapmirror/test/story"
 )
@@ -60,6 +62,14 @@ func (c *cluster) healDuringFreeze(t *testing.T) {
 func (c *cluster) endFreeze(t *testing.T) {
 	c.scaleController(t, replicas)
 	eventually(t, func() error { return c.tryDeployment(t, nodeClass) })
+}
+
+// checkTimer shows that a node gets nothing to run from a timer, although its Job has finished.
+func (c *cluster) checkTimer(t *testing.T) {
+	timers := []string{"jobs", "--namespace", harness.OperatorNamespace, "--selector", v1alpha1.TimerLabel + "=" + story.MirrorName}
+	c.kubectl(t, append([]string{"wait", "--for=condition=Complete", "--timeout", patience.String()}, timers...)...)
+	c.kubectl(t, "wait", "--for=condition=FailClosed", "--timeout", patience.String(), "inventorymirror/"+story.MirrorName)
+	require.Empty(t, c.kubectl(t, "get", "pods", "--namespace", harness.OperatorNamespace, "--selector", batchv1.JobNameLabel, "-o", "name"))
 }
 
 func (c *cluster) tryDeployment(t *testing.T, class string) error {
