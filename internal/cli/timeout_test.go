@@ -29,7 +29,8 @@ func serveEmptyCluster(w http.ResponseWriter, r *http.Request) {
 		"/apis":    `{}`,
 		"/api/v1": `{"groupVersion": "v1", "resources": [{"name": "namespaces", "kind": "Namespace", "verbs": ["create", "list"]},
 			{"name": "configmaps", "kind": "ConfigMap", "namespaced": true, "verbs": ["create", "list"]}]}`,
-		"/api/v1/namespaces": `{"apiVersion": "v1", "kind": "NamespaceList"}`,
+		"/api/v1/namespaces":                             `{"apiVersion": "v1", "kind": "NamespaceList"}`,
+		"/api/v1/namespaces/vapmirror-system/configmaps": `{"apiVersion": "v1", "kind": "ConfigMapList"}`,
 	}[r.URL.Path]
 	if !found {
 		w.WriteHeader(http.StatusNotFound)

@@ -94,7 +94,11 @@ func installed(t *testing.T, source string, edit func(*admissionv1.Validation), 
 		for i := range bound.Policy.Spec.Validations {
 			edit(&bound.Policy.Spec.Validations[i])
 		}
-		for _, object := range []any{bound.Policy, bound.Bindings[0]} {
+		written := []any{bound.Policy}
+		for _, binding := range bound.Bindings {
+			written = append(written, binding)
+		}
+		for _, object := range written {
 			text, err := json.Marshal(object)
 			require.NoError(t, err)
 			objects += "\n---\n" + string(text)
@@ -255,4 +259,39 @@ func TestAMessageNamesItsOwnKeyWhenKeysComeFromAMap(t *testing.T) {
 		}
 	}
 	assert.Equal(t, 3*len(data), named, "each lookup but the Denylist's refuses every key")
+}
+
+func TestASpentBudgetIsExplained(t *testing.T) {
+	// A search is charged by the product of the two lengths, and takes no time.
+	state := installed(t, ruleHead+"  lookup: {mirror: known, match: Domain, expression: object.data.text.contains(object.data.text)}", asRendered, lists)
+	for want, c := range map[string]struct{ length, keys int }{
+		"it has 101 keys to look up, and a lookup is only sure to manage 100": {1000, 101},
+		"it has 1 key to look up, and a lookup manages 100 unless":            {11_000, 1},
+	} {
+		object := fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: site, namespace: shop}, data: {keys: %q, text: %s}}",
+			strings.TrimSpace(strings.Repeat("ours.example ", c.keys)), strings.Repeat("x", c.length))
+		findings := checked(t, state, object).Results[0].Findings
+		require.Len(t, findings, 1)
+		assert.Contains(t, findings[0].Hint, "the API server gave up")
+		assert.Contains(t, findings[0].Hint, want)
+	}
+}
+
+func TestAnExcuseThatTheHeadRefusesIsNotShown(t *testing.T) {
+	const waivers = `  lookup: {mirror: frozen}
+---
+apiVersion: vapmirror.io/v1alpha1
+kind: Waivers
+metadata: {name: hosts}
+spec:
+  rule: hosts
+  entries:
+  - {kind: ConfigMap, namespace: shop, name: site, check: hosts-lookup/1, key: new.example, until: 2027-01-01, owner: shop, reason: r}
+  - {kind: ConfigMap, namespace: shop, name: site, key: waived.example, until: 2027-01-01, owner: shop, reason: r}
+`
+	var got []string
+	for _, f := range checked(t, installed(t, ruleHead+waivers, asRendered, lists), site("site", "new.example waived.example")).Results[0].Findings {
+		got = append(got, fmt.Sprint(f.Binding, " ", f.Check(), " ", f.Subject, " ", f.Severity))
+	}
+	assert.Equal(t, []string{"hosts-lookup hosts-lookup/0 new.example deny", "hosts-lookup hosts-lookup/0 waived.example info"}, got)
 }

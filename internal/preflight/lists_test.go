@@ -4,17 +4,10 @@ import (
 	"maps"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/input/cluster"
-	"github.com/vapmirror/vapmirror/internal/input/kinds"
-	"github.com/vapmirror/vapmirror/internal/input/manifest"
-	"github.com/vapmirror/vapmirror/internal/list"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/preflight/internal/fixture"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
@@ -22,45 +15,40 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
 
-func TestShardsOfAnEarlierReleaseAreFolded(t *testing.T) {
-	r, err := rule.Parse(manifest.Parse("rule.yaml", []byte(`
-apiVersion: vapmirror.io/v1alpha1
-kind: SplitRule
-metadata: {name: images}
-spec: {match: {workloads: true}, keys: variables.images, lookup: {mirror: m, match: Image, packed: {shards: 4}}}`))[0], kinds.Newest)
+func TestAListOfAnEarlierReleaseIsFolded(t *testing.T) {
+	stored := fixture.List(v1alpha1.KindAllowlist, "r.io:443/a:1", "r.io/b:1")
+	stored.Spec.Match, stored.Spec.Keep = v1alpha1.MatchImage, map[string]bool{"r.io:443/a": true}
+	e := build(t, preflight.Options{State: fixture.State(t, fixture.Text(t, stored.Plain())), Rules: fixture.Rules(t, "match: Image")})
+	fixture.RequireGap(t, fixture.Coverage(e).LeftOut, `which was read as "r.io/a"`)
+	read, err := fixture.Sharded.Read(t.Context(), e.Cache())
 	require.NoError(t, err)
-	none := runtime.RawExtension{Raw: []byte("{}")}
-	stored := published.List{Place: published.PlaceOf("m", r.Lookups[0].Shape(), ""), Spec: &list.Spec{
-		Match: v1alpha1.MatchImage, Entries: v1alpha1.Entries{"r.io:443/a:1": none, "r.io/b:1": none}, Keep: map[string]bool{"r.io:443/a": true},
-	}}
-	e, err := preflight.New(t.Context(), preflight.Options{State: cluster.Empty(time.Now()), Rules: []*rule.Rule{r}, Lists: []published.List{stored}})
-	require.NoError(t, err)
-	lists, _, err := published.ReadAll(t.Context(), e.Cache(), e.Places())
-	require.NoError(t, err)
-	require.Len(t, lists, 1)
-	require.Equal(t, []string{"r.io/a:1", "r.io/b:1"}, slices.Sorted(maps.Keys(lists[0].Spec.Entries)))
-	require.Equal(t, map[string]bool{"r.io/a": true}, lists[0].Spec.Keep)
+	require.Equal(t, []string{"r.io/a:1", "r.io/b:1"}, slices.Sorted(maps.Keys(read.Spec.Entries)))
+	require.Equal(t, map[string]bool{"r.io/a": true}, read.Spec.Keep)
 }
 
 func TestAMissingListRefusesAndCanBeRequired(t *testing.T) {
 	options := preflight.Options{Rules: fixture.Rules(t, "")}
 	e := build(t, options)
 	require.Equal(t, report.Reject, fixture.Verdict(t, e, fixture.ConfigMap("x", "a")))
-	_, err := e.RequireLists(t.Context())
-	require.ErrorContains(t, err, "the rule r needs the inventory m")
+	require.ErrorContains(t, e.RequireLists(t.Context()), "the rule r needs the inventory m")
+	fixture.RequireGap(t, fixture.Coverage(e).LeftOut, "its binding refuses every request")
+	require.Empty(t, fixture.Coverage(e.ExpectMissingLists()).LeftOut)
 
-	options.Lists = []published.List{fixture.List(packed.Shape{Kind: v1alpha1.KindDenylist})}
+	options.Lists = []published.List{fixture.List(v1alpha1.KindDenylist)}
 	e = build(t, options)
-	required, err := e.RequireLists(t.Context())
-	require.NoError(t, err)
-	require.Len(t, required.NewReport("test").Notices, 1)
-	require.Empty(t, e.NewReport("test").Notices)
+	require.NoError(t, e.RequireLists(t.Context()))
+	require.Contains(t, fixture.Findings(t, e, fixture.ConfigMap("x", "a"))[0].Message, "is no Allowlist")
 }
 
-func TestMissingShardsAreGapsUnlessExpected(t *testing.T) {
-	e := build(t, preflight.Options{Rules: fixture.Rules(t, "packed: {shards: 2}")})
-	require.Empty(t, fixture.Coverage(e.ExpectMissingLists()).LeftOut)
-	require.Len(t, fixture.Coverage(e).LeftOut, shards.Shards)
+func TestALookupWithoutBindingsReadsTheListsThatAreGiven(t *testing.T) {
+	rendered := fixture.Rules(t, "")[0].Render(rule.Options{})[1]
+	e := build(t, preflight.Options{Documents: fixture.Documents(fixture.Text(t, rendered.Policy), fixture.Text(t, fixture.List(v1alpha1.KindAllowlist, "a").Plain()))})
+	require.Empty(t, fixture.Coverage(e).NotChecked)
+	require.Equal(t, report.Admit, fixture.Verdict(t, e, fixture.ConfigMap("x", "a")))
+	require.Equal(t, report.Reject, fixture.Verdict(t, e, fixture.ConfigMap("x", "b")))
+
+	e = build(t, preflight.Options{Documents: fixture.Documents(fixture.Text(t, rendered.Policy))})
+	fixture.RequireGap(t, fixture.Coverage(e).NotChecked, "select a list's head or shards")
 }
 
 func TestASourceInTheClusterRefusesEveryKeyUntilItIsRead(t *testing.T) {

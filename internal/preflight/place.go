@@ -42,10 +42,7 @@ func (b *builder) placeLists(ctx context.Context, added []string) error {
 			return err
 		}
 	}
-	folded, gaps, err := listcheck.Fold(ctx, b.Cache(), b.inForce)
-	b.gaps = append(b.gaps, gaps...)
-	b.Evaluator = b.With(folded)
-	return err
+	return nil
 }
 
 // listsOnTop returns the objects that were given beside a snapshot, and that may hold a list.
@@ -124,7 +121,7 @@ func bestSource(sources []published.Place, place published.Place) published.Plac
 
 // putStored is put for a list that an earlier release, or a person, may have written.
 func (b *builder) putStored(list published.List, place published.Place) error {
-	list, gaps := listcheck.Folded(list)
+	list, gaps := listcheck.Fold(list)
 	b.gaps = append(b.gaps, gaps...)
 	return b.put(list, place)
 }

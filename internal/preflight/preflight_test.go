@@ -9,16 +9,10 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/preflight/internal/fixture"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
-)
-
-var (
-	plain  = packed.Shape{Kind: v1alpha1.KindAllowlist}
-	shards = packed.Shape{Kind: v1alpha1.KindAllowlist, Shards: 2}
 )
 
 func build(t *testing.T, options preflight.Options) *preflight.Evaluator {
@@ -90,7 +84,7 @@ func TestAHalfLeavesTheOtherInTheCoverage(t *testing.T) {
 		v1alpha1.HalfSelfContained: {badKey, badName},
 		v1alpha1.HalfLookup:        {badName, badKey},
 	} {
-		e := build(t, preflight.Options{Rules: fixture.Rules(t, ""), Lists: []published.List{fixture.List(plain, "a")}, Half: half})
+		e := build(t, preflight.Options{Rules: fixture.Rules(t, ""), Lists: []published.List{fixture.List(v1alpha1.KindAllowlist, "a")}, Half: half})
 		require.Equal(t, report.Admit, fixture.Verdict(t, e, c.admitted), half)
 		require.Equal(t, report.Reject, fixture.Verdict(t, e, c.refused), half)
 		require.True(t, slices.ContainsFunc(fixture.Coverage(e).LeftOut, func(gap report.Gap) bool { return gap.About == report.AboutValidation }), half)
@@ -125,7 +119,7 @@ func TestOnlyNewUnverifiedOverlooksAnInvalidPolicy(t *testing.T) {
 }
 
 func TestProbesReportKeysAndChangeNothingElse(t *testing.T) {
-	e := build(t, preflight.Options{Rules: fixture.Rules(t, ""), Lists: []published.List{fixture.List(plain, "a")}})
+	e := build(t, preflight.Options{Rules: fixture.Rules(t, ""), Lists: []published.List{fixture.List(v1alpha1.KindAllowlist, "a")}})
 	withUsage, mirrors := e.WithUsageProbes()
 	require.Equal(t, []string{"m"}, mirrors)
 	for _, probing := range []*preflight.Evaluator{e.WithKeyProbes(), withUsage} {

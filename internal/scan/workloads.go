@@ -95,8 +95,12 @@ func willCreatePods(object runtime.Object, owner *metav1.OwnerReference, running
 	return len(workload.Catalog{}.Find(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())) == 0
 }
 
+// isFinished is true of a Job that will start no more Pods. One that needs no completions, such as a list's timer, starts none.
 func isFinished(object runtime.Object) bool {
 	job, isJob := object.(*batchv1.Job)
+	if isJob && ptr.Deref(job.Spec.Completions, 1) == 0 && ptr.Deref(job.Spec.CompletionMode, "") != batchv1.IndexedCompletion {
+		return true
+	}
 	return isJob && slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
 		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
 	})

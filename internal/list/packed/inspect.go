@@ -2,8 +2,6 @@ package packed
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -19,11 +17,14 @@ func Verify(shard *corev1.ConfigMap) error {
 	}
 	// Even a shard with no entries has every key that the policy reads.
 	ref, _ := ParseName(shard.Name)
-	empty, err := Shape{Kind: ref.Shape.Kind, Shards: 1}.Encode(header)
-	if err != nil {
-		return err
+	needed := []string{MatchKey, KeepKey, ExceptionsKey}
+	if header.Match == v1alpha1.MatchPrefix || header.Match == v1alpha1.MatchCIDR {
+		needed = append(needed, LengthsKey)
 	}
-	for _, key := range slices.Sorted(maps.Keys(empty)) {
+	if pattern.HasWideKeys(ref.Shape.Kind, header.Match) {
+		needed = append(needed, WithinKey)
+	}
+	for _, key := range needed {
 		if _, found := shard.Data[key]; !found {
 			return fmt.Errorf("the shard %s: data[%q] is missing", shard.Name, key)
 		}

@@ -141,8 +141,8 @@ func (r *deployer) knowsParams(ctx context.Context, c *cache.Cache, p *policy.Po
 		return true
 	}
 	what := kind.Kind
-	if list, readsShards := lookup.KindOf(p.Definition); readsShards {
-		what = string(list)
+	if deployableParams(p.Definition) == nil {
+		what = "list, which only the controller publishes"
 	}
 	r.gaps = append(r.gaps, report.Gap{
 		Grade: report.NotChecked, About: report.AboutPolicy, What: p.Definition.Name,

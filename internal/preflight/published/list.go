@@ -1,14 +1,12 @@
 package published
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
-	"github.com/vapmirror/vapmirror/internal/inventory"
 	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
@@ -31,18 +29,10 @@ func (l List) Plain() list.Object {
 	if l.Form != Plain && spec.Narrowed {
 		spec = mirror.Narrow(l.Kind, spec)
 	}
-	if len(spec.Entries) > inventory.MaxEntries {
+	if !mirror.FitsOneObject(l.Kind, spec.Match, spec.Entries) {
 		return nil
 	}
 	pattern.Index(l.Kind, spec)
-	index, _ := json.Marshal(spec.Within) // Strings always marshal.
-	size := len(index)
-	for key, attributes := range spec.Entries {
-		size += len(key) + len(attributes.Raw) + len(`"":,`)
-	}
-	if size > inventory.MaxListBytes {
-		return nil
-	}
 	metadata := list.Metadata(l.Name)
 	if l.Labels != nil {
 		metadata.Labels = l.Labels

@@ -4,63 +4,61 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
-	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/preflight/internal/fixture"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
 )
 
-var (
-	plain  = packed.Shape{Kind: v1alpha1.KindAllowlist}
-	shards = packed.Shape{Kind: v1alpha1.KindAllowlist, Shards: 2}
-)
-
 func keysOf(l *published.List) []string { return slices.Sorted(maps.Keys(l.Spec.Entries)) }
 
-func TestAListIsReadBackInEveryShape(t *testing.T) {
+func TestAListIsReadBackFromEachPlace(t *testing.T) {
 	empty := fixture.Cache(t)
-	for _, shape := range []packed.Shape{plain, shards, {Kind: v1alpha1.KindDenylist}, {Kind: v1alpha1.KindDenylist, Shards: 2}} {
-		written := fixture.List(shape, "a", "b", "c", "d")
-		absent, err := written.Read(t.Context(), empty)
-		require.NoError(t, err)
-		require.Nil(t, absent)
+	for _, kind := range []v1alpha1.ListKind{v1alpha1.KindAllowlist, v1alpha1.KindDenylist} {
+		for _, place := range []published.Place{published.PlainPlace("m", kind), published.ShardedPlace("m", kind, "")} {
+			absent, err := place.Read(t.Context(), empty)
+			require.NoError(t, err)
+			require.Nil(t, absent)
 
-		read, err := written.Read(t.Context(), fixture.With(t, empty, written))
-		require.NoError(t, err)
-		require.Equal(t, written.Place, read.Place)
-		require.Equal(t, keysOf(&written), keysOf(read))
+			c := fixture.With(t, fixture.With(t, empty, fixture.List(kind, "old"), place), fixture.List(kind, "a", "b"), place)
+			read, err := place.Read(t.Context(), c)
+			require.NoError(t, err)
+			require.Equal(t, place, read.Place)
+			require.Equal(t, []string{"a", "b"}, keysOf(read))
+		}
 	}
 }
 
-func TestAPackedListIsNotReadInPart(t *testing.T) {
-	written := fixture.List(shards, "a", "b")
-	c := fixture.With(t, fixture.Cache(t), written, fixture.List(plain, "a"))
-
-	lists, unread, err := published.ReadAll(t.Context(), c.With(cache.Changes{Remove: written.References()[:1]}), []published.Place{written.Place})
+func TestShardsAreNotReadInPart(t *testing.T) {
+	params, err := fixture.List(v1alpha1.KindAllowlist, "a").Params(v1alpha1.DefaultNamespace, time.Now())
 	require.NoError(t, err)
-	require.Len(t, lists, 1)
-	require.True(t, lists[0].IsPlain())
-	require.ErrorContains(t, unread["m"], "is missing")
+	shard := params[0].(*corev1.ConfigMap)
 
-	objects, err := written.Stored()
-	require.NoError(t, err)
-	objects[0].(*corev1.ConfigMap).Data = nil
-	_, err = written.Read(t.Context(), c.With(cache.Changes{Add: objects}))
+	shard.Data["count"] = "2"
+	_, err = fixture.Sharded.Decode(params)
+	require.ErrorIs(t, err, param.ErrIncomplete)
+
+	shard.Data["count"], shard.Data["bucket-0"] = "1", "cut"
+	_, err = fixture.Sharded.Decode(params)
 	require.ErrorIs(t, err, published.ErrDamaged)
 }
 
-func TestAFetchedListAlsoReplacesItsEarlierShapes(t *testing.T) {
-	earlier, never := fixture.List(plain, "old"), fixture.List(packed.Shape{Kind: v1alpha1.KindAllowlist, Shards: 4})
-	c := fixture.With(t, fixture.Cache(t), earlier)
-	objects, err := fixture.List(shards, "new").InOtherPlaces(t.Context(), c, []published.Place{earlier.Place, never.Place})
+func TestAHeadWhoseTimerHasEndedFreezesTheList(t *testing.T) {
+	written := fixture.List(v1alpha1.KindAllowlist, "a", "b")
+	written.Spec.Keep["a"] = true
+	live, err := written.Params(v1alpha1.DefaultNamespace, time.Now())
 	require.NoError(t, err)
-	require.Len(t, objects, 1, "a shape that isn't published must stay missing")
-	read, err := earlier.Read(t.Context(), c.With(cache.Changes{Add: objects}))
+	ended, err := written.Params(v1alpha1.DefaultNamespace, written.Spec.ValidUntil.Time)
 	require.NoError(t, err)
-	require.Equal(t, []string{"new"}, keysOf(read))
+
+	read, err := fixture.Sharded.Decode(append(live, ended[1]))
+	require.NoError(t, err)
+	require.True(t, read.Spec.Narrowed, "a deleted head refuses beside its successor")
+	require.Equal(t, []string{"a", "b"}, keysOf(read))
+	require.Equal(t, []string{"a"}, slices.Collect(maps.Keys(read.Plain().(*v1alpha1.Allowlist).Spec.Entries)))
 }

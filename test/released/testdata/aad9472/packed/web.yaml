@@ -1,0 +1,1 @@
+{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web, namespace: shop}, spec: {rules: [{host: shop-1.example.com}, {host: shop-5.example.com}, {host: shop-6.example.com}, {host: pay-1.example.com}, {host: "*.bad.example.org"}]}}
