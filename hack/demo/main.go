@@ -46,7 +46,7 @@ func run(stay bool) (err error) {
 		Interval: time.Second, MaxStaleness: 8 * time.Second,
 		StartController: func() (err error) {
 			controller, err = cluster.StartController()
-			return err
+			return errors.Join(err, cluster.InstallKeepAlive(ctx))
 		},
 		KillController: func() { controller.Kill() },
 	})

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -26,7 +27,9 @@ func TestGuide(t *testing.T) {
 	inventory.Withdraw("gen4")
 	c.namespace(t, "shop")
 	c.mustKubectl(t, "", "create", "deployment", "legacy", "-n", "shop", "--image", "legacy")
-	_, err := c.StartController() // Not startController: the guide makes the Secret itself.
+	_, err := c.WaitForPods(t.Context(), "shop", "legacy", 1)
+	require.NoError(t, errors.Join(err, c.InstallKeepAlive(t.Context())))
+	_, err = c.StartController() // Not startController: the guide makes the Secret itself.
 	require.NoError(t, err)
 
 	environment := []string{

@@ -3,6 +3,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -76,7 +77,7 @@ const nodeClassRule = "config/samples/node-class/rule.yaml"
 
 func (c cluster) installRule(t testing.TB, args ...string) {
 	t.Helper()
-	require.NoError(t, c.InstallRule(t.Context(), args...))
+	require.NoError(t, errors.Join(c.InstallKeepAlive(t.Context()), c.InstallRule(t.Context(), args...)))
 }
 
 func (c cluster) namespace(t testing.TB, names ...string) {

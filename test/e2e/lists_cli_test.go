@@ -38,14 +38,15 @@ func TestListsInTheCLI(t *testing.T) {
 	input := toJSON(t, deployment)
 
 	t.Run("shards that may not be read leave requests undecided", func(t *testing.T) {
+		var saved harness.Outcome
 		eventually(t, func() error {
-			outcome := vapmirror(t, pipeline, "", "snapshot")
-			return unless(outcome.Code == report.ExitUndecided && strings.Contains(outcome.Stderr, "configmaps is forbidden"), "%s", outcome.Stderr)
+			saved = vapmirror(t, pipeline, "", "snapshot")
+			return unless(saved.Code == 0 && strings.Contains(saved.Stderr, "vapmirror-shard-reader"), "%s", saved.Stderr)
 		})
-		for _, args := range [][]string{{"scan"}, {"check", "--cluster", "-"}} {
+		for _, args := range [][]string{{"scan"}, {"check", "--cluster", "-"}, {"check", "--state", writeFile(t, "snapshot.json", saved.Stdout), "-"}} {
 			result, code := runReport(t, pipeline, input, args...)
-			require.Equal(t, report.ExitUndecided, code)
-			require.Contains(t, fmt.Sprint(result.Coverage().NotChecked), "is forbidden")
+			require.Equal(t, report.ExitUndecided, code, args)
+			require.Contains(t, fmt.Sprint(result.Coverage().NotChecked), harness.OperatorNamespace, args)
 		}
 	})
 
@@ -53,7 +54,7 @@ func TestListsInTheCLI(t *testing.T) {
 	c.mustKubectl(t, "", "-n", harness.OperatorNamespace, "create", "rolebinding", "shards", "--role", "shards", "--user", "pipeline")
 	eventually(t, func() error {
 		outcome := vapmirror(t, pipeline, "", "snapshot")
-		return unless(outcome.Code == 0, "%s", outcome.Stderr)
+		return unless(outcome.Code == 0 && !strings.Contains(outcome.Stderr, "Left out"), "%s", outcome.Stderr)
 	})
 	// checkBoth returns the findings that the cluster and a snapshot of it agree on.
 	checkBoth := func(t *testing.T) []report.Finding {

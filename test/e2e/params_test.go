@@ -47,7 +47,6 @@ func startShop(t *testing.T, options harness.Options, answer http.Handler) (clus
 	c, inventory := startCluster(t, options), startInventory(t)
 	inventory.SetFault(answer)
 	c.namespace(t, "shop")
-	c.apply(t, readFile(t, "../../config/configmap-keep-alive.yaml"))
 	return c, inventory
 }
 
@@ -160,21 +159,4 @@ func (cluster) probe(t *testing.T, checks ...func(t *testing.T, turn int) error)
 		t.Logf("no wrong answer in %d rounds of probes", turn)
 	})
 	return func() { cancel(); done.Wait() }
-}
-
-func inShards(count int32) func(*v1alpha1.InventoryMirrorSpec) {
-	return func(spec *v1alpha1.InventoryMirrorSpec) { spec.Packed = &v1alpha1.Packed{Shards: count} }
-}
-
-// own returns, by name, the operator's ConfigMaps whose names hold some text.
-func (c cluster) own(t *testing.T, text string) map[string]*corev1.ConfigMap {
-	var all corev1.ConfigMapList
-	require.NoError(t, c.List(t.Context(), &all, client.InNamespace(harness.OperatorNamespace)))
-	found := map[string]*corev1.ConfigMap{}
-	for i := range all.Items {
-		if strings.Contains(all.Items[i].Name, text) {
-			found[all.Items[i].Name] = &all.Items[i]
-		}
-	}
-	return found
 }

@@ -21,7 +21,6 @@ func TestEtcdIsRestored(t *testing.T) {
 	c, inventory, metrics := startCluster(t, harness.Options{}), startInventory(t, "general", "gen5", "gen6"), freeAddress(t)
 	controller := c.startController(t, "--leader-elect", "--leader-elect-lease-duration=3m", "--metrics-bind-address", metrics)
 	c.namespace(t, "shop")
-	c.mustKubectl(t, "", "apply", "-f", "config/configmap-keep-alive.yaml")
 	c.createMirror(t, name, inventory.URL, quickInterval, time.Hour)
 	c.installRule(t, "--namespaces", "shop", nodeClassRule)
 	c.waitForRefusal(t, uses("gen7"), "is not in the inventory")

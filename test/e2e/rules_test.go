@@ -140,7 +140,7 @@ func TestRulesInEveryState(t *testing.T) {
 		eventually(t, func() error {
 			var policies admissionv1.ValidatingAdmissionPolicyList
 			require.NoError(t, c.List(ctx, &policies))
-			require.Len(t, policies.Items, 8)
+			require.Len(t, policies.Items, 9)
 			for _, p := range policies.Items {
 				if p.Status.TypeChecking == nil {
 					return fmt.Errorf("%s is not checked yet", p.Name)
@@ -175,7 +175,14 @@ func TestRulesInEveryState(t *testing.T) {
 		inventory.SetFault(harness.Unavailable)
 		controller = c.startController(t)
 		reach(v1alpha1.StateNarrowed, func(s *v1alpha1.InventoryMirrorSpec) { s.OnUnconfirmed.Action = v1alpha1.ActionDelete })
-		c.expect(t, func(rule sampleRule) map[string]string { return map[string]string{rule.key("kept"): "no params found"} })
+		// The binding that finds no head refuses, and so do the shards. The server names either.
+		c.expect(t, func(rule sampleRule) map[string]string {
+			return map[string]string{rule.key("kept"): rule.name + "-lookup"}
+		})
+		healer, err := c.NewHealer()
+		require.NoError(t, err)
+		_, refusal := healer.Replace(ctx, "node-class", "kept")
+		require.ErrorContains(t, refusal, "no params found", "this action also stops healing")
 	})
 	t.Run("the backstop holds with the controller, the Allowlist and the lookup all gone", func(t *testing.T) {
 		controller.Kill()

@@ -86,6 +86,15 @@ func (c *Cluster) InstallRule(ctx context.Context, args ...string) error {
 	return c.ApplyManifests(ctx, rendered.Stdout)
 }
 
+// InstallKeepAlive applies the policy that the chart installs to keep the API server's watch of ConfigMap params running.
+func (c *Cluster) InstallKeepAlive(ctx context.Context) error {
+	content, err := os.ReadFile(filepath.Join(Root(), "config", "configmap-keep-alive.yaml"))
+	if err != nil {
+		return err
+	}
+	return c.ApplyManifests(ctx, string(content))
+}
+
 // CreateNamespace creates a namespace with its default service account, so that it can take Pods at once.
 func (c *Cluster) CreateNamespace(ctx context.Context, name string) error {
 	return errors.Join(
