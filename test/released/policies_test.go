@@ -39,9 +39,9 @@ func TestPackedListsOfAnEarlierRelease(t *testing.T) {
 	}
 
 	// A what-if reaches a rule that is rendered again, and not the shards that an earlier policy reads.
-	const withdraw = " --state @shards.yaml --state @web.yaml --withdraw shop-1.example.com"
-	assert.Contains(t, run(1, "scan -p @rule.yaml"+withdraw), `"shop-1.example.com" is not in the inventory`)
-	assert.Contains(t, run(2, "scan -p @policies.yaml"+withdraw), "NOT CHECKED the packed shards of hosts: they were left as they are")
+	const outage = " --state @shards.yaml --state @web.yaml --assume-outage"
+	assert.Contains(t, run(1, "scan -p @rule.yaml"+outage), "the inventory hosts is unconfirmed")
+	assert.Contains(t, run(2, "scan -p @policies.yaml"+outage), "NOT CHECKED the packed shards of hosts: they were left as they are")
 
 	assert.Contains(t, run(1, "check -p @policies.yaml @web.yaml"), "the shard is missing, so its binding refuses every request")
 }
