@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -47,6 +48,8 @@ type recorder struct {
 	policy  *Policy
 	request *Request
 	binding *admissionv1.ValidatingAdmissionPolicyBinding
+	// passKey is worked out once, however many params the bindings select.
+	passKey func() (passKey, bool)
 	// findings and progress are those of the binding.
 	findings []report.Finding
 	progress progress
@@ -67,7 +70,11 @@ func (r *recorder) Validate(ctx context.Context, resource schema.GroupVersionRes
 	}
 	request = r.request.shared(request)
 	passes := r.policy.passes()
-	key, reusable := passes.keyOf(resource, request, params, namespace)
+	if r.passKey == nil {
+		r.passKey = sync.OnceValues(func() (passKey, bool) { return passes.keyOf(resource, request, namespace) })
+	}
+	key, reusable := r.passKey()
+	key.params = params
 	e := &evaluation{
 		ctx: ctx, policy: r.policy, binding: r.binding, resource: resource, request: request, namespace: namespace, budget: budget, authorizer: authz,
 	}

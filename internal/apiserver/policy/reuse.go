@@ -52,15 +52,16 @@ var coveredNames = []string{
 }
 
 func newPassCache(variables []admissionv1.Variable, expressions []string) *passCache {
-	reads := expr.NewScope(variables).Reads(expressions...)
+	reads := expr.NewScope(variables).ReadsOnCreate(expressions...)
 	if reads.Whole || slices.ContainsFunc(reads.Fields, func(global expr.Field) bool { return !slices.Contains(coveredNames, global.Name) }) {
 		return &passCache{}
 	}
 	return &passCache{reads: reads, passed: map[passKey]struct{}{}}
 }
 
-// keyOf returns false for a request that must be evaluated whatever came before it.
-func (p *passCache) keyOf(resource schema.GroupVersionResource, request *admission.VersionedAttributes, params runtime.Object, namespace *corev1.Namespace) (passKey, bool) {
+// keyOf returns a key that as yet lacks its params. It returns false for a request that must be evaluated whatever came
+// before it.
+func (p *passCache) keyOf(resource schema.GroupVersionResource, request *admission.VersionedAttributes, namespace *corev1.Namespace) (passKey, bool) {
 	if p.reads == nil || request.GetOperation() != admission.Create {
 		return passKey{}, false
 	}
@@ -81,7 +82,7 @@ func (p *passCache) keyOf(resource schema.GroupVersionResource, request *admissi
 			return passKey{}, false
 		}
 	}
-	return passKey{request.GetResource(), request.VersionedKind, params, read.sum()}, true
+	return passKey{requested: request.GetResource(), kind: request.VersionedKind, digest: read.sum()}, true
 }
 
 func (p *passCache) has(key passKey) bool {

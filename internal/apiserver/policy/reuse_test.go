@@ -43,7 +43,7 @@ var grammar = map[byte][]string{
 	},
 	'B': {
 		"has(%V.a)", "%V == 'a'", "'a' in %V", "%V.size() > 1",
-		"(%V ? 1 : 2) == 1", "%V == [{'a': 'a'}]",
+		"oldObject == null", "oldObject != null", "request.resource.resource == 'pods'", "(%V ? 1 : 2) == 1", "%V == [{'a': 'a'}]",
 		"%V.?b.hasValue()", "%V == %V", "%V in %V", "%V.startsWith('a')", "type(%V) == string", "!(%B)", "(%B || %B)", "(%B && %B)",
 		"%V.all(x, %B)", "%V.exists(x, %B)", "%V.exists_one(x, %B)", "%V.all(k, x, %B)", "%V.exists(x, k, %B)",
 	},
@@ -115,7 +115,7 @@ func requireOneOutcomePerKey(t require.TestingT, spec admissionv1.ValidatingAdmi
 		results, budget, err := condition.ForInput(context.Background(), request, asked, cel.OptionalVariableBindings{}, namespace, 1e6)
 		require.NoError(t, err)
 		outcome := fmt.Sprint(results[0].EvalResult, results[0].Error != nil, budget)
-		key, reusable := passes.keyOf(kinds.Pods.GVR(), request, nil, namespace)
+		key, reusable := passes.keyOf(kinds.Pods.GVR(), request, namespace)
 		require.True(t, reusable)
 		if earlier, found := outcomes[key]; found {
 			require.Equal(t, earlier, outcome, "%v on %v", spec.Validations[0].Expression, request.GetObject())
@@ -226,6 +226,8 @@ func TestWhatIsReused(t *testing.T) {
 		"object.spec.containers.all(c, c.image != '')":                                2,
 		"oldObject == null && object != null && type(object.kind) == string":          1,
 		"sets.contains([1], [1]) && optional.of(1).hasValue()":                        1,
+		"oldObject == null || object != oldObject":                                    1,
+		"object.spec.containers[0].image == '' || oldObject == null":                  2,
 		"request.name != ''":                                                          2,
 		"object.spec != null":                                                         2,
 		"authorizer.group('').resource('pods').check('get').allowed() || true":        0,

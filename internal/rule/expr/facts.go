@@ -12,6 +12,8 @@ import (
 type Facts struct {
 	Create          bool
 	Group, Resource string
+	// ofAnyCreate is set for ReadsOnCreate, which knows no resource and goes by the order of evaluation.
+	ofAnyCreate bool
 }
 
 // ReadsFor is Reads for the requests that have those facts. It leaves out the operands that can't affect the result for
@@ -19,6 +21,11 @@ type Facts struct {
 // that adds to the cost.
 func (s *Scope) ReadsFor(facts Facts, sources ...string) *ReadSet {
 	return s.reads(&facts, sources)
+}
+
+// ReadsOnCreate is Reads for a create. It leaves out only what is then never evaluated, so its result covers the cost too.
+func (s *Scope) ReadsOnCreate(sources ...string) *ReadSet {
+	return s.reads(&Facts{Create: true, ofAnyCreate: true}, sources)
 }
 
 // truth is what the facts say of a condition: that it is true, that it is false, or nothing.
@@ -45,11 +52,13 @@ func (t truth) not() truth {
 }
 
 // or follows CEL, in which one true operand decides whatever the other gives, even an error.
-func (t truth) or(other truth) truth {
+func (f *Facts) or(left, right truth) truth {
 	switch {
-	case t == alwaysTrue || other == alwaysTrue:
+	case f.ofAnyCreate && left == undecided: // It is evaluated first, and adds to the cost.
+		return undecided
+	case left == alwaysTrue || right == alwaysTrue:
 		return alwaysTrue
-	case t == alwaysFalse && other == alwaysFalse:
+	case left == alwaysFalse && right == alwaysFalse:
 		return alwaysFalse
 	default:
 		return undecided
@@ -77,9 +86,9 @@ func (a *analysis) truth(node ast.Expr, scope locals) truth {
 	case operators.LogicalNot:
 		return a.truth(args[0], scope).not()
 	case operators.LogicalOr:
-		return a.truth(args[0], scope).or(a.truth(args[1], scope))
+		return a.facts.or(a.truth(args[0], scope), a.truth(args[1], scope))
 	case operators.LogicalAnd:
-		return a.truth(args[0], scope).not().or(a.truth(args[1], scope).not()).not()
+		return a.facts.or(a.truth(args[0], scope).not(), a.truth(args[1], scope).not()).not()
 	case operators.Equals:
 		return a.facts.equal(globalPath(args[0], scope), args[1])
 	case operators.NotEquals:
@@ -96,6 +105,8 @@ func (f *Facts) equal(path Path, other ast.Expr) truth {
 		return truthOf(f.Create)
 	case name == "request.operation" && (text == "CREATE" || text == "UPDATE"):
 		return truthOf(f.Create == (text == "CREATE"))
+	case f.ofAnyCreate:
+		return undecided
 	case name == "request.resource.group" && isText:
 		return truthOf(string(text) == f.Group)
 	case name == "request.resource.resource" && isText:
