@@ -2,12 +2,6 @@ package inventory
 
 import "github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 
-// The most that an Allowlist or a Denylist holds.
-const (
-	MaxEntries   = 50_000
-	MaxListBytes = 1_400_000 // etcd stores objects of up to 1.5 MiB.
-)
-
 // maxAttributeBytes is more than a shard has for one entry, even where JSON is the longer form.
 const maxAttributeBytes = 1_400_000
 

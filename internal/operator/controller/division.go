@@ -6,7 +6,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
-// division is a list's entries as the content of its shards. It takes seconds to make for a long list, and never changes.
+// division is a list's entries as the content of its shards. It takes seconds to make for a long list. Only reconciles
+// use its shards.
 type division struct {
 	param.Content
 	// previous is the layout that it was asked to keep.

@@ -28,7 +28,8 @@ type memo struct {
 	division, unfit *division
 	digests         map[types.UID]string
 	// made holds the names of the shards that this process made or claimed.
-	made        sets.Set[string]
+	made sets.Set[string]
+	// missingHead is set while the list lacks its head. See publisher.missingHead.
 	missingHead []string
 	// published is the list that this process last published, and generation is the mirror's at that time. Events are
 	// worked out against it, since decoding shards would be slow.

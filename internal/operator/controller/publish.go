@@ -79,7 +79,8 @@ func (r *reconciler) paramsUpToDate(ctx context.Context, p *plan) bool {
 
 // planState works out what the head and the shards are to say of the list, beside its entries.
 func (p *plan) planState() {
-	switch checkpoint := p.decision.Checkpoint; {
+	checkpoint := p.decision.Checkpoint
+	switch {
 	case p.division.err != nil:
 		p.state = mirror.RestrictLease(nil, &list.Spec{Match: p.content().Match}, p.now)
 	case p.decision.List == nil: // There is to be no head. A binding that allows for that still reads the shards.

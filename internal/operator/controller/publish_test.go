@@ -76,6 +76,7 @@ func TestAStaleLeaderCantReleaseWhatItsSuccessorReliesOn(t *testing.T) {
 				w.fault = &fault{failure: deposed, write: []write{{update, firstShardID}, {remove, firstShardID}}[skip], skip: 1 - skip, successorApproves: []string{"a", "b"}}
 				w.approve("b", "c")
 				require.True(w.t, w.fault.fired)
+				require.Equal(w.t, []string{"a", "b", keptKey}, w.param(w.fault.afterStaleWrite, lookupID).admitted())
 				require.Empty(w.t, w.unjudged(w.fault.afterStaleWrite))
 				require.NotNil(w.t, w.fault.afterStaleWrite.checkpoint().Entries)
 				w.requireInForce([]string{"a", "b", keptKey})

@@ -50,6 +50,9 @@ func (w *publisher) addShards(ctx context.Context) (err error) {
 		} else if w.needsParts() && !w.isPart(shard) && !w.memo.made.Has(shard.Name) {
 			shard, shardErr = w.claim(ctx, shard)
 		}
+		if shard != nil {
+			w.contents[i].Data = shard.Data // They are equal, and one copy is enough.
+		}
 		w.wanted[i], err = shard, firstFailure(err, shardErr)
 	}
 	return err

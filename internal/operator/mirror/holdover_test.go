@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"pgregory.net/rapid"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -44,5 +46,52 @@ func TestAListThatIsHeldOverAdmitsNoMore(t *testing.T) {
 			_, admitted = admission(kind, held, key, now)
 			require.False(t, wasAllowed && allowed && before == want && !admitted, "%s is frozen", key.key)
 		}
+	})
+}
+
+func TestWhatFitsOneObject(t *testing.T) {
+	numbered := func(count int, format string) v1alpha1.Entries {
+		entries := v1alpha1.Entries{}
+		for i := range count {
+			entries[fmt.Sprintf(format, i)] = runtime.RawExtension{Raw: []byte("{}")}
+		}
+		return entries
+	}
+	allows := func(entries v1alpha1.Entries) bool {
+		return FitsOneObject(v1alpha1.KindAllowlist, v1alpha1.MatchDomain, entries)
+	}
+	require.True(t, allows(numbered(50_000, "%d")))
+	require.False(t, allows(numbered(50_001, "%d")))
+	require.True(t, allows(numbered(14_000, "%094d")))
+	require.False(t, allows(numbered(14_001, "%094d")))
+	require.False(t, allows(numbered(14_000, "<%093d")), "JSON escapes the bracket")
+
+	hosts := numbered(14_000, "a.%050d.example")
+	require.True(t, allows(hosts))
+	require.False(t, FitsOneObject(v1alpha1.KindDenylist, v1alpha1.MatchDomain, hosts), "its index counts")
+}
+
+func TestARestrictedLeaseAdmitsOnlyWhatBothLeasesDo(t *testing.T) {
+	now, keys := time.Unix(1e9, 0), []string{"a", "b"}
+	rapid.Check(t, func(t *rapid.T) {
+		draw := func() *list.Spec {
+			end := now.Add(time.Duration(rapid.IntRange(-1, 2).Draw(t, "minutes")) * time.Minute)
+			spec := newList(nil, "", rapid.SliceOf(rapid.SampledFrom(keys)).Draw(t, "keep"), metav1.NewTime(end))
+			spec.Narrowed = rapid.Bool().Draw(t, "narrowed")
+			return spec
+		}
+		admits := func(spec *list.Spec, key string, at time.Time) bool {
+			return spec.Keep[key] || !spec.Narrowed && at.Before(spec.ValidUntil.Time)
+		}
+		published, wanted := draw(), draw()
+		both := RestrictLease(published, wanted, now)
+		for _, key := range keys {
+			require.False(t, admits(both, key, now) && (!admits(published, key, now) || !admits(wanted, key, now)), key)
+			// A head can't say that a key is kept by one lease, and admitted only until the end of the other.
+			bothRun, bothKeep := admits(published, "other", now) && admits(wanted, "other", now), published.Keep[key] && wanted.Keep[key]
+			require.False(t, (bothRun || bothKeep) && !admits(both, key, now), "%s is frozen", key)
+			require.False(t, admits(RestrictLease(nil, wanted, now), key, now))
+		}
+		require.False(t, both.ValidUntil.After(published.ValidUntil.Time) || both.ValidUntil.After(wanted.ValidUntil.Time))
 	})
 }
