@@ -167,5 +167,5 @@ func (o outage) testEnding(t *testing.T) {
 	o.admin.says(t, 0, "override "+o.name+" --for 12s --reason outage"+asBreakGlass)
 	o.waitForAdmission(t, site)
 	o.waitForTimer(t)
-	o.waitForRefusal(t, other, "is not in the inventory") // The shard answers before the head, and nobody has told it of the freeze.
+	o.waitForRefusal(t, other, `: "other" `) // Either may answer first: the head, of the freeze, or the shard, of the missing entry.
 }
