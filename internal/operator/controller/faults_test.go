@@ -124,21 +124,29 @@ func (w *world) attempt(p *process, attempted write, send func() error) error {
 	case deposed:
 		p.staleCache = w.objects
 		time.Sleep(time.Second)
-		w.replaceLeader()
-		switch {
-		case f.successorApproves != nil:
-			w.approve(f.successorApproves...)
-		case len(w.approved) > 2:
-			w.approve(w.approved[1])
-		default:
-			w.approve("b") // There is nothing to withdraw yet.
-		}
+		w.succeed(f.successorApproves)
 		f.leftBySuccessor = w.params(w.objects)
 		err := sendAndCheck()
 		f.afterStaleWrite = w.objects
 		return err
 	}
 	return errInjected
+}
+
+// succeed has a new leader take over and withdraw a key. Given keys, its first poll admits those before it reconciles.
+func (w *world) succeed(keys []string) {
+	if keys != nil {
+		w.leader = w.newProcess()
+		w.leader.pollers.ensure(w.mirror())
+		w.approve(keys...)
+		return
+	}
+	w.replaceLeader()
+	if len(w.approved) > 2 {
+		w.approve(w.approved[1])
+	} else {
+		w.approve("b") // There is nothing to withdraw yet.
+	}
 }
 
 // recoverFromFault does what follows the reconcile in which a process crashed or was deposed.
