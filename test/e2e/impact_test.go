@@ -39,7 +39,9 @@ func (c cluster) refusedAgain(t *testing.T) []string {
 		list.SetGroupVersionKind(resource.GVK())
 		require.NoError(t, c.List(t.Context(), &list))
 		for _, object := range list.Items {
-			stored[object.GetKind()+" "+object.GetNamespace()+"/"+object.GetName()] = object
+			if object.GetNamespace() != harness.OperatorNamespace { // No rule judges the timers there.
+				stored[object.GetKind()+" "+object.GetNamespace()+"/"+object.GetName()] = object
+			}
 		}
 	}
 	var refused []string

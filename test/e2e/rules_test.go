@@ -257,7 +257,7 @@ func TestTrialAndOperators(t *testing.T) {
 		require.Error(t, c.Create(t.Context(), pod.DeepCopy()))
 		require.NoError(t, c.as(t, "fleet-operator").Create(t.Context(), pod))
 		result, code := runReport(t, c.Kubeconfig, "", "scan", "-n", "shop")
-		require.Equal(t, report.ExitRejected, code)
+		require.Equal(t, report.ExitRejected, code, "%+v", result.Coverage())
 		require.Equal(t, []string{"Fleet shop/a"}, withVerdict(result, report.Reject))
 		require.Equal(t, report.ImpactRunning, result.Results[0].Impact, "the Pod runs, and its operator may replace it")
 	})

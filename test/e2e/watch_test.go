@@ -63,7 +63,7 @@ func TestSourcesInsideTheCluster(t *testing.T) {
 	c, metrics := startCluster(t, harness.Options{}), freeAddress(t)
 	kubeconfig, err := c.AddUser("controller")
 	require.NoError(t, err)
-	c.grant(t, "own", `"", vapmirror.io, admissionregistration.k8s.io, events.k8s.io`, `"*"`, `"*"`)
+	c.grant(t, "own", `"", batch, vapmirror.io, admissionregistration.k8s.io, events.k8s.io`, `"*"`, `"*"`)
 	c.grant(t, "sources", "example.com", "teams, sites", "list, watch")
 	c.startController(t, "--kubeconfig", kubeconfig, "--metrics-bind-address", metrics)
 	var subtests together
