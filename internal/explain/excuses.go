@@ -41,7 +41,9 @@ func showExcuses(compilers *policy.Compilers, p *policy.Policy) {
 		e.waivedIn[row.Object.Namespace] = true
 	}
 	p.Annotate = e.find
-	if excuse.HasWaivers(d) {
+	if lookup.Is(d) {
+		p.Original = policy.New(compilers, lookup.AssumingTimeIsShown(excuse.WithoutWaivers(d)), nil)
+	} else {
 		p.Original = e.strict()
 	}
 }

@@ -66,6 +66,14 @@ func (p *Policy) OneKey() *admissionv1.ValidatingAdmissionPolicy {
 	return variant
 }
 
+// AssumingTimeIsShown returns a variant of a lookup for telling which fields its refusals depend on. The lookup itself
+// goes through all of an update to see whether it shows its time, and so seems to depend on every field.
+func AssumingTimeIsShown(policy *admissionv1.ValidatingAdmissionPolicy) *admissionv1.ValidatingAdmissionPolicy {
+	variant := policy.DeepCopy()
+	redefine(variant, "_showsTime", "true")
+	return variant
+}
+
 // KeysProbe returns a copy that always fails, so that a caller can read its variables. It also runs on the updates that
 // the lookup skips because they change nothing that it checks. lookedUp is an expression to evaluate in the copy: it gives
 // the keys that the real lookup would judge for the request.

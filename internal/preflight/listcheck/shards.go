@@ -66,7 +66,8 @@ func (s *shardCheck) binding(ctx context.Context, p *policy.Policy, bound *bindi
 		s.faulty = append(s.faulty, policyGap(p.Definition.Name, "the head has no binding like "+bound.Name+", so nothing ends the lease"+advice))
 	}
 	params, err := s.cache.ListLabelled(ctx, cluster.ParamsOf(mirror, role, bound.Spec.ParamRef.Namespace))
-	switch what := "the list of " + mirror; {
+	what := "the list of " + mirror
+	switch {
 	case err != nil: // Each request that needs the list ends as undecided.
 	case len(params) == 0:
 		s.addMissing(what, "its head or its shards are missing", p, bound)

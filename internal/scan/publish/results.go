@@ -48,7 +48,7 @@ func resultsByNamespace(r *report.Report) map[string][]openreports.ReportResult 
 		if result.Verdict == report.Error && report.VerdictOf(findings) != report.Error {
 			findings = append(slices.Clip(findings), report.Finding{Stage: report.StageInput, Severity: report.SeverityError, Message: "no verdict could be reached"})
 		}
-		// While a rule moves to another shape of list, two policies give each of its findings. Only the first one's are kept.
+		// While a packed lookup is installed beside its successor, two policies give each of its findings. Only the first one's are kept.
 		firstPolicy := map[string]string{}
 		for _, finding := range findings {
 			id := report.Fingerprint(result, finding)
