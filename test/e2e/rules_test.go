@@ -245,6 +245,7 @@ func TestTrialAndOperators(t *testing.T) {
 	t.Run("an exempt operator's own kind is checked in its place", func(t *testing.T) {
 		c.mustKubectl(t, "", "apply", "-f", "config/crd")
 		c.apply(t, fleetCRD)
+		c.publish(t, "node-classes", time.Now().Add(time.Hour), "general") // A scan is undecided while a trial has no list.
 		c.publish(t, "image-registries", time.Now().Add(time.Hour), "kept.example")
 		c.installRule(t, "--namespaces", "shop", writeFile(t, "rule.yaml", sample(t, "image-registry/rule.yaml")+
 			"    exempt: [{user: fleet-operator, group: example.com, kind: Fleet, resource: fleets, template: spec.server}]\n"))
