@@ -37,6 +37,10 @@ func (c cluster) unstamped(t *testing.T, namespace, name string) map[string]func
 			operation := `{"op":"add","path":"` + container + `/args","value":["--new"]}`
 			return harness.Backdate(t.Context(), c, harness.Deployment(namespace, name, "", 0), time.Now().Add(-time.Hour), operation, client.DryRunAll)
 		},
+		"a patch that clears the stamps": func() error {
+			patch := merge(`{"metadata":{"managedFields":[{}]},"spec":{"template":{"spec":{"hostname":"new"}}}}`)
+			return c.Patch(t.Context(), harness.Deployment(namespace, name, "", 0), patch, client.DryRunAll)
+		},
 		"a resume":  func() error { return remove("/spec/paused") },
 		"a removal": func() error { return remove(container + "/env") },
 	}
@@ -56,14 +60,17 @@ spec:
 `, name)+waivers))
 }
 
-const waiverOfRegistry = `---
+// waiversOf returns the Waivers of one Deployment, for the rule of its namespace.
+func waiversOf(namespace, name, key string, until time.Time) string {
+	return fmt.Sprintf(`---
 apiVersion: vapmirror.io/v1alpha1
 kind: Waivers
-metadata: {name: healthy}
+metadata: {name: %[1]s}
 spec:
-  rule: healthy
-  entries: [{kind: Deployment, namespace: healthy, name: waiver, key: waiver.example, until: %q, owner: shop, reason: test}]
-`
+  rule: %[1]s
+  entries: [{kind: Deployment, namespace: %[1]s, name: %[2]s, key: %[3]s, until: %[4]q, owner: shop, reason: test}]
+`, namespace, name, key, until.UTC().Format(time.RFC3339))
+}
 
 // TestWhatEnds has a workload for each thing that ends, on a registry that has the workload's name. The list of the
 // namespace healthy has a lease of an hour, and that of the namespace frozen has none.
@@ -94,7 +101,7 @@ func TestWhatEnds(t *testing.T) {
 				m.Spec.Exceptions = []v1alpha1.Exception{{Key: "exception.example", Kind: "Deployment", Namespace: name, Name: "exception", Override: until}}
 			})
 		}
-		c.installRegistryRule(t, "healthy", fmt.Sprintf(waiverOfRegistry, end.Format(time.RFC3339)))
+		c.installRegistryRule(t, "healthy", waiversOf("healthy", "waiver", "waiver.example", end))
 	}
 	eachUpdate := func(t *testing.T, workloads []client.ObjectKey, check func(error) error) (all error) {
 		for _, w := range workloads {

@@ -153,14 +153,20 @@ func testBackdating(t *testing.T, c cluster) {
 	require.NoError(t, c.PublishManifests(ctx, fmt.Sprintf(`{apiVersion: vapmirror.io/v1alpha1, kind: Allowlist, metadata: {name: shop}, spec: {confirmedAt: %q, validUntil: %q, keep: {},
     entries: {listed.example: {}, ended.example: {vapmirror.io/expires: %[3]q}},
     exceptions: [{key: excepted.example, kind: Deployment, namespace: shop, name: web, until: %[3]q, reason: test}]}}`, at(-1), at(1), at(-2))))
-	c.installRegistryRule(t, "shop", "")
+	c.installRegistryRule(t, "shop", waiversOf("shop", "web", "waived.example", time.Now().Add(-time.Minute)))
 	c.waitForRefusal(t, podFrom("shop", "probe", "ended.example"), "is not in the inventory")
 
-	backdate := func(registry string) error {
-		operation := `{"op":"replace","path":"/spec/template/spec/containers/0/image","value":"` + registry + `/app:2"}`
-		return harness.Backdate(ctx, c, deploymentFrom("shop", "web", ""), time.Now().Add(-3*time.Hour), operation, client.DryRunAll)
+	for _, manager := range []string{"editor", "ancient-changes", "forged-0"} {
+		for _, count := range []int{0, 1, 9, 10, 12} {
+			backdate := func(registry string) error {
+				body := fmt.Sprintf(`[{"op":"replace","path":"/spec/template/spec/containers/0/image","value":"%s/app:2"},{"op":"add","path":"/metadata/managedFields","value":%s}]`,
+					registry, toJSON(t, harness.ForgedEntries("apps/v1", count, time.Now().Add(-3*time.Hour))))
+				return c.Patch(ctx, deploymentFrom("shop", "web", ""), client.RawPatch(types.JSONPatchType, []byte(body)), client.DryRunAll, client.FieldOwner(manager))
+			}
+			require.NoError(t, backdate("listed.example"))
+			for _, ended := range []string{"ended.example", "excepted.example", "waived.example"} {
+				require.NoError(t, wantRefusal(backdate(ended), needsTheTime, "is not in the inventory"), "%s by %s with %d entries", ended, manager, count)
+			}
+		}
 	}
-	require.NoError(t, backdate("listed.example"))
-	require.ErrorContains(t, backdate("ended.example"), needsTheTime)
-	require.ErrorContains(t, backdate("excepted.example"), needsTheTime)
 }

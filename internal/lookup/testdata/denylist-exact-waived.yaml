@@ -103,6 +103,7 @@ spec:
       // Whether the API server's own stamp is among the request's: it is on a create, and on an update that sets a field.
       // The check is repeated for each level of the object, since CEL has no recursion.
       oldObject == null ||
+      dyn(object).metadata.?managedFields.orValue([]).exists(m, has(m.time)) &&
       size(dyn(object).metadata.?managedFields.orValue([]).filter(m, m.?operation.orValue('') == 'Update')) < 10 &&
       dyn(object).metadata.?managedFields != dyn(oldObject).metadata.?managedFields &&
       (request.?subResource.orValue('') == '' || size(dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) &&

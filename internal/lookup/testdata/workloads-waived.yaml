@@ -145,6 +145,7 @@ spec:
       // The stamps that a waiver must outlast, or none if the request doesn't show its time.
       oldObject == null ? [variables._waiverMetadata.creationTimestamp] :
       variables._waiverNeedsNoTime ||
+      dyn(object).metadata.?managedFields.orValue([]).exists(m, has(m.time)) &&
       size(dyn(object).metadata.?managedFields.orValue([]).filter(m, m.?operation.orValue('') == 'Update')) < 10 &&
       dyn(object).metadata.?managedFields != dyn(oldObject).metadata.?managedFields &&
       (request.?subResource.orValue('') == '' || size(dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) &&
@@ -667,7 +668,8 @@ spec:
     expression: |-
       // The stamps of the entries that own a field which this update sets. If there are any, the API server's is among them.
       oldObject == null ? variables.stamps :
-      !(size(dyn(object).metadata.?managedFields.orValue([]).filter(m, m.?operation.orValue('') == 'Update')) < 10 &&
+      !(dyn(object).metadata.?managedFields.orValue([]).exists(m, has(m.time)) &&
+        size(dyn(object).metadata.?managedFields.orValue([]).filter(m, m.?operation.orValue('') == 'Update')) < 10 &&
         dyn(object).metadata.?managedFields != dyn(oldObject).metadata.?managedFields) ? [] :
       dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) && (request.?subResource.orValue('') == '' ||
         !dyn(oldObject).metadata.?managedFields.orValue([]).exists(o, o.?manager == m.?manager && o.?time == m.?time)) &&
@@ -744,6 +746,7 @@ spec:
       // Whether the API server's own stamp is among the request's: it is on a create, and on an update that sets a field.
       // The check is repeated for each level of the object, since CEL has no recursion.
       oldObject == null ||
+      dyn(object).metadata.?managedFields.orValue([]).exists(m, has(m.time)) &&
       size(dyn(object).metadata.?managedFields.orValue([]).filter(m, m.?operation.orValue('') == 'Update')) < 10 &&
       dyn(object).metadata.?managedFields != dyn(oldObject).metadata.?managedFields &&
       (request.?subResource.orValue('') == '' || size(dyn(object).metadata.?managedFields.orValue([]).filter(m, has(m.time) &&
