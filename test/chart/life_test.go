@@ -132,6 +132,8 @@ func TestLifeOfAnInstallation(t *testing.T) {
 	i.waitFor("gen4", "")
 	left := i.mustKubectl("get", "namespaces,crds,validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles,clusterrolebindings,roles,rolebindings", "-A", "-o", "name")
 	require.Equal(t, []string{"vapmirror-keep-alive", "vapmirror-keep-alive"}, regexp.MustCompile(`vapmirror.*|node-class.*`).FindAllString(left, -1))
+	// One of the chart's policies took bindings as params. The API server must still watch those, as it wouldn't ConfigMaps.
+	i.awaitReload()
 }
 
 // requireRestrictedTimer creates a copy of a timer. Pod Security only ever warns of a Job, since it enforces on Pods.

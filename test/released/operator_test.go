@@ -1,6 +1,7 @@
 package released
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -99,6 +102,32 @@ func TestOperatorUpgrade(t *testing.T) {
 			require.NoError(t, c.Delete(ctx, &v1alpha1.Allowlist{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 			await(t, func() error { return c.Get(ctx, client.ObjectKey{Name: name}, &v1alpha1.Allowlist{}) })
 			require.Equal(t, want, c.allowlist(t, name), name)
+		}
+	})
+	t.Run("and a head and shards with the same lease and entries", func(t *testing.T) {
+		for name, want := range stored {
+			var heads []*corev1.ConfigMap
+			await(t, func() (err error) {
+				heads, err = c.Params(ctx, name, param.RoleHead)
+				if len(heads) != 1 {
+					return errors.Join(err, fmt.Errorf("%s has %d heads", name, len(heads)))
+				}
+				return nil
+			})
+			head, err := param.ReadHead(heads[0])
+			require.NoError(t, err)
+			require.True(t, want.ValidUntil.Equal(&head.ValidUntil), name)
+			require.Equal(t, want.Narrowed, head.Narrowed, name)
+
+			// Shards hold the whole confirmed list, even when the Allowlist is narrowed.
+			var checkpoint v1alpha1.InventoryCheckpoint
+			require.NoError(t, c.Get(ctx, client.ObjectKey{Name: name}, &checkpoint))
+			shards, err := c.Params(ctx, name, param.RoleShard)
+			require.NoError(t, err)
+			entries, err := param.ReadEntries(shards...)
+			require.NoError(t, err)
+			require.Equal(t, checkpoint.Spec.Entries, entries, name)
+			require.Subset(t, entries, want.Entries, name)
 		}
 	})
 	t.Run("the stored lists are enforced", func(t *testing.T) {
