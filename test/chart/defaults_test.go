@@ -39,6 +39,7 @@ func TestADefaultInstallation(t *testing.T) {
 		{"a ConfigMap target", func(i installation) { leader = i.testConfigMapTarget(leader) }},
 		{"the break-glass group stands in for a dead controller", func(i installation) { i.testBreakGlass(leader) }},
 		{"scan finds a list that was made by hand", installation.testScanFindsAListByHand},
+		{"the manual's steps uninstall it", installation.testUninstall},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.run(installation{i.Cluster, t}) })
 	}
@@ -143,7 +144,16 @@ func (i installation) testNothingIsFound() {
 
 	i.t.Log("and so are those that it names for a snapshot")
 	i.mustKubectl("create", "rolebinding", "auditor", "--role=vapmirror-shard-reader", "--user=auditor", "-n", harness.OperatorNamespace)
-	require.Contains(i.t, i.vapmirror(i.userWith("auditor", "vapmirror-reader"), "snapshot"), v1alpha1.ShardLabel+`": "`+starterMirror)
+	snapshot := filepath.Join(i.t.TempDir(), "snapshot.json")
+	i.vapmirror(i.userWith("auditor", "vapmirror-reader"), "snapshot "+snapshot)
+	offline := must(i.t, "", toJSON(i.t, harness.Deployment("shop", "new", "", 0)), harness.Program("vapmirror"), "check", "--state", snapshot, "-")
+	require.Contains(i.t, offline, starterMirror+"-lookup")
+	require.NotContains(i.t, offline, "shard-reader")
+
+	i.t.Log("and for explain")
+	i.mustKubectl("create", "rolebinding", "developer", "--role=vapmirror-explainer", "--user=developer", "-n", harness.OperatorNamespace)
+	i.mustKubectl("create", "rolebinding", "developer", "--clusterrole=view", "--user=developer", "-n", "shop")
+	require.Contains(i.t, i.vapmirror(i.userWith("developer", "vapmirror-explainer"), "explain deploy/web -n shop"), "registry.example.com/app")
 
 	i.t.Log("the background scan")
 	i.mustKubectl("apply", "-f", reportCRDs(i.t))

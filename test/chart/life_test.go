@@ -128,10 +128,14 @@ func TestLifeOfAnInstallation(t *testing.T) {
 	prober.stop()
 
 	t.Log("the manual's steps remove the rest")
-	i.follow("helm uninstall")
+	i.testUninstall()
 	i.waitFor("gen4", "")
+}
+
+func (i installation) testUninstall() {
+	i.follow("helm uninstall")
 	left := i.mustKubectl("get", "namespaces,crds,validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles,clusterrolebindings,roles,rolebindings", "-A", "-o", "name")
-	require.Equal(t, []string{"vapmirror-keep-alive", "vapmirror-keep-alive"}, regexp.MustCompile(`vapmirror.*|node-class.*`).FindAllString(left, -1))
+	require.Equal(i.t, []string{"vapmirror-keep-alive", "vapmirror-keep-alive"}, regexp.MustCompile(`vapmirror.*|[^/]*-lookup.*`).FindAllString(left, -1))
 	// One of the chart's policies took bindings as params. The API server must still watch those, as it wouldn't ConfigMaps.
 	i.awaitReload()
 }

@@ -134,7 +134,7 @@ func (i installation) testBreakGlass(leader replica) {
 	asGroup := " --reason why --as someone --as-group " + breakGlassGroup
 	i.vapmirror(i.Kubeconfig, "override "+starterMirror+" --for 1h"+asGroup)
 	i.await(probe{from("listed", "app"), ""}, probe{from("hotfix", "unlisted"), "is not in the inventory"})
-	i.vapmirror(i.Kubeconfig, "except deploy/hotfix -n shop --key registry.example.com/unlisted --for 1h"+asGroup)
+	i.vapmirror(i.Kubeconfig, "except deploy/hotfix -n shop --key registry.example.com/unlisted --for 1h --mirror "+starterMirror+asGroup)
 	i.await(probe{from("hotfix", "unlisted"), ""}, probe{from("other", "unlisted"), "is not in the inventory"})
 	for _, right := range []string{"get secrets -n vapmirror-system", "create pods -n vapmirror-system", "update mirrors", "delete mirrors", "create jobs -n shop"} {
 		require.Equal(i.t, "no\n", i.kubectl(strings.Fields("auth can-i --as=someone --as-group="+breakGlassGroup+" "+right)...).Stdout, right)

@@ -127,7 +127,7 @@ func (c *capture) wantParams(object runtime.Object) {
 			c.lookups = append(c.lookups, object.Name)
 			return
 		}
-		if packed.IsKeepAlive(object) {
+		if packed.IsKeepAlive(object) || protectsLists(object) {
 			return
 		}
 	case *admissionv1.ValidatingAdmissionPolicyBinding:

@@ -21,8 +21,18 @@ import (
 
 // readsListConfigMaps reports whether a policy is a rendered lookup whose params are ConfigMaps.
 func readsListConfigMaps(policy *admissionv1.ValidatingAdmissionPolicy) bool {
+	return policy.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup) && takesConfigMaps(policy)
+}
+
+// protectsLists reports whether a policy is the chart's, which keeps the operator's namespace from being deleted. Its
+// params are heads and shards, so it needs no other ConfigMap.
+func protectsLists(policy *admissionv1.ValidatingAdmissionPolicy) bool {
+	return policy.Name == "vapmirror-namespace-held" && takesConfigMaps(policy)
+}
+
+func takesConfigMaps(policy *admissionv1.ValidatingAdmissionPolicy) bool {
 	kind := policy.Spec.ParamKind
-	return policy.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup) && kind != nil && *kind == admissionv1.ParamKind{APIVersion: "v1", Kind: kinds.ConfigMaps.Kind}
+	return kind != nil && *kind == admissionv1.ParamKind{APIVersion: "v1", Kind: kinds.ConfigMaps.Kind}
 }
 
 // wantList notes where a binding of such a lookup finds its params.
