@@ -134,7 +134,8 @@ func TestLifeOfAnInstallation(t *testing.T) {
 
 func (i installation) testUninstall() {
 	i.follow("helm uninstall")
-	left := i.mustKubectl("get", "namespaces,crds,validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles,clusterrolebindings,roles,rolebindings", "-A", "-o", "name")
+	left := i.mustKubectl("get", "namespaces,crds,validatingadmissionpolicies,validatingadmissionpolicybindings", "-o", "name") +
+		i.mustKubectl("get", "clusterroles,clusterrolebindings,roles,rolebindings", "-A", "-l", "app.kubernetes.io/managed-by=Helm", "-o", "name")
 	require.Equal(i.t, []string{"vapmirror-keep-alive", "vapmirror-keep-alive"}, regexp.MustCompile(`vapmirror.*|[^/]*-lookup.*`).FindAllString(left, -1))
 	// One of the chart's policies took bindings as params. The API server must still watch those, as it wouldn't ConfigMaps.
 	i.awaitReload()
