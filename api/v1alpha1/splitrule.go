@@ -25,8 +25,6 @@ const (
 	MatchAnnotation = "vapmirror.io/match"
 	// ListKindAnnotation is the ListKind of a lookup that reads a head and shards.
 	ListKindAnnotation = "vapmirror.io/list-kind"
-	// FoldsAnnotation marks a lookup that gives an image's registry one name, and so needs a list that does too.
-	FoldsAnnotation = "vapmirror.io/folds-registries"
 	// PackedAnnotation is the kind of list and the shards that a packed lookup of an earlier release reads, such as "allowlist.16".
 	PackedAnnotation = "vapmirror.io/packed"
 	// CreatorsAnnotation lists the exempt operators as Kind.group=USER, one per line, for scan.

@@ -37,13 +37,9 @@ func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Vali
 	for _, operator := range s.Exempt {
 		creators = append(creators, operator.Kind+"."+operator.Group+"="+operator.User)
 	}
-	match, folds := string(s.Match), ""
-	switch s.Match {
-	case v1alpha1.MatchExact:
+	match := string(s.Match)
+	if s.Match == v1alpha1.MatchExact {
 		match = ""
-	case v1alpha1.MatchImage:
-		folds = "true"
-	default:
 	}
 	set(v1alpha1.FormatAnnotation, format)
 	set(v1alpha1.CausesAnnotation, strings.Join(causes, "\n"))
@@ -55,7 +51,6 @@ func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Vali
 	set(namespaceAnnotation, s.OperatorNamespace)
 	set(v1alpha1.PackedAnnotation, "")
 	set(v1alpha1.MatchAnnotation, match)
-	set(v1alpha1.FoldsAnnotation, folds)
 	s.Waivers.Annotate(policy)
 }
 

@@ -54,7 +54,7 @@ func (c *Client) dependents(ctx context.Context, mirrors []*v1alpha1.InventoryMi
 		return nil, err
 	}
 	dependents := map[string][]Dependent{}
-	for _, p := range slices.DeleteFunc(policies, packed.IsKeepAlive) {
+	for _, p := range slices.DeleteFunc(policies, param.IsKeepAlive) {
 		bound := map[string][]*admissionv1.ValidatingAdmissionPolicyBinding{}
 		for _, b := range bindings {
 			if b.Spec.PolicyName == p.Name {

@@ -13,7 +13,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
@@ -44,7 +44,7 @@ func (b *builder) loadPolicies(ctx context.Context) error {
 // pair puts a policy in force under those of the bindings that name it.
 func (b *builder) pair(d *definition, bindings []*binding) {
 	isCandidate := slices.Contains(b.candidates, cache.Object(d))
-	if packed.IsKeepAlive(d) && !isCandidate {
+	if param.IsKeepAlive(d) && !isCandidate {
 		return // It judges nothing, and must not pass for a policy that ran.
 	}
 	names := func(bound *binding) bool { return bound.Spec.PolicyName == d.Name }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
-	"github.com/vapmirror/vapmirror/internal/list/packed"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 )
 
 // Captured says what went into a snapshot.
@@ -127,7 +127,7 @@ func (c *capture) wantParams(object runtime.Object) {
 			c.lookups = append(c.lookups, object.Name)
 			return
 		}
-		if packed.IsKeepAlive(object) || protectsLists(object) {
+		if param.IsKeepAlive(object) || protectsLists(object) {
 			return
 		}
 	case *admissionv1.ValidatingAdmissionPolicyBinding:

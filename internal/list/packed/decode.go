@@ -18,14 +18,14 @@ import (
 // Header returns what a shard says of its list, without the entries.
 func Header(shard *corev1.ConfigMap) (*list.Spec, error) {
 	spec := &list.Spec{Entries: v1alpha1.Entries{}, Keep: map[string]bool{}}
-	if match := v1alpha1.Match(shard.Data[MatchKey]); match != v1alpha1.MatchExact {
+	if match := v1alpha1.Match(shard.Data[matchKey]); match != v1alpha1.MatchExact {
 		spec.Match = match
 	}
 	_, spec.Narrowed = shard.Annotations[v1alpha1.NarrowedAnnotation]
 	if confirmedAt, err := parseTime(shard.Annotations[v1alpha1.ConfirmedAtAnnotation]); err == nil {
 		spec.ConfirmedAt = &confirmedAt
 	}
-	kept, keepErr := decodeTexts(shard.Data[KeepKey])
+	kept, keepErr := decodeTexts(shard.Data[keepKey])
 	for _, key := range kept {
 		spec.Keep[key] = true
 	}
@@ -68,7 +68,7 @@ func Decode(shard *corev1.ConfigMap) (*list.Spec, error) {
 		return nil, err
 	}
 	known := map[string]runtime.RawExtension{}
-	err = readTable(shard.Data, EntriesKey, func(record string, keys []string) (err error) {
+	err = readTable(shard.Data, entriesKey, func(record string, keys []string) (err error) {
 		if _, seen := known[record]; !seen {
 			known[record], err = decodeAttributes(record)
 		}

@@ -17,12 +17,12 @@ func Verify(shard *corev1.ConfigMap) error {
 	}
 	// Even a shard with no entries has every key that the policy reads.
 	ref, _ := ParseName(shard.Name)
-	needed := []string{MatchKey, KeepKey, ExceptionsKey}
+	needed := []string{matchKey, keepKey, ExceptionsKey}
 	if header.Match == v1alpha1.MatchPrefix || header.Match == v1alpha1.MatchCIDR {
-		needed = append(needed, LengthsKey)
+		needed = append(needed, lengthsKey)
 	}
 	if pattern.HasWideKeys(ref.Shape.Kind, header.Match) {
-		needed = append(needed, WithinKey)
+		needed = append(needed, withinKey)
 	}
 	for _, key := range needed {
 		if _, found := shard.Data[key]; !found {
@@ -30,15 +30,15 @@ func Verify(shard *corev1.ConfigMap) error {
 		}
 	}
 	sound := map[string]bool{}
-	err = readTable(shard.Data, EntriesKey, func(record string, _ []string) (err error) {
+	err = readTable(shard.Data, entriesKey, func(record string, _ []string) (err error) {
 		if !sound[record] {
 			_, err = decodeAttributes(record)
 			sound[record] = true
 		}
 		return err
 	})
-	if _, indexed := shard.Data[WithinKey]; indexed && err == nil {
-		err = readTable(shard.Data, WithinKey, func(record string, _ []string) error {
+	if _, indexed := shard.Data[withinKey]; indexed && err == nil {
+		err = readTable(shard.Data, withinKey, func(record string, _ []string) error {
 			_, err := decodeTexts(record)
 			return err
 		})
@@ -51,20 +51,9 @@ func Verify(shard *corev1.ConfigMap) error {
 
 // Keys returns the keys of a shard's entries, and stops at the first damaged part. The strings share the shard's memory.
 func Keys(shard *corev1.ConfigMap) (all []string) {
-	_ = readTable(shard.Data, EntriesKey, func(_ string, keys []string) error { // Verify reports damage.
+	_ = readTable(shard.Data, entriesKey, func(_ string, keys []string) error { // Verify reports damage.
 		all = append(all, keys...)
 		return nil
 	})
 	return all
-}
-
-// HomeOfKey returns the shard of an Allowlist that judges a key. known is false if the key is malformed, or is a wildcard
-// or a block that spans several shards.
-func (s Shape) HomeOfKey(match v1alpha1.Match, key string) (index int, known bool) {
-	patterns := pattern.Covering(match, key)
-	if len(patterns) == 0 {
-		return 0, false
-	}
-	index = s.home(match, patterns[0])
-	return index, index != everyShard
 }

@@ -1,9 +1,5 @@
-// Package packed writes a list as ConfigMaps of a few long strings, and reads it back. A key's hash chooses its
-// shard, and that shard holds every entry that could decide the key. So each key is judged by one object,
-// which is written at one instant and carries its own lease.
-//
-// Rendered policies read this format in CEL, and must keep working under later controllers. A change to the
-// names, the hash or the encoding therefore needs a new Shape beside this one.
+// Package packed reads the shards that earlier releases published for a list with spec.packed, and the names of their
+// policies. Clusters, snapshots and baselines still hold them. Nothing writes them.
 package packed
 
 import (
@@ -17,61 +13,19 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 )
 
-// Shape is how a list is divided into shards. It is part of each shard's name, so that a policy never reads a shard that
-// was divided in another way, and so that a list can be published in two shapes while rules move from one to the other.
+// Shape is how a list was divided into shards. It is part of each shard's name.
 type Shape struct {
 	Kind          v1alpha1.ListKind
 	Shards, Depth int
 }
 
-// ShapeOf returns the shape that a mirror or a lookup asks for. It has no shards if the list is plain.
-func ShapeOf(kind v1alpha1.ListKind, packed *v1alpha1.Packed) Shape {
-	if packed == nil {
-		return Shape{Kind: kind.OrDefault()}
-	}
-	return Shape{kind.OrDefault(), int(packed.Shards), int(packed.Depth)}
-}
-
-// IsPlain reports whether the list is an Allowlist or a Denylist object.
-func (s Shape) IsPlain() bool { return s.Shards == 0 }
-
-// String returns the shape as a user writes it.
-func (s Shape) String() string {
-	switch {
-	case s.IsPlain():
-		return "a plain list"
-	case s.Depth == 0:
-		return fmt.Sprintf("packed: {shards: %d}", s.Shards)
-	default:
-		return fmt.Sprintf("packed: {shards: %d, depth: %d}", s.Shards, s.Depth)
-	}
-}
-
-// NameAround returns what stands before and after the index in the names of a mirror's shards.
-func (s Shape) NameAround(mirror string) (before, after string) {
-	return mirror + "." + strings.ToLower(string(s.Kind)) + ".", "-of-" + strconv.Itoa(s.Shards) + s.byDepth()
-}
-
 // Name returns the name of one of a mirror's shards.
 func (s Shape) Name(mirror string, index int) string {
-	before, after := s.NameAround(mirror)
-	return before + strconv.Itoa(index) + after
-}
-
-// PolicySuffix ends the name of a packed lookup's policy. A policy and its bindings can't be updated atomically, so a rule
-// that changes shape gets a new policy, under a new name, beside the old one.
-func (s Shape) PolicySuffix() string { return "." + strconv.Itoa(s.Shards) + "-shards" + s.byDepth() }
-
-// Annotation returns the value of v1alpha1.PackedAnnotation on a lookup's policy.
-func (s Shape) Annotation() string {
-	return strings.ToLower(string(s.Kind)) + "." + strconv.Itoa(s.Shards) + s.byDepth()
-}
-
-func (s Shape) byDepth() string {
+	name := fmt.Sprintf("%s.%s.%d-of-%d", mirror, strings.ToLower(string(s.Kind)), index, s.Shards)
 	if s.Depth == 0 {
-		return ""
+		return name
 	}
-	return "-by-" + strconv.Itoa(s.Depth)
+	return name + "-by-" + strconv.Itoa(s.Depth)
 }
 
 const countSyntax = `([1-9]\d{0,2})(?:-by-([1-9]\d{0,2}))?$`
@@ -127,6 +81,6 @@ func RefOfBinding(binding *admissionv1.ValidatingAdmissionPolicyBinding) (Ref, b
 	return ParseName(binding.Spec.ParamRef.Name)
 }
 
-// PlainPolicyName removes the PolicySuffix from a policy's name, which gives the same name for every shape of its list. It
-// keeps the ending -trial, which scan --plan adds to its copies.
+// PlainPolicyName removes the shape from a policy's name, which gives the name that the same lookup is rendered with
+// today. It keeps the ending -trial, which scan --plan adds to its copies.
 func PlainPolicyName(name string) string { return policySuffix.ReplaceAllString(name, "$1") }

@@ -13,7 +13,6 @@ metadata:
       unapproved:fae17de75ad923a8
       unreadable:20655bdbb0894da1
       mismatched:c348ec6627e24095
-    vapmirror.io/folds-registries: "true"
     vapmirror.io/format: "2"
     vapmirror.io/list-kind: Allowlist
     vapmirror.io/list-namespace: vapmirror-system

@@ -12,7 +12,6 @@ metadata:
       unproven:ba4d2cdccb66fb85
       unreadable:20655bdbb0894da1
       mismatched:c348ec6627e24095
-    vapmirror.io/folds-registries: "true"
     vapmirror.io/format: "2"
     vapmirror.io/list-kind: Denylist
     vapmirror.io/list-namespace: vapmirror-system

@@ -426,7 +426,6 @@ metadata:
       system:serviceaccount:kube-system:replication-controller
       system:serviceaccount:kube-system:statefulset-controller
     vapmirror.io/exemption-digest: e98ec80c4638be33
-    vapmirror.io/folds-registries: "true"
     vapmirror.io/format: "2"
     vapmirror.io/list-kind: Allowlist
     vapmirror.io/list-namespace: vapmirror-system
