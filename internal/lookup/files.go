@@ -37,9 +37,8 @@ var funcs = template.FuncMap{
 	"maxShards":   constant(param.MaxShards),
 	"insideMark":  constant(param.InsideMark),
 	"chunkDigits": constant(2 * param.ChunkBytes),
-	"shift":       constant(param.Shift),
-	"firstPrime":  constant(param.FirstPrime),
-	"secondPrime": constant(param.SecondPrime),
+	"dividend":    constant(int64(param.Dividend)),
+	"modulus":     constant(param.Modulus),
 }
 
 func constant[T any](value T) func() T { return func() T { return value } }

@@ -339,8 +339,8 @@ spec:
       variables._isHead || variables._count == 1 ? variables._keys : variables._keys.filter(k,
         (!has(k.block) ? 0 : [variables._depth == 0 || k.bits <= variables._depth ? k.block :
             string(cidr(k.address + '/' + string(variables._depth)).masked())].map(route,
-        [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-          sum * sum % 2147483647)[0])[0]
+        ['%x'.format([route]).findAll('.{1,12}').map(digits,
+          8888888888888888881 % int(double('0x1' + digits + 'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0])[0]
         ) % variables._count == variables._index)
   - name: wanted
     expression: |-
@@ -398,8 +398,8 @@ spec:
     expression: |-
       // Each of those keys, with the rows that would cover it, and with the number of the variable that searches for them.
       variables._asked.map(k, {'k': dyn(k),
-        'lane': dyn([('%x'.format([k.key]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-            sum * sum % 2147483647)[0] % 4),
+        'lane': dyn(['%x'.format([k.key]).findAll('.{1,12}').map(digits,
+            8888888888888888881 % int(double('0x1' + digits + 'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0] % 4),
         'rows': dyn(variables._lengths.map(n, n <= k.bits, string(cidr(k.address + '/' + string(n)).masked())))})
   - name: _found0
     expression: |-
@@ -407,29 +407,33 @@ spec:
       // The API server limits the cost of one variable, so 4 of them share the keys.
       variables._searches.map(s, s.lane == 0, {'key': s.k.key, 'k': s.k, 'rows': dyn(
         s.rows.map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
-          [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-            sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
+          ['%x'.format([row]).findAll('.{1,12}').map(digits,
+            8888888888888888881 % int(double('0x1' + digits +
+              'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _found1
     expression: |-
       variables._searches.map(s, s.lane == 1, {'key': s.k.key, 'k': s.k, 'rows': dyn(
         s.rows.map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
-          [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-            sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
+          ['%x'.format([row]).findAll('.{1,12}').map(digits,
+            8888888888888888881 % int(double('0x1' + digits +
+              'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _found2
     expression: |-
       variables._searches.map(s, s.lane == 2, {'key': s.k.key, 'k': s.k, 'rows': dyn(
         s.rows.map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
-          [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-            sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
+          ['%x'.format([row]).findAll('.{1,12}').map(digits,
+            8888888888888888881 % int(double('0x1' + digits +
+              'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _found3
     expression: |-
       variables._searches.map(s, s.lane == 3, {'key': s.k.key, 'k': s.k, 'rows': dyn(
         s.rows.map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
-          [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-            sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
+          ['%x'.format([row]).findAll('.{1,12}').map(digits,
+            8888888888888888881 % int(double('0x1' + digits +
+              'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _found
     expression: |-

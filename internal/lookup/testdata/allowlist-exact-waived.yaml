@@ -320,8 +320,8 @@ spec:
       // The keys that this param judges. A shard has every entry that could decide its keys.
       variables._isHead || variables._count == 1 ? variables._keys : variables._keys.filter(k,
         (!has(k.couldBeEntry) ? 0 : [k.couldBeEntry ? k.key : ''].map(route,
-        [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-          sum * sum % 2147483647)[0])[0]
+        ['%x'.format([route]).findAll('.{1,12}').map(digits,
+          8888888888888888881 % int(double('0x1' + digits + 'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0])[0]
         ) % variables._count == variables._index)
   - name: wanted
     expression: |-
@@ -367,8 +367,9 @@ spec:
       variables._asked.map(k, {'key': dyn(k.key), 'k': dyn(k), 'rows': dyn((
         k.couldBeEntry ? [k.key.replace('%', '%25').replace('\n', '%0A').replace('\t', '%09')] : []
         ).map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
-          [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-            sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
+          ['%x'.format([row]).findAll('.{1,12}').map(digits,
+            8888888888888888881 % int(double('0x1' + digits +
+              'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _decided
     expression: |-

@@ -231,8 +231,8 @@ spec:
         has(k.host) && k.host.startsWith('*') ||
         (!has(k.host) ? 0 : [variables._depth == 0 || k.labels <= variables._depth ? k.host :
             k.host.split('.', k.labels - variables._depth + 1)[k.labels - variables._depth]].map(route,
-        [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-          sum * sum % 2147483647)[0])[0]
+        ['%x'.format([route]).findAll('.{1,12}').map(digits,
+          8888888888888888881 % int(double('0x1' + digits + 'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0])[0]
         ) % variables._count == variables._index)
   - name: wanted
     expression: |-
@@ -283,8 +283,9 @@ spec:
         (!(k.host.startsWith('*')) ? [] : ([k.host] +
           variables._insideLengths.map(n, n < k.labels, '*.' + k.host.split('.', k.labels - n + 1)[k.labels - n])).map(p, '%%' + p))
         ).map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
-          [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-            sum * sum % 2147483647)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
+          ['%x'.format([row]).findAll('.{1,12}').map(digits,
+            8888888888888888881 % int(double('0x1' + digits +
+              'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0] / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _decided
     expression: |-

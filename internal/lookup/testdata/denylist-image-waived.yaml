@@ -364,11 +364,11 @@ spec:
       variables._isHead || variables._count == 1 || variables._depth == -1 ? variables._keys : variables._keys.filter(k,
         has(k.repository) && variables._depth == 0 && k.digest != '' && k.tag != '' && 'tag' in variables._forms ||
         (!has(k.repository) ? 0 : variables._depth == 0 && k.digest != '' ?
-        int(double('0x' + k.digest.substring(size(k.digest) - 64, size(k.digest) - 58) + k.digest.substring(size(k.digest) - 6) + 'p0')) % 2147483647 :
+        int(double('0x' + k.digest.substring(size(k.digest) - 64, size(k.digest) - 58) + k.digest.substring(size(k.digest) - 6) + 'p0')) % 1234567891 :
         [variables._depth == 0 ? k.tag : size(k.repository.split('/')) <= variables._depth ? k.repository :
           k.repository.substring(0, size(k.repository) - size(k.repository.split('/', variables._depth + 1)[variables._depth]) - 1)].map(route,
-        [('%x'.format([route]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-          sum * sum % 2147483647)[0])[0]
+        ['%x'.format([route]).findAll('.{1,12}').map(digits,
+          8888888888888888881 % int(double('0x1' + digits + 'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0])[0]
         ) % variables._count == variables._index)
   - name: wanted
     expression: |-
@@ -423,9 +423,10 @@ spec:
         k.repository.substring(0, size(k.repository) - size(k.repository.split('/', n + 1)[n])) + '*')
         ).map(row, [row] + dyn(params).data['bucket-' + string(variables._buckets == 1 ? 0 :
           (!row.contains('/') || row.contains('@') ?
-          int(double('0x' + row.substring(size(row) - 64, size(row) - 58) + row.substring(size(row) - 6) + 'p0')) % 2147483647 :
-          [('%x'.format([row]).findAll('.{1,12}').map(digits, int(double('0x' + digits + 'p0'))).sum() + 1234567891) % 2147483629].map(sum,
-            sum * sum % 2147483647)[0]) / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
+          int(double('0x' + row.substring(size(row) - 64, size(row) - 58) + row.substring(size(row) - 6) + 'p0')) % 1234567891 :
+          ['%x'.format([row]).findAll('.{1,12}').map(digits,
+            8888888888888888881 % int(double('0x1' + digits +
+              'p0'))).sum() % 1234567891].map(sum, sum * sum % 1234567891)[0]) / 64 % variables._buckets)].split('\n' + row + '\n', 2)).map(cut,
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _decided
     expression: |-
