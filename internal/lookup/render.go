@@ -29,9 +29,8 @@ type Spec struct {
 	DefinesNow bool
 	// ReadsNow says that the keys or the Expression read our variable now.
 	ReadsNow bool
-	// ReadsEntry says that an expression needs the key's entry, and MessageReadsEntry that MessageExpression does.
-	// ReadsEnd says that one may read when the entry ends.
-	ReadsEntry, MessageReadsEntry, ReadsEnd bool
+	// ReadsEntry says that Expression needs the key's entry, and MessageReadsEntry that MessageExpression does.
+	ReadsEntry, MessageReadsEntry bool
 	// HasUnknownImages says that a key may be the placeholder for an injected image which can't be worked out. The policy
 	// must then refuse that key itself, since no entry of the Denylist would.
 	HasUnknownImages bool
@@ -93,11 +92,11 @@ func (s Spec) Render(policy *admissionv1.ValidatingAdmissionPolicy, binding *adm
 // variables returns every variable that the policy might need, each after those that it reads. Render drops the unused
 // ones.
 func (s Spec) variables(cel *celfile.Set) []admissionv1.Variable {
-	time := append(slices.Clone(celfile.Stamps), "_showsTime")
+	time := append(slices.Clone(celfile.Stamps), "_showsTime", "_isBackdated")
 	if !s.DefinesNow {
 		time = append(time, "now", "oldNow")
 	}
-	lease := []string{"frozen", "_exceptions", "excepted", "_isBackdated", "_leaseMayRefuse"}
+	lease := []string{"frozen", "_exceptions", "excepted", "_leaseMayRefuse"}
 	keys := []string{"_isExpectedList", "_mismatched", "_keys", "_count", "_index", "_depth", "_ownKeys", "wanted", "_unreadable", "_kept", "_doubted", "_frozenOut"}
 	if s.Match == v1alpha1.MatchImage {
 		keys = slices.Insert(keys, 0, "_forms")
@@ -107,8 +106,8 @@ func (s Spec) variables(cel *celfile.Set) []admissionv1.Variable {
 		keys, causes = append(keys, "unconfirmed"), []string{"_decided", "missing", "_listed", "unproven", "_entries", "_failsOwnExpression", "unapproved"}
 	}
 	return slices.Concat(
-		cel.Variables(s, time...),
 		cel.Variables(s, isHeadVariable, annotationsVariable, timerVariable),
+		cel.Variables(s, time...),
 		s.Waivers.LookupVariables(cel.Fill("honoursWaiver", s)),
 		s.KeyVariables,
 		cel.Variables(s, slices.Concat([]string{"newKeys", checkedVariable}, lease, keys)...),
@@ -154,11 +153,19 @@ func (s Spec) MayEscape() bool {
 	return s.Match == v1alpha1.MatchExact || s.Match == v1alpha1.MatchPrefix
 }
 
-// Decoder returns the CEL that gives the author's expressions their entry.
-func (s Spec) Decoder() string {
+// decoding fills the slots of the CEL that gives one of the author's expressions its entry. Each has its own, so that an
+// attribute which only the message reads can't fail a verdict.
+type decoding struct {
+	Decoder string
+	// ReadsEnd says that the expression may read when the entry ends.
+	ReadsEnd bool
+}
+
+// Decoding returns how to decode an entry for an expression.
+func (s Spec) Decoding(source string) decoding { //nolint:revive // Only the templates call it.
 	// Without these two, a path below them is known for what it is, whatever the kind.
-	own := slices.DeleteFunc(slices.Clone(s.KeyVariables), func(v admissionv1.Variable) bool { return v.Name == "podSpec" || v.Name == "podMetadata" })
-	return attributes.Decoder(expr.NewScope(own), s.Expression, s.MessageExpression)
+	scope := expr.NewScope(slices.DeleteFunc(slices.Clone(s.KeyVariables), func(v admissionv1.Variable) bool { return v.Name == "podSpec" || v.Name == "podMetadata" }))
+	return decoding{attributes.Decoder(scope, source), scope.Touches(expr.Path{"entry", v1alpha1.ExpiresAttribute}, source)}
 }
 
 // Unwaived returns the CEL of the keys that are refused for a cause, less those for which just that cause is waived.

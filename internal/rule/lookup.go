@@ -18,8 +18,7 @@ func (l Lookup) render(options Options) Bound {
 	spec.KeyVariables = withOldVariables(slices.Concat(r.templateVariables(), r.ownVariables(l.Keys)))
 	spec.DefinesNow = r.defines(nowName)
 	spec.ReadsNow = !spec.DefinesNow && l.reads(l.Keys, l.Expression).Touches(expr.Path{"variables", nowName})
-	ofEntry := l.reads(l.Expression, l.MessageExpression)
-	spec.ReadsEntry, spec.ReadsEnd = ofEntry.Field("entry") != nil, ofEntry.Touches(expr.Path{"entry", v1alpha1.ExpiresAttribute})
+	spec.ReadsEntry = l.reads(l.Expression).Field("entry") != nil
 	spec.MessageReadsEntry = l.reads(l.MessageExpression).Field("entry") != nil
 	// An injected image that can't be worked out becomes a placeholder key, which must be refused. Match Image refuses it
 	// as unreadable and an Allowlist as missing, so only a Denylist with another match needs a check for it.

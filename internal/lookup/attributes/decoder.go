@@ -29,14 +29,12 @@ const (
 	maxWholeFields, maxWholeLevels = 33, 4
 )
 
-// Decoder returns CEL that gives `entry`, for some expressions that read it, from the map `query` and the key `k`. The
-// expressions must parse, and scope holds the variables that they can read.
-func Decoder(scope *expr.Scope, sources ...string) string {
+// Decoder returns CEL that gives `entry`, for an expression that reads it, from the map `query` and the key `k`. scope
+// holds the variables that the expression can read.
+func Decoder(scope *expr.Scope, source string) string {
 	t, entry := tracer{scope: scope, locals: map[string]*demand{}}.with(entryName)
-	for _, source := range sources {
-		if tree, err := expr.Parse(source); err == nil {
-			t.trace(tree.Root(), scalar())
-		}
+	if tree, err := expr.Parse(source); err == nil { // A rule whose expression doesn't parse is refused when it is read.
+		t.trace(tree.Root(), scalar())
 	}
 	return cel.Fill("map", plan(entry, maxWholeLevels))
 }

@@ -27,7 +27,7 @@ func compile(t *testing.T, source string) comparison {
 	for _, name := range []string{"entry", "key", "k", "request", "object", "record"} {
 		options = append(options, celgo.Variable(name, celgo.DynType))
 	}
-	set, err := environment.MustBaseEnvSet(version.MajorMinor(1, 30)).Extend(environment.VersionedOptions{IntroducedVersion: version.MajorMinor(1, 0), EnvOptions: options})
+	set, err := environment.MustBaseEnvSet(version.MajorMinor(1, 33)).Extend(environment.VersionedOptions{IntroducedVersion: version.MajorMinor(1, 0), EnvOptions: options})
 	require.NoError(t, err)
 	program := func(source string) celgo.Program {
 		checked, issues := set.NewExpressionsEnv().Compile(source)
@@ -99,7 +99,8 @@ func TestTheDecodedEntryGivesTheSameResult(t *testing.T) {
 		"(entry.?a.orValue([]) + entry.?b.orValue([])).exists(x, x == 'a')", "(has(entry.a) ? entry.a : entry.b).c == 'c'",
 		"entry.a == [] || entry.a == {} || entry.a == ['a'] || entry.a == {'a': 'a'}", "entry.a in [['a'], []]", "[entry.a].all(x, x.b == 'b')",
 		"entry.a == object.other", "[entry.b, entry.a].exists(x, x == entry.a && type(x) == map)", "entry.a in entry.b", "sets.contains(entry.a, ['a'])", "entry.a.join(',')",
-		"{'x': entry.a}.x.b == 'b'", "'%s'.format([entry.b.a == 2.5])",
+		"key in entry.a && entry.a[key] == 'a'", "'b' in entry.a && entry.a.b != 1", "object.name in entry.a", "1 in entry.a",
+		"['b'].all(i, key, entry[?key].orValue('') == 'a')", "{'x': entry.a}.x.b == 'b'", "'%s'.format([entry.b.a == 2.5])",
 	} {
 		t.Run(source, func(t *testing.T) {
 			t.Parallel()
@@ -126,7 +127,7 @@ func TestNamedFieldsHaveNoLimit(t *testing.T) {
 		}
 		entry = fields
 	}
-	_, decoded, err := compile(t, "entry[request.namespace]"+strings.Repeat(".b", levels-1)+" == 'deep'").evaluate(t, entry, nil)
+	_, decoded, err := compile(t, "request.namespace in entry && entry[request.namespace]"+strings.Repeat(".b", levels-1)+" == 'deep'").evaluate(t, entry, nil)
 	require.NoError(t, err)
 	assert.Equal(t, "types.Bool true", decoded)
 }

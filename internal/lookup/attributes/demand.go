@@ -93,6 +93,9 @@ func (t tracer) trace(node ast.Expr, wanted *demand) {
 func (t tracer) traceLoop(call ast.CallExpr, wanted *demand) {
 	args := call.Args()
 	inner, item := t.with(args[0].AsIdent())
+	for _, second := range args[1:expr.Loop(call)] {
+		inner, _ = inner.with(second.AsIdent())
+	}
 	body, source := args[len(args)-1], &demand{items: item, names: true}
 	switch name := call.FunctionName(); {
 	case expr.Loop(call) == 1 && slices.Contains([]string{"all", "exists", "exists_one", "existsOne"}, name):
@@ -145,7 +148,9 @@ func (t tracer) traceCall(call ast.CallExpr, wanted *demand) {
 		operands, each = operands[1:], t.toCompareWith(operands[0])
 	case name == operators.In:
 		t.trace(operands[0], t.toCompareWith(operands[1]).ofItems())
-		operands, each = operands[1:], &demand{items: t.toCompareWith(operands[0]), names: true}
+		each = t.ofIndexed(operands[0], scalar())
+		each.names, each.values, each.items = each.fields == nil, nil, t.toCompareWith(operands[0])
+		operands = operands[1:]
 	case name == "size", name == "join", name == "split":
 		each = &demand{items: scalar(), names: true}
 	case isSetsCall(call):

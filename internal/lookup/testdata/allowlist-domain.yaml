@@ -79,7 +79,13 @@ spec:
         ' is in the inventory inventory, but is not approved for this workload' +
         ' by the entry ' +
           strings.quote([k.row].map(row, row[0])[0]) +
-        '; ' + [k.key].map(key, [k.entry].map(entry,
+        '; ' + [k.key].map(key, [[k.row].map(row,
+            [url('/?' + row[2]).getQuery()].map(query,
+              dyn({
+                ?'owner': query[?'owner'].orValue([]).map(text,
+                  text.startsWith('s') ? dyn(text.substring(1)) : text in ['t', 'f'] ? dyn(text == 't') :
+                  text.startsWith('i') ? dyn(int(text.substring(1))) : text.startsWith('d') ? dyn(double(text.substring(1))) :
+                  text == 'n' ? dyn(null) : text.startsWith('l') ? dyn([]) : dyn({}))[?0]}))[0])[0]].map(entry,
           ('it belongs to ' + entry.owner))[0])[0])[0]
   - expression: size(variables._ownKeys) == 0 || size(variables._unreadable) == 0
     message: |-
@@ -104,6 +110,18 @@ spec:
       oldObject == null || (
       dyn(object).?data.?keys != dyn(oldObject).?data.?keys)
   variables:
+  - name: _isHead
+    expression: |-
+      // The policy runs once for the list's head, which has the lease, and once for each shard of its entries. All must admit.
+      'vapmirror.io/head' in dyn(params).metadata.labels
+  - name: _annotations
+    expression: |-
+      // The list's state. Unlike a shard's entries, it can change in place.
+      dyn(params).metadata.annotations
+  - name: _timerHasFired
+    expression: |-
+      // Kubernetes deletes the head when its timer ends, and a finalizer keeps it in place. That needs nothing of ours to run.
+      variables._isHead && has(dyn(params).metadata.deletionTimestamp)
   - name: stamps
     expression: |-
       // Every time stamp of the object, whoever wrote it.
@@ -151,18 +169,6 @@ spec:
           (type(new9[f9]) == list ? new9[f9].filter(e, !(e in old9[f9])) : [new9[f9]]).exists(new10,
           (type(old9[f9]) == list ? old9[f9] : [old9[f9]]).all(old10, type(new10) != map ||
         false))))))))))))))))))))))))))))))))))))))
-  - name: _isHead
-    expression: |-
-      // The policy runs once for the list's head, which has the lease, and once for each shard of its entries. All must admit.
-      'vapmirror.io/head' in dyn(params).metadata.labels
-  - name: _annotations
-    expression: |-
-      // The list's state. Unlike a shard's entries, it can change in place.
-      dyn(params).metadata.annotations
-  - name: _timerHasFired
-    expression: |-
-      // Kubernetes deletes the head when its timer ends, and a finalizer keeps it in place. That needs nothing of ours to run.
-      variables._isHead && has(dyn(params).metadata.deletionTimestamp)
   - name: keys
     expression: |-
       object.data.keys.split(',')
@@ -297,9 +303,10 @@ spec:
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _decided
     expression: |-
-      // Each key with its most specific row that the stamps don't show to have ended, or with [] if there is none.
-      variables._found.map(k, {'key': k.key, 'k': k.k,
-        'row': dyn(k.rows.filter(row, row[1] == '' || variables.stamps.all(t, timestamp(t) < timestamp(row[1])))[?0].orValue([]))})
+      // Each key with its most specific row that the stamps don't show to have ended, or with [] if there is none. An update can
+      // forge a later stamp, so there a row that seems to have ended doesn't give way to a wider one until the controller removes it.
+      variables._found.map(k, {'key': k.key, 'k': k.k, 'row': dyn((oldObject == null || size(k.rows) == 0 ? k.rows : [k.rows[0]]).filter(row,
+        row[1] == '' || variables.stamps.all(t, timestamp(t) < timestamp(row[1])))[?0].orValue([]))})
   - name: missing
     expression: |-
       // Refused: no entry covers the key, or the most specific one is withheld.
@@ -321,15 +328,16 @@ spec:
         [url('/?' + row[2]).getQuery()].map(query,
           dyn({
             ?'namespaces': query[?'namespaces'].orValue([]).map(text,
-              text.startsWith('m') ? dyn(url('/?' + text.substring(1)).getQuery()) :
+              text.startsWith('m') ? [url('/?' + text.substring(1)).getQuery()].map(query,
+                dyn({
+                  ?string(request.?namespace.orValue('')): query[?string(request.?namespace.orValue(''))].orValue([]).map(text,
+                    text.startsWith('s') ? dyn(text.substring(1)) : text in ['t', 'f'] ? dyn(text == 't') :
+                    text.startsWith('i') ? dyn(int(text.substring(1))) : text.startsWith('d') ? dyn(double(text.substring(1))) :
+                    text == 'n' ? dyn(null) : text.startsWith('l') ? dyn([]) : dyn({}))[?0]}))[0] :
               text.startsWith('l') ? dyn(url('/?' + text.substring(1)).getQuery()[?'v'].orValue([]).map(text,
                 text.startsWith('s') ? dyn(text.substring(1)) : text in ['t', 'f'] ? dyn(text == 't') :
                 text.startsWith('i') ? dyn(int(text.substring(1))) : text.startsWith('d') ? dyn(double(text.substring(1))) :
                 text == 'n' ? dyn(null) : text.startsWith('l') ? dyn([]) : dyn({}))) :
-              text.startsWith('s') ? dyn(text.substring(1)) : text in ['t', 'f'] ? dyn(text == 't') :
-              text.startsWith('i') ? dyn(int(text.substring(1))) : text.startsWith('d') ? dyn(double(text.substring(1))) :
-              text == 'n' ? dyn(null) : text.startsWith('l') ? dyn([]) : dyn({}))[?0],
-            ?'owner': query[?'owner'].orValue([]).map(text,
               text.startsWith('s') ? dyn(text.substring(1)) : text in ['t', 'f'] ? dyn(text == 't') :
               text.startsWith('i') ? dyn(int(text.substring(1))) : text.startsWith('d') ? dyn(double(text.substring(1))) :
               text == 'n' ? dyn(null) : text.startsWith('l') ? dyn([]) : dyn({}))[?0]}))[0])[0]})

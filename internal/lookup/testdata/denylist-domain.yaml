@@ -94,6 +94,18 @@ spec:
       oldObject == null || (
       dyn(object).?data.?keys != dyn(oldObject).?data.?keys)
   variables:
+  - name: _isHead
+    expression: |-
+      // The policy runs once for the list's head, which has the lease, and once for each shard of its entries. All must admit.
+      'vapmirror.io/head' in dyn(params).metadata.labels
+  - name: _annotations
+    expression: |-
+      // The list's state. Unlike a shard's entries, it can change in place.
+      dyn(params).metadata.annotations
+  - name: _timerHasFired
+    expression: |-
+      // Kubernetes deletes the head when its timer ends, and a finalizer keeps it in place. That needs nothing of ours to run.
+      variables._isHead && has(dyn(params).metadata.deletionTimestamp)
   - name: stamps
     expression: |-
       // Every time stamp of the object, whoever wrote it.
@@ -141,18 +153,6 @@ spec:
           (type(new9[f9]) == list ? new9[f9].filter(e, !(e in old9[f9])) : [new9[f9]]).exists(new10,
           (type(old9[f9]) == list ? old9[f9] : [old9[f9]]).all(old10, type(new10) != map ||
         false))))))))))))))))))))))))))))))))))))))
-  - name: _isHead
-    expression: |-
-      // The policy runs once for the list's head, which has the lease, and once for each shard of its entries. All must admit.
-      'vapmirror.io/head' in dyn(params).metadata.labels
-  - name: _annotations
-    expression: |-
-      // The list's state. Unlike a shard's entries, it can change in place.
-      dyn(params).metadata.annotations
-  - name: _timerHasFired
-    expression: |-
-      // Kubernetes deletes the head when its timer ends, and a finalizer keeps it in place. That needs nothing of ours to run.
-      variables._isHead && has(dyn(params).metadata.deletionTimestamp)
   - name: keys
     expression: |-
       object.data.keys.split(',')

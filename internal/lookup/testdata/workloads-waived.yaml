@@ -658,6 +658,18 @@ spec:
           ['pod-template-hash', 'rollouts-pod-template-hash'].exists(label, label in dyn(oldObject).?spec.?selector.?matchLabels.orValue({})) &&
           dyn(oldObject).spec.?replicas.orValue(0) == 0 && dyn(object).spec.?replicas.orValue(0) > 0)
   variables:
+  - name: _isHead
+    expression: |-
+      // The policy runs once for the list's head, which has the lease, and once for each shard of its entries. All must admit.
+      'vapmirror.io/head' in dyn(params).metadata.labels
+  - name: _annotations
+    expression: |-
+      // The list's state. Unlike a shard's entries, it can change in place.
+      dyn(params).metadata.annotations
+  - name: _timerHasFired
+    expression: |-
+      // Kubernetes deletes the head when its timer ends, and a finalizer keeps it in place. That needs nothing of ours to run.
+      variables._isHead && has(dyn(params).metadata.deletionTimestamp)
   - name: stamps
     expression: |-
       // Every time stamp of the object, whoever wrote it.
@@ -782,9 +794,15 @@ spec:
           (type(new9[f9]) == list ? new9[f9].filter(e, !(e in old9[f9])) : [new9[f9]]).exists(new10,
           (type(old9[f9]) == list ? old9[f9] : [old9[f9]]).all(old10, type(new10) != map ||
         false))))))))))))))))))))))))))))))))))))))
+  - name: _isBackdated
+    expression: |-
+      // The rule reads the time, and the stamps that give it are well before the inventory last answered.
+      variables._isHead && oldObject != null && 'vapmirror.io/confirmed-at' in variables._annotations &&
+      variables._serverStamps.exists(t, timestamp(t) + duration('1m') < timestamp(variables._annotations['vapmirror.io/confirmed-at']))
   - name: now
     expression: |-
-      // The request's time.
+      // The request's time. If that can't be trusted, this fails with the text that it looks up.
+      variables._isBackdated ? {'': timestamp(0)}['the rule needs the time, and the time stamp of this update is too old to be true'] :
       timestamp(size(variables._serverStamps) > 0 && variables._serverStamps.all(t, t == variables._serverStamps[0]) ?
         variables._serverStamps[0] :
         {'': ''}['the rule needs the time, and this update has no time stamp that can be trusted; ' +
@@ -802,18 +820,6 @@ spec:
               'run: ' + patch + '\'{"spec":{"paused":null},"metadata":{"annotations":{"vapmirror.io/stamp":"' + version + '"}}}\'' :
             'run the same kubectl command with this at its end: --dry-run=client -o yaml | ' +
             'kubectl annotate --local -f - -o yaml --overwrite vapmirror.io/stamp=' + version + ' | kubectl replace -f -')[0])[0])[0]])
-  - name: _isHead
-    expression: |-
-      // The policy runs once for the list's head, which has the lease, and once for each shard of its entries. All must admit.
-      'vapmirror.io/head' in dyn(params).metadata.labels
-  - name: _annotations
-    expression: |-
-      // The list's state. Unlike a shard's entries, it can change in place.
-      dyn(params).metadata.annotations
-  - name: _timerHasFired
-    expression: |-
-      // Kubernetes deletes the head when its timer ends, and a finalizer keeps it in place. That needs nothing of ours to run.
-      variables._isHead && has(dyn(params).metadata.deletionTimestamp)
   - name: _waiverMetadata
     expression: |-
       // No waiver covers a create of a subresource, such as an eviction, since it doesn't get its time from the API server.
@@ -1198,11 +1204,6 @@ spec:
       variables._exceptions.filter(e, !variables._isHead ||
         (!variables._timerHasFired && 'vapmirror.io/not-after' in variables._annotations &&
           timestamp(e.until) >= timestamp(variables._annotations['vapmirror.io/not-after']) || variables._showsTime)).map(e, e.key)
-  - name: _isBackdated
-    expression: |-
-      // The rule reads the time, and the stamps that give it are well before the inventory last answered.
-      variables._isHead && oldObject != null && 'vapmirror.io/confirmed-at' in variables._annotations &&
-      variables._serverStamps.exists(t, timestamp(t) + duration('1m') < timestamp(variables._annotations['vapmirror.io/confirmed-at']))
   - name: _leaseMayRefuse
     expression: |-
       // The head has nothing to say of most requests.
@@ -1350,9 +1351,10 @@ spec:
           size(cut) == 3, [cut[2].split('\t', 4)].map(rest, [string(cut[0]), rest[1], rest[2]])[0]))})
   - name: _decided
     expression: |-
-      // Each key with its most specific row that the stamps don't show to have ended, or with [] if there is none.
-      variables._found.map(k, {'key': k.key, 'k': k.k,
-        'row': dyn(k.rows.filter(row, row[1] == '' || variables.stamps.all(t, timestamp(t) < timestamp(row[1])))[?0].orValue([]))})
+      // Each key with its most specific row that the stamps don't show to have ended, or with [] if there is none. An update can
+      // forge a later stamp, so there a row that seems to have ended doesn't give way to a wider one until the controller removes it.
+      variables._found.map(k, {'key': k.key, 'k': k.k, 'row': dyn((oldObject == null || size(k.rows) == 0 ? k.rows : [k.rows[0]]).filter(row,
+        row[1] == '' || variables.stamps.all(t, timestamp(t) < timestamp(row[1])))[?0].orValue([]))})
   - name: missing
     expression: |-
       // Refused: no entry covers the key, or the most specific one is withheld.
