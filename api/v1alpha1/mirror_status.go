@@ -71,6 +71,10 @@ type InventoryMirrorStatus struct {
 	// +optional
 	Exceptions int32 `json:"exceptions,omitempty"`
 
+	// recommendedShards is never written. It is accepted so that a mirror exported from an earlier release can be read and applied.
+	// +optional
+	RecommendedShards int32 `json:"recommendedShards,omitempty"`
+
 	// lastPollRequest is the value that the annotation vapmirror.io/poll had when the last finished poll began.
 	// +optional
 	LastPollRequest string `json:"lastPollRequest,omitempty"`

@@ -1942,6 +1942,11 @@ spec:
                   the last finished poll used.
                 format: int64
                 type: integer
+              recommendedShards:
+                description: recommendedShards is never written. It is accepted so
+                  that a mirror exported from an earlier release can be read and applied.
+                format: int32
+                type: integer
               revision:
                 description: revision is the digest of the published entries.
                 type: string
