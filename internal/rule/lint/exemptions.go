@@ -19,7 +19,9 @@ var (
 	controllerNeedsInNamespace = []schema.GroupResource{
 		{Resource: "pods"}, {Group: "apps", Resource: "replicasets"}, {Group: "apps", Resource: "deployments"}, {Group: "coordination.k8s.io", Resource: "leases"},
 	}
-	controllerNeedsClusterWide = []schema.GroupResource{kinds.Allowlists.Storage(), kinds.Denylists.Storage(), {Group: v1alpha1.GroupVersion.Group, Resource: "inventorycheckpoints"}}
+	// Heads and shards are ConfigMaps, and timers are Jobs.
+	controllerPublishesInNamespace = []schema.GroupResource{{Resource: "configmaps"}, {Group: "batch", Resource: "jobs"}}
+	controllerNeedsClusterWide     = []schema.GroupResource{kinds.Allowlists.Storage(), kinds.Denylists.Storage(), {Group: v1alpha1.GroupVersion.Group, Resource: "inventorycheckpoints"}}
 )
 
 func (l *linter) checkExemptions() {
@@ -30,10 +32,15 @@ func (l *linter) checkExemptions() {
 	operator := cmp.Or(l.OperatorNamespace, v1alpha1.DefaultNamespace)
 	if l.isMirrored() {
 		applies := len(l.bindings) == 0 || slices.ContainsFunc(l.bindings, func(b *binding) bool { return selects(b.Spec.MatchResources, operator) })
-		if applies && selects(match, operator) && matchesAny(match, controllerNeedsInNamespace) {
+		fix := "leave kube-system and " + operator + " out with matchConstraints.namespaceSelector"
+		switch {
+		case !applies || !selects(match, operator):
+		case matchesAny(match, controllerNeedsInNamespace):
 			l.report(BlocksController, nil, "spec.matchConstraints",
-				"the lookup applies in "+operator+", so a freeze can keep the controller from coming back",
-				"leave kube-system and "+operator+" out with matchConstraints.namespaceSelector")
+				"the lookup applies in "+operator+", so a freeze can keep the controller from coming back", fix)
+		case matchesAny(match, controllerPublishesInNamespace):
+			l.report(BlocksController, nil, "spec.matchConstraints",
+				"the lookup applies to ConfigMaps or Jobs in "+operator+", so a freeze can keep the controller from ending it", fix)
 		}
 		if matchesAny(match, controllerNeedsClusterWide) {
 			l.report(BlocksController, nil, "spec.matchConstraints",

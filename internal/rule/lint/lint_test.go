@@ -67,6 +67,14 @@ func TestChecks(t *testing.T) {
 		"a scan":               {[]string{lookup, "variables.list.exists(k, k == variables.team)"}, []string{"scans-param spec.validations[1].expression: look the key up instead: key in params.spec.entries"}},
 		"no exemption":         {[]string{exemption, ""}, []string{"blocks-controller spec.matchConstraints: leave kube-system and vapmirror-system out"}},
 		"every kind":           {[]string{`[""]`, `["*"]`, "[pods]", `["*"]`}, []string{"blocks-controller spec.matchConstraints: add the group vapmirror.io"}},
+		"the controller's ConfigMaps": {
+			[]string{exemption, "", "[pods]", "[configmaps]"}, []string{"blocks-controller spec.matchConstraints: leave kube-system and vapmirror-system out"},
+		},
+		"the controller's Jobs": {
+			[]string{exemption, "", `[""]`, "[batch]", "[pods]", "[jobs]"}, []string{"blocks-controller spec.matchConstraints: leave kube-system and vapmirror-system out"},
+		},
+		"others' ConfigMaps":                       {[]string{"[pods]", "[configmaps]"}, nil},
+		"a kind that the controller doesn't write": {[]string{exemption, "", "[pods]", "[services]"}, nil},
 		"exempt in the binding": {
 			[]string{exemption, "", "[Deny]", "[Deny]\n    matchResources: {" + exemption + "}"},
 			[]string{"exemption-in-binding spec.matchResources.namespaceSelector: put the exemption in the policy's"},
