@@ -9,6 +9,8 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/internal/list/packed"
@@ -60,9 +62,14 @@ func (b boundPolicy) selects(name string) bool {
 		return false
 	}
 	selector, err := metav1.LabelSelectorAsSelector(b.binding.Spec.ParamRef.Selector)
-	return err == nil && slices.ContainsFunc([]param.Role{param.RoleHead, param.RoleShard}, func(role param.Role) bool {
-		value, _ := selector.RequiresExactMatch(string(role))
-		return value == role.Labels(name)[string(role)]
+	if err != nil {
+		return false
+	}
+	requirements, _ := selector.Requirements()
+	return slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+		role := param.Role(r.Key())
+		return (role == param.RoleHead || role == param.RoleShard) && r.Operator() != selection.NotIn &&
+			slices.Contains(r.ValuesUnsorted(), role.Labels(name)[r.Key()])
 	})
 }
 
@@ -78,11 +85,11 @@ func (b boundPolicy) readsList(s stored, name string) bool {
 			return false
 		}
 	}
-	var labels map[string]string
+	var has map[string]string
 	if s.list != nil {
-		labels = s.list.GetLabels()
+		has = s.list.GetLabels()
 	}
-	return lint.Names(b.binding, "", name, labels)
+	return lint.Names(b.binding, "", name, has)
 }
 
 func (b bindings) selects(name string) bool {

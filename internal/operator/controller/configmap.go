@@ -97,6 +97,10 @@ func (r *reconciler) readConfigMap(ctx context.Context, reader client.Reader, na
 	if r.isReserved(cmp.Or(plan.found, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: plan.target.Namespace, Name: plan.target.Name}})) {
 		plan.found, plan.fault = nil, fmt.Errorf("spec.configMap.name: in %s, the controller needs the name %s for itself", r.namespace, plan.target.Name)
 	}
+	// PublishOnce can't tell where the controller may write, and anywhere else nothing would ever narrow the ConfigMap.
+	if r.isStandIn && plan.fault == nil && (plan.found == nil || string(plan.found.UID) != m.Status.ConfigMapUID) {
+		plan.found, plan.fault = nil, fmt.Errorf("spec.configMap: only the controller can make or take over %s", keyOf(plan.target))
+	}
 	return plan
 }
 

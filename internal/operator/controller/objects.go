@@ -24,6 +24,9 @@ const madeFromAnnotation, fromMirror = "vapmirror.io/made-from", "InventoryMirro
 type objects struct {
 	heads, shards []*corev1.ConfigMap
 	timers        []*batchv1.Job
+	// strays claim to be heads or shards, but have none of the labels that the guard looks for. Anyone may have written
+	// them, so nothing that they say is believed.
+	strays []*corev1.ConfigMap
 	// oldShards and oldParts were written by earlier releases.
 	oldShards, oldParts []*corev1.ConfigMap
 }
@@ -60,6 +63,8 @@ func (o *objects) add(name string, object *corev1.ConfigMap) {
 			o.oldParts = append(o.oldParts, object)
 		}
 	case object.Annotations[madeFromAnnotation] == "":
+	case object.Labels[v1alpha1.ManagedByLabel] != v1alpha1.ManagedByValue:
+		o.strays = append(o.strays, object)
 	case hasPlace:
 		o.shards = append(o.shards, object)
 	default:

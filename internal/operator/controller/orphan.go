@@ -86,7 +86,7 @@ func (p *plan) params() []client.Object {
 // everything returns all that the controller has written under the name. The checkpoint comes last, since the rest can be
 // written again from it.
 func (p *plan) everything() []client.Object {
-	all := slices.Concat(p.params(), asObjects(p.oldShards...))
+	all := slices.Concat(p.params(), asObjects(p.strays...), asObjects(p.oldShards...))
 	for _, object := range []client.Object{p.list, p.otherKind.list} {
 		if object != nil && isWrittenByController(object) {
 			all = append(all, object)
@@ -156,5 +156,5 @@ func (r *reconciler) releaseIfUnbound(ctx context.Context, w *publisher) error {
 	if b.err != nil || b.readsParams(w.name, w.current) {
 		return b.err
 	}
-	return w.discardAll(ctx, slices.Concat(asObjects(w.current.heads...), asObjects(w.current.shards...)))
+	return w.discardAll(ctx, slices.Concat(asObjects(w.current.heads...), asObjects(w.current.shards...), asObjects(w.strays...)))
 }

@@ -81,14 +81,15 @@ func (r *reconciler) loadParts(ctx context.Context, p *plan, from freshness) err
 // readParts returns nil if one of the parts is missing or damaged.
 func (r *reconciler) readParts(ctx context.Context, p *plan, parts []string) (entries v1alpha1.Entries, err error) {
 	var found []*corev1.ConfigMap
+	candidates := slices.Concat(p.shards, p.strays) // The checkpoint's digest vouches for a part, whoever wrote it.
 	for _, part := range parts {
 		var object *corev1.ConfigMap
 		if oldPartName.MatchString(part) {
 			if object, err = get[corev1.ConfigMap](ctx, r.live, client.ObjectKey{Namespace: r.namespace, Name: part}); err != nil {
 				return nil, fmt.Errorf("reading the checkpoint's parts: %w", err)
 			}
-		} else if i := slices.IndexFunc(p.shards, func(shard *corev1.ConfigMap) bool { return p.digestOf(shard) == part }); i >= 0 {
-			object = p.shards[i]
+		} else if i := slices.IndexFunc(candidates, func(shard *corev1.ConfigMap) bool { return p.digestOf(shard) == part }); i >= 0 {
+			object = candidates[i]
 		}
 		if object == nil {
 			return entries, nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -72,6 +73,26 @@ func TestAListThatOutgrowsItsAllowlist(t *testing.T) {
 		w.approve("c")
 		ends(v1alpha1.StateConfirmed, "c")(w)
 		require.Empty(w.t, w.objects.checkpoint().Parts)
+	})
+}
+
+func TestALongListHasAPlainListOnlyForABinding(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.padding, w.divider = longPadding, w.divideFinely
+		w.createMirror()
+		w.wait(time.Second)
+		require.Contains(w.t, w.objects, w.listID(), "the list is empty until the first poll")
+		w.isLong = true
+		w.approve("b", "c")
+		w.wait(unboundGrace)
+		require.NotContains(w.t, w.objects, w.listID())
+
+		p, b := ruleReading(w.listID())
+		b.Spec.ParamRef.Name, b.Spec.ParamRef.Selector = "", metav1.SetAsLabelSelector(map[string]string{v1alpha1.ManagedByLabel: v1alpha1.ManagedByValue})
+		w.isUnchecked = true
+		w.install(p, b)
+		w.wait(2 * unboundGrace)
+		require.Contains(w.t, w.objects, w.listID())
 	})
 }
 

@@ -17,7 +17,8 @@ import (
 const reasonTooLong = "TooLong"
 
 // planPlainList works out what the Allowlist or the Denylist is to hold. A list that is too long for it is published there
-// only while a binding reads that, and then in part.
+// in part, and only for a binding that reads it. An unread object that is there already, as from before the first poll,
+// is kept up to date until planRemovals has waited out its grace.
 func (p *plan) planPlainList() {
 	wanted, isLong := p.decision.List, p.division != nil && p.division.isLong
 	isRead := isLong && p.bindings.readsList(p.stored, p.name)

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -138,10 +139,14 @@ func (p *plan) upToDate() bool {
 
 // leftovers returns the objects to delete once the checkpoint is stored and the list is published.
 func (p *plan) leftovers() []client.Object {
-	if p.keepsUnusedCheckpoint() {
-		return p.removals
+	var spent []*corev1.ConfigMap
+	if !p.keepsUnusedCheckpoint() {
+		spent = p.oldParts
 	}
-	return append(asObjects(p.oldParts...), p.removals...)
+	if p.hasParams {
+		spent = slices.Concat(spent, p.strays)
+	}
+	return append(asObjects(spent...), p.removals...)
 }
 
 func (p *plan) notePublished(list *list.Spec) {

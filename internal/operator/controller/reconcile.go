@@ -106,6 +106,7 @@ func (r *reconciler) apply(ctx context.Context, p *plan) error {
 			return finishErr
 		}
 		paramsErr = firstFailure(paramsErr, finishErr)
+		params.checkHeadIsTimed()
 		if isNamespaceTerminating(paramsErr) {
 			cleanupErr = r.releaseIfUnbound(ctx, params)
 		} else if paramsErr == nil {

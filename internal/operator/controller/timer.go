@@ -30,6 +30,8 @@ const (
 	timerHeadStart = 5 * time.Second
 )
 
+var errNoOwner = errors.New("no timer owns the list's head")
+
 var errNotCompleted = fmt.Errorf("a timer's Job hasn't completed within %s; is the Job controller of kube-controller-manager running?", timerPatience)
 
 // newTimer returns a Job whose template passes the restricted Pod Security level, although no Pod is made from it.
@@ -154,6 +156,15 @@ func (w *publisher) noteTimerFault(what string, err error) (conflict error) {
 		w.wakeAt(w.now.Add(timerRetry))
 	}
 	return nil
+}
+
+// checkHeadIsTimed notes a head that is left in force without a timer, as when it couldn't be given its owner.
+func (w *publisher) checkHeadIsTimed() {
+	head, state := w.current.liveHead(), w.headState()
+	if w.timerErr == nil && head != nil && state != nil && w.needsTimer(state) &&
+		!slices.ContainsFunc(w.current.timers, func(timer *batchv1.Job) bool { return owns(timer, head) }) {
+		w.timerErr = errNoOwner
+	}
 }
 
 // removeSpareTimers deletes the timers that own no head. It must follow a publication that succeeded.

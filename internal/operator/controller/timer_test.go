@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -40,6 +41,32 @@ func TestATimerThatCantBeLengthenedDoesntFreezeTheList(t *testing.T) {
 			require.Equal(w.t, 1, count(w.writes, write{create, headID}))
 		}
 		ends(v1alpha1.StateConfirmed, "a", "b")(w)
+	})
+}
+
+func TestAHeadThatNoTimerOwnsIsNotFailClosed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		confirmed(w)
+		w.bindRendered()
+		require.Equal(w.t, reasonBindingsRefuse, w.condition(v1alpha1.ConditionFailClosed).Reason)
+		w.isUnchecked = true
+		w.lock(headID)
+		change(w, w.objects.published().heads[0], func(head *corev1.ConfigMap) { head.OwnerReferences = nil })
+		w.wait(time.Second)
+		require.Equal(w.t, reasonTimerFails, w.condition(v1alpha1.ConditionFailClosed).Reason)
+	})
+}
+
+func TestPublishOnceMakesNoConfigMapThatTheControllerWouldNotNarrow(t *testing.T) {
+	inWorld(t, func(w *world) {
+		confirmed(w)
+		change(w, w.mirror(), func(m *v1alpha1.InventoryMirror) {
+			m.Spec.ConfigMap = &v1alpha1.ConfigMapTarget{Namespace: "elsewhere", Name: "copy", Layout: v1alpha1.LayoutKeys}
+		})
+		w.isUnchecked = true
+		p := w.newProcess()
+		require.NoError(w.t, newOnce(p.client, p.clock, v1alpha1.DefaultNamespace).publishOnce(w.ctx(), testName))
+		require.NotContains(w.t, w.objects, objectID{"ConfigMap", "copy"})
 	})
 }
 
