@@ -11,6 +11,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
@@ -28,7 +29,8 @@ func (b *builder) derive(ctx context.Context, place published.Place, added []str
 	if len(installed) > 0 && c.Complete() && (!isHidden || len(tried) == 0) {
 		return nil // The server judges by what it has, and so must we.
 	}
-	list, err := findOtherForm(ctx, c, place)
+	// A list that the repository under check deploys is not the inventory's word, and no controller makes shards of it.
+	list, err := findOtherForm(ctx, c.WithoutAdded(kinds.Allowlists, kinds.Denylists, kinds.ConfigMaps), place)
 	if err != nil || list == nil {
 		return err
 	}
@@ -37,6 +39,12 @@ func (b *builder) derive(ctx context.Context, place published.Place, added []str
 			return nil // The controller may have stopped writing this form, and gone on with the other.
 		}
 		b.recordHidden(*list, place, installed)
+	} else if c.Origin == cluster.OriginCluster {
+		b.gaps = append(b.gaps, report.Gap{
+			Grade: report.LeftOut, About: report.AboutState, What: "the list of " + place.Name,
+			Reason: fmt.Sprintf("it has no head and shards in %s, so its %s was used; until a controller of this release publishes them there, "+
+				"a lookup under Deny refuses all that it matches", place.Namespace, list.Kind),
+		})
 	}
 	return b.putStored(*list, place)
 }

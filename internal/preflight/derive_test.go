@@ -119,3 +119,17 @@ func TestAListBesideASnapshotReplacesItsHeadAndShards(t *testing.T) {
 	require.Equal(t, report.Reject, judge(t, preflight.Options{State: live.snapshot(t)}))
 	require.Equal(t, report.Admit, judge(t, preflight.Options{State: live.snapshot(t, fixture.Text(t, fixture.List(v1alpha1.KindAllowlist, "a").Plain()))}))
 }
+
+func TestATenantsConfigMapsBesideASnapshotAreNoList(t *testing.T) {
+	live := newLiveCluster(t, false, installedLookup(t), paramsOf(t, time.Now(), "b"))
+	forged, err := fixture.List(v1alpha1.KindAllowlist, "a").Params("default", time.Now())
+	require.NoError(t, err)
+	require.Equal(t, report.Reject, judge(t, preflight.Options{State: live.snapshot(t, fixture.Text(t, forged...))}))
+	require.Equal(t, report.Admit, judge(t, preflight.Options{State: live.snapshot(t, paramsOf(t, time.Now(), "a"))}))
+}
+
+func TestTheCoverageSaysThatAClusterHasNoShardsYet(t *testing.T) {
+	live := newLiveCluster(t, false, fixture.Text(t, fixture.List(v1alpha1.KindAllowlist, "a").Plain()))
+	e := build(t, preflight.Options{State: live, Rules: fixture.Rules(t, "")})
+	fixture.RequireGap(t, fixture.Coverage(e).LeftOut, "it has no head and shards")
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/preflight/listcheck"
@@ -28,7 +29,7 @@ func (b *builder) placeLists(ctx context.Context, added []string) error {
 		}
 		b.places = append(slices.Clip(b.places), place)
 		i := slices.IndexFunc(b.fetched, func(l published.List) bool { return l.Name == place.Name })
-		switch given, laidOnTop := ofMirror(b.candidates, place.Name), ofMirror(onTop, place.Name); {
+		switch given, laidOnTop := ofMirror(b.candidates, place.Name), b.outsideTenants(ofMirror(onTop, place.Name), place); {
 		case i >= 0:
 			err = b.putFetched(b.fetched[i], place)
 		case len(given) > 0:
@@ -68,6 +69,16 @@ func ofMirror(objects []cache.Object, mirror string) []cache.Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(object cache.Object) bool {
 		place, isList := published.PlaceOf(object)
 		return !isList || place.Name != mirror
+	})
+}
+
+// outsideTenants leaves out the ConfigMaps that lie neither where the place is nor in the operator's namespace. In any other,
+// a tenant may give one the labels or the name of a list's own.
+func (b *builder) outsideTenants(objects []cache.Object, place published.Place) []cache.Object {
+	trusted := []string{"", place.Namespace, cmp.Or(b.Rendering.OperatorNamespace, v1alpha1.DefaultNamespace)}
+	return slices.DeleteFunc(objects, func(object cache.Object) bool {
+		own, _ := published.PlaceOf(object)
+		return !slices.Contains(trusted, own.Namespace)
 	})
 }
 

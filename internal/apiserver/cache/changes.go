@@ -79,3 +79,12 @@ func (c *Cache) With(changes Changes) *Cache {
 	}
 	return &derived
 }
+
+// WithoutAdded returns a cache in which the objects of some resources are the state's own, whatever changes have added.
+func (c *Cache) WithoutAdded(resources ...kinds.Resource) *Cache {
+	derived := c.With(Changes{})
+	for _, resource := range resources {
+		delete(derived.added, resource.GroupKind())
+	}
+	return derived
+}

@@ -31,6 +31,8 @@ type deployer struct {
 	*preflight.Evaluator
 	gaps    []report.Gap
 	clashes []clash
+	// listNamespaces are where the lookups read their heads and shards.
+	listNamespaces []string
 }
 
 // Apply returns an evaluator for which the policies, bindings and params among a cluster's documents are installed.
@@ -65,7 +67,7 @@ type parsed struct {
 }
 
 // deploy lays documents over the state, and returns their objects. It leaves out those that the server would refuse,
-// that hold a value which isn't known, or that would replace a candidate.
+// that hold a value which isn't known, that pose as a list's head or shard, or that would replace a candidate.
 func (r *deployer) deploy(ctx context.Context, documents []*manifest.Document) (objects []cache.Object) {
 	all := parallel.Map(documents, func(document *manifest.Document) parsed {
 		object, findings := r.Parse(ctx, document)
@@ -80,6 +82,8 @@ func (r *deployer) deploy(ctx context.Context, documents []*manifest.Document) (
 		case isPolicy && !c.valid:
 			r.gaps = append(r.gaps, policydoc.Gap(report.LeftOut, c.origin, "it was not applied, since the server would refuse it"))
 		case !c.valid, hasUnknown(c.origin): // A policy that needs this param says so.
+		case r.posesAsList(c.object):
+			r.gaps = append(r.gaps, policydoc.Gap(report.LeftOut, c.origin, "it was not applied, since only the controller writes a list's head and shards"))
 		case !r.IsCandidate(cache.IdentityOf(c.object)):
 			id := cache.IdentityOf(c.object)
 			if earlier, repeated := latest[id]; repeated && !equality.Semantic.DeepEqual(asWritten(earlier.object), asWritten(c.object)) {

@@ -19,17 +19,22 @@ import (
 	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
 // deployParams lays over the state the documents of each kind that some policy takes, after the CRDs of those kinds.
 func (r *deployer) deployParams(ctx context.Context, documents []*manifest.Document, deployed []cache.Object) ([]cache.Object, error) {
-	var taken []*admissionv1.ParamKind
+	definitions := cache.As[*definition](deployed)
 	for _, p := range r.Policies() {
-		taken = append(taken, deployableParams(p.Definition))
+		definitions = append(definitions, p.Definition)
 	}
-	for _, d := range cache.As[*definition](deployed) {
+	var taken []*admissionv1.ParamKind
+	for _, d := range definitions {
 		taken = append(taken, deployableParams(d))
+		if _, readsShards := lookup.KindOf(d); readsShards {
+			r.listNamespaces = append(r.listNamespaces, lookup.NamespaceOf(d))
+		}
 	}
 	for _, m := range cache.As[*admissionv1.MutatingAdmissionPolicy](deployed) {
 		taken = append(taken, m.Spec.ParamKind)
@@ -65,6 +70,13 @@ func deployableParams(d *definition) *admissionv1.ParamKind {
 		return nil
 	}
 	return d.Spec.ParamKind
+}
+
+// posesAsList reports whether a lookup would take an object for a head or a shard. A repository's ConfigMaps are deployed as
+// soon as any other policy takes that kind.
+func (r *deployer) posesAsList(object cache.Object) bool {
+	place, isList := published.PlaceOf(object)
+	return isList && place.Form == published.Sharded && slices.Contains(r.listNamespaces, place.Namespace)
 }
 
 // deployCRDs lays over the state the CRDs in the API groups of those params. vapmirror's kinds get the CRDs that are
