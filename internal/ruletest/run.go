@@ -9,10 +9,12 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver"
+	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
@@ -106,7 +108,31 @@ func (s *Suite) evaluator(ctx context.Context, c v1alpha1.TestCase) (*preflight.
 	if gaps := evaluator.NewReport("test").Coverage().NotChecked; len(gaps) > 0 {
 		return nil, s.document.FieldErrorf("spec.policies", "can't be tested, because of %s: %s", gaps[0].What, gaps[0].Reason)
 	}
+	if err := s.requireLists(ctx, evaluator.Cache(), c); err != nil {
+		return nil, err
+	}
 	return evaluator.WithOwnKinds()
+}
+
+// requireLists fails if a case leaves a lookup's list to the files, and the lookup can't read what they hold. It would refuse
+// every object, and a case that expects a refusal would pass without testing anything.
+func (s *Suite) requireLists(ctx context.Context, stored *cache.Cache, c v1alpha1.TestCase) error {
+	for _, r := range s.rules {
+		for _, l := range r.Lookups {
+			if isGiven(s.inventoryOf(c, l.Mirror)) {
+				continue
+			}
+			place := published.ShardedPlace(l.Mirror, l.List, "")
+			list, err := place.Read(ctx, stored)
+			if err != nil {
+				return err
+			}
+			if list == nil || list.Kind != place.Kind {
+				return s.document.Errorf("spec", "the case %q needs an inventory, since no file has the %s %s, or its head and shards in %s", c.Name, place.Kind, l.Mirror, place.Namespace)
+			}
+		}
+	}
+	return nil
 }
 
 func compare(want v1alpha1.TestExpectation, answer apiserver.Outcome) string {
