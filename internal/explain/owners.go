@@ -2,6 +2,7 @@ package explain
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -57,16 +58,31 @@ func (o *OwnerExcuses) exceptionsUnder(ctx context.Context, bindingName string) 
 			return nil, nil
 		}
 		ref := o.policy.Bindings[i].Spec.ParamRef
-		if mirror, role, selects := param.SelectedBy(o.policy.Bindings[i]); selects {
-			params, err := o.cache.ListLabelled(ctx, cluster.ParamsOf(mirror, role, ref.Namespace))
-			if len(params) == 0 {
-				return nil, err
-			}
-			return readExceptions(params[0]).exceptions, nil // Each has all of the list's.
+		if mirror, _, selects := param.SelectedBy(o.policy.Bindings[i]); selects {
+			return o.exceptionsInAll(ctx, mirror, ref.Namespace)
 		}
 		resource, _ := o.cache.Catalog.Find(schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind))
 		list, err := o.cache.Get(ctx, resource, ref.Namespace, ref.Name) // A list that can't be read excuses nothing.
 		return readExceptions(list).exceptions, err
 	})
 	return exceptions
+}
+
+// exceptionsInAll returns the exceptions that every head and shard of a list holds, since each of them must admit.
+func (o *OwnerExcuses) exceptionsInAll(ctx context.Context, mirror, namespace string) ([]excuse.Excuse, error) {
+	heads, headsErr := o.cache.ListLabelled(ctx, cluster.ParamsOf(mirror, param.RoleHead, namespace))
+	shards, shardsErr := o.cache.ListLabelled(ctx, cluster.ParamsOf(mirror, param.RoleShard, namespace))
+	if len(heads) == 0 || len(shards) == 0 {
+		return nil, errors.Join(headsErr, shardsErr)
+	}
+	common := readExceptions(heads[0]).exceptions
+	for _, other := range slices.Concat(heads[1:], shards) {
+		own := readExceptions(other).exceptions
+		common = slices.DeleteFunc(common, func(e excuse.Excuse) bool {
+			return !slices.ContainsFunc(own, func(held excuse.Excuse) bool {
+				return held.Object == e.Object && held.Key == e.Key && held.Until.After(o.cache.Time)
+			})
+		})
+	}
+	return common, nil
 }
