@@ -3,6 +3,7 @@ package explain_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/oncall"
 	"github.com/vapmirror/vapmirror/internal/oncall/keyreport"
 	"github.com/vapmirror/vapmirror/internal/preflight"
@@ -294,4 +296,18 @@ spec:
 		got = append(got, fmt.Sprint(f.Binding, " ", f.Check(), " ", f.Subject, " ", f.Severity))
 	}
 	assert.Equal(t, []string{"hosts-lookup hosts-lookup/0 new.example deny", "hosts-lookup hosts-lookup/0 waived.example info"}, got)
+}
+
+func TestAnUnprovenKeyKeepsItsOtherRefusal(t *testing.T) {
+	state := installed(t, ruleHead+"  lookup: {mirror: known, match: Domain, expression: entry.team == request.namespace}", asRendered, lists)
+	evaluator, err := preflight.New(t.Context(), preflight.Options{State: state})
+	require.NoError(t, err)
+	p := evaluator.Policies()[0]
+	refusal := func(cause lookup.Cause) report.Finding {
+		index := slices.Index(lookup.Read(p.Definition).Causes, cause)
+		return report.Finding{Binding: "hosts-lookup", Validation: &index, Subject: "theirs.example", KeyUse: report.KeyRefused, Severity: report.SeverityDeny}
+	}
+	for _, cause := range []lookup.Cause{lookup.Missing, lookup.Unapproved} {
+		assert.Equal(t, []report.Finding{refusal(cause)}, p.Merge([]report.Finding{refusal(lookup.Unproven), refusal(cause)}), cause)
+	}
 }

@@ -62,7 +62,11 @@ func (m *merger) topicOf(f report.Finding) topic {
 var precedence = []lookup.Cause{lookup.Unconfirmed, lookup.Denied}
 
 func (m *merger) strength(f report.Finding) int {
-	return slices.Index(precedence, m.rendered.Cause(f.Validation))
+	cause := m.rendered.Cause(f.Validation)
+	if cause == lookup.Unproven { // It goes once the update shows its time, and must not hide a cause that stays.
+		return -1
+	}
+	return 1 + slices.Index(precedence, cause)
 }
 
 // merge keeps one finding for each topic.
