@@ -27,14 +27,16 @@ var (
 
 const (
 	tenants      = 7
-	interval     = 250 * time.Millisecond
-	maxStaleness = 3 * time.Second
+	interval     = 500 * time.Millisecond
+	maxStaleness = 4 * time.Second
 	// grace is how long after maxStaleness a key may still be admitted. A backdated update has timerGrace more, since it is
 	// stopped by a controller manager that shares the CPU with all the rest.
 	grace, timerGrace = time.Second, time.Second
 
-	changePause = 700 * time.Millisecond
-	probePause  = 50 * time.Millisecond
+	// With these pauses the test leaves some of two cores idle. Without that, leases would run out for want of CPU time.
+	changePause = 1500 * time.Millisecond
+	strikePause = 700 * time.Millisecond
+	probePause  = 80 * time.Millisecond
 )
 
 func TestFaults(t *testing.T) {

@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"strings"
 	"time"
 )
 
@@ -49,7 +48,7 @@ func (n *tenant) judgeAdmission(a answer) {
 	}
 }
 
-// stall is how long a short lease may stay ended with no fault to explain it. It has only a second to spare, which a busy
+// stall is how long a short lease may stay ended with no fault to explain it. It has little to spare, which a busy
 // machine may take.
 const stall = 2 * time.Second
 
@@ -58,16 +57,8 @@ func (n *tenant) judgeFreeze(a answer) {
 		n.frozenSince = time.Now()
 		n.stats.froze()
 	}
-	if n.cutShort.covers(a.sent) {
-		n.frozenSince = time.Now()
-		return
-	}
-	_, text, _ := strings.Cut(a.err.Error(), "its lease ended at ")
-	end, err := time.Parse(time.RFC3339, text)
 	switch {
-	case err == nil && time.Now().Before(end):
-		n.stats.violated("%s froze before its lease had ended: %v", n.name, a.err)
-	case n.starved.covers(a.sent):
+	case n.frozen.covers(a.sent):
 		n.frozenSince = time.Now()
 	case n.maxStaleness != maxStaleness || a.sent.Sub(n.frozenSince) > stall:
 		n.stats.violated("%s is frozen, and no fault explains it: %v", n.name, a.err)

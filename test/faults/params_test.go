@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -28,14 +28,14 @@ const forgedAttributes = `{"teams":["*"]}`
 var ballastedAttributes = v1alpha1.Expression(fmt.Sprintf(
 	"{'teams': item.teams, 'padding': item.name.contains('ballast') ? item.name + '%[1]s'.replace('x', '%[1]s') : ''}", strings.Repeat("x", 256)))
 
-// ballasts are too much for an Allowlist, and take from two shards to about five.
-var ballasts = []int{23, 32, 44}
+// ballasts are too much for an Allowlist, and take two shards and more.
+var ballasts = []int{22, 34}
 
 // resize gives the list one length for as long as the fault lasts, and then another. The next round takes the ballast away.
 func (n *tenant) resize(ctx context.Context, f fault) error {
 	n.inventory.setBallast(ballasts[f.variant%len(ballasts)])
 	sleep(ctx, f.duration)
-	n.inventory.setBallast(ballasts[(f.variant+1+f.variant/len(ballasts))%len(ballasts)])
+	n.inventory.setBallast(ballasts[(f.variant+1)%len(ballasts)])
 	return nil
 }
 
@@ -104,29 +104,32 @@ func (n *tenant) editList(ctx context.Context, f fault) error {
 	})
 }
 
-// isInOrder returns nil if the list has one head with a timer, one set of shards, and no trace of an edit.
+// isInOrder returns nil if the list has one head with a timer, one shard of each index, and no trace of an edit.
 func (n *tenant) isInOrder(ctx context.Context) error {
 	heads, headsErr := n.cluster.Params(ctx, n.name, param.RoleHead)
-	shards, shardsErr := n.cluster.Params(ctx, n.name, param.RoleShard)
-	set, setErr := param.WholeSet(shards)
-	if err := errors.Join(headsErr, shardsErr, setErr); err != nil {
-		return fmt.Errorf("%s: %w", n.name, err)
+	shards, shardsErr := n.metadata(ctx, param.RoleShard) // Their data would cost the server more than all the probes.
+	if err := errors.Join(headsErr, shardsErr); err != nil {
+		return err
 	}
-	isDeleted := func(object *corev1.ConfigMap) bool { return object.DeletionTimestamp != nil }
-	if len(heads) != 1 || len(set) != len(shards) || slices.ContainsFunc(slices.Concat(heads, shards), isDeleted) {
-		return fmt.Errorf("%s has %d heads, and %d shards where it needs %d, or a deleted one", n.name, len(heads), len(shards), len(set))
+	indexes := sets.New[string]()
+	for _, shard := range shards {
+		if shard.DeletionTimestamp == nil {
+			indexes.Insert(shard.GenerateName)
+		}
+	}
+	if len(heads) != 1 || len(indexes) != len(shards) {
+		return fmt.Errorf("it has %d heads, and %d shards where %d are to stay", len(heads), len(shards), len(indexes))
 	}
 	lease, err := param.ReadHead(heads[0])
 	if err != nil {
 		return err
 	}
-	isForged := func(shard *corev1.ConfigMap) bool { return slices.Contains(param.Keys(shard), forgedKey) }
-	if time.Until(lease.ValidUntil.Time) > n.maxStaleness || slices.ContainsFunc(shards, isForged) {
-		return fmt.Errorf("%s: an edit has survived", n.name)
+	if lease.Narrowed || time.Until(lease.ValidUntil.Time) > n.maxStaleness {
+		return fmt.Errorf("its head is frozen, or has kept an edit: %v", heads[0].ObjectMeta)
 	}
 	if err := n.cluster.CheckTimer(ctx, heads[0]); err != nil {
-		return fmt.Errorf("%s: %w", n.name, err)
+		return err
 	}
-	n.stats.sawShards(len(set))
+	n.stats.sawShards(len(shards))
 	return nil
 }

@@ -84,7 +84,7 @@ func plan(seed uint64, count int) []fault {
 	}
 	var faults []fault
 	for number := 0; len(faults) < count; number++ {
-		deck := slices.Concat(slices.Repeat(slices.Concat(inventoryKinds, listKinds), 3), []kind{resize, deleteShard, deleteTimer}, watchKinds, managerKinds, clusterKinds)
+		deck := slices.Concat(slices.Repeat(slices.Concat(inventoryKinds, listKinds), 3), []kind{deleteHead, deleteShard, deleteTimer}, watchKinds, managerKinds, clusterKinds)
 		if number%decksPerRestart != 0 {
 			deck[slices.Index(deck, restartServer)] = pauseLeader
 		}

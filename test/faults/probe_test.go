@@ -105,6 +105,7 @@ func (n *tenant) probe(ctx context.Context, random *rand.Rand) {
 		}
 		a.outcome = outcomeOf(a.err)
 		n.judge(a)
+		yield(ctx, a.sent)
 	}
 }
 
@@ -115,11 +116,16 @@ func heal(ctx context.Context, healer *harness.Healer, all []*tenant, seen *stat
 		if n.inventory.denies {
 			key = lastingKeys[0]
 		}
+		sent := time.Now()
 		answered, refusal := healer.Replace(ctx, n.name, n.inventory.value(key))
 		if refusal != nil {
 			seen.violated("%s: a replacement Pod was refused: %v", n.name, refusal)
 		} else if answered {
 			seen.healed()
 		}
+		yield(ctx, sent)
 	}
 }
+
+// yield pauses for longer the slower the last answer was, so that on a busy machine the probes don't crowd out the controllers.
+func yield(ctx context.Context, sent time.Time) { sleep(ctx, min(8*time.Since(sent), 2*time.Second)) }

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -64,6 +63,7 @@ func startTenant(t *testing.T, cluster *harness.Cluster, number int, stats *stat
 	t.Cleanup(func() { closeServer(server) })
 	m, err := harness.SampleMirror(server.URL, interval, n.maxStaleness)
 	require.NoError(t, err)
+	m.Spec.Source.Timeout = &metav1.Duration{Duration: maxStaleness / 2} // The default, but for the calm tenant.
 	m.Name, m.Spec.OnUnconfirmed.Keep = n.name, []string{n.inventory.entry(keptKey)}
 	if n.inventory.denies {
 		// The whole list can turn over during one outage, and nobody is there to approve that.
@@ -72,7 +72,7 @@ func startTenant(t *testing.T, cluster *harness.Cluster, number int, stats *stat
 		m.Spec.Match = v1alpha1.MatchDomain
 	}
 	if slices.Contains(longTenants, number) {
-		m.Spec.Select.Attributes = ballastedAttributes
+		m.Spec.Select.Attributes, m.Spec.Interval.Duration = ballastedAttributes, 2*interval
 	}
 	if number == watchedTenant {
 		n.readFromCluster(&m.Spec)
@@ -131,7 +131,7 @@ func repeat(ctx context.Context, f fault, strike func(turn int) error) error {
 		if err := harness.Eventually(ctx, func() error { return strike(turn) }); err != nil {
 			return err
 		}
-		if !sleep(ctx, changePause) || time.Now().After(end) {
+		if !sleep(ctx, strikePause) || time.Now().After(end) {
 			return nil
 		}
 	}
@@ -139,37 +139,43 @@ func repeat(ctx context.Context, f fault, strike func(turn int) error) error {
 
 // follows returns nil once the mirror is Confirmed, admission has caught up with a new marker, and the list is in order.
 func (n *tenant) follows(ctx context.Context, withdrawnKey, addedKey string) error {
-	good, bad := n.inventory.value(addedKey), n.inventory.value(withdrawnKey)
+	lacked, listed := []string{withdrawnKey, forgedKey}, []string{addedKey}
+	good, bad := listed, lacked
 	if n.inventory.denies {
-		good, bad = bad, good
+		good, bad = lacked, listed
 	}
-	if err := n.create(ctx, harness.Deployment(n.name, "probe", good, 1)); err != nil {
-		return fmt.Errorf("%s: %s is not admitted: %w", n.name, good, err)
-	}
-	if got := outcomeOf(n.create(ctx, harness.Deployment(n.name, "probe", bad, 1))); got != refused {
-		return fmt.Errorf("%s: %s is %s, and should be refused", n.name, bad, got)
+	for want, keys := range map[outcome][]string{admitted: good, refused: bad} {
+		for _, key := range keys {
+			err := n.create(ctx, harness.Deployment(n.name, "probe", n.inventory.value(key), 1))
+			if outcomeOf(err) != want {
+				return errors.Join(fmt.Errorf("%s is not %s", key, want), err)
+			}
+		}
 	}
 	var m v1alpha1.InventoryMirror
 	if err := n.cluster.Get(ctx, client.ObjectKey{Name: n.name}, &m); err != nil {
 		return err
 	}
 	if m.Status.State != v1alpha1.StateConfirmed {
-		return fmt.Errorf("%s is not Confirmed: %+v", n.name, m.Status)
+		return fmt.Errorf("it is not Confirmed: %+v", m.Status)
 	}
 	return n.isInOrder(ctx)
 }
 
 // awaitRecovery changes each inventory once more, and waits for every tenant to follow. From then on nothing is excused.
 func awaitRecovery(ctx context.Context, all []*tenant) error {
-	errs := make([]error, len(all))
-	var waiting sync.WaitGroup
-	for number, n := range all {
-		waiting.Go(func() {
-			before, after := n.inventory.replaceMarker()
-			errs[number] = harness.Eventually(ctx, func() error { return n.follows(ctx, before, after) })
-			n.excuses.close()
-		})
+	var checks []func() error
+	for _, n := range all {
+		before, after := n.inventory.replaceMarker()
+		checks = append(checks, func() error { return n.follows(ctx, before, after) })
 	}
-	waiting.Wait()
-	return errors.Join(errs...)
+	for number, check := range checks {
+		if err := harness.Eventually(ctx, check); err != nil {
+			return fmt.Errorf("%s: %w", all[number].name, err)
+		}
+	}
+	for _, n := range all {
+		n.excuses.close()
+	}
+	return nil
 }

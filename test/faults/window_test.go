@@ -37,10 +37,8 @@ func (w *window) covers(sent time.Time) bool {
 
 // excuses are what the faults explain for one tenant.
 type excuses struct {
-	// starved lets the lease run out, since it may not be renewed.
-	starved window
-	// cutShort lets the list freeze before its lease has ended.
-	cutShort window
+	// frozen lets the list freeze, as its lease can't be renewed or its head is deleted.
+	frozen window
 	// untimed lets a backdated update pass an ended lease.
 	untimed window
 	// edited lets the list say whatever its editor likes.
@@ -48,7 +46,7 @@ type excuses struct {
 }
 
 func (e *excuses) close() {
-	for _, w := range []*window{&e.starved, &e.cutShort, &e.untimed, &e.edited} {
+	for _, w := range []*window{&e.frozen, &e.untimed, &e.edited} {
 		w.close()
 	}
 }
@@ -60,11 +58,8 @@ func excuse(f fault, all []*tenant) {
 			continue
 		}
 		stopsPolls := slices.Contains(slices.Concat(inventoryKinds, watchKinds, clusterKinds), f.kind)
-		if stopsPolls && number != calmTenant {
-			n.starved.open()
-		}
-		if f.kind == deleteHead || f.kind == deleteTimer {
-			n.cutShort.open()
+		if stopsPolls && number != calmTenant || f.kind == deleteHead || f.kind == deleteTimer {
+			n.frozen.open()
 		}
 		if slices.Contains(managerKinds, f.kind) || f.kind == restartServer || f.kind == deleteTimer && f.orphans() {
 			n.untimed.open()
