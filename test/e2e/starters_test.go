@@ -273,7 +273,8 @@ func (s starters) testDenylistOutage(t *testing.T) {
 	s.outage(t, name)
 	s.waitForRefusal(t, innocent, "is unconfirmed")
 	require.NotContains(t, s.dryRun(t, innocent).Error(), authorsMessage)
-	require.ErrorContains(t, s.dryRun(t, podOfImage(t, name, "web", "web@sha256:"+strings.Repeat("bad0", 16))), authorsMessage)
+	// A shard refuses a denied image for its entry, and the head for the freeze. The server names either.
+	require.NoError(t, wantRefusal(s.dryRun(t, podOfImage(t, name, "web", "web@sha256:"+strings.Repeat("bad0", 16))), authorsMessage, "is unconfirmed"))
 }
 
 func (s starters) testOneOutage(t *testing.T) {
