@@ -28,11 +28,11 @@ var advice = regexp.MustCompile(`; (run|first reset the managedFields|run the sa
 
 // testAdvice does what each refusal for want of the time says, with the real kubectl.
 func testAdvice(t *testing.T, c cluster) {
-	at := func(hours time.Duration) string { return time.Now().Add(hours * time.Hour).UTC().Format(time.RFC3339) }
+	at := func(later time.Duration) string { return time.Now().Add(later).UTC().Format(time.RFC3339) }
 	require.NoError(t, c.PublishManifests(t.Context(), fmt.Sprintf(`{apiVersion: vapmirror.io/v1alpha1, kind: Allowlist, metadata: {name: ending},
-  spec: {validUntil: %q, keep: {}, entries: {a.example: {vapmirror.io/expires: %q}}}}`, at(2), at(1))))
+  spec: {validUntil: %q, keep: {}, entries: {a.example: {vapmirror.io/expires: %q}}}}`, at(2*time.Hour), at(time.Hour))))
 	c.installRegistryRule(t, "ending", "")
-	c.installRule(t, "--namespaces", "now", writeFile(t, "rule.yaml", fmt.Sprintf(clockRule, at(1))))
+	c.installRule(t, "--namespaces", "now", writeFile(t, "rule.yaml", fmt.Sprintf(clockRule, at(time.Hour))))
 
 	home := t.TempDir()
 	shell := func(t *testing.T, command string) harness.Outcome {

@@ -175,7 +175,7 @@ func awaitRecovery(ctx context.Context, all []*tenant) error {
 		}
 	}
 	for _, n := range all {
-		n.excuses.close()
+		n.close()
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ func (c *Cluster) PublishList(ctx context.Context, object list.Object) error {
 	if err := c.Get(ctx, client.ObjectKeyFromObject(stored), stored); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	wanted := object.DeepCopyObject().(client.Object)
+	wanted, _ := object.DeepCopyObject().(client.Object)
 	wanted.SetResourceVersion(stored.GetResourceVersion())
 	if wanted.GetResourceVersion() == "" {
 		return c.Create(ctx, wanted)

@@ -51,7 +51,7 @@ func (r *reconciler) read(ctx context.Context, p *plan, from freshness) (err err
 		kind, p.configMap = m.Spec.List.OrDefault(), configMap.forMirror(m)
 	case checkpoint != nil:
 		kind = checkpoint.Spec.List.OrDefault()
-	case allowlist == nil && (denylist != nil || p.objects.denies()):
+	case allowlist == nil && (denylist != nil || p.denies()):
 		kind = v1alpha1.KindDenylist
 	}
 	p.stored = stored{kind: kind, list: lists[kind], checkpoint: checkpoint, mirror: m}

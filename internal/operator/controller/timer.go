@@ -172,7 +172,7 @@ func (w *publisher) removeSpareTimers(ctx context.Context) error {
 	head := w.current.liveHead()
 	spare := slices.DeleteFunc(slices.Clone(w.current.timers), func(timer *batchv1.Job) bool { return owns(timer, head) })
 	if w.timerErr != nil {
-		return nil // The one that couldn't be set is tried again.
+		spare = nil // The one that couldn't be set is tried again.
 	}
 	return w.discardAll(ctx, asObjects(spare...))
 }
