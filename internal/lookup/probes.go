@@ -103,6 +103,7 @@ func (p *Policy) withoutList(name string) *admissionv1.ValidatingAdmissionPolicy
 	probe := p.Definition.DeepCopy()
 	probe.ObjectMeta = metav1.ObjectMeta{Name: name}
 	probe.Spec.ParamKind = nil
+	probe.Spec.MatchConditions = slices.DeleteFunc(probe.Spec.MatchConditions, func(c admissionv1.MatchCondition) bool { return c.Name == paramCondition })
 	// Which waivers count depends on the param. The copy honours those that a shard would.
 	redefine(probe, isHeadVariable, "false")
 	redefine(probe, timerVariable, "false")

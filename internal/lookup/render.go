@@ -57,6 +57,7 @@ type Spec struct {
 const (
 	ExemptionCondition = "not-a-controller"
 	ChangedCondition   = "changes-what-is-checked"
+	paramCondition     = "is-a-shard-or-may-be-frozen"
 )
 
 // The variables that a lookup's readers and probes need by name.
@@ -77,6 +78,7 @@ func (s Spec) Render(policy *admissionv1.ValidatingAdmissionPolicy, binding *adm
 	}
 	spec.MatchConditions = append(spec.MatchConditions, admissionv1.MatchCondition{Name: ChangedCondition, Expression: s.Applies})
 	cel := s.files()
+	spec.MatchConditions = append(spec.MatchConditions, admissionv1.MatchCondition{Name: paramCondition, Expression: cel.Fill(paramCondition, s)})
 	s.covers = cel.Fill("isCovered", s)
 	for _, cause := range s.Causes() {
 		spec.Validations = append(spec.Validations, s.refusal(cause).validation(cel))

@@ -101,7 +101,7 @@ func (r *Rule) replicaSetBypasses() []bypass {
 	return []bypass{{
 		rules:     updatesOf("apps", "replicasets/scale"),
 		condition: celFiles.Fill("scalesUpEmptyRevision", r.trusted(workload.Deployment)),
-		message:   "this ReplicaSet holds a template that no Pod runs, and a request to scale doesn't show its keys; scale its owner, or patch spec.replicas",
+		message:   "this ReplicaSet holds a template that no Pod runs; scale its owner, or patch spec.replicas",
 	}, {
 		rules:     updatesOf("apps", "replicasets", "replicasets/status"),
 		condition: celFiles.Fill("changesDesiredReplicas", r.trusted(workload.Deployment)),
@@ -130,11 +130,11 @@ func (r *Rule) statefulSetBypasses() []bypass {
 	}, {
 		rules:     append(updatesOf("", "pods/status"), resourceRule("", "*", "pods")),
 		condition: celFiles.Fill("setsRevisionLabel", keepRevisions),
-		message:   "only a controller may set the label controller-revision-hash, by which a StatefulSet tells whether an earlier template still runs",
+		message:   "only a controller may set the label controller-revision-hash, which a StatefulSet relies on",
 	}, {
 		rules:     []admissionv1.NamedRuleWithOperations{resourceRule("apps", "*", "controllerrevisions")},
 		condition: celFiles.Fill("writesRevision", keepRevisions),
-		message:   "only a controller may write a ControllerRevision that could start Pods; to orphan what an operator owns, first delete its revisions",
+		message:   "only a controller may write a ControllerRevision; to orphan what an operator owns, delete its revisions first",
 	}}
 }
 

@@ -46,9 +46,9 @@ const (
 	// searchedBytes is how much text the searches for one key may cover in all, so that 100 keys fit the cost budget.
 	searchedBytes = 24 << 10
 	// bucketsOfList is about how many buckets a list's shards may have in all before the copies take longer than the searches.
-	bucketsOfList  = 128
+	bucketsOfList  = 64
 	smallestBucket = 256
-	smallBucket    = 2 << 10
+	smallBucket    = 8 << 10
 )
 
 // bucketsFor returns the number of buckets for a table in one of some shards, in which a key takes that many searches.

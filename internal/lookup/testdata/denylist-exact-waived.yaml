@@ -92,6 +92,11 @@ spec:
     expression: |-
       oldObject == null || (
       dyn(object).?data.?keys != dyn(oldObject).?data.?keys)
+  - name: is-a-shard-or-may-be-frozen
+    expression: |-
+      !('vapmirror.io/head' in dyn(params).metadata.labels) || oldObject != null ||
+      has(dyn(params).metadata.deletionTimestamp) || 'vapmirror.io/narrowed' in dyn(params).metadata.annotations ||
+      timestamp(dyn(object).metadata.creationTimestamp) >= timestamp(dyn(params).metadata.annotations['vapmirror.io/valid-until'])
   variables:
   - name: _isHead
     expression: |-

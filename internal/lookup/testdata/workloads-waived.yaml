@@ -657,6 +657,11 @@ spec:
         request.resource.group == 'apps' && request.resource.resource == 'replicasets' && oldObject != null &&
           ['pod-template-hash', 'rollouts-pod-template-hash'].exists(label, label in dyn(oldObject).?spec.?selector.?matchLabels.orValue({})) &&
           dyn(oldObject).spec.?replicas.orValue(0) == 0 && dyn(object).spec.?replicas.orValue(0) > 0)
+  - name: is-a-shard-or-may-be-frozen
+    expression: |-
+      !('vapmirror.io/head' in dyn(params).metadata.labels) || oldObject != null ||
+      has(dyn(params).metadata.deletionTimestamp) || 'vapmirror.io/narrowed' in dyn(params).metadata.annotations ||
+      timestamp(dyn(object).metadata.creationTimestamp) >= timestamp(dyn(params).metadata.annotations['vapmirror.io/valid-until'])
   variables:
   - name: _isHead
     expression: |-
@@ -1486,8 +1491,7 @@ spec:
           'system:serviceaccount:kube-system:deployment-controller'])
         && dyn(oldObject).?spec.?replicas.orValue(0) == 0 && dyn(object).?spec.?replicas.orValue(0) > 0
         && dyn(oldObject).?status.?selector.orValue('').split(',').exists(term, term.split('=')[0] in ['pod-template-hash', 'rollouts-pod-template-hash']))
-    message: |-
-      rule images: this ReplicaSet holds a template that no Pod runs, and a request to scale doesn't show its keys; scale its owner, or patch spec.replicas
+    message: 'rule images: this ReplicaSet holds a template that no Pod runs; scale its owner, or patch spec.replicas'
   - expression: |-
       !(request.resource.group == 'apps' && request.resource.resource == 'replicasets' && oldObject != null &&
           ['pod-template-hash', 'rollouts-pod-template-hash'].exists(label, label in dyn(oldObject).?spec.?selector.?matchLabels.orValue({}))
@@ -1518,7 +1522,7 @@ spec:
             'system:serviceaccount:kube-system:replication-controller', 'system:serviceaccount:kube-system:job-controller'])
         && (oldObject == null || dyn(object).metadata.?labels[?'controller-revision-hash'] != dyn(oldObject).metadata.?labels[?'controller-revision-hash'])
         && dyn(object).metadata.name.matches('-[0-9]+$'))
-    message: 'rule images: only a controller may set the label controller-revision-hash, by which a StatefulSet tells whether an earlier template still runs'
+    message: 'rule images: only a controller may set the label controller-revision-hash, which a StatefulSet relies on'
   - expression: |-
       !(request.resource.group == 'apps' && request.resource.resource == 'controllerrevisions'
         && !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts',
@@ -1532,7 +1536,7 @@ spec:
           dyn(oldObject).metadata.?ownerReferences.orValue([]).exists(o,
             o.?controller.orValue(false) == true && o.kind != 'StatefulSet' && !o.apiVersion.startsWith('apps/')) &&
           dyn(object).metadata.?ownerReferences != dyn(oldObject).metadata.?ownerReferences))
-    message: 'rule images: only a controller may write a ControllerRevision that could start Pods; to orphan what an operator owns, first delete its revisions'
+    message: 'rule images: only a controller may write a ControllerRevision; to orphan what an operator owns, delete its revisions first'
   - expression: |-
       !(request.resource.group == 'argoproj.io' && request.resource.resource == 'rollouts' &&
         !(request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:argo:rollouts'])
