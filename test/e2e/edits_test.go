@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -124,17 +123,7 @@ func TestWhenChecksReadMoreThanTheObject(t *testing.T) {
 	})
 
 	t.Run("no type-check warning", func(t *testing.T) {
-		eventually(t, func() error {
-			var policies admissionv1.ValidatingAdmissionPolicyList
-			require.NoError(t, c.List(ctx, &policies))
-			for _, p := range policies.Items {
-				if p.Status.TypeChecking == nil {
-					return fmt.Errorf("%s is not checked yet", p.Name)
-				}
-				require.Empty(t, p.Status.TypeChecking.ExpressionWarnings, p.Name)
-			}
-			return nil
-		})
+		c.requireNoTypeWarning(t)
 	})
 
 	t.Run("the garbage collector and the namespace controller finish", func(t *testing.T) {

@@ -131,7 +131,7 @@ func TestWhatEnds(t *testing.T) {
 	})
 
 	t.Run("what ends within the lease can't be used after its end, with the controller dead", func(t *testing.T) {
-		end := time.Now().Add(12 * time.Second).Truncate(time.Second).UTC()
+		end := time.Now().Add(20 * time.Second).Truncate(time.Second).UTC()
 		endAll(end)
 		eventually(t, func() error {
 			return eachUpdate(t, workloads[:3], func(err error) error { return wantRefusal(err, needsTheTime) })

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -246,4 +248,23 @@ func sample(t testing.TB, path string) string {
 	content, err := harness.Sample(path)
 	require.NoError(t, err)
 	return content
+}
+
+// requireNoTypeWarning returns the installed policies. Kubernetes takes seconds of CPU time to check each, and checks one at
+// a time, so each gets a wait of its own.
+func (c cluster) requireNoTypeWarning(t *testing.T) []admissionv1.ValidatingAdmissionPolicy {
+	var policies admissionv1.ValidatingAdmissionPolicyList
+	isChecked := func(p admissionv1.ValidatingAdmissionPolicy) bool { return p.Status.TypeChecking != nil }
+	for left := math.MaxInt; left > 0; {
+		eventually(t, func() error {
+			require.NoError(t, c.List(t.Context(), &policies))
+			before := left
+			left = len(slices.DeleteFunc(slices.Clone(policies.Items), isChecked))
+			return unless(left < before, "%d policies are not checked yet", left)
+		})
+	}
+	for _, p := range policies.Items {
+		require.Empty(t, p.Status.TypeChecking.ExpressionWarnings, p.Name)
+	}
+	return policies.Items
 }

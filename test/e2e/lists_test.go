@@ -158,6 +158,7 @@ func (l *longList) testEdits(t *testing.T) {
 	state := func() string {
 		var all []any
 		for _, object := range append(l.waitForOneSet(t, longName), l.waitForTimer(t, longName)) {
+			delete(object.Annotations, "vapmirror.io/fence") // It only orders the controller's writes, and changes with each replacement.
 			all = append(all, param.Digest(object.Data), object.Labels, object.Annotations, object.Finalizers)
 		}
 		return toJSON(t, all)

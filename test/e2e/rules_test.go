@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -137,18 +136,7 @@ func TestRulesInEveryState(t *testing.T) {
 		c.expect(t, trusted)
 	})
 	t.Run("no type-check warning, and lint is content", func(t *testing.T) {
-		eventually(t, func() error {
-			var policies admissionv1.ValidatingAdmissionPolicyList
-			require.NoError(t, c.List(ctx, &policies))
-			require.Len(t, policies.Items, 9)
-			for _, p := range policies.Items {
-				if p.Status.TypeChecking == nil {
-					return fmt.Errorf("%s is not checked yet", p.Name)
-				}
-				require.Empty(t, p.Status.TypeChecking.ExpressionWarnings, p.Name)
-			}
-			return nil
-		})
+		require.Len(t, c.requireNoTypeWarning(t), 9)
 		outcome := vapmirror(t, c.Kubeconfig, "", "lint")
 		require.Zero(t, outcome.Code, outcome.Stdout+outcome.Stderr)
 	})

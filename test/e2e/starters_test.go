@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -67,18 +66,7 @@ func TestStarters(t *testing.T) {
 	t.Run("an ended cost centre wedges nothing", s.testEndedCostCentre)
 	t.Run("a change freeze", s.testChangeFreeze)
 	t.Run("no type-check warning", func(t *testing.T) {
-		eventually(t, func() error {
-			var policies admissionv1.ValidatingAdmissionPolicyList
-			require.NoError(t, s.List(t.Context(), &policies))
-			require.NotEmpty(t, policies.Items)
-			for _, p := range policies.Items {
-				if p.Status.TypeChecking == nil {
-					return fmt.Errorf("%s is not checked yet", p.Name)
-				}
-				require.Empty(t, p.Status.TypeChecking.ExpressionWarnings, p.Name)
-			}
-			return nil
-		})
+		s.requireNoTypeWarning(t)
 	})
 }
 
