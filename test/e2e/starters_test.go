@@ -66,7 +66,7 @@ func TestStarters(t *testing.T) {
 	t.Run("an ended cost centre wedges nothing", s.testEndedCostCentre)
 	t.Run("a change freeze", s.testChangeFreeze)
 	t.Run("no type-check warning", func(t *testing.T) {
-		s.requireNoTypeWarning(t)
+		require.NotEmpty(t, s.requireNoTypeWarning(t))
 	})
 }
 
