@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -102,20 +101,24 @@ func TestTheProbeNamesTheStepThatIsMissing(t *testing.T) {
 		probe := &timerProbe{client: w.admin, live: w.admin, key: client.ObjectKey{Namespace: v1alpha1.DefaultNamespace, Name: probeName}}
 		ctx, stop := context.WithCancel(w.ctx())
 		defer stop()
-		changes := make(chan error, 8)
-		go probe.run(ctx, func() { changes <- probe.lastFault() })
-		synctest.Wait()
-		began := time.Now()
-		require.Equal(w.t, errNotCompleted, <-changes)
-		require.GreaterOrEqual(w.t, time.Since(began), timerPatience)
-
 		timerID, ownedID := objectID{"Job", probeName}, objectID{"ConfigMap", probeName}
-		w.complete(w.objects[timerID].(*batchv1.Job))
-		require.Equal(w.t, errNotDeleted, <-changes)
-		w.force(w.objects[timerID])
-		require.Equal(w.t, errNotCollected, <-changes)
-		w.force(w.objects[ownedID])
-		require.NoError(w.t, <-changes)
-		require.Equal(w.t, errNotCompleted, <-changes, "the next probe")
+		// Each step answers one report, on the probe's own goroutine: the fake cluster has no lock.
+		began := time.Now()
+		steps := []func(){
+			func() {
+				require.GreaterOrEqual(w.t, time.Since(began), timerPatience)
+				w.complete(w.objects[timerID].(*batchv1.Job))
+			},
+			func() { w.force(w.objects[timerID]) },
+			func() { w.force(w.objects[ownedID]) },
+			func() {},
+			stop,
+		}
+		var faults []error
+		probe.run(ctx, func() {
+			faults = append(faults, probe.lastFault())
+			steps[len(faults)-1]()
+		})
+		require.Equal(w.t, []error{errNotCompleted, errNotDeleted, errNotCollected, nil, errNotCompleted}, faults)
 	})
 }
