@@ -114,8 +114,8 @@ func (w *publisher) finish(ctx context.Context, isStored bool) error {
 		return firstFailure(headErr, w.settleShards(ctx, state, isStored))
 	}
 	var headErr error
-	if w.isUrgent(w.interimState(state)) {
-		headErr = w.writeHead(ctx, w.interimState(state))
+	if interim := w.interimState(state); w.isUrgent(interim) {
+		headErr = w.writeHead(ctx, interim)
 	}
 	if isWriteConflict(headErr) {
 		return headErr
