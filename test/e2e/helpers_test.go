@@ -2,11 +2,11 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -250,19 +251,15 @@ func sample(t testing.TB, path string) string {
 	return content
 }
 
-// requireNoTypeWarning returns the installed policies. Kubernetes takes seconds of CPU time to check each, and checks one at
-// a time, so each gets a wait of its own.
+// requireNoTypeWarning returns the installed policies. Kubernetes compiles every variable again for each validation and each
+// kind, which takes minutes for a few lookups on a busy machine.
 func (c cluster) requireNoTypeWarning(t *testing.T) []admissionv1.ValidatingAdmissionPolicy {
 	var policies admissionv1.ValidatingAdmissionPolicyList
-	isChecked := func(p admissionv1.ValidatingAdmissionPolicy) bool { return p.Status.TypeChecking != nil }
-	for left := math.MaxInt; left > 0; {
-		eventually(t, func() error {
-			require.NoError(t, c.List(t.Context(), &policies))
-			before := left
-			left = len(slices.DeleteFunc(slices.Clone(policies.Items), isChecked))
-			return unless(left < before, "%d policies are not checked yet", left)
-		})
-	}
+	isUnchecked := func(p admissionv1.ValidatingAdmissionPolicy) bool { return p.Status.TypeChecking == nil }
+	require.NoError(t, wait.PollUntilContextTimeout(t.Context(), time.Second, 10*time.Minute, true, func(ctx context.Context) (bool, error) {
+		err := c.List(ctx, &policies)
+		return !slices.ContainsFunc(policies.Items, isUnchecked), err
+	}), "waiting for the type checks")
 	for _, p := range policies.Items {
 		require.Empty(t, p.Status.TypeChecking.ExpressionWarnings, p.Name)
 	}
