@@ -128,7 +128,7 @@ func (i injectors) run(ctx context.Context, t *testing.T, round []fault, seen *s
 	for _, f := range round {
 		running.Go(func() {
 			sleep(ctx, f.delay)
-			excuse(f, i.tenants)
+			excuse(f, round, i.tenants)
 			if assert.NoError(t, i.inject(ctx, f), "%s", f) {
 				seen.injected(f.kind)
 			}

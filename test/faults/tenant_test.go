@@ -42,7 +42,7 @@ const (
 	domainTenant
 	longTenant
 	longDenylistTenant
-	// calmTenant has a lease that no fault outlasts, so only the deletion of its head or timer may freeze it.
+	// calmTenant has a lease that no fault outlasts, so only the deletion of what it has stored may freeze it.
 	calmTenant = tenants - 2
 	// watchedTenant's inventory is in the cluster. It is the last, and all before it have a URL.
 	watchedTenant = tenants - 1

@@ -52,13 +52,15 @@ func (e *excuses) close() {
 }
 
 // excuse opens the windows that a fault explains. A fault that opens none must change no answer.
-func excuse(f fault, all []*tenant) {
+func excuse(f fault, round []fault, all []*tenant) {
+	// The status vouches for a list whose checkpoint is gone, and is written last. A leader that stops may leave it behind.
+	losesList := f.kind == deleteCheckpoint && slices.ContainsFunc(round, func(other fault) bool { return slices.Contains(clusterKinds, other.kind) })
 	for number, n := range all {
 		if number != f.tenant && !slices.Contains(clusterKinds, f.kind) && !slices.Contains(managerKinds, f.kind) {
 			continue
 		}
 		stopsPolls := slices.Contains(slices.Concat(inventoryKinds, watchKinds, clusterKinds), f.kind)
-		if stopsPolls && number != calmTenant || f.kind == deleteHead || f.kind == deleteTimer {
+		if stopsPolls && number != calmTenant || f.kind == deleteHead || f.kind == deleteTimer || losesList {
 			n.frozen.open()
 		}
 		if slices.Contains(managerKinds, f.kind) || f.kind == restartServer || f.kind == deleteTimer && f.orphans() {

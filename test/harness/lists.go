@@ -2,11 +2,10 @@ package harness
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -82,11 +81,13 @@ func (c *Cluster) PublishManifests(ctx context.Context, manifests string) error 
 
 // Unpublish removes a list's heads and shards, in spite of their finalizers.
 func (c *Cluster) Unpublish(ctx context.Context, mirror string) error {
-	objects, err := c.Params(ctx, mirror, param.RoleHead, param.RoleShard)
-	if err != nil {
-		return err
-	}
-	return c.remove(ctx, objects)
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		objects, err := c.Params(ctx, mirror, param.RoleHead, param.RoleShard)
+		if err != nil {
+			return err
+		}
+		return c.remove(ctx, objects)
+	})
 }
 
 // Params returns a list's heads, its shards or both, including those that are deleted and still in force.
@@ -108,11 +109,16 @@ func (c *Cluster) params(ctx context.Context, namespace, mirror string, roles ..
 	return objects, nil
 }
 
-// remove takes each finalizer away before it deletes, since a head that is deleted and still there freezes its list.
+// remove takes each finalizer away before it deletes, since a head that is deleted and still there freezes its list. It
+// conflicts if an object has changed since it was read: a controller writes the head that it keeps before it releases another.
 func (c *Cluster) remove(ctx context.Context, objects []*corev1.ConfigMap) error {
-	release := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))
 	for _, object := range objects {
-		if err := errors.Join(client.IgnoreNotFound(c.Patch(ctx, object, release)), client.IgnoreNotFound(c.Delete(ctx, object))); err != nil {
+		object.Finalizers = nil
+		err := c.Update(ctx, object)
+		if err == nil {
+			err = c.Delete(ctx, object, client.Preconditions{ResourceVersion: &object.ResourceVersion})
+		}
+		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

@@ -191,3 +191,49 @@ func TestATerminatingNamespaceWaitsOnlyForWhatIsBound(t *testing.T) {
 		require.Empty(w.t, w.objects.published())
 	})
 }
+
+// A list has two heads. The first writer keeps one and is paused before it releases the other, which the second then keeps.
+func TestTwoWritersNeverReleaseEachOthersHead(t *testing.T) {
+	for pausedAt := 2; pausedAt <= 3; pausedAt++ { // Before it removes the finalizer, and before it deletes.
+		inWorld(t, func(w *world) {
+			confirmed(w)
+			w.isUnchecked = true
+			spare := w.objects.published().heads[0].DeepCopy()
+			spare.Name, spare.UID, spare.ResourceVersion = "", "", ""
+			require.NoError(t, w.admin.Create(w.ctx(), spare))
+			writes := 0
+			w.refuse = func(attempted write) error {
+				if attempted.object == headID {
+					if writes++; writes == pausedAt {
+						heads := w.objects.published().heads
+						kept := slices.IndexFunc(heads, func(head *corev1.ConfigMap) bool { return head.Annotations[fenceAnnotation] != "" })
+						require.NoError(t, w.admin.Delete(w.ctx(), heads[kept].DeepCopy()))
+						w.reconcile(w.newProcess(), mirrorRequest)
+					}
+				}
+				return nil
+			}
+			w.reconcile(w.leader, mirrorRequest)
+			require.Greater(t, writes, pausedAt)
+			require.NotNil(t, w.objects.published().liveHead())
+		})
+	}
+}
+
+// Nothing can then tell the new list from one that was edited by hand.
+func TestAListFreezesIfItsCheckpointIsLostBeforeItsStatusIsWritten(t *testing.T) {
+	inWorld(t, func(w *world) {
+		confirmed(w)
+		w.isUnchecked = true
+		w.fault = &fault{failure: crash, write: write{updateStatus, mirrorID}}
+		w.approved = []string{"b", "c", keptKey}
+		w.poll()
+		w.reconcile(w.leader, mirrorRequest)
+		require.True(t, w.fault.fired)
+		w.force(w.objects[checkpointID])
+		w.replaceLeader()
+		require.Equal(t, []string{keptKey}, w.param(w.objects, lookupID).admitted())
+		w.approve("b", "c")
+		w.requireInForce([]string{"b", "c", keptKey})
+	})
+}
