@@ -36,6 +36,13 @@ func (r *request) resolve(document *manifest.Document) bool {
 	r.resource = resource
 	if resource.Namespaced {
 		r.namespace = cmp.Or(document.Namespace, r.defaultNamespace)
+		// The scope of a kind without a CRD is only a guess.
+		if document.Namespace == "" && document.Rendered != nil && document.Rendered.NoDefaultNamespace && !resource.Guessed {
+			r.add(report.Finding{
+				Stage: report.StageInput, Severity: report.SeverityDeny, Path: "metadata.namespace",
+				Message: "it names no namespace, and its deployer gives it none", Hint: "set its namespace, or the Kustomization's targetNamespace",
+			})
+		}
 	}
 	var err error
 	if r.body, err = document.JSON(); err == nil {

@@ -120,7 +120,7 @@ func (e *Evaluator) submit(ctx context.Context, submission Submission, how metho
 	r := e.newRequest(ctx, submission.User)
 	r.method = how
 	r.schemaOptional = submission.SchemaOptional
-	if submission.LenientFields {
+	if rendered := submission.Document.Rendered; submission.LenientFields || rendered != nil && rendered.LenientFields {
 		r.unknownFields = report.SeverityWarn
 	}
 	var outcome Outcome

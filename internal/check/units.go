@@ -144,7 +144,7 @@ func borrowedDefinitions(evaluator *preflight.Evaluator, output *render.Output) 
 }
 
 // createdNamespaces returns the Namespaces that a deployer would create because they are missing. If the state is
-// incomplete, it leaves out one that the deployer gives no labels: that may well exist already, with labels that we
+// incomplete, it leaves out one that the deployer gives no metadata: that may well exist already, with labels that we
 // don't know.
 func createdNamespaces(ctx context.Context, c *cache.Cache, cluster render.Cluster) []*manifest.Document {
 	return slices.DeleteFunc(slices.Clone(cluster.Created), func(document *manifest.Document) bool {
@@ -153,7 +153,7 @@ func createdNamespaces(ctx context.Context, c *cache.Cache, cluster render.Clust
 			return existing != nil || err != nil
 		}
 		var namespace corev1.Namespace
-		return document.Decode(&namespace) != nil || len(namespace.Labels) == 0 || !c.LacksNamespace(ctx, document.Name)
+		return document.Decode(&namespace) != nil || len(namespace.Labels)+len(namespace.Annotations) == 0 || !c.LacksNamespace(ctx, document.Name)
 	})
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/vapmirror/vapmirror/internal/input/render/build"
+	"github.com/vapmirror/vapmirror/internal/input/render"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
@@ -38,7 +38,7 @@ const gracePeriod = 500 * time.Millisecond
 
 // Main runs the program and returns its exit code. After SIGINT or SIGTERM that is always 2.
 func Main() int {
-	build.ServeIfWorker()
+	render.ServeIfWorker()
 	klog.SetLogger(logr.Discard()) // Kubernetes' code would log the errors that we report as findings.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -10,16 +10,25 @@ type Rendered struct {
 	// Locate returns the place that a person can edit to change a field, such as a template, a patch or a
 	// release. The path is as the API server writes it, or "" for the object. The line is 0 if it isn't known.
 	Locate func(path string) (file string, line int)
-	// ServerSide says that the object's deployer uses server-side apply, under the name FieldManager.
-	ServerSide   bool
-	FieldManager string
-	// Force says that its deployer deletes and creates the object again if an update is refused as invalid.
-	Force bool
-	// Replace says that its deployer always deletes and creates it again.
-	Replace bool
+	Applying
 	// Unknown are the values that depend on an encrypted or missing variable. The document holds a placeholder for
 	// each.
 	Unknown []Unknown
+}
+
+// Applying says how a deployer sends an object to the server.
+type Applying struct {
+	// ServerSide says that it uses server-side apply, under the name FieldManager.
+	ServerSide   bool
+	FieldManager string
+	// Force says that it deletes and creates the object again if an update is refused as invalid.
+	Force bool
+	// Replace says that it always deletes and creates it again.
+	Replace bool
+	// LenientFields says that it lets the server drop unknown fields.
+	LenientFields bool
+	// NoDefaultNamespace says that it can't send an object of a namespaced kind that names no namespace.
+	NoDefaultNamespace bool
 }
 
 // Unknown is one value of a document that can't be known here.

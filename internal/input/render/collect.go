@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -96,7 +97,7 @@ func (r *repository) collectRoot(t *root, loose []*manifest.Document, output *Ou
 		if u.plan.CreatesNamespace && u.plan.Namespace != "" {
 			data, _ := json.Marshal(corev1.Namespace{ // A Namespace always marshals.
 				TypeMeta:   metav1.TypeMeta{APIVersion: kinds.Namespaces.APIVersion(), Kind: kinds.Namespaces.Kind},
-				ObjectMeta: metav1.ObjectMeta{Name: u.plan.Namespace, Labels: u.plan.NamespaceLabels},
+				ObjectMeta: metav1.ObjectMeta{Name: u.plan.Namespace, Labels: u.plan.NamespaceLabels, Annotations: u.plan.NamespaceAnnotations},
 			})
 			cluster.Created = append(cluster.Created, manifest.FromJSON(r.shown(u.anchor.File), data))
 		}
@@ -104,7 +105,9 @@ func (r *repository) collectRoot(t *root, loose []*manifest.Document, output *Ou
 	}
 	for _, destination := range slices.Sorted(maps.Keys(clusters)) {
 		if slices.ContainsFunc(clusters[destination].Documents, func(d *manifest.Document) bool { return !d.Rendered.Context }) {
-			output.Clusters = append(output.Clusters, clusters[destination])
+			cluster := clusters[destination]
+			cluster.Name = strings.TrimSpace(r.rootName(t) + " " + destination)
+			output.Clusters = append(output.Clusters, cluster)
 		}
 	}
 }

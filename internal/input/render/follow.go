@@ -15,6 +15,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 	"github.com/vapmirror/vapmirror/internal/input/render/flux"
+	"github.com/vapmirror/vapmirror/internal/input/render/fluxoperator"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
@@ -31,7 +32,11 @@ type planner func(deploy.Cluster, *deploy.Object) *deploy.Plan
 var planners = map[schema.GroupKind]planner{
 	flux.Kustomizations: flux.PlanKustomization, flux.HelmReleases: flux.PlanRelease,
 	argo.Applications: argo.PlanApplication, argo.ApplicationSets: argo.PlanSet,
+	fluxoperator.ResourceSets: fluxoperator.PlanResourceSet, fluxoperator.Instances: fluxoperator.PlanInstance,
 }
+
+// ServeIfWorker must be called first by a program that renders. See build.ServeIfWorker.
+func ServeIfWorker() { build.ServeIfWorker(slices.Concat(argo.Tasks(), fluxoperator.Tasks())...) }
 
 // plannerOf returns nil unless the object is a deployer: one that makes a controller deploy others.
 func plannerOf(object *deploy.Object) planner { return planners[object.GroupVersionKind().GroupKind()] }
@@ -171,5 +176,5 @@ func (r *repository) planByHand(e *entry, u *unit) *deploy.Plan {
 		u.anchor.File = filepath.Join(e.path, chartFile)
 	}
 	request := &build.HelmRequest{Chart: build.Chart{Root: r.top, Path: e.path}, Namespace: r.Namespace, Values: r.Values}
-	return &deploy.Plan{Steps: []deploy.Step{{Dir: e.path, Helm: request}}, Apply: manifest.Rendered{ServerSide: true, FieldManager: "helm"}}
+	return &deploy.Plan{Steps: []deploy.Step{{Dir: e.path, Helm: request}}, Apply: manifest.Applying{ServerSide: true, FieldManager: "helm"}}
 }

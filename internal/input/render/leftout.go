@@ -12,7 +12,6 @@ import (
 
 // unfollowed are well-known kinds that make a controller deploy other objects, and that have no planner.
 var unfollowed = []schema.GroupKind{
-	{Group: "fluxcd.controlplane.io", Kind: "ResourceSet"},
 	{Group: "helm.cattle.io", Kind: "HelmChart"},
 	{Group: "fleet.cattle.io", Kind: "GitRepo"},
 	{Group: "helm.crossplane.io", Kind: "Release"},

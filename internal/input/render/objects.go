@@ -48,11 +48,17 @@ func (u *unit) add(built build.Object, variant []byte, edits []deploy.Place) {
 		object.Document = u.rewritten(object, data, unknown, func(fields map[string]any) { u.addMetadata(document, fields) })
 		rendered := object.Rendered
 		rendered.Unit, rendered.Locate = u.name, u.locator(object, built.File, u.anchor)
-		rendered.ServerSide = u.plan.Apply.ServerSide
-		rendered.FieldManager = u.plan.Apply.FieldManager
-		rendered.Force = u.plan.Apply.Force
-		rendered.Replace = u.plan.Apply.Replace
+		rendered.Applying = u.plan.Apply
 		u.markStandIns(object)
+		if u.plan.Handle != nil {
+			skipped, err := u.plan.Handle(object)
+			if err != nil {
+				u.addError(u.placeOf(object), describe(object.Document)+": "+err.Error())
+			} else if skipped != "" {
+				u.gaps = append(u.gaps, report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: describe(object.Document) + " in " + u.name, Reason: skipped})
+				continue
+			}
+		}
 		u.objects = append(u.objects, object)
 	}
 }

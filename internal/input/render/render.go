@@ -9,6 +9,7 @@ package render
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -51,6 +52,8 @@ type Output struct {
 
 // Cluster holds what one root deploys to one destination. Each document names its unit.
 type Cluster struct {
+	// Name is that of the root and the destination. It is the same in every commit.
+	Name      string
 	Documents []*manifest.Document
 	// Created are the Namespaces that a deployer creates if they are missing.
 	Created []*manifest.Document
@@ -70,6 +73,10 @@ func Load(ctx context.Context, paths []string, options Options) (*Output, error)
 	if err != nil {
 		return nil, err
 	}
+	return load(ctx, repositories, options)
+}
+
+func load(ctx context.Context, repositories []*repository, options Options) (*Output, error) {
 	output, usedValues := &Output{}, false
 	for _, r := range repositories {
 		if err := r.scan(output); err != nil {
@@ -98,7 +105,8 @@ func group(ctx context.Context, paths []string, options Options) (repositories [
 	for _, given := range paths {
 		var info fs.FileInfo
 		if given != manifest.Stdin {
-			if info, err = os.Stat(given); err != nil {
+			// A file that a change deletes may be named, since what still uses it is broken.
+			if info, err = os.Stat(given); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return nil, err
 			}
 		}
@@ -106,9 +114,9 @@ func group(ctx context.Context, paths []string, options Options) (repositories [
 		if !filepath.IsAbs(given) {
 			r.workingDir = workingDir
 		}
-		if info == nil || !info.IsDir() && !info.Mode().IsRegular() {
+		if given == manifest.Stdin || info != nil && !info.IsDir() && !info.Mode().IsRegular() {
 			r.top, r.inGit = topOf(workingDir, workingDir)
-			r.stream, r.scope = given, []string{filepath.Join(r.top, manifest.Stdin)}
+			r.worktree, r.stream, r.scope = r.top, given, []string{filepath.Join(r.top, manifest.Stdin)}
 			repositories = append(repositories, r)
 			continue
 		}
@@ -116,7 +124,7 @@ func group(ctx context.Context, paths []string, options Options) (repositories [
 		if err != nil {
 			return nil, err
 		}
-		if info.IsDir() {
+		if info != nil && info.IsDir() {
 			r.top, r.inGit = topOf(path, workingDir)
 		} else {
 			r.top, r.inGit = topOf(filepath.Dir(path), workingDir)
@@ -126,17 +134,23 @@ func group(ctx context.Context, paths []string, options Options) (repositories [
 		} else {
 			repositories = append(repositories, r)
 		}
-		r.scope = append(r.scope, path)
+		r.worktree, r.scope = r.top, append(r.scope, path)
 	}
 	return repositories, nil
 }
 
+// realPath resolves the links in as much of a path as exists.
 func realPath(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(path)
+	resolved, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path {
+		resolved, err = realPath(filepath.Dir(path))
+		resolved = filepath.Join(resolved, filepath.Base(path))
+	}
+	return resolved, err
 }
 
 // topOf returns the top of a folder's Git repository. Outside Git it is the working folder, if that holds the folder.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
@@ -19,6 +20,8 @@ type repository struct {
 	ctx   context.Context //nolint:containedctx // It lasts for one Load.
 	top   string
 	inGit bool
+	// worktree is the top of the working tree. It differs from top if that holds the files of another commit.
+	worktree string
 	// scope holds the paths that were asked for. The rest of a Git repository is read to learn how they are deployed.
 	scope []string
 	// stream is set if the only input is stdin or a pipe.
@@ -47,6 +50,15 @@ type repository struct {
 	texts    memo.Map[string, []string]
 }
 
+// at returns the repository as it is in a folder with the files of another commit.
+func (r *repository) at(tree string, options Options) *repository {
+	other := &repository{Options: options, ctx: r.ctx, top: tree, worktree: r.worktree, inGit: true, workingDir: r.workingDir}
+	for _, path := range r.scope {
+		other.scope = append(other.scope, filepath.Join(tree, r.name(path)))
+	}
+	return other
+}
+
 func (r *repository) inScope(path string) bool {
 	return slices.ContainsFunc(r.scope, func(asked string) bool { return deploy.Within(asked, path) })
 }
@@ -55,6 +67,9 @@ func (r *repository) inScope(path string) bool {
 func (r *repository) shown(path string) string {
 	if documents := r.parsed[path]; len(documents) > 0 {
 		return documents[0].File
+	}
+	if rest, isOwn := strings.CutPrefix(path, r.top); isOwn && r.worktree != r.top {
+		path = r.worktree + rest
 	}
 	if relative, err := filepath.Rel(r.workingDir, path); err == nil && r.workingDir != "" {
 		return relative

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"io/fs"
 	"maps"
 	"os"
@@ -22,10 +23,10 @@ func (r *repository) scan(output *Output) error {
 	r.byName = map[string][]*deploy.Object{}
 	starts := slices.Clone(r.scope)
 	if r.inGit {
-		r.remotes, starts = remotesOf(r.top), []string{r.top}
+		r.remotes, starts = remotesOf(r.worktree), []string{r.top}
 	}
 	var named, found []string
-	paths := map[string]string{}
+	paths := map[string]string{} // It holds how each is shown.
 	if r.stream != "" {
 		named, starts = []string{r.stream}, nil
 	}
@@ -34,12 +35,12 @@ func (r *repository) scan(output *Output) error {
 			if err != nil || entry.IsDir() {
 				return r.enter(path, err)
 			}
-			if shown := r.shown(path); paths[shown] == "" && r.classify(path, entry, output) {
-				paths[shown] = path
+			if paths[path] == "" && r.classify(path, entry, output) {
+				paths[path] = r.shown(path)
 				if slices.Contains(r.scope, path) {
-					named = append(named, shown)
+					named = append(named, path)
 				} else {
-					found = append(found, shown)
+					found = append(found, path)
 				}
 			}
 			return nil
@@ -52,16 +53,19 @@ func (r *repository) scan(output *Output) error {
 	if err != nil {
 		return err
 	}
-	output.Empty = append(output.Empty, input.Empty...)
+	for _, file := range input.Empty {
+		output.Empty = append(output.Empty, cmp.Or(paths[file], file))
+	}
 	for _, skipped := range input.Skipped {
-		if r.inScope(paths[skipped.File]) {
-			output.Skipped = append(output.Skipped, skipped)
+		if r.inScope(skipped.File) {
+			output.Skipped = append(output.Skipped, manifest.Skipped{File: paths[skipped.File], Reason: skipped.Reason})
 		}
 	}
 	for _, document := range input.Documents {
-		path := paths[document.File]
-		if r.stream != "" {
-			path = r.scope[0]
+		path := r.scope[0]
+		if r.stream == "" {
+			path = document.File
+			document.File = paths[path]
 		}
 		r.index(path, document)
 	}

@@ -148,3 +148,11 @@ func (v *view) Checkout(source build.GitSource) (string, error) {
 	}
 	return realPath(dir)
 }
+
+// Run implements deploy.Cluster.
+func (v *view) Run(task string, input, output any) error {
+	if v.offline {
+		return errors.ErrUnsupported
+	}
+	return v.Builder.Run(v.ctx, task, input, output)
+}

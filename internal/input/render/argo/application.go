@@ -87,7 +87,7 @@ func PlanApplication(cluster deploy.Cluster, object *deploy.Object) *deploy.Plan
 		Namespace: spec.Destination.Namespace, CreatesNamespace: has("CreateNamespace"), NamespaceLabels: spec.SyncPolicy.ManagedNamespaceMetadata.Labels,
 		SkipTests: true, LastWins: true,
 		// Replace writes no last-applied annotation either, which is why people choose it for large objects.
-		Apply: manifest.Rendered{ServerSide: has("ServerSideApply") || has("Replace"), FieldManager: "argocd-controller", Replace: has("Replace") && has("Force")},
+		Apply: manifest.Applying{ServerSide: has("ServerSideApply") || has("Replace"), FieldManager: "argocd-controller", Replace: has("Replace") && has("Force")},
 	}}
 	if to := cmp.Or(spec.Destination.Name, spec.Destination.Server); to != "in-cluster" && !strings.HasPrefix(to, "https://kubernetes.default.svc") {
 		p.Destination = to

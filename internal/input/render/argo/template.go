@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
@@ -162,3 +163,6 @@ func flatten(values parameters) parameters {
 	}
 	return flat
 }
+
+// Tasks are what the planners run in a worker.
+func Tasks() []build.Task { return nil }

@@ -39,7 +39,11 @@ func (w *workspace) kustomize(request KustomizeRequest) ([]Object, error) {
 			return nil, err
 		}
 	}
-	objects, err := runKustomize(o, dir, &o.keepOrigins, func(origin string) Object {
+	restrictions := types.LoadRestrictionsNone
+	if request.Restricted {
+		restrictions = types.LoadRestrictionsRootOnly
+	}
+	objects, err := runKustomize(o, dir, restrictions, &o.keepOrigins, func(origin string) Object {
 		path := join(dir, origin)
 		if origin == "" { // A patch replaced all of the object's annotations.
 			path = file
@@ -58,9 +62,9 @@ func (w *workspace) kustomize(request KustomizeRequest) ([]Object, error) {
 // runKustomize builds a folder with only the built-in plugins. For each object it calls from with the path of the
 // object's origin, relative to the folder. It removes Kustomize's origin annotation unless *keepOrigins is true. That
 // is a pointer because it is set during the build, when the top kustomization is read.
-func runKustomize(files filesys.FileSystem, dir string, keepOrigins *bool, from func(origin string) Object) ([]Object, error) {
+func runKustomize(files filesys.FileSystem, dir string, restrictions types.LoadRestrictions, keepOrigins *bool, from func(origin string) Object) ([]Object, error) {
 	built, err := krusty.MakeKustomizer(&krusty.Options{
-		Reorder: krusty.ReorderOptionUnspecified, LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig(),
+		Reorder: krusty.ReorderOptionUnspecified, LoadRestrictions: restrictions, PluginConfig: types.DisabledPluginConfig(),
 	}).Run(files, dir)
 	if err != nil {
 		return nil, err

@@ -64,6 +64,9 @@ func (o *overlay) ReadFile(path string) ([]byte, error) {
 }
 
 func (o *overlay) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
+	if _, isVirtual := o.virtual[filepath.Clean(path)]; isVirtual {
+		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
+	}
 	info, err := o.visible(path)
 	if err != nil {
 		return "", "", err

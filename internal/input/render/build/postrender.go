@@ -52,7 +52,7 @@ func (e Edits) applyTo(objects []Object) ([]Object, error) {
 	if err := files.WriteFile(filepath.Join(filesys.Separator, konfig.DefaultKustomizationFileName()), text); err != nil {
 		return nil, err
 	}
-	return runKustomize(files, filesys.Separator, new(false), func(origin string) Object {
+	return runKustomize(files, filesys.Separator, types.LoadRestrictionsNone, new(false), func(origin string) Object {
 		if i := slices.Index(k.Resources, origin); i >= 0 {
 			return objects[i]
 		}

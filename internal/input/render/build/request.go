@@ -72,64 +72,12 @@ type KustomizeRequest struct {
 	// default list. Ignore holds more such patterns, from a source's spec.ignore.
 	SourceIgnore bool
 	Ignore       string
+	// Restricted lets a kustomization read no file outside its own folder, as is Kustomize's default.
+	Restricted bool
 	// Edits are made to Dir's kustomization, in memory.
 	Edits Edits
 	// Capabilities are for the charts under helmCharts.
 	Capabilities Capabilities
-}
-
-// Edits are the changes that Flux and Argo CD make to a kustomization before they build it.
-type Edits struct {
-	// Namespace, NamePrefix and NameSuffix replace the kustomization's own, unless they are empty.
-	Namespace, NamePrefix, NameSuffix string
-	// Patches come after the kustomization's own.
-	Patches []Patch
-	// Components are relative to the folder, or remote. IgnoreMissingComponents drops those that don't exist.
-	Components              []string
-	IgnoreMissingComponents bool
-	// Images and Replicas override the kustomization's entries of the same name.
-	Images   []Image
-	Replicas []Replicas
-	// Labels go on each object, and into its templates and its selectors if the two switches say so.
-	Labels                         map[string]string
-	LabelTemplates, LabelSelectors bool
-	// Annotations are added to commonAnnotations.
-	Annotations map[string]string
-}
-
-// Patch is a strategic merge patch or a JSON patch. It, Selector, Image and Replicas decode from the fields of
-// Flux's and Argo CD's objects.
-type Patch struct {
-	Patch string `json:"patch,omitempty"`
-	// Path is a file that holds the patch, relative to the folder.
-	Path    string          `json:"path,omitempty"`
-	Target  *Selector       `json:"target,omitempty"`
-	Options map[string]bool `json:"options,omitempty"`
-}
-
-// Selector picks the objects that a patch applies to.
-type Selector struct {
-	Group              string `json:"group,omitempty"`
-	Version            string `json:"version,omitempty"`
-	Kind               string `json:"kind,omitempty"`
-	Name               string `json:"name,omitempty"`
-	Namespace          string `json:"namespace,omitempty"`
-	LabelSelector      string `json:"labelSelector,omitempty"`
-	AnnotationSelector string `json:"annotationSelector,omitempty"`
-}
-
-// Image rewrites the images of one name.
-type Image struct {
-	Name    string `json:"name"`
-	NewName string `json:"newName,omitempty"`
-	NewTag  string `json:"newTag,omitempty"`
-	Digest  string `json:"digest,omitempty"`
-}
-
-// Replicas sets the size of the workloads of one name.
-type Replicas struct {
-	Name  string `json:"name"`
-	Count int64  `json:"count"`
 }
 
 // GitSource is a remote Git repository at one revision.

@@ -24,18 +24,21 @@ const (
 type job struct {
 	Helm      *HelmRequest
 	Kustomize *KustomizeRequest
+	Task      *taskRequest
 	Fetched   []fetched
 }
 
 // answer is a worker's reply. If there are Needs, the job can't be done without them.
 type answer struct {
 	Result
-	Needs []remote
-	Error *Error
+	// Output is that of a task.
+	Output json.RawMessage `json:",omitempty"`
+	Needs  []remote
+	Error  *Error
 }
 
-// ServeIfWorker returns at once, unless a Builder started this process. Then it serves builds, and exits.
-func ServeIfWorker() {
+// ServeIfWorker returns at once, unless a Builder started this process. Then it serves builds and tasks, and exits.
+func ServeIfWorker(tasks ...Task) {
 	if len(os.Args) != 3 || os.Args[1] != workerArgument {
 		return
 	}
@@ -58,7 +61,7 @@ func ServeIfWorker() {
 		}
 	}()
 	for j := range jobs {
-		if answers.Encode(serve(j)) != nil {
+		if answers.Encode(serve(j, tasks)) != nil {
 			os.Exit(0)
 		}
 	}
@@ -75,12 +78,12 @@ func watchMemory(limit int64) {
 	}
 }
 
-func serve(j job) answer {
+func serve(j job, tasks []Task) answer {
 	w := newWorkspace(j.Fetched)
 	// Kustomize reads any file that is named by a URL with the default client, and can be given no other.
 	http.DefaultTransport = w
-	objects, err := w.do(j)
-	size := 0
+	objects, output, err := w.do(j, tasks)
+	size := len(output)
 	for _, object := range objects {
 		size += len(object.YAML)
 	}
@@ -89,7 +92,7 @@ func serve(j job) answer {
 	}
 	got := answer{Result: Result{Read: w.read}, Needs: w.needs}
 	if err == nil {
-		got.Objects = objects
+		got.Objects, got.Output = objects, output
 		return got
 	}
 	got.Error = &Error{Message: w.shorten(err.Error())}
@@ -99,14 +102,19 @@ func serve(j job) answer {
 	return got
 }
 
-func (w *workspace) do(j job) (objects []Object, err error) {
+func (w *workspace) do(j job, tasks []Task) (objects []Object, output []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // Kustomize panics on some malformed objects.
 			err = fmt.Errorf("the build failed: %v", cause)
 		}
 	}()
-	if j.Helm != nil {
-		return w.helm(*j.Helm)
+	switch {
+	case j.Task != nil:
+		output, err = j.Task.do(tasks)
+	case j.Helm != nil:
+		objects, err = w.helm(*j.Helm)
+	default:
+		objects, err = w.kustomize(*j.Kustomize)
 	}
-	return w.kustomize(*j.Kustomize)
+	return objects, output, err
 }

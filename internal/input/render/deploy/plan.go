@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
 )
@@ -28,20 +26,6 @@ type Place struct {
 	Line int
 }
 
-// Cluster is what a controller can see while it deploys one object.
-type Cluster interface {
-	// Find returns an object that the cluster would hold, or nil.
-	Find(kind schema.GroupKind, namespace, name string) *Object
-	// List returns the objects of a kind that the cluster would hold in a namespace.
-	List(kind schema.GroupKind, namespace string) []*Object
-	// Root returns the top folder of the repository that is being checked.
-	Root() string
-	// IsOwn reports whether a URL names that repository.
-	IsOwn(url string) bool
-	// Checkout returns a folder with the files of another repository.
-	Checkout(source build.GitSource) (string, error)
-}
-
 // Plan says how to build what one object deploys.
 type Plan struct {
 	Steps []Step
@@ -49,9 +33,9 @@ type Plan struct {
 	Destination string
 	// Namespace is that of the objects that name none.
 	Namespace string
-	// CreatesNamespace says that Namespace is created if it is missing, with NamespaceLabels.
-	CreatesNamespace bool
-	NamespaceLabels  map[string]string
+	// CreatesNamespace says that Namespace is created if it is missing, with NamespaceLabels and NamespaceAnnotations.
+	CreatesNamespace                      bool
+	NamespaceLabels, NamespaceAnnotations map[string]string
 	// Labels and Annotations go on every object.
 	Labels, Annotations map[string]string
 	// Substitute, if set, fills in the variables of one object.
@@ -61,7 +45,10 @@ type Plan struct {
 	// LastWins says that an object takes the place of an earlier one of its name.
 	LastWins bool
 	// Apply says how the objects reach the server.
-	Apply manifest.Rendered
+	Apply manifest.Applying
+	// Handle, if set, is asked of each object. It may change the object's own Rendered.Applying. It returns the reason
+	// for which the deployer doesn't apply the object, if there is one, or the error at which the deployer would stop.
+	Handle func(object *Object) (skipped string, err error)
 	// Unknown says, for each manifest.StandIn that the plan put into its steps, why the real value isn't known.
 	Unknown []string
 	// Read are the files of settings that were read in making the plan.

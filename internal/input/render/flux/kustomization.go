@@ -86,7 +86,7 @@ func newPlanner(cluster deploy.Cluster, object *deploy.Object, spec common, cont
 	return &planner{cluster: cluster, object: object, Plan: &deploy.Plan{
 		Labels: labels, Annotations: spec.CommonMetadata.Annotations,
 		Destination: cmp.Or(spec.KubeConfig.SecretRef.Name, spec.KubeConfig.ConfigMapRef.Name),
-		Apply:       manifest.Rendered{ServerSide: true, FieldManager: controller},
+		Apply:       manifest.Applying{ServerSide: true, FieldManager: controller},
 	}}
 }
 
