@@ -11,6 +11,9 @@ type Rendered struct {
 	// release. The path is as the API server writes it, or "" for the object. The line is 0 if it isn't known.
 	Locate func(path string) (file string, line int)
 	Applying
+	// IfInvalid is set if the document may be only a part of an object, as a patch is. It is the reason for which the
+	// document is left out, and not refused, if the server would find it invalid.
+	IfInvalid string
 	// Unknown are the values that depend on an encrypted or missing variable. The document holds a placeholder for
 	// each.
 	Unknown []Unknown

@@ -1,8 +1,15 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 )
 
 // Change is what differs between a repository's working tree and an earlier commit.
@@ -26,9 +33,70 @@ func LoadChange(ctx context.Context, paths []string, change Change, before, afte
 	if len(repositories) != 1 || repositories[0].top != change.Top || repositories[0].stream != "" {
 		return nil, nil, errors.New("--base takes files and folders of the one repository")
 	}
-	if was, err = load(ctx, []*repository{repositories[0].at(change.Base, before)}, before); err != nil {
+	now, then := repositories[0], repositories[0].at(change.Base, before)
+	was, is = &Output{}, &Output{}
+	now.reach = &reach{files: change.Files, isWhole: change.ReachesAll}
+	then.reach = &reach{files: change.Files, isWhole: change.ReachesAll, newer: now}
+	if err := now.scan(is); err != nil {
 		return nil, nil, err
 	}
-	is, err = load(ctx, repositories, after)
-	return was, is, err
+	if err := then.scan(was); err != nil {
+		return nil, nil, err
+	}
+	sizeUp(then, now)
+	newRoots := now.roots()
+	then.reach.newerRoots = newRoots
+	oldRoots := then.roots()
+
+	reached := reachedClusters(oldRoots, newRoots)
+	if then.sharesChange(oldRoots) || now.sharesChange(newRoots) {
+		then.reach.isWhole, now.reach.isWhole = true, true
+	}
+	now.finish(newRoots, reached)
+	then.finish(oldRoots, reached)
+	if err := cmp.Or(then.collect(oldRoots, was), now.collect(newRoots, is)); err != nil {
+		return nil, nil, err
+	}
+	was.noteUnfollowed(before.Ignore)
+	is.noteUnfollowed(after.Ignore)
+	is.Touched = touchedUnits(oldRoots, newRoots)
+	now.noteTouchedTools(was, is)
+	return was, is, ctx.Err()
+}
+
+// touchedUnits names the units whose own inputs differ: their deployer, the objects that it looks up, or their files.
+func touchedUnits(oldRoots, newRoots []*root) map[string]bool {
+	earlier, touched := map[string]*unit{}, map[string]bool{}
+	for _, t := range oldRoots {
+		for _, u := range t.units {
+			earlier[u.name] = u
+		}
+	}
+	isSame := func(a, b *deploy.Object) bool {
+		return a == nil && b == nil || a != nil && b != nil && a.Equal(b.Document)
+	}
+	for _, t := range newRoots {
+		for _, u := range t.units {
+			old := earlier[u.name]
+			if old == nil || !isSame(old.deployer, u.deployer) || !maps.EqualFunc(old.view.asked, u.view.asked, isSame) || u.readsChangedFile() || old.readsChangedFile() {
+				touched[u.name] = true
+			}
+		}
+	}
+	return touched
+}
+
+// noteTouchedTools does the same for the deployers that aren't rendered, by the names that their gaps have.
+func (r *repository) noteTouchedTools(was, is *Output) {
+	for _, file := range r.otherTools {
+		if r.reach.isBelow(filepath.Dir(file)) {
+			is.Touched[r.shown(file)] = true
+		}
+	}
+	earlier := slices.DeleteFunc(was.documents(), func(d *manifest.Document) bool { return !isOtherDeployer(d) })
+	for _, document := range is.documents() {
+		if isOtherDeployer(document) && !slices.ContainsFunc(earlier, document.Equal) {
+			is.Touched[describe(document)] = true
+		}
+	}
 }

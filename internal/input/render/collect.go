@@ -2,10 +2,12 @@ package render
 
 import (
 	"encoding/json"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,7 +20,7 @@ import (
 
 // collect fills the output: with each cluster that has a unit which uses a file of the scope, and with the manifests
 // that no unit uses.
-func (r *repository) collect(roots []*root, output *Output) {
+func (r *repository) collect(roots []*root, output *Output) error {
 	consumed, used := map[string]bool{}, map[string]bool{}
 	for _, t := range roots {
 		maps.Copy(consumed, t.consumed)
@@ -67,6 +69,18 @@ func (r *repository) collect(roots []*root, output *Output) {
 		output.addDefinitions(r.raw[file])
 	}
 	r.noteUnused(consumed, output)
+	output.Gaps = slices.Concat(output.Gaps, r.unusedValues(consumed), r.otherToolsGaps())
+	return r.requireNamedPaths(consumed)
+}
+
+// requireNamedPaths fails for a path that doesn't exist, unless something still refers to it, as after it was deleted.
+func (r *repository) requireNamedPaths(consumed map[string]bool) error {
+	for _, path := range r.scope {
+		if r.stream == "" && r.reach == nil && !consumed[path] && !exists(path) {
+			return &fs.PathError{Op: "stat", Path: r.shown(path), Err: syscall.ENOENT}
+		}
+	}
+	return nil
 }
 
 func (o *Output) addDefinitions(objects []*deploy.Object) {
@@ -83,11 +97,11 @@ func (r *repository) collectRoot(t *root, loose []*manifest.Document, output *Ou
 		if u.superseded {
 			continue
 		}
-		asked, cluster := u.isAsked(), clusters[u.destination]
+		asked, cluster := u.isAsked() && r.reach.covers(t, u.destination), clusters[u.destination]
 		output.addDefinitions(u.objects)
 		if asked {
 			cluster.Incomplete = cluster.Incomplete || !u.complete
-			output.Gaps = append(output.Gaps, u.gaps...)
+			output.Gaps = append(output.Gaps, u.acceptedGaps()...)
 			output.Notices = append(output.Notices, u.plan.Notices...)
 		}
 		for _, object := range u.objects {
@@ -110,6 +124,21 @@ func (r *repository) collectRoot(t *root, loose []*manifest.Document, output *Ou
 			output.Clusters = append(output.Clusters, cluster)
 		}
 	}
+}
+
+// acceptedGaps returns the unit's gaps. If the user leaves out its deployer's file, what can't be checked is only left out.
+func (u *unit) acceptedGaps() []report.Gap {
+	isUnchecked := func(gap report.Gap) bool { return gap.Grade == report.NotChecked }
+	file := u.shown(u.anchor.File)
+	if u.deployer == nil || !slices.ContainsFunc(u.gaps, isUnchecked) || !u.Ignore(file) {
+		return u.gaps
+	}
+	gaps := []report.Gap{{Grade: report.LeftOut, About: report.AboutFile, What: file, Reason: string(manifest.SkipIgnored)}}
+	for _, gap := range u.gaps {
+		gap.Grade = report.LeftOut
+		gaps = append(gaps, gap)
+	}
+	return gaps
 }
 
 // isAsked reports whether the user asked for the unit: whether any file in the scope affects what it deploys.

@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -16,8 +15,6 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 	"github.com/vapmirror/vapmirror/internal/input/render/flux"
 	"github.com/vapmirror/vapmirror/internal/input/render/fluxoperator"
-	"github.com/vapmirror/vapmirror/internal/util/panics"
-	"github.com/vapmirror/vapmirror/internal/util/parallel"
 )
 
 const (
@@ -44,9 +41,16 @@ func plannerOf(object *deploy.Object) planner { return planners[object.GroupVers
 // follow builds a root's units. A unit may need an object that a later one deploys. Flux and Argo CD then retry, and so
 // does this, by building the units again.
 func (r *repository) follow(t *root) {
+	t.id = r.rootName(t)
+	for _, e := range t.entries {
+		t.id += fmt.Sprintf(" %d %t %q", e.kind, e.lacksParent(), r.name(e.path))
+	}
+	if r.reach.copyIfUntouched(r, t) {
+		return
+	}
 	var earlier deployed
 	for range maxPasses {
-		known := r.pass(t, earlier)
+		known := (&pass{repository: r, root: t, earlier: earlier}).run()
 		if !slices.ContainsFunc(t.units, func(u *unit) bool { return u.view.isStale(known) }) {
 			break
 		}
@@ -58,84 +62,21 @@ func (r *repository) follow(t *root) {
 			t.consumed[path] = true
 		}
 	}
-	// A bootstrap folder is deployed by hand once, and from then on by a deployer inside it. Its objects then appear in
-	// two units, so the upper one is marked as superseded.
-	for _, u := range t.units {
-		for above := u.parent; above != nil && u.complete; above = above.parent {
-			sameDeployer := above.deployer == nil || above.deployer.Kind == u.deployer.Kind && above.deployer.Name == u.deployer.Name
-			// What goes to another cluster, or was given values by the user, isn't deployed again by the unit below.
-			givenValues := above.deployer == nil && t.entries[0].kind == chartEntry && len(r.Values) > 0
-			if sameDeployer && above.destination == u.destination && !givenValues && len(above.consumed) > 0 && !slices.ContainsFunc(above.consumed, func(path string) bool { return !slices.Contains(u.consumed, path) }) {
-				above.superseded = true
-			}
-		}
+	if len(t.variants) > 0 && len(t.units) > 0 {
+		t.units[0].excuseLackOfValues()
 	}
 	t.noteClashes()
 }
 
-// pass builds the units level by level, and returns what they deploy.
-func (r *repository) pass(t *root, earlier deployed) deployed {
-	known, seen, names := deployed{}, map[string]*unit{}, map[string]int{}
-	start := func(parent *unit, deployer *deploy.Object, name string) *unit {
-		names[name]++
-		if names[name] > 1 {
-			name += fmt.Sprintf(" (%d)", names[name])
-		}
-		u := &unit{repository: r, name: name, parent: parent, deployer: deployer}
-		u.view = &view{repository: r, dir: t.dir, from: t.dir, known: known, earlier: earlier}
-		// An overlay that is built by itself, or a deployer whose own parent wasn't followed, lacks the Flux variables
-		// that a parent would have given it.
-		u.guessVariables = r.usesVariables && (deployer == nil && t.entries[0].kind == overlayEntry || deployer != nil && t.entries[0].rank > 0 && t.entries[0].rank < overlayRank)
-		return u
-	}
-	var level []*unit
-	descend := func(parent *unit, objects []*deploy.Object) {
-		for _, object := range objects {
-			if plannerOf(object) == nil || object.Err != nil {
-				continue
-			}
-			var content struct {
-				Spec json.RawMessage `json:"spec"`
-			}
-			_ = object.Decode(&content) // Its plan reports it if that fails.
-			key := describe(object.Document) + string(content.Spec)
-			if first := seen[key]; first != nil {
-				first.related = append(first.related, object.Origin)
-				continue
-			}
-			seen[key] = start(parent, object, describe(object.Document)+" from "+r.rootName(t))
-			level = append(level, seen[key])
-		}
-	}
-	for _, e := range t.entries {
-		if e.kind == looseEntry {
-			descend(nil, r.raw[e.path])
-		} else {
-			level = append(level, start(nil, nil, map[entryKind]string{overlayEntry: "overlay ", chartEntry: "chart "}[e.kind]+r.name(e.path)))
-		}
-	}
-	for t.units = nil; len(level) > 0 && r.ctx.Err() == nil; {
-		current := level
-		t.units = append(t.units, current...)
-		level = nil
-		parallel.Each(current, func(u *unit) {
-			if err := panics.Catch(func() { u.build(r.planOf(t, u)) }); err != nil {
-				u.build(&deploy.Plan{Steps: []deploy.Step{{Err: deploy.NotChecked(err.Error())}}})
-			}
-		})
-		for _, u := range current {
-			known.add(u.objects)
-			descend(u, u.objects)
-		}
-	}
-	return known
-}
-
 func (r *repository) rootName(t *root) string {
-	if r.stream != "" {
+	switch {
+	case r.stream != "":
 		return r.shown(r.scope[0])
+	case t.values != "":
+		return r.name(t.dir) + " with " + filepath.Base(t.values)
+	default:
+		return r.name(t.dir)
 	}
-	return r.name(t.dir)
 }
 
 func describe(document *manifest.Document) string {
@@ -144,7 +85,7 @@ func describe(document *manifest.Document) string {
 
 func (r *repository) planOf(t *root, u *unit) *deploy.Plan {
 	if u.deployer == nil {
-		return r.planByHand(t.entries[0], u)
+		return r.planByHand(t, u)
 	}
 	u.view.from, u.anchor = cmp.Or(u.deployer.Origin, t.dir), r.placeOf(u.deployer)
 	repeats := 0
@@ -164,7 +105,8 @@ func (r *repository) planOf(t *root, u *unit) *deploy.Plan {
 }
 
 // planByHand plans what `kubectl apply -k` or `helm install` would do.
-func (r *repository) planByHand(e *entry, u *unit) *deploy.Plan {
+func (r *repository) planByHand(t *root, u *unit) *deploy.Plan {
+	e := t.entries[0]
 	u.anchor.File = e.path
 	if e.kind == overlayEntry {
 		if o := r.overlayAt(e.path); o != nil {
@@ -175,6 +117,9 @@ func (r *repository) planByHand(e *entry, u *unit) *deploy.Plan {
 	if filepath.Ext(e.path) != ".tgz" {
 		u.anchor.File = filepath.Join(e.path, chartFile)
 	}
-	request := &build.HelmRequest{Chart: build.Chart{Root: r.top, Path: e.path}, Namespace: r.Namespace, Values: r.Values}
+	request := &build.HelmRequest{Chart: build.Chart{Root: r.top, Path: e.path}, Namespace: r.Namespace, Values: r.Values, Upgrades: true}
+	if t.values != "" {
+		request.Values = []build.Values{{Root: r.top, File: t.values}}
+	}
 	return &deploy.Plan{Steps: []deploy.Step{{Dir: e.path, Helm: request}}, Apply: manifest.Applying{ServerSide: true, FieldManager: "helm"}}
 }

@@ -4,31 +4,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
-
-// unfollowed are well-known kinds that make a controller deploy other objects, and that have no planner.
-var unfollowed = []schema.GroupKind{
-	{Group: "helm.cattle.io", Kind: "HelmChart"},
-	{Group: "fleet.cattle.io", Kind: "GitRepo"},
-	{Group: "helm.crossplane.io", Kind: "Release"},
-	{Group: "kappctrl.k14s.io", Kind: "App"},
-}
-
-func (o *Output) noteUnfollowed() {
-	documents := slices.Clone(o.Documents)
-	for _, cluster := range o.Clusters {
-		documents = append(documents, cluster.Documents...)
-	}
-	for _, document := range documents {
-		if slices.Contains(unfollowed, document.GroupVersionKind().GroupKind()) && (document.Rendered == nil || !document.Rendered.Context) {
-			o.Gaps = append(o.Gaps, report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: describe(document), Reason: "what this kind deploys isn't rendered"})
-		}
-	}
-}
 
 // LeftOut names the charts, overlays and deployers of an input that was read without rendering.
 func LeftOut(input *manifest.Input) (gaps []report.Gap) {

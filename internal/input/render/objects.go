@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
@@ -24,8 +24,11 @@ func (u *unit) add(built build.Object, variant []byte, edits []deploy.Place) {
 	if !deploy.Within(u.top, built.File) {
 		built.File = ""
 	}
-	variants := manifest.Parse("", variant)
-	for i, document := range manifest.Parse(u.shown(cmp.Or(built.File, u.anchor.File)), built.YAML) {
+	variants, name := manifest.Parse("", variant), u.name
+	if built.OnUpgrade {
+		name += ", on an upgrade"
+	}
+	for i, document := range documentsOf(built, u.shown(cmp.Or(built.File, u.anchor.File))) {
 		object := &deploy.Object{Document: document, Origin: built.File, Edits: edits}
 		if built.File == "" && u.deployer != nil && u.deployer.Origin != "" {
 			object.Origin = u.deployer.Origin
@@ -45,9 +48,9 @@ func (u *unit) add(built build.Object, variant []byte, edits []deploy.Place) {
 				unknown = append(unknown, manifest.Unknown{Path: path, Cause: u.unknownCause()})
 			}
 		}
-		object.Document = u.rewritten(object, data, unknown, func(fields map[string]any) { u.addMetadata(document, fields) })
+		u.rewrite(object, u.withMetadata(document, data, built.Hook), unknown)
 		rendered := object.Rendered
-		rendered.Unit, rendered.Locate = u.name, u.locator(object, built.File, u.anchor)
+		rendered.Unit, rendered.Locate = name, u.locator(object, built.File, u.anchor)
 		rendered.Applying = u.plan.Apply
 		u.markStandIns(object)
 		if u.plan.Handle != nil {
@@ -63,6 +66,13 @@ func (u *unit) add(built build.Object, variant []byte, edits []deploy.Place) {
 	}
 }
 
+func documentsOf(built build.Object, file string) []*manifest.Document {
+	if built.IsJSON {
+		return []*manifest.Document{manifest.FromJSON(file, built.YAML)}
+	}
+	return manifest.Parse(file, built.YAML)
+}
+
 func describeIfNamed(document *manifest.Document) string {
 	if document.Name == "" {
 		return ""
@@ -76,69 +86,71 @@ func (u *unit) substituted(document *manifest.Document) (data []byte, unknown []
 		substitute = flux.SubstituteUnknown
 	}
 	data, err = document.JSON()
-	if err = cmp.Or(document.Err, err); err != nil || substitute == nil || !bytes.Contains(data, []byte("$")) {
+	if err = cmp.Or(document.Err, err); err != nil || substitute == nil {
 		return data, nil, err
 	}
-	if data, unknown, err = substitute(data); err == nil {
-		data, err = yaml.YAMLToJSON(data)
-	}
-	return data, unknown, err
+	return substitute(data)
 }
 
-// rewritten returns a copy of an object's document whose content is data, after change has edited it and stand-ins have
-// replaced its encrypted values.
-func (r *repository) rewritten(object *deploy.Object, data []byte, unknown []manifest.Unknown, change func(fields map[string]any)) *manifest.Document {
+// rewrite gives an object a copy of its document whose content is data, with stand-ins for its encrypted values.
+func (r *repository) rewrite(object *deploy.Object, data []byte, unknown []manifest.Unknown) {
 	original := object.Document
 	var fields map[string]any
-	if kjson.UnmarshalCaseSensitivePreserveInts(data, &fields) == nil && fields != nil {
-		change(fields)
-		if mayBeEncrypted(data) {
-			unknown = append(unknown, dropEncrypted(fields, original.Kind+" "+original.Name)...)
-		}
+	if mayBeEncrypted(data) && kjson.UnmarshalCaseSensitivePreserveInts(data, &fields) == nil && fields != nil {
+		object.IsEncrypted = fields["sops"] != nil
+		unknown = append(unknown, dropEncrypted(fields, original.Kind+" "+original.Name)...)
 		data, _ = json.Marshal(fields) // It came from JSON.
 	}
-	document := manifest.FromJSON(original.File, data)
-	document.RepeatedKeys = original.RepeatedKeys
-	document.Rendered = &manifest.Rendered{Unknown: unknown, Locate: func(path string) (string, int) {
+	object.Document = manifest.FromJSON(original.File, data)
+	object.RepeatedKeys = original.RepeatedKeys
+	object.Rendered = &manifest.Rendered{Unknown: unknown, Locate: func(path string) (string, int) {
 		if original.Rendered != nil {
 			return original.Rendered.Locate(path)
 		}
 		return original.File, original.Locate(path).Line
 	}}
-	return document
 }
 
-// addMetadata adds the namespace, the labels and the annotations that the deployer adds.
-func (u *unit) addMetadata(document *manifest.Document, fields map[string]any) {
-	metadata, isMap := fields["metadata"].(map[string]any)
-	if !isMap {
-		return
+// withMetadata adds the namespace, the labels and the annotations that the deployer adds.
+func (u *unit) withMetadata(document *manifest.Document, data []byte, isHook bool) []byte {
+	added := metav1.ObjectMeta{Labels: u.plan.Labels, Annotations: u.plan.Annotations}
+	if isHook && u.plan.OnHooks != nil {
+		added = *u.plan.OnHooks
 	}
 	// Without its CRD, only a name that starts with "Cluster" hints that a custom kind has no namespace. The server
 	// ignores a namespace on such a kind anyway.
 	resource, _, builtin := kinds.History(document.GroupVersionKind())
-	if namespaced := resource.Namespaced || !builtin && !strings.HasPrefix(document.Kind, "Cluster"); namespaced && document.Namespace == "" && u.plan.Namespace != "" {
-		metadata["namespace"] = u.plan.Namespace
+	if namespaced := resource.Namespaced || !builtin && !strings.HasPrefix(document.Kind, "Cluster"); namespaced && document.Namespace == "" {
+		added.Namespace = u.plan.Namespace
 	}
-	for field, added := range map[string]map[string]string{"labels": u.plan.Labels, "annotations": u.plan.Annotations} {
-		if len(added) == 0 {
-			continue
-		}
-		if metadata[field] == nil {
+	var fields map[string]json.RawMessage // The rest of the object may be large, and stays as it is.
+	var metadata map[string]any
+	if len(added.Namespace)+len(added.Labels)+len(added.Annotations) == 0 || json.Unmarshal(data, &fields) != nil ||
+		kjson.UnmarshalCaseSensitivePreserveInts(fields["metadata"], &metadata) != nil || metadata == nil {
+		return data
+	}
+	if added.Namespace != "" {
+		metadata["namespace"] = added.Namespace
+	}
+	for field, entries := range map[string]map[string]string{"labels": added.Labels, "annotations": added.Annotations} {
+		if metadata[field] == nil && len(entries) > 0 {
 			metadata[field] = map[string]any{}
 		}
 		if own, isMap := metadata[field].(map[string]any); isMap {
-			for key, value := range added {
+			for key, value := range entries {
 				own[key] = value
 			}
 		}
 	}
+	fields["metadata"], _ = json.Marshal(metadata) // It came from JSON.
+	data, _ = json.Marshal(fields)
+	return data
 }
 
 // markStandIns notes as unknown the stand-ins that came down from the deployer, as through its patches.
 func (u *unit) markStandIns(object *deploy.Object) {
 	var fields any
-	if u.unknownCause() == "" || object.Decode(&fields) != nil {
+	if text, _ := object.JSON(); !bytes.Contains(text, []byte(manifest.StandIn)) || u.unknownCause() == "" || object.Decode(&fields) != nil {
 		return
 	}
 	deploy.Rewrite(fields, func(path []string, text string) any {

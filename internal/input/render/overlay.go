@@ -1,6 +1,7 @@
 package render
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,10 @@ type overlay struct {
 	isComponent bool
 	// resources hold objects, and inputs are the patches, values and other files that change or generate them.
 	resources, components, inputs []string
+	// readsMore says that it has charts or plugins, which may read files that it doesn't name.
+	readsMore bool
+	// isRemote says that it lists something that isn't in the repository.
+	isRemote bool
 }
 
 // inputFields are the fields of a kustomization that name files other than resources, and the fields within them that do.
@@ -27,7 +32,8 @@ var (
 		"patches", "patchesStrategicMerge", "patchesJson6902", "replacements", "configMapGenerator", "secretGenerator",
 		"generators", "transformers", "validators", "configurations", "crds", "openapi", "helmCharts",
 	}
-	pathFields = []string{"path", "files", "envs", "env", "valuesFile", "additionalValuesFiles"}
+	pluginFields = []string{"helmCharts", "helmChartInflationGenerator", "generators", "transformers", "validators"}
+	pathFields   = []string{"path", "files", "envs", "env", "valuesFile", "additionalValuesFiles"}
 )
 
 // overlayAt returns the kustomization of a folder, or nil.
@@ -46,26 +52,41 @@ func (r *repository) overlayAt(dir string) *overlay {
 func (r *repository) readOverlay(dir, file string) *overlay {
 	var fields map[string]any
 	_ = yaml.Unmarshal([]byte(strings.Join(r.lines(file), "\n")), &fields) // The build reports a file that doesn't parse.
+	// Kustomize reads the names of fields in any case.
+	for key, value := range maps.Clone(fields) {
+		fields[strings.ToLower(key)] = value
+	}
 	paths := func(keys ...string) (all []string) {
 		for _, key := range keys {
-			for _, name := range namedPaths(fields[key]) {
-				if path, err := deploy.Resolve(r.top, filepath.Join(dir, name)); err == nil {
+			for _, name := range namedPaths(fields[strings.ToLower(key)]) {
+				// A path that is missing counts too, so that the overlay is found when it is deleted.
+				if path, err := realPath(filepath.Join(dir, name)); err == nil && deploy.Within(r.top, path) {
 					all = append(all, path)
 				}
 			}
 		}
 		return all
 	}
-	return &overlay{
+	o := &overlay{
 		file: file, isComponent: fields["kind"] == "Component",
 		resources: paths("resources", "bases"), components: paths("components"), inputs: paths(inputFields...),
 	}
+	o.readsMore = slices.ContainsFunc(pluginFields, func(key string) bool { return fields[strings.ToLower(key)] != nil })
+	o.isRemote = slices.ContainsFunc(slices.Concat(o.resources, o.components), func(path string) bool { return !exists(path) })
+	return o
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func namedPaths(value any) (names []string) {
 	switch typed := value.(type) {
 	case string:
-		if _, file, keyed := strings.Cut(typed, "="); keyed {
+		if strings.Contains(typed, "\n") { // It is a patch or a generator itself.
+			return nil
+		} else if _, file, keyed := strings.Cut(typed, "="); keyed {
 			return []string{typed, file}
 		} else if typed != "" {
 			return []string{typed}

@@ -1,11 +1,10 @@
 package render
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
@@ -35,6 +34,12 @@ func (r *repository) plain(file string, output *Output) (documents []*manifest.D
 	var kept []*deploy.Object // These are checked although the rest of their file isn't.
 	switch {
 	case r.stream != "" || slices.Contains(r.scope, file) && r.chartAround(file) == "":
+	case broken && slices.Contains(r.otherTools, file):
+		return nil // It has a gap of its own.
+	case r.isFixture(file):
+		gap.Reason = "it belongs to a test that a tool such as Chainsaw runs"
+	case r.holdsOnlyPatches(file):
+		gap.Reason = unusedPatch
 	case r.isChartData(file):
 		gap.Reason = "it is a chart's data"
 	case slices.ContainsFunc(objects, isToolSetting):
@@ -58,7 +63,12 @@ func (r *repository) plain(file string, output *Output) (documents []*manifest.D
 		objects = kept
 	}
 	for _, object := range objects {
-		documents = append(documents, r.withUnknownVariables(object))
+		document := r.withUnknownVariables(object)
+		if r.mayBePatch(object) && !slices.Contains(r.scope, file) {
+			document.Rendered = cmp.Or(document.Rendered, &manifest.Rendered{})
+			document.Rendered.IfInvalid = unusedPatch
+		}
+		documents = append(documents, document)
 	}
 	return documents
 }
@@ -80,8 +90,9 @@ func (r *repository) withUnknownVariables(object *deploy.Object) *manifest.Docum
 	if object.Rendered != nil {
 		unknown = append(unknown, object.Rendered.Unknown...)
 	}
-	data, _ = yaml.YAMLToJSON(filled) // Substitution has parsed it.
-	return r.rewritten(object, data, unknown, func(map[string]any) {})
+	filledObject := *object
+	r.rewrite(&filledObject, filled, unknown)
+	return filledObject.Document
 }
 
 // chartAround returns the innermost chart whose folder holds a file, or "".

@@ -48,6 +48,8 @@ type Output struct {
 	Notices     []string
 	// Read are the files that building read.
 	Read []string
+	// Touched is set by LoadChange, in the working tree's output. It names the units whose own inputs the change alters.
+	Touched map[string]bool
 }
 
 // Cluster holds what one root deploys to one destination. Each document names its unit.
@@ -73,20 +75,18 @@ func Load(ctx context.Context, paths []string, options Options) (*Output, error)
 	if err != nil {
 		return nil, err
 	}
-	return load(ctx, repositories, options)
-}
-
-func load(ctx context.Context, repositories []*repository, options Options) (*Output, error) {
 	output, usedValues := &Output{}, false
 	for _, r := range repositories {
 		if err := r.scan(output); err != nil {
 			return nil, err
 		}
 		roots := r.roots()
-		r.collect(roots, output)
+		if err := r.collect(roots, output); err != nil {
+			return nil, err
+		}
 		usedValues = usedValues || slices.ContainsFunc(roots, func(root *root) bool { return root.entries[0].kind == chartEntry })
 	}
-	output.noteUnfollowed()
+	output.noteUnfollowed(options.Ignore)
 	if len(options.Values) > 0 && !usedValues {
 		output.Gaps = append(output.Gaps, report.Gap{
 			Grade: report.NotChecked, About: report.AboutStep, What: "--values and --set",

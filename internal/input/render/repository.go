@@ -39,15 +39,25 @@ type repository struct {
 	overlayDirs, charts []string
 	// links are the links and the special files in the scope that may stand for manifests. The walk follows none.
 	links []string
-	// apiVersions are what charts are told that the cluster serves.
+	// apiVersions are what charts are told that the cluster serves, and shownAPIs those of them that the state shows.
 	apiVersions []string
+	shownAPIs   apiSet
 	// usesVariables says that some Flux Kustomization substitutes variables.
 	usesVariables bool
 
-	overlays memo.Map[string, *overlay]
-	closures memo.Map[string, map[string]bool]
-	builds   memo.Map[string, *build.Result]
-	texts    memo.Map[string, []string]
+	// testDirs are the folders of tests, and otherTools the files of deployers that aren't rendered.
+	testDirs   map[string]bool
+	otherTools []string
+	// included returns the files and folders that some kustomization names.
+	included func() map[string]bool
+	// reach is set if only what a change can affect is to be built.
+	reach *reach
+
+	ignoreFiles memo.Map[string, []string]
+	overlays    memo.Map[string, *overlay]
+	closures    memo.Map[string, map[string]bool]
+	builds      memo.Map[string, *build.Result]
+	texts       memo.Map[string, []string]
 }
 
 // at returns the repository as it is in a folder with the files of another commit.

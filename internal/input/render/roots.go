@@ -5,9 +5,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/internal/input/render/argo"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
@@ -27,6 +24,8 @@ const (
 type entry struct {
 	kind entryKind
 	path string
+	// values is set if the entry is a chart with just that one of its files of values, which the user has named.
+	values string
 	// rank is the order in which entries are followed, lowest first, so that few are built and then found to be
 	// deployed by another. For an entry that holds a deployer, it is the number of other files whose deployers seem to
 	// deploy it.
@@ -36,9 +35,16 @@ type entry struct {
 	drops int
 }
 
+// file returns the path by which another root would deploy the entry.
+func (e *entry) file() string { return cmp.Or(e.values, e.path) }
+
+// lacksParent reports whether some deployer seems to deploy the entry, although none was found to.
+func (e *entry) lacksParent() bool { return e.rank > 0 && e.rank < overlayRank }
+
 const (
 	overlayRank = 1<<20 + iota
 	chartRank
+	valuesRank
 	// includedRank is reached only by an overlay whose includers aren't built, as in a cycle.
 	includedRank
 
@@ -47,9 +53,15 @@ const (
 
 // root is an entry, or a folder's loose entries, with all that follows from it.
 type root struct {
+	// id is the same for the same entries in every commit.
+	id      string
 	entries []*entry
 	dir     string
-	units   []*unit
+	// values is the chart's own file of values with which it is rendered, if any. variants are the roots of the same
+	// entry for the chart's other files of values.
+	values   string
+	variants []*root
+	units    []*unit
 	// consumed holds the files and folders that its units were built from, and that therefore aren't checked by
 	// themselves.
 	consumed map[string]bool
@@ -74,7 +86,7 @@ func (r *repository) roots() (roots []*root) {
 		}
 		var next []*entry
 		for _, e := range entries {
-			if !taken[e] && (users[e.path] == 0 || e.drops >= maxDrops) && (len(next) == 0 || e.rank == next[0].rank) {
+			if !taken[e] && (users[e.file()] == 0 || e.drops >= maxDrops) && (len(next) == 0 || e.rank == next[0].rank) {
 				next = append(next, e)
 			}
 		}
@@ -82,8 +94,11 @@ func (r *repository) roots() (roots []*root) {
 			break
 		}
 		started := r.group(next)
-		parallel.Each(started, r.follow)
+		parallel.Each(started, r.followAll)
 		roots = append(roots, started...)
+	}
+	for _, t := range slices.Clone(roots) {
+		roots = append(roots, t.variants...)
 	}
 	slices.SortStableFunc(roots, func(a, b *root) int { return cmp.Compare(a.dir, b.dir) })
 	return roots
@@ -93,7 +108,7 @@ func (r *repository) roots() (roots []*root) {
 // of users, which counts the roots that consume each path.
 func (t *root) dropIfDeployed(users map[string]int) bool {
 	i := slices.IndexFunc(t.entries, func(e *entry) bool {
-		return e.drops < maxDrops && (users[e.path] > 1 || users[e.path] == 1 && !t.consumed[e.path])
+		return e.drops < maxDrops && (users[e.file()] > 1 || users[e.file()] == 1 && !t.consumed[e.file()])
 	})
 	if i < 0 {
 		return false
@@ -110,7 +125,7 @@ func (r *repository) group(entries []*entry) (roots []*root) {
 	slices.SortStableFunc(entries, func(a, b *entry) int { return len(filepath.Dir(a.path)) - len(filepath.Dir(b.path)) })
 	for _, e := range entries {
 		if e.kind != looseEntry {
-			roots = append(roots, &root{entries: []*entry{e}, dir: e.path})
+			roots = append(roots, &root{entries: []*entry{e}, dir: e.path, values: e.values})
 		} else if t := r.looseRootOf(roots, e.path); t != nil {
 			t.entries = append(t.entries, e)
 		} else {
@@ -133,8 +148,7 @@ func (r *repository) looseRootOf(roots []*root, file string) *root {
 	return nearest
 }
 
-// included returns the files and folders that some kustomization names.
-func (r *repository) included() map[string]bool {
+func (r *repository) namedByOverlays() map[string]bool {
 	included := map[string]bool{}
 	for _, dir := range r.overlayDirs {
 		if o := r.overlayAt(dir); o != nil {
@@ -158,7 +172,7 @@ func (r *repository) entries() (entries []*entry) {
 		return count
 	}
 	for _, file := range slices.Sorted(maps.Keys(claims)) {
-		if !included[file] && !r.isChartPart(file) && !r.isChartData(file) {
+		if !included[file] && !r.isChartPart(file) && !r.isChartData(file) && !r.isFixture(file) && !r.holdsOnlyPatches(file) {
 			entries = append(entries, &entry{kind: looseEntry, path: file, rank: rank(file, map[string]bool{file: true})})
 		}
 	}
@@ -171,7 +185,7 @@ func (r *repository) entries() (entries []*entry) {
 		} else if deploys {
 			e.rank = rank(dir, r.closure(dir))
 		}
-		if (o == nil || !o.isComponent && !r.Ignore(r.shown(o.file))) && (deploys || slices.ContainsFunc(paths, r.inScope)) {
+		if !r.isFixture(dir) && (o == nil || !o.isComponent && !r.Ignore(r.shown(o.file))) && (deploys || slices.ContainsFunc(paths, r.inScope)) {
 			entries = append(entries, e)
 		}
 	}
@@ -181,8 +195,14 @@ func (r *repository) entries() (entries []*entry) {
 			e.drops = maxDrops // The user asked for this chart with these values, whatever else deploys it.
 		}
 		asked := r.inScope(dir) || slices.ContainsFunc(r.scope, func(path string) bool { return deploy.Within(dir, path) })
-		if asked && !r.isLibrary(dir) && !r.Ignore(r.shown(filepath.Join(dir, chartFile))) {
-			entries = append(entries, e)
+		if !asked || r.isLibrary(dir) || r.Ignore(r.shown(filepath.Join(dir, chartFile))) {
+			continue
+		}
+		entries = append(entries, e)
+		for _, file := range r.valuesOf(dir) {
+			if slices.Contains(r.scope, file) {
+				entries = append(entries, &entry{kind: chartEntry, path: dir, values: file, rank: valuesRank})
+			}
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b *entry) int { return a.rank - b.rank })
@@ -195,15 +215,14 @@ func (r *repository) claims() map[string][]string {
 	claims := map[string][]string{}
 	for file, objects := range r.raw {
 		for _, object := range objects {
-			plan := plannerOf(object)
-			if plan == nil {
+			if plannerOf(object) == nil {
 				continue
 			}
 			claims[file] = slices.Clip(claims[file])
 			if object.Kind == argo.ApplicationSets.Kind { // Its Applications name the folders.
 				continue
 			}
-			for _, step := range plan(&view{repository: r, dir: filepath.Dir(file), from: file, offline: true}, object).Steps {
+			for _, step := range r.sketch(object).Steps {
 				if step.Dir != "" {
 					claims[file] = append(claims[file], step.Dir)
 				}
@@ -213,8 +232,7 @@ func (r *repository) claims() map[string][]string {
 	return claims
 }
 
-func (r *repository) isLibrary(dir string) bool {
-	var chart struct{ Type string }
-	file, err := deploy.Resolve(r.top, filepath.Join(dir, chartFile))
-	return err == nil && yaml.Unmarshal([]byte(strings.Join(r.lines(file), "\n")), &chart) == nil && chart.Type == "library"
+// sketch plans a deployer as far as that can be done before anything is built.
+func (r *repository) sketch(deployer *deploy.Object) *deploy.Plan {
+	return plannerOf(deployer)(&view{repository: r, dir: filepath.Dir(deployer.Origin), from: deployer.Origin, offline: true}, deployer)
 }

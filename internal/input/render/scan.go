@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 	"github.com/vapmirror/vapmirror/internal/input/render/flux"
@@ -21,6 +20,7 @@ func (r *repository) scan(output *Output) error {
 	r.parsed = map[string][]*manifest.Document{}
 	r.raw = map[string][]*deploy.Object{}
 	r.byName = map[string][]*deploy.Object{}
+	r.testDirs, r.included = map[string]bool{}, sync.OnceValue(r.namedByOverlays)
 	starts := slices.Clone(r.scope)
 	if r.inGit {
 		r.remotes, starts = remotesOf(r.worktree), []string{r.top}
@@ -37,7 +37,9 @@ func (r *repository) scan(output *Output) error {
 			}
 			if paths[path] == "" && r.classify(path, entry, output) {
 				paths[path] = r.shown(path)
-				if slices.Contains(r.scope, path) {
+				if documents := r.reach.borrowDocuments(r, path); documents != nil {
+					r.indexAll(path, documents)
+				} else if slices.Contains(r.scope, path) {
 					named = append(named, path)
 				} else {
 					found = append(found, path)
@@ -69,7 +71,10 @@ func (r *repository) scan(output *Output) error {
 		}
 		r.index(path, document)
 	}
-	r.apiVersions = r.served()
+	for _, objects := range r.byName {
+		slices.SortStableFunc(objects, func(a, b *deploy.Object) int { return cmp.Compare(a.Origin, b.Origin) })
+	}
+	r.findAPIs()
 	return nil
 }
 
@@ -100,6 +105,9 @@ func (r *repository) classify(path string, entry fs.DirEntry, output *Output) bo
 			output.Skipped = append(output.Skipped, manifest.Skipped{File: r.shown(path), Reason: reason})
 		}
 		return false
+	}
+	if toolOf(path) != "" && !r.isChartPart(path) && !r.Ignore(r.shown(path)) {
+		r.otherTools = append(r.otherTools, path)
 	}
 	switch {
 	case name == ".git":
@@ -134,54 +142,23 @@ func (r *repository) isChartPart(path string) bool {
 	})
 }
 
+func (r *repository) indexAll(path string, documents []*manifest.Document) {
+	for _, document := range documents {
+		r.index(path, document)
+	}
+}
+
 func (r *repository) index(path string, document *manifest.Document) {
 	object := &deploy.Object{Document: document, Origin: path}
 	data, _ := document.JSON() // The check of the document reports it if that can't be read.
 	if mayBeEncrypted(data) {
-		object.Document = r.rewritten(object, data, nil, func(map[string]any) {})
+		r.rewrite(object, data, nil)
 	}
 	if document.GroupVersionKind().GroupKind() == flux.Kustomizations && bytes.Contains(data, []byte("postBuild")) {
 		r.usesVariables = true
 	}
+	r.noteTest(object)
 	r.parsed[path] = append(r.parsed[path], document)
 	r.raw[path] = append(r.raw[path], object)
 	r.byName[document.Name] = append(r.byName[document.Name], object)
-}
-
-// served lists the target's kinds, and each custom kind that the repository defines or uses.
-func (r *repository) served() []string {
-	versions := map[string]bool{}
-	add := func(apiVersion, kind string) { versions[apiVersion], versions[apiVersion+"/"+kind] = true, true }
-	for _, resource := range slices.Concat(kinds.Builtin(r.Version), r.State.About().Served) {
-		if _, span, builtin := kinds.History(resource.GVK()); !builtin || span.Has(r.Version) {
-			add(resource.APIVersion(), resource.Kind)
-		}
-	}
-	for _, documents := range r.parsed {
-		for _, document := range documents {
-			var crd struct {
-				Spec struct {
-					Group string `json:"group"`
-					Names struct {
-						Kind string `json:"kind"`
-					} `json:"names"`
-					Versions []struct {
-						Name string `json:"name"`
-					} `json:"versions"`
-				} `json:"spec"`
-			}
-			if group := document.GroupVersionKind().Group; strings.Contains(group, ".") && !kinds.IsBuiltinGroup(group) {
-				add(document.APIVersion, document.Kind)
-			} else if isDefinition(document) && document.Decode(&crd) == nil {
-				for _, version := range crd.Spec.Versions {
-					add(crd.Spec.Group+"/"+version.Name, crd.Spec.Names.Kind)
-				}
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(versions))
-}
-
-func isDefinition(document *manifest.Document) bool {
-	return document.GroupVersionKind().GroupKind() == kinds.CRDs.GroupKind()
 }

@@ -2,19 +2,15 @@ package render
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
-	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
+	"github.com/vapmirror/vapmirror/internal/input/render/flux"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
@@ -24,6 +20,7 @@ var argoHook = regexp.MustCompile(`argocd\.argoproj\.io/hook[^-]`)
 // unit is one thing that is deployed on its own.
 type unit struct {
 	*repository
+	root   *root
 	name   string
 	parent *unit
 	// deployer is nil for an overlay or a chart that nothing deploys.
@@ -49,6 +46,10 @@ type unit struct {
 	related []string
 	// complete says that every step was built, and superseded that a unit below deploys the same again.
 	complete, superseded bool
+	// isPutOff says that it wasn't built, since the change under check can't affect it.
+	isPutOff bool
+	// needsValues says that it is a chart which doesn't render with the values that it has.
+	needsValues bool
 }
 
 func (u *unit) build(plan *deploy.Plan) {
@@ -63,7 +64,10 @@ func (u *unit) build(plan *deploy.Plan) {
 		u.settings = slices.Concat(u.settings, u.deployer.Edits, []deploy.Place{u.anchor})
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(u.view.asked), func(a, b kinds.Identity) int { return cmp.Compare(a.Kind.Kind+a.Name, b.Kind.Kind+b.Name) }) {
-		if object := u.view.asked[id]; object != nil && object.Origin != "" {
+		object := u.view.asked[id]
+		if object != nil && (id.Kind == flux.Deployments || id.Kind == flux.Instances) { // It only shows Flux's version.
+			u.related = append(u.related, object.Origin)
+		} else if object != nil && object.Origin != "" {
 			u.settings = append(u.settings, u.placeOf(object))
 			// A generator made the object from other files.
 			if o := u.overlayAt(filepath.Dir(object.Origin)); o != nil && o.file == object.Origin {
@@ -73,6 +77,10 @@ func (u *unit) build(plan *deploy.Plan) {
 	}
 	for _, what := range plan.LeftOut {
 		u.gaps = append(u.gaps, report.Gap{Grade: report.LeftOut, About: report.AboutState, What: u.name, Reason: "it was rendered without " + what})
+	}
+	if u.reach.mayPutOff(u) {
+		u.putOff()
+		return
 	}
 	for _, step := range plan.Steps {
 		if err := u.run(step); err != nil {
@@ -98,11 +106,14 @@ func (u *unit) run(step deploy.Step) error {
 		if result, other, err = u.helmWithUnknowns(*step.Helm); err != nil {
 			return err
 		}
+		u.useValues(step.Helm)
+		u.noteAssumptions(result.Notes, step.Helm.Capabilities)
 		settings = slices.Concat(settings, valuesFiles(step.Helm))
 	case step.Kustomize != nil:
 		if result, err = u.kustomize(*step.Kustomize); err != nil {
 			return err
 		}
+		u.noteAssumptions(result.Notes, step.Kustomize.Capabilities)
 		edits = u.editsByOrigin(append([]string{step.Dir}, result.Dirs...))
 	}
 	u.use(result.Read)
@@ -136,6 +147,13 @@ func (u *unit) use(read build.Read) {
 	}
 }
 
+// useValues consumes a release's files of values, also those in the chart's folder.
+func (u *unit) useValues(request *build.HelmRequest) {
+	for _, values := range valuesFiles(request) {
+		u.consumed = append(u.consumed, values.File)
+	}
+}
+
 // valuesFiles lists a release's files of values, the one that wins first.
 func valuesFiles(request *build.HelmRequest) (places []deploy.Place) {
 	for _, values := range slices.Backward(slices.Concat(request.DefaultValues, request.Values)) {
@@ -147,86 +165,4 @@ func valuesFiles(request *build.HelmRequest) (places []deploy.Place) {
 		places = append(places, deploy.Place{File: filepath.Join(request.Chart.Path, "values.yaml")})
 	}
 	return places
-}
-
-func (r *repository) capabilities(own build.Capabilities) build.Capabilities {
-	own.KubeVersion = cmp.Or(own.KubeVersion, r.Version.String())
-	if len(own.APIVersions) == 0 {
-		own.APIVersions, own.Exact = r.apiVersions, true
-	}
-	return own
-}
-
-// helm and kustomize build each request once, since a root may be followed several times.
-func (r *repository) helm(request build.HelmRequest) (*build.Result, error) {
-	key, _ := json.Marshal(request) // It holds only plain data.
-	request.Capabilities = r.capabilities(request.Capabilities)
-	return r.builds.Get(string(key), func() (*build.Result, error) { return r.Builder.Helm(r.ctx, request) })
-}
-
-func (r *repository) kustomize(request build.KustomizeRequest) (*build.Result, error) {
-	key, _ := json.Marshal(request) // It holds only plain data.
-	request.Capabilities = r.capabilities(request.Capabilities)
-	return r.builds.Get(string(key), func() (*build.Result, error) { return r.Builder.Kustomize(r.ctx, request) })
-}
-
-// fail records a step that gave no objects: as a gap if it only couldn't be built here, and as a document with an error
-// if it is at fault.
-func (u *unit) fail(step deploy.Step, err error) {
-	u.complete = false
-	u.consumeInputs(step)
-	place, unchecked := u.anchor, false
-	if failure, ok := errors.AsType[*build.Error](err); ok {
-		u.use(failure.Read)
-		if failure.File != "" && (deploy.Within(u.top, failure.File) || u.deployer == nil) {
-			place = deploy.Place{File: failure.File, Line: failure.Line}
-		}
-		if strings.Contains(failure.Message, "external plugins disabled") {
-			unchecked = true
-			err = fmt.Errorf("it needs a Kustomize plugin, and none is run; pipe the output of kustomize build to vapmirror check (%w)", err)
-		}
-	} else if failure, ok := errors.AsType[*build.NotFetchedError](err); ok {
-		u.use(failure.Read)
-		unchecked = true
-	} else if failure, ok := errors.AsType[*build.FetchError](err); ok {
-		u.use(failure.Read)
-		unchecked = true
-	} else {
-		_, unchecked = errors.AsType[deploy.NotChecked](err)
-	}
-	message := strings.ReplaceAll(err.Error(), strings.TrimSuffix(u.top, string(filepath.Separator))+string(filepath.Separator), "")
-	if unchecked {
-		u.gaps = append(u.gaps, report.Gap{Grade: report.NotChecked, About: report.AboutUnit, What: u.name, Reason: message})
-		return
-	}
-	u.addError(place, "it doesn't build: "+message)
-}
-
-func (u *unit) addError(place deploy.Place, message string) {
-	file := u.shown(place.File)
-	rendered := &manifest.Rendered{Unit: u.name, Locate: func(string) (string, int) { return file, place.Line }}
-	u.objects = append(u.objects, &deploy.Object{Document: &manifest.Document{File: file, Err: errors.New(message), Rendered: rendered}})
-}
-
-// consumeInputs marks as consumed the files that a failed step would have read. Checked by themselves, its patches and
-// bases would raise false alarms.
-func (u *unit) consumeInputs(step deploy.Step) {
-	if step.Helm != nil {
-		for _, values := range valuesFiles(step.Helm) {
-			u.use(build.Read{Files: []string{values.File}})
-		}
-	}
-	if step.Dir == "" {
-		return
-	}
-	dirs := []string{step.Dir}
-	if u.overlayAt(step.Dir) == nil && step.Helm == nil && len(step.Objects) == 0 {
-		dirs = append(dirs, u.overlayDirs...)
-		dirs = slices.AppendSeq(dirs, maps.Keys(u.raw))
-	}
-	for _, path := range dirs {
-		if deploy.Within(step.Dir, path) {
-			u.consumed = slices.AppendSeq(u.consumed, maps.Keys(u.closure(path)))
-		}
-	}
 }

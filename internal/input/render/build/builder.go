@@ -52,6 +52,9 @@ func New(options Options) *Builder {
 	return b
 }
 
+// Fetches reports whether the network may be used.
+func (b *Builder) Fetches() bool { return b.fetcher != nil }
+
 // Close waits for the builds that are running, and ends the Builder's processes. The Builder can't be used after it.
 func (b *Builder) Close() error {
 	b.workers.close()

@@ -44,6 +44,9 @@ func (c *chartWalk) visit(folder string, above []string) error {
 			continue
 		}
 		file := filepath.Join(c.top, name)
+		if c.artifact != nil && (info.Mode()&os.ModeSymlink != 0 || !info.IsDir() && c.isIgnored(file)) {
+			continue
+		}
 		if info.Mode()&os.ModeSymlink != 0 {
 			if info, err = c.stat(file); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -28,35 +29,62 @@ func (w *workspace) newChartLoader() *chartLoader {
 
 func (w *workspace) helm(request HelmRequest) ([]Object, error) {
 	if _, isRemote := request.Chart.remote(); !isRemote {
-		if _, err := w.allow(request.Chart.Root, ""); err != nil {
+		if err := w.open(request.Chart.Root, request.Source); err != nil {
 			return nil, err
 		}
 	}
+	objects, mayDiffer, err := w.release(request, false)
+	if err != nil || !request.Upgrades || !mayDiffer {
+		return objects, err
+	}
+	upgraded, _, err := w.release(request, true)
+	if err != nil { // Many charts insist on finding the passwords of their first install, which takes a cluster.
+		w.notes.UpgradeError = w.shorten(err.Error())
+	}
+	for _, object := range upgraded {
+		if !slices.ContainsFunc(objects, func(installed Object) bool { return bytes.Equal(installed.YAML, object.YAML) }) {
+			object.OnUpgrade = true
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+// release renders a chart for an install or an upgrade, and reports whether the other might give other objects.
+func (w *workspace) release(request HelmRequest, isUpgrade bool) (objects []Object, mayDiffer bool, err error) {
 	l := w.newChartLoader()
 	c, err := l.load(request.Chart)
 	if err != nil {
-		return nil, err
+		return nil, false, err
+	}
+	if request.VersionMetadata != "" {
+		version, _, _ := strings.Cut(c.Metadata.Version, "+")
+		c.Metadata.Version = version + "+" + request.VersionMetadata
 	}
 	if len(request.DefaultValues) > 0 {
 		if c.Values, err = w.mergeValues(c, request.DefaultValues); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
 	values, err := w.mergeValues(c, request.Values)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	objects, err := l.render(c, values, request)
-	if err != nil {
-		return nil, err
+	mayDiffer = request.Upgrades && (mayTellUpgrades(c) || holdsUpgradeTest(values))
+	if objects, err = l.render(c, values, request, isUpgrade); err == nil {
+		objects, err = postRender(objects, request)
 	}
-	return postRender(objects, request)
+	return objects, mayDiffer, err
 }
 
 // render takes the steps of Helm's install action, whose package would link all of kubectl.
-func (l *chartLoader) render(c *chart.Chart, values map[string]any, request HelmRequest) ([]Object, error) {
+func (l *chartLoader) render(c *chart.Chart, values map[string]any, request HelmRequest, isUpgrade bool) ([]Object, error) {
 	options := common.ReleaseOptions{
-		Name: cmp.Or(request.ReleaseName, "release-name"), Namespace: cmp.Or(request.Namespace, "default"), Revision: 1, IsInstall: true,
+		Name: cmp.Or(request.ReleaseName, "release-name"), Namespace: cmp.Or(request.Namespace, "default"),
+		Revision: 1, IsInstall: !isUpgrade, IsUpgrade: isUpgrade,
+	}
+	if isUpgrade {
+		options.Revision++
 	}
 	if err := chartutil.ValidateReleaseName(options.Name); err != nil {
 		return nil, fmt.Errorf("release name %q: %w", options.Name, err)
@@ -82,6 +110,7 @@ func (l *chartLoader) render(c *chart.Chart, values map[string]any, request Helm
 	}
 
 	origins := l.originsByName(c)
+	top["Capabilities"] = watch(capabilities, &l.notes.APIs)
 	// The zero Engine has no cluster to look things up in, and resolves no host names.
 	files, err := engine.Engine{}.RenderWithContext(context.Background(), c, top)
 	if err != nil {
@@ -120,29 +149,6 @@ func (l *chartLoader) render(c *chart.Chart, values map[string]any, request Helm
 	return objects, nil
 }
 
-func (c Capabilities) forHelm() (*common.Capabilities, error) {
-	capabilities := common.DefaultCapabilities.Copy()
-	if c.Exact {
-		capabilities.APIVersions = nil
-	}
-	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, c.APIVersions)
-	// Helm's release build sets a whole version, and charts match it with patterns that need the third number.
-	if strings.Count(capabilities.HelmVersion.Version, ".") == 1 {
-		capabilities.HelmVersion.Version += ".0"
-	}
-	if version := c.KubeVersion; version != "" {
-		if strings.Count(version, ".") == 1 { // A cluster always reports three numbers.
-			version += ".0"
-		}
-		parsed, err := common.ParseKubeVersion(version)
-		if err != nil {
-			return nil, fmt.Errorf("the Kubernetes version: %w", err)
-		}
-		capabilities.KubeVersion = *parsed
-	}
-	return capabilities, nil
-}
-
 func checkInstallable(c *chart.Chart, capabilities *common.Capabilities) error {
 	if c.Metadata.Type == "library" {
 		return fmt.Errorf("%s is a library chart, which can't be installed", c.Name())
@@ -172,7 +178,7 @@ func (l *chartLoader) originsByName(c *chart.Chart) map[string]string {
 
 // inTemplate places an error at the first template that its message names. Helm's errors are only text.
 func inTemplate(err error, origins map[string]string) error {
-	located := &Error{Message: err.Error()}
+	located := &Error{Message: err.Error(), OfValues: !strings.HasPrefix(err.Error(), "parse error")}
 	for _, match := range regexp.MustCompile(`([^\s():"]+/templates/[^():"\n]+)(?::(\d+))?`).FindAllStringSubmatch(located.Message, -1) {
 		located.File = origins[match[1]]
 		if located.File != "" {

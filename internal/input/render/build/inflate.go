@@ -38,7 +38,7 @@ func (o *overlay) inflate(dir string, entry types.HelmChart, globals *types.Helm
 	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, entry.ApiVersions)
 	objects, err := l.render(c, values, HelmRequest{
 		ReleaseName: cmp.Or(entry.ReleaseName, entry.NameTemplate), Namespace: entry.Namespace, SkipCRDs: !entry.IncludeCRDs, Capabilities: capabilities,
-	})
+	}, false)
 	if err != nil {
 		return nil, err
 	}

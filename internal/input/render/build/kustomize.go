@@ -2,14 +2,14 @@ package build
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/fluxcd/pkg/sourceignore/gitignore"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
@@ -17,16 +17,24 @@ import (
 )
 
 func (w *workspace) kustomize(request KustomizeRequest) ([]Object, error) {
-	if _, err := w.allow(request.Root, ""); err != nil {
+	if err := w.open(request.Root, request.Source); err != nil {
 		return nil, err
 	}
+	objects, err := w.buildOverlay(request, false)
+	if errors.Is(err, errOriginUnclear) {
+		return w.buildOverlay(request, true)
+	}
+	return objects, err
+}
+
+func (w *workspace) buildOverlay(request KustomizeRequest, tracksOrigins bool) ([]Object, error) {
 	dir, err := w.resolve(request.Dir)
 	if err != nil {
 		return nil, err
 	}
 	o := &overlay{
-		FileSystem: filesys.MakeFsInMemory(), workspace: w, request: request, top: dir,
-		virtual: map[string]Object{}, inherited: map[string][]string{}, ignoreRules: map[string][]gitignore.Pattern{},
+		FileSystem: filesys.MakeFsInMemory(), workspace: w, request: request, top: dir, tracksOrigins: tracksOrigins,
+		virtual: map[string]Object{}, inherited: map[string][]string{}, resources: map[string]bool{}, written: map[string][]written{},
 	}
 	defer func() {
 		if o.ownSchema {
@@ -34,35 +42,43 @@ func (w *workspace) kustomize(request KustomizeRequest) ([]Object, error) {
 		}
 	}()
 	file := o.kustomizationIn(dir)
-	if file == "" && request.Generate {
-		if file, err = o.generate(dir); err != nil {
-			return nil, err
+	if request.Flux != nil {
+		text, err := o.generate(file)
+		if err != nil {
+			return nil, at(err, w.local(file))
 		}
+		generated := Object{YAML: text, File: w.local(file), Source: w.describe(file)}
+		file = cmp.Or(file, filepath.Join(dir, konfig.DefaultKustomizationFileName()))
+		o.virtual[file] = generated
 	}
 	restrictions := types.LoadRestrictionsNone
 	if request.Restricted {
 		restrictions = types.LoadRestrictionsRootOnly
 	}
-	objects, err := runKustomize(o, dir, restrictions, &o.keepOrigins, func(origin string) Object {
-		path := join(dir, origin)
-		if origin == "" { // A patch replaced all of the object's annotations.
-			path = file
-		}
-		if object, ok := o.virtual[path]; ok {
-			return object
-		}
-		return Object{File: w.local(path), Source: w.describe(path)}
-	})
-	if err = cmp.Or(o.failure, err); err != nil {
+	objects, err := runKustomize(o, dir, restrictions, func(built *resource.Resource) (Object, error) { return o.originOf(built, file) })
+	if err = cmp.Or(o.failure, err); err != nil && !errors.Is(err, errOriginUnclear) {
 		return nil, at(err, o.fileAtFault(err))
 	}
-	return objects, nil
+	return objects, err
 }
 
-// runKustomize builds a folder with only the built-in plugins. For each object it calls from with the path of the
-// object's origin, relative to the folder. It removes Kustomize's origin annotation unless *keepOrigins is true. That
-// is a pointer because it is set during the build, when the top kustomization is read.
-func runKustomize(files filesys.FileSystem, dir string, restrictions types.LoadRestrictions, keepOrigins *bool, from func(origin string) Object) ([]Object, error) {
+// originOf says where an object of the output came from. top is the kustomization that was built.
+func (o *overlay) originOf(built *resource.Resource, top string) (_ Object, err error) {
+	var path string
+	if !o.tracksOrigins {
+		path, err = o.fileOf(built)
+	} else {
+		path, err = trackedOrigin(built, o.keepOrigins)
+	}
+	path = join(o.top, cmp.Or(path, top)) // There is none if a patch replaced all of the object's annotations.
+	if object, ok := o.virtual[path]; ok {
+		return object, err
+	}
+	return Object{File: o.local(path), Source: o.describe(path)}, err
+}
+
+// runKustomize builds a folder with only the built-in plugins. from says where each object came from.
+func runKustomize(files filesys.FileSystem, dir string, restrictions types.LoadRestrictions, from func(*resource.Resource) (Object, error)) ([]Object, error) {
 	built, err := krusty.MakeKustomizer(&krusty.Options{
 		Reorder: krusty.ReorderOptionUnspecified, LoadRestrictions: restrictions, PluginConfig: types.DisabledPluginConfig(),
 	}).Run(files, dir)
@@ -71,19 +87,14 @@ func runKustomize(files filesys.FileSystem, dir string, restrictions types.LoadR
 	}
 	var objects []Object
 	for _, resource := range built.Resources() {
-		var path string
-		if origin, err := resource.GetOrigin(); err == nil && origin != nil {
-			path = cmp.Or(origin.Path, origin.ConfiguredIn)
+		object, err := from(resource)
+		if err != nil {
+			return nil, err
 		}
-		if !*keepOrigins {
-			if err := resource.SetOrigin(nil); err != nil {
-				return nil, err
-			}
-		}
-		object := from(path)
-		if object.YAML, err = resource.AsYAML(); err != nil {
+		if object.YAML, err = resource.MarshalJSON(); err != nil {
 			return nil, at(err, object.File)
 		}
+		object.IsJSON = true
 		objects = append(objects, object)
 	}
 	return objects, nil
@@ -127,8 +138,11 @@ func (o *overlay) rewrite(file string, text []byte) ([]byte, error) {
 	if len(k.OpenAPI) > 0 && !o.ownSchema {
 		o.ownSchema = true
 		openapi.ResetOpenAPI() // Kustomize keeps the schema of an earlier build.
+		if o.request.Flux != nil {
+			openapi.Schema() // Flux loads the built-in schemas first, so that the kustomization's are added to them.
+		}
 	}
-	changed := len(k.HelmCharts) > 0
+	changed := false
 	if dir == o.top {
 		changed = true
 		if err := o.editTop(&k); err != nil {
@@ -148,24 +162,18 @@ func (o *overlay) rewrite(file string, text []byte) ([]byte, error) {
 	for _, entry := range slices.Concat(k.Resources, k.Components) {
 		o.pushNamespace(join(dir, entry), namespace)
 	}
-	for _, chart := range k.HelmCharts {
-		chart.Namespace = cmp.Or(chart.Namespace, namespace)
-		resources, err := o.inflate(dir, chart, k.HelmGlobals)
-		if err != nil {
-			failure = cmp.Or(failure, fmt.Errorf("the chart %s: %w", chart.Name, err))
-		}
-		k.Resources = append(k.Resources, resources...)
-	}
+	hadCharts, err := o.inflateAll(dir, &k, namespace)
+	failure, changed = cmp.Or(failure, err), changed || hadCharts
+	o.noteResources(file, dir, &k)
 	if failure != nil || !changed {
 		return text, failure
 	}
-	k.HelmCharts = nil
 	k.MetaData = &types.ObjectMeta{Name: "rewritten"} // Kustomize refuses a kustomization that has become empty.
 	return yaml.Marshal(k)
 }
 
 func (o *overlay) editTop(k *types.Kustomization) error {
-	if !o.request.Generate { // Flux accepts an empty kustomization.
+	if o.request.Flux == nil { // Flux accepts an empty kustomization.
 		if err := k.CheckEmpty(); err != nil {
 			return err
 		}
@@ -178,7 +186,9 @@ func (o *overlay) editTop(k *types.Kustomization) error {
 		}
 	}
 	o.keepOrigins = slices.Contains(k.BuildMetadata, types.OriginAnnotations)
-	k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
+	if o.tracksOrigins {
+		k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
+	}
 	return nil
 }
 

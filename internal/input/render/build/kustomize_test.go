@@ -80,7 +80,8 @@ func TestGeneratedKustomization(t *testing.T) {
 		"apps/drafts/d.yaml": configMap("d"), "apps/by-spec.yaml": configMap("by-spec"), "empty/README.md": "",
 		"apps/own/kustomization.yaml": "resources: [e.yaml]", "apps/own/e.yaml": configMap("e"), "apps/own/unlisted.yaml": configMap("unlisted"),
 	}.write(t)
-	request := KustomizeRequest{Root: root, Dir: filepath.Join(root, "apps"), Generate: true, SourceIgnore: true, Ignore: "by-*"}
+	request := KustomizeRequest{Root: root, Dir: filepath.Join(root, "apps"), Flux: &FluxKustomization{}}
+	request.Source = &FluxSource{Ignore: "by-*", IgnoreFiles: []string{filepath.Join(root, ".sourceignore"), filepath.Join(root, "apps/.sourceignore")}}
 	got, err := offline.Kustomize(t.Context(), request)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a", "b", "e"}, namesOf(t, got))
@@ -92,11 +93,11 @@ func TestGeneratedKustomization(t *testing.T) {
 	assert.Empty(t, got.Objects)
 
 	other := files{"a.yaml": configMap("a"), ".sops.yaml": "creation_rules: []", ".github/ci.yml": "on: push"}.write(t)
-	got, err = offline.Kustomize(t.Context(), KustomizeRequest{Root: other, Dir: other, Generate: true, SourceIgnore: true})
+	got, err = offline.Kustomize(t.Context(), KustomizeRequest{Root: other, Dir: other, Flux: &FluxKustomization{}, Source: &FluxSource{}})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a"}, namesOf(t, got))
 
-	request.Generate = false
+	request.Flux = nil
 	_, err = offline.Kustomize(t.Context(), request)
 	_ = failure[*Error](t, err, "unable to find one of")
 }

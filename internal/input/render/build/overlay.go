@@ -3,11 +3,9 @@ package build
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 
-	"github.com/fluxcd/pkg/sourceignore/gitignore"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
@@ -24,13 +22,17 @@ type overlay struct {
 	// virtual holds the files that exist only in memory, and where each came from.
 	virtual map[string]Object
 	// inherited holds, for each base that is yet to be read, the namespaces of the kustomizations that include it.
-	inherited   map[string][]string
-	ignoreRules map[string][]gitignore.Pattern
+	inherited map[string][]string
 
 	kustomizations []string
 	// entering is the folder whose kustomization Kustomize reads next. It is needed because a file named like a
 	// kustomization may also be read as a plain resource, and must not be rewritten then.
 	entering string
+	// resources are the paths that kustomizations list, and written holds the objects in them by kind.
+	resources map[string]bool
+	written   map[string][]written
+	// tracksOrigins has Kustomize record where each object comes from.
+	tracksOrigins bool
 	// keepOrigins says that the top kustomization itself asks for origin annotations.
 	keepOrigins bool
 	// ownSchema says that a kustomization has set Kustomize's OpenAPI schema, which is global.
@@ -44,18 +46,17 @@ func (o *overlay) ReadFile(path string) ([]byte, error) {
 	virtual, isVirtual := o.virtual[path]
 	text, err := virtual.YAML, error(nil)
 	if !isVirtual {
-		if _, err = o.visible(path); err == nil {
-			text, err = o.readFile(path)
-		}
+		text, err = o.readFile(path)
 	}
 	if filepath.Dir(path) != o.entering || !isKustomization(path) || errors.Is(err, fs.ErrNotExist) {
+		o.noteObjects(path, text)
 		return text, err
 	}
 	o.entering = ""
 	if err == nil {
 		text, err = o.rewrite(path, text)
 	}
-	if !isVirtual {
+	if !isVirtual || virtual.File != "" {
 		o.kustomizations = append(o.kustomizations, path)
 		err = at(err, o.local(path))
 	}
@@ -67,7 +68,7 @@ func (o *overlay) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) 
 	if _, isVirtual := o.virtual[filepath.Clean(path)]; isVirtual {
 		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
 	}
-	info, err := o.visible(path)
+	info, err := o.stat(path)
 	if err != nil {
 		return "", "", err
 	}
@@ -80,28 +81,19 @@ func (o *overlay) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) 
 }
 
 func (o *overlay) Exists(path string) bool {
-	_, err := o.visible(path)
+	_, err := o.stat(path)
 	return err == nil
 }
 
 func (o *overlay) IsDir(path string) bool {
-	info, err := o.visible(path)
-	return err == nil && info.IsDir()
-}
-
-// visible describes a file of the workspace, unless Flux would have left it out of the source.
-func (o *overlay) visible(path string) (fs.FileInfo, error) {
 	info, err := o.stat(path)
-	if err == nil && !info.IsDir() && o.ignored(path) {
-		return nil, fmt.Errorf("%s is ignored by the source: %w", path, fs.ErrNotExist)
-	}
-	return info, err
+	return err == nil && info.IsDir()
 }
 
 // kustomizationIn returns the path of a folder's kustomization file, or "" if it has none.
 func (o *overlay) kustomizationIn(dir string) string {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if info, err := o.visible(filepath.Join(dir, name)); errors.Is(err, errOutside) || err == nil && !info.IsDir() {
+		if info, err := o.stat(filepath.Join(dir, name)); errors.Is(err, errOutside) || err == nil && !info.IsDir() {
 			return filepath.Join(dir, name)
 		}
 	}

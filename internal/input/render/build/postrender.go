@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
@@ -52,10 +53,11 @@ func (e Edits) applyTo(objects []Object) ([]Object, error) {
 	if err := files.WriteFile(filepath.Join(filesys.Separator, konfig.DefaultKustomizationFileName()), text); err != nil {
 		return nil, err
 	}
-	return runKustomize(files, filesys.Separator, types.LoadRestrictionsNone, new(false), func(origin string) Object {
+	return runKustomize(files, filesys.Separator, types.LoadRestrictionsNone, func(built *resource.Resource) (Object, error) {
+		origin, err := trackedOrigin(built, false)
 		if i := slices.Index(k.Resources, origin); i >= 0 {
-			return objects[i]
+			return objects[i], err
 		}
-		return Object{}
+		return Object{}, err
 	})
 }

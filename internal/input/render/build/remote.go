@@ -48,7 +48,7 @@ func (r remote) String() string {
 }
 
 func (c Chart) remote() (remote, bool) {
-	chart := fetch.Chart{Repository: c.Repository, Name: c.Name, Version: c.Version, Digest: c.Digest, PlainHTTP: c.PlainHTTP}
+	chart := fetch.Chart{Repository: c.Repository, Name: c.Name, Version: c.Version, TagFilter: c.TagFilter, Digest: c.Digest, PlainHTTP: c.PlainHTTP}
 	return remote{Chart: chart}, c.Repository != ""
 }
 

@@ -16,6 +16,12 @@ type HelmRequest struct {
 	// SkipSchemaValidation ignores values.schema.json.
 	SkipSchemaValidation bool
 	Capabilities         Capabilities
+	// Source, if set, hides the files below Chart.Root that Flux leaves out of a source.
+	Source *FluxSource
+	// VersionMetadata, if set, takes the place of what follows the + in the chart's version.
+	VersionMetadata string
+	// Upgrades says that the release is also rendered as for an upgrade, which `helm template` never does.
+	Upgrades bool
 	// PostRenderers are applied in order to all but the crds folders. Helm 4 gives them the hooks too, and
 	// PostRenderNoHooks withholds those, as Helm 3 does.
 	PostRenderers     []Edits
@@ -31,13 +37,15 @@ type Chart struct {
 	Repository, Name string
 	// Version is a version, a range or an OCI tag. Without one, the latest stable version is used.
 	Version string
+	// TagFilter is a regular expression. Only the OCI tags that it matches count for a range.
+	TagFilter string
 	// Digest picks an OCI chart by its manifest, in place of Version.
 	Digest string
 	// PlainHTTP says that the OCI registry has no TLS. One on loopback may do without it anyway.
 	PlainHTTP bool
 }
 
-// Values is one source of a chart's values. One of File, ChartFile, YAML, Set, SetString and SetLiteral is set.
+// Values is one source of a chart's values. One of File, ChartFile, YAML, Flux, Set, SetString and SetLiteral is set.
 type Values struct {
 	// File is a values file. It must lie in Root, unless that is empty, as for a file on the command line.
 	Root, File string
@@ -47,6 +55,8 @@ type Values struct {
 	Optional bool
 	// YAML is the text of a values file. JSON is YAML too.
 	YAML string
+	// Flux holds the values of a HelmRelease.
+	Flux *FluxValues
 	// Set, SetString and SetLiteral are the arguments of Helm's flags of those names, such as "image.tag=v2".
 	Set, SetString, SetLiteral string
 }
@@ -65,13 +75,10 @@ type Capabilities struct {
 type KustomizeRequest struct {
 	// Dir is the folder to build. Nothing outside Root is read, but any file inside may be, as under Flux.
 	Root, Dir string
-	// Generate lets Dir do without a kustomization file. One is then made up as Flux does, from the manifests and
-	// kustomizations below Dir.
-	Generate bool
-	// SourceIgnore hides the files that Flux leaves out of a source: what .sourceignore files name, or else its
-	// default list. Ignore holds more such patterns, from a source's spec.ignore.
-	SourceIgnore bool
-	Ignore       string
+	// Flux, if set, has the folder built as kustomize-controller builds it.
+	Flux *FluxKustomization
+	// Source, if set, hides the files below Root that Flux leaves out of a source.
+	Source *FluxSource
 	// Restricted lets a kustomization read no file outside its own folder, as is Kustomize's default.
 	Restricted bool
 	// Edits are made to Dir's kustomization, in memory.

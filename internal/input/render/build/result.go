@@ -10,6 +10,15 @@ type Result struct {
 	// Objects are in the order in which the tool prints them.
 	Objects []Object
 	Read
+	Notes
+}
+
+// Notes say what the charts of a build asked that only a cluster can answer.
+type Notes struct {
+	// APIs are the names that they looked for in .Capabilities.APIVersions.
+	APIs []string
+	// UpgradeError is set if a chart renders for an install, but not for an upgrade.
+	UpgradeError string
 }
 
 // Read lists what a build used below the request's Root, in the order of first use.
@@ -24,6 +33,8 @@ type Read struct {
 type Object struct {
 	// YAML is its text. Helm's is as the template wrote it, so it may be a List, or repeat a key.
 	YAML []byte
+	// IsJSON says that the text is one object as json.Marshal writes it, which needs no parsing.
+	IsJSON bool
 	// File is the template, resource file or archive that it came from, or the kustomization that generated it.
 	// It is empty if that was fetched.
 	File string
@@ -33,6 +44,8 @@ type Object struct {
 	CRD bool
 	// Hook says that it is a Helm hook, and Test that it is one that only `helm test` runs.
 	Hook, Test bool
+	// OnUpgrade says that a chart gives it only on an upgrade, or gives it otherwise on an install.
+	OnUpgrade bool
 }
 
 // NotFetchedError says that a build needs something remote, and that Options.Fetch wasn't set.
@@ -61,6 +74,8 @@ type Error struct {
 	// File and Line are where the fault is, if that is known.
 	File string
 	Line int
+	// OfValues says that a chart might render with other values.
+	OfValues bool
 	// Read is what the build had used until then.
 	Read
 }

@@ -42,6 +42,8 @@ func (w *workspace) loadValues(c *chart.Chart, source Values) (map[string]any, e
 	text := []byte(source.YAML)
 	var err error
 	switch {
+	case source.Flux != nil:
+		return source.Flux.merge()
 	case source.ChartFile != "":
 		text, err = chartFile(c, source.ChartFile)
 	case source.File != "" && source.Root == "":
@@ -72,7 +74,7 @@ func chartFile(c *chart.Chart, name string) ([]byte, error) {
 func (w *workspace) validateValues(c *chart.Chart, values map[string]any) error {
 	if c.Schema != nil {
 		if err := w.validateAgainst(c.Schema, values); err != nil {
-			return fmt.Errorf("the values don't meet the schema of the chart %s: %w", c.Name(), err)
+			return &Error{Message: fmt.Sprintf("the values don't meet the schema of the chart %s: %v", c.Name(), err), OfValues: true}
 		}
 	}
 	for _, subchart := range c.Dependencies() {

@@ -46,6 +46,7 @@ func ServeIfWorker(tasks ...Task) {
 	if err != nil {
 		return
 	}
+	debug.SetGCPercent(400) // A build makes much garbage and keeps little, and the limit on memory still holds.
 	go watchMemory(limit)
 	answers := json.NewEncoder(os.Stdout)
 	os.Stdout = os.Stderr // What a library prints must not pass for an answer.
@@ -60,8 +61,9 @@ func ServeIfWorker(tasks ...Task) {
 			jobs <- j
 		}
 	}()
+	known := heads{}
 	for j := range jobs {
-		if answers.Encode(serve(j, tasks)) != nil {
+		if answers.Encode(serve(j, tasks, known)) != nil {
 			os.Exit(0)
 		}
 	}
@@ -78,8 +80,8 @@ func watchMemory(limit int64) {
 	}
 }
 
-func serve(j job, tasks []Task) answer {
-	w := newWorkspace(j.Fetched)
+func serve(j job, tasks []Task, known heads) answer {
+	w := newWorkspace(j.Fetched, known)
 	// Kustomize reads any file that is named by a URL with the default client, and can be given no other.
 	http.DefaultTransport = w
 	objects, output, err := w.do(j, tasks)
@@ -90,14 +92,14 @@ func serve(j job, tasks []Task) answer {
 	if size > maxOutput {
 		err = fmt.Errorf("its output is larger than the limit of %d MiB", maxOutput>>20)
 	}
-	got := answer{Result: Result{Read: w.read}, Needs: w.needs}
+	got := answer{Result: Result{Read: w.read, Notes: w.notes}, Needs: w.needs}
 	if err == nil {
 		got.Objects, got.Output = objects, output
 		return got
 	}
 	got.Error = &Error{Message: w.shorten(err.Error())}
 	if located, ok := errors.AsType[*Error](err); ok {
-		got.Error.File, got.Error.Line = located.File, located.Line
+		got.Error.File, got.Error.Line, got.Error.OfValues = located.File, located.Line, located.OfValues
 	}
 	return got
 }

@@ -30,10 +30,14 @@ var (
 type workspace struct {
 	trees   []tree
 	fetched []fetched
+	heads   heads
+	// artifact is nil unless the repository is seen as Flux sees it.
+	artifact *artifact
 
 	read  Read
 	seen  map[string]bool
 	needs []remote
+	notes Notes
 }
 
 // tree is a folder whose files may be read.
@@ -44,8 +48,8 @@ type tree struct {
 	name string
 }
 
-func newWorkspace(all []fetched) *workspace {
-	return &workspace{fetched: all, seen: map[string]bool{}}
+func newWorkspace(all []fetched, known heads) *workspace {
+	return &workspace{fetched: all, heads: known, seen: map[string]bool{}}
 }
 
 // allow lets the build read below a folder, and returns the folder's real path.
@@ -92,19 +96,23 @@ func (w *workspace) resolve(path string) (string, error) {
 }
 
 func (w *workspace) stat(path string) (fs.FileInfo, error) {
-	resolved, err := w.resolve(path)
-	if err != nil {
-		return nil, err
+	_, info, err := w.find(path)
+	return info, err
+}
+
+// find resolves a path and describes what is there, unless Flux would have left that out of the source.
+func (w *workspace) find(path string) (resolved string, info fs.FileInfo, err error) {
+	if resolved, err = w.resolve(path); err != nil {
+		return "", nil, err
 	}
-	return os.Stat(resolved)
+	if info, err = os.Stat(resolved); err == nil && w.isHidden(path, resolved, info) {
+		return "", nil, fmt.Errorf("%s is ignored or is a link, so Flux leaves it out of the source: %w", path, fs.ErrNotExist)
+	}
+	return resolved, info, err
 }
 
 func (w *workspace) readFile(path string) ([]byte, error) {
-	resolved, err := w.resolve(path)
-	if err != nil {
-		return nil, err
-	}
-	info, err := os.Stat(resolved)
+	resolved, info, err := w.find(path)
 	switch {
 	case err != nil:
 		return nil, err

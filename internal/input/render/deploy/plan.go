@@ -3,9 +3,12 @@
 package deploy
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
@@ -18,6 +21,8 @@ type Object struct {
 	Origin string
 	// Edits are the places that may have changed it, the most specific first.
 	Edits []Place
+	// IsEncrypted says that the document came with the field in which SOPS keeps its keys.
+	IsEncrypted bool
 }
 
 // Place is a file or, if Line is set, the one document of it that holds that line.
@@ -38,7 +43,9 @@ type Plan struct {
 	NamespaceLabels, NamespaceAnnotations map[string]string
 	// Labels and Annotations go on every object.
 	Labels, Annotations map[string]string
-	// Substitute, if set, fills in the variables of one object.
+	// OnHooks, if set, has the labels and annotations that go on a chart's hooks instead.
+	OnHooks *metav1.ObjectMeta
+	// Substitute, if set, fills in the variables of one object, which it takes and returns as JSON.
 	Substitute func(text []byte) ([]byte, []manifest.Unknown, error)
 	// SkipTests and SkipHooks leave out those objects of a chart.
 	SkipTests, SkipHooks bool
@@ -72,6 +79,9 @@ type Step struct {
 
 // Failed returns the plan of an object whose only source can't be built.
 func Failed(err error) *Plan { return &Plan{Steps: []Step{{Err: err}}} }
+
+// ErrNoSource is the fault of a deployer that doesn't say what it deploys.
+var ErrNoSource = errors.New("it names no source")
 
 // NotChecked says why something that may well deploy can't be rendered here, and what to do about it.
 type NotChecked string

@@ -2,10 +2,12 @@
 package flux
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
+	"errors"
+	"fmt"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -33,39 +35,13 @@ type common struct {
 	} `json:"kubeConfig"`
 }
 
-// patches are those of a Kustomization or a post-renderer. Only the beta versions have the last two fields.
-type patches struct {
-	Patches        []build.Patch     `json:"patches"`
-	StrategicMerge []json.RawMessage `json:"patchesStrategicMerge"`
-	JSON6902       []struct {
-		Patch  json.RawMessage `json:"patch"`
-		Target *build.Selector `json:"target"`
-	} `json:"patchesJson6902"`
-}
-
-func (p patches) all() []build.Patch {
-	all := slices.Clone(p.Patches)
-	for _, patch := range p.StrategicMerge {
-		all = append(all, build.Patch{Patch: string(patch)})
-	}
-	for _, patch := range p.JSON6902 {
-		all = append(all, build.Patch{Patch: string(patch.Patch), Target: patch.Target})
-	}
-	return all
-}
-
 type kustomization struct {
 	common
-	patches
-	Path                    string        `json:"path"`
-	SourceRef               reference     `json:"sourceRef"`
-	NamePrefix              string        `json:"namePrefix"`
-	NameSuffix              string        `json:"nameSuffix"`
-	Images                  []build.Image `json:"images"`
-	Components              []string      `json:"components"`
-	IgnoreMissingComponents bool          `json:"ignoreMissingComponents"`
-	Force                   bool          `json:"force"`
-	PostBuild               *postBuild    `json:"postBuild"`
+	Path       string     `json:"path"`
+	SourceRef  reference  `json:"sourceRef"`
+	Force      bool       `json:"force"`
+	Decryption *struct{}  `json:"decryption"`
+	PostBuild  *postBuild `json:"postBuild"`
 }
 
 // planner plans one Kustomization or HelmRelease.
@@ -106,33 +82,56 @@ func specOf[T any](object *deploy.Object) (T, error) {
 // PlanKustomization returns what kustomize-controller would build.
 func PlanKustomization(cluster deploy.Cluster, object *deploy.Object) *deploy.Plan {
 	spec, err := specOf[kustomization](object)
-	if err != nil {
+	edits, editsErr := specOf[build.FluxKustomization](object)
+	if err := cmp.Or(err, editsErr, object.RequireKnown("path", append(edits.Components, spec.Path)...)); err != nil {
 		return deploy.Failed(err)
 	}
-	p := newPlanner(cluster, object, spec.common, "kustomize-controller")
-	if err := object.RequireKnown("path", append(spec.Components, spec.Path)...); err != nil {
-		return deploy.Failed(err)
-	}
+	p := newPlanner(cluster, object, spec.common, kustomizeController)
 	source, err := p.folder(spec.SourceRef, spec.Path)
 	if err != nil {
 		return deploy.Failed(err)
 	}
-	dir, err := deploy.Resolve(source.root, filepath.Join(source.base, filepath.Clean("/"+spec.Path)))
+	path := filepath.Join(source.base, filepath.Clean("/"+spec.Path))
+	dir, err := deploy.Resolve(source.root, path)
 	if err != nil {
-		return deploy.Failed(err)
+		return &deploy.Plan{Steps: []deploy.Step{{Dir: path, Err: err}}}
 	}
-	p.Apply.Force = spec.Force
-	p.Steps = []deploy.Step{{Dir: dir, Kustomize: &build.KustomizeRequest{
-		Root: source.root, Dir: dir, Generate: true, SourceIgnore: source.base == source.root, Ignore: source.ignore,
-		Edits: build.Edits{
-			Namespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix, Patches: spec.all(),
-			Images: spec.Images, Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents,
-		},
-	}}}
+	p.Apply.Force, p.Apply.NoDefaultNamespace, p.Handle = spec.Force, true, spec.handle
+	edits.ReplacesImages = len(edits.Images) > 0 && !p.controller(kustomizeController).isAtLeast("1.9.4")
+	p.Steps = []deploy.Step{{Dir: dir, Kustomize: &build.KustomizeRequest{Root: source.root, Dir: dir, Flux: &edits, Source: source.archive()}}}
 	if spec.PostBuild != nil {
 		if err := p.substituteFrom(*spec.PostBuild); err != nil {
 			p.Steps = []deploy.Step{{Dir: dir, Err: err}}
 		}
 	}
 	return p.Plan
+}
+
+// handle is the Kustomization's deploy.Plan.Handle.
+func (k kustomization) handle(object *deploy.Object) (skipped string, err error) {
+	var own struct {
+		Metadata struct {
+			Labels      map[string]any `json:"labels"`
+			Annotations map[string]any `json:"annotations"`
+		} `json:"metadata"`
+	}
+	if text, _ := object.JSON(); bytes.Contains(text, []byte(`/ssa"`)) || bytes.Contains(text, []byte(`/reconcile"`)) {
+		_ = object.Decode(&own) // The check of the object reports what is wrong with it.
+	}
+	has := func(key, value string) bool {
+		key = Kustomizations.Group + "/" + key
+		return strings.EqualFold(fmt.Sprint(own.Metadata.Labels[key]), value) || strings.EqualFold(fmt.Sprint(own.Metadata.Annotations[key]), value)
+	}
+	switch {
+	case object.IsEncrypted && k.Decryption == nil:
+		return "", errors.New("it is encrypted, and its Kustomization has no spec.decryption")
+	case object.Kind == "Kustomization" && object.GroupVersionKind().Group == "kustomize.config.k8s.io":
+		return "it configures Kustomize, so Flux doesn't apply it", nil
+	case has("ssa", "Ignore"):
+		return "Flux doesn't apply it, since it is marked ssa: Ignore", nil
+	case has("reconcile", "disabled"):
+		return "Flux doesn't apply it, since it is marked reconcile: disabled", nil
+	default:
+		return "", nil
+	}
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"path/filepath"
+	"maps"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
@@ -23,14 +23,11 @@ type release struct {
 	Chart       struct {
 		Spec chartSpec `json:"spec"`
 	} `json:"chart"`
-	ChartRef      reference       `json:"chartRef"`
-	Values        json.RawMessage `json:"values"`
-	ValuesFrom    []dataReference `json:"valuesFrom"`
+	ChartRef      reference              `json:"chartRef"`
+	Values        json.RawMessage        `json:"values"`
+	ValuesFrom    []meta.ValuesReference `json:"valuesFrom"`
 	PostRenderers []struct {
-		Kustomize struct {
-			patches
-			Images []build.Image `json:"images"`
-		} `json:"kustomize"`
+		Kustomize postRenderer `json:"kustomize"`
 	} `json:"postRenderers"`
 	PostRenderStrategy string `json:"postRenderStrategy"`
 	Install            struct {
@@ -48,21 +45,33 @@ type release struct {
 	} `json:"test"`
 }
 
-type action struct {
-	CRDs                    string `json:"crds"`
-	DisableHooks            bool   `json:"disableHooks"`
-	DisableSchemaValidation bool   `json:"disableSchemaValidation"`
+// postRenderer has its last two fields only in the beta versions of the API.
+type postRenderer struct {
+	Images         []build.Image     `json:"images"`
+	Patches        []build.Patch     `json:"patches"`
+	StrategicMerge []json.RawMessage `json:"patchesStrategicMerge"`
+	JSON6902       []struct {
+		Patch  json.RawMessage `json:"patch"`
+		Target *build.Selector `json:"target"`
+	} `json:"patchesJson6902"`
 }
 
-// chartSpec is a HelmRelease's chart.spec, or a HelmChart's spec.
-type chartSpec struct {
-	Chart                    string    `json:"chart"`
-	Version                  string    `json:"version"`
-	SourceRef                reference `json:"sourceRef"`
-	ValuesFiles              []string  `json:"valuesFiles"`
-	IgnoreMissingValuesFiles bool      `json:"ignoreMissingValuesFiles"`
-	// ValuesFile exists only in the API versions before v2. It is merged before ValuesFiles.
-	ValuesFile string `json:"valuesFile"`
+func (r postRenderer) edits() build.Edits {
+	edits := build.Edits{Images: r.Images, Patches: slices.Clone(r.Patches)}
+	for _, patch := range r.StrategicMerge {
+		edits.Patches = append(edits.Patches, build.Patch{Patch: string(patch)})
+	}
+	for _, patch := range r.JSON6902 {
+		edits.Patches = append(edits.Patches, build.Patch{Patch: string(patch.Patch), Target: patch.Target})
+	}
+	return edits
+}
+
+type action struct {
+	DisableOpenAPIValidation bool   `json:"disableOpenAPIValidation"`
+	CRDs                     string `json:"crds"`
+	DisableHooks             bool   `json:"disableHooks"`
+	DisableSchemaValidation  bool   `json:"disableSchemaValidation"`
 }
 
 // PlanRelease returns what helm-controller would render.
@@ -71,23 +80,31 @@ func PlanRelease(cluster deploy.Cluster, object *deploy.Object) *deploy.Plan {
 	if err != nil {
 		return deploy.Failed(err)
 	}
-	p := newPlanner(cluster, object, spec.common, "helm-controller")
-	install, upgrade := spec.Install, spec.Upgrade
-	p.Namespace, p.CreatesNamespace = cmp.Or(spec.TargetNamespace, object.Namespace), install.CreateNamespace
+	p := newPlanner(cluster, object, spec.common, helmController)
+	install, upgrade, controller := spec.Install, spec.Upgrade, p.controller(helmController)
+	isHelm4 := controller.isAtLeast("1.5.0") && !controller.gate("UseHelm3Defaults", false)
+	// Flux 2.8 has Helm 4, but still keeps the hooks from post-renderers.
+	noHooks := spec.PostRenderStrategy == "nohooks" || spec.PostRenderStrategy == "" && (!isHelm4 || !controller.isAtLeast("1.6.0"))
+	p.Namespace, p.CreatesNamespace = cmp.Or(spec.TargetNamespace, object.Namespace), install.CreateNamespace && spec.TargetNamespace != ""
 	p.SkipTests, p.SkipHooks = !spec.Test.Enable, install.DisableHooks && upgrade.DisableHooks
-	p.Labels["app.kubernetes.io/managed-by"] = "Helm"
-	if install.ServerSideApply != nil && !*install.ServerSideApply && upgrade.ServerSideApply != "enabled" {
-		p.Apply.ServerSide = false
+	p.OnHooks = &metav1.ObjectMeta{}
+	if !noHooks { // Flux adds its labels in a post-renderer.
+		p.OnHooks.Labels, p.OnHooks.Annotations = maps.Clone(p.Labels), p.Annotations
 	}
+	p.Labels["app.kubernetes.io/managed-by"] = "Helm"
+	p.Apply.ServerSide = ptr.Deref(install.ServerSideApply, isHelm4) || upgrade.ServerSideApply == "enabled"
+	p.Apply.LenientFields = !p.Apply.ServerSide && install.DisableOpenAPIValidation && upgrade.DisableOpenAPIValidation
 	request := &build.HelmRequest{
-		ReleaseName: releaseName(spec, object.Name), Namespace: p.Namespace, PostRenderers: postRenderers(spec),
-		PostRenderNoHooks:    spec.PostRenderStrategy == "nohooks",
+		ReleaseName: releaseName(spec, object.Name), Namespace: p.Namespace, Upgrades: true, PostRenderNoHooks: noHooks,
 		SkipCRDs:             (install.SkipCRDs || install.CRDs == "Skip") && cmp.Or(upgrade.CRDs, "Skip") == "Skip",
 		SkipSchemaValidation: install.DisableSchemaValidation || upgrade.DisableSchemaValidation,
 	}
-	if err = p.chartOf(spec, request); err == nil {
-		request.Values, err = p.values(spec)
+	for _, renderer := range spec.PostRenderers {
+		request.PostRenderers = append(request.PostRenderers, renderer.Kustomize.edits())
 	}
+	values, valuesErr := p.values(spec)
+	request.Values = []build.Values{{Flux: values}}
+	err = cmp.Or(p.chartOf(spec, request), valuesErr)
 	p.Steps = []deploy.Step{{Dir: request.Chart.Path, Err: err}}
 	if err == nil {
 		p.Steps[0].Helm = request
@@ -108,76 +125,16 @@ func releaseName(spec release, name string) string {
 	return name
 }
 
-func postRenderers(spec release) (all []build.Edits) {
-	for _, renderer := range spec.PostRenderers {
-		all = append(all, build.Edits{Patches: renderer.Kustomize.all(), Images: renderer.Kustomize.Images})
-	}
-	return all
-}
-
-func (p *planner) chartOf(spec release, request *build.HelmRequest) error {
-	switch ref := p.qualified(spec.ChartRef); ref.Kind {
-	case "":
-		return p.chart(spec.Chart.Spec, request)
-	case "HelmChart":
-		object := p.cluster.Find(schema.GroupKind{Group: sourceGroup, Kind: ref.Kind}, ref.Namespace, ref.Name)
-		if object == nil {
-			return missingSource(ref)
-		}
-		chart, err := specOf[chartSpec](object)
-		if err != nil {
-			return err
-		}
-		chart.SourceRef.Namespace = ref.Namespace
-		return p.chart(chart, request)
-	case "OCIRepository":
-		oci, err := p.source(ref)
-		request.Chart = build.Chart{Repository: oci.URL, Version: cmp.Or(oci.Ref.SemVer, oci.Ref.Tag, "latest"), Digest: oci.Ref.Digest, PlainHTTP: oci.Insecure}
-		return err
-	default:
-		return p.chart(chartSpec{Chart: ".", SourceRef: ref}, request)
-	}
-}
-
-func (p *planner) chart(spec chartSpec, request *build.HelmRequest) error {
-	if spec.Chart == "" {
-		return errors.New("it names no chart: set spec.chart or spec.chartRef")
-	}
-	if spec.ValuesFile != "" {
-		spec.ValuesFiles = slices.Insert(spec.ValuesFiles, 0, spec.ValuesFile)
-	}
-	if err := p.object.RequireKnown("chart", append(spec.ValuesFiles, spec.Chart, spec.Version)...); err != nil {
-		return err
-	}
-	if spec.SourceRef.Kind == "HelmRepository" {
-		repository, err := p.source(p.qualified(spec.SourceRef))
-		request.Chart = build.Chart{Repository: repository.URL, Name: spec.Chart, Version: spec.Version, PlainHTTP: repository.Insecure}
-		for _, file := range spec.ValuesFiles {
-			request.DefaultValues = append(request.DefaultValues, build.Values{ChartFile: file, Optional: spec.IgnoreMissingValuesFiles})
-		}
-		return err
-	}
-	source, err := p.folder(spec.SourceRef, spec.Chart)
-	if err != nil {
-		return err
-	}
-	for _, file := range spec.ValuesFiles {
-		request.DefaultValues = append(request.DefaultValues, build.Values{Root: source.root, File: filepath.Join(source.base, file), Optional: spec.IgnoreMissingValuesFiles})
-	}
-	request.Chart.Root = source.root
-	request.Chart.Path, err = deploy.Resolve(source.root, filepath.Join(source.base, spec.Chart))
-	return err
-}
-
-// values merges as Flux does: valuesFrom in order and then values, except that a targetPath wins over both.
-func (p *planner) values(spec release) ([]build.Values, error) {
-	var merged, targeted []build.Values
-	for _, ref := range spec.ValuesFrom {
-		key, entries := cmp.Or(ref.ValuesKey, "values.yaml"), p.data(ref)
+// values gathers the entries that a release takes its values from, with a stand-in for each that can't be known.
+func (p *planner) values(spec release) (*build.FluxValues, error) {
+	values := &build.FluxValues{From: spec.ValuesFrom, Inline: spec.Values, ConfigMaps: map[string]map[string]string{}, Secrets: map[string]map[string]string{}}
+	for _, from := range spec.ValuesFrom {
+		ref := dataReference{Kind: from.Kind, Name: from.Name}
+		key, entries := from.GetValuesKey(), p.data(ref)
 		entry, found := entries[key]
 		switch {
 		case found:
-		case ref.Optional:
+		case from.Optional:
 			if entries == nil {
 				p.LeftOut = append(p.LeftOut, "the optional values of "+ref.absent())
 			}
@@ -190,19 +147,17 @@ func (p *planner) values(spec release) ([]build.Values, error) {
 		if entry.cause != "" && !slices.Contains(p.Unknown, entry.cause) {
 			p.Unknown = append(p.Unknown, entry.cause)
 		}
-		switch quoted := len(entry.text) > 1 && strings.ContainsAny(entry.text[:1], `'"`) && strings.HasSuffix(entry.text, entry.text[:1]); {
-		case ref.TargetPath == "" && entry.text == manifest.StandIn:
+		if from.TargetPath == "" && entry.text == manifest.StandIn {
 			return nil, deploy.NotCheckedf("any of its values may come from %s; take each secret value through a targetPath, or give a ConfigMap in --state", entry.cause)
-		case ref.TargetPath == "":
-			merged = append(merged, build.Values{YAML: cmp.Or(entry.text, "{}")})
-		case quoted:
-			targeted = append(targeted, build.Values{SetString: ref.TargetPath + "=" + strings.Trim(entry.text, `'"`)})
-		default:
-			targeted = append(targeted, build.Values{Set: ref.TargetPath + "=" + entry.text})
 		}
+		objects := values.ConfigMaps
+		if ref.Kind == "Secret" {
+			objects = values.Secrets
+		}
+		if objects[ref.Name] == nil {
+			objects[ref.Name] = map[string]string{}
+		}
+		objects[ref.Name][key] = entry.text
 	}
-	if len(spec.Values) > 0 {
-		merged = append(merged, build.Values{YAML: string(spec.Values)})
-	}
-	return append(merged, targeted...), nil
+	return values, nil
 }

@@ -37,12 +37,13 @@ type source struct {
 	Ignore   string `json:"ignore"`
 	Insecure bool   `json:"insecure"`
 	Ref      struct {
-		Branch string `json:"branch"`
-		Tag    string `json:"tag"`
-		SemVer string `json:"semver"`
-		Name   string `json:"name"`
-		Commit string `json:"commit"`
-		Digest string `json:"digest"`
+		Branch       string `json:"branch"`
+		Tag          string `json:"tag"`
+		SemVer       string `json:"semver"`
+		SemVerFilter string `json:"semverFilter"`
+		Name         string `json:"name"`
+		Commit       string `json:"commit"`
+		Digest       string `json:"digest"`
 	} `json:"ref"`
 	Include []struct{} `json:"include"`
 }
@@ -50,6 +51,14 @@ type source struct {
 // folder is where a source's files are: paths start at base, and nothing outside root is read.
 type folder struct {
 	root, base, ignore string
+}
+
+// archive says which files the source lacks. That isn't known of a part of the repository, which something else packs.
+func (f folder) archive() *build.FluxSource {
+	if f.base != f.root {
+		return nil
+	}
+	return &build.FluxSource{Ignore: f.ignore}
 }
 
 func (p *planner) qualified(ref reference) reference {
@@ -75,7 +84,7 @@ func missingSource(ref reference) error {
 // repository.
 func (p *planner) folder(ref reference, wanted string) (folder, error) {
 	if ref.Name == "" {
-		return folder{}, errors.New("it names no source")
+		return folder{}, deploy.ErrNoSource
 	}
 	ref = p.qualified(ref)
 	if ref.Kind == "ExternalArtifact" {

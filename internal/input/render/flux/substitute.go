@@ -3,37 +3,39 @@ package flux
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/base64"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/fluxcd/pkg/envsubst"
+	fluxkustomize "github.com/fluxcd/pkg/kustomize"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/yaml"
+	"sigs.k8s.io/kustomize/api/provider"
+	"sigs.k8s.io/kustomize/api/resource"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 )
 
-const substituteKey = "kustomize.toolkit.fluxcd.io/substitute"
-
 var variableName = regexp.MustCompile(`^[_[:alpha:]][_[:alpha:][:digit:]]*$`)
 
 type postBuild struct {
+	Strategy       string            `json:"substituteStrategy"`
 	Substitute     map[string]string `json:"substitute"`
 	SubstituteFrom []dataReference   `json:"substituteFrom"`
 }
 
 // dataReference names a ConfigMap or a Secret, in substituteFrom or valuesFrom.
 type dataReference struct {
-	Kind       string `json:"kind"`
-	Name       string `json:"name"`
-	Optional   bool   `json:"optional"`
-	ValuesKey  string `json:"valuesKey"`
-	TargetPath string `json:"targetPath"`
+	Kind     string `json:"kind"`
+	Name     string `json:"name"`
+	Optional bool   `json:"optional"`
 }
 
 // value is one entry of a ConfigMap or a Secret. If cause is set, the text holds a stand-in.
@@ -77,10 +79,13 @@ type variables struct {
 	// required and optional each describe a ConfigMap or a Secret that can't be read here, if there is one. Any
 	// variable that values lacks may come from it.
 	required, optional string
+	// strict makes it an error to use a variable that has no value and no default.
+	strict bool
 }
 
 func (p *planner) substituteFrom(spec postBuild) error {
-	v := variables{values: map[string]value{}}
+	controller := p.controller(kustomizeController)
+	v := variables{values: map[string]value{}, strict: controller.gate("StrictPostBuildSubstitutions", controller.isAtLeast("1.9.0"))}
 	for _, ref := range spec.SubstituteFrom {
 		entries := p.data(ref)
 		if entries == nil { // It may override a default, or a variable of an earlier source.
@@ -103,8 +108,8 @@ func (p *planner) substituteFrom(spec postBuild) error {
 			return fmt.Errorf("postBuild: the variable name %q must match %s", name, variableName)
 		}
 	}
-	// Flux leaves the text alone if there is no variable at all.
-	if len(v.values) > 0 || v.required != "" {
+	// Flux leaves the text alone if there is no variable at all, unless it is told otherwise.
+	if len(v.values) > 0 || v.required != "" || spec.Strategy == "Always" {
 		p.Substitute = v.substitute
 	}
 	return nil
@@ -126,73 +131,80 @@ var typedDefault = regexp.MustCompile(`^(\d[\w.]*|true|false)$`)
 
 // lookup returns a variable as one object sees it. An unknown variable becomes a stand-in, or its default if that is
 // typed. In a HelmRelease it always becomes a stand-in, since only that can be traced through the chart.
-func (v variables) lookup(name, text string, isRelease bool) value {
+func (v variables) lookup(name string, text []byte, isRelease bool) (_ value, isSet bool) {
 	if known, found := v.values[name]; found {
 		if known.cause != "" {
 			known.cause = fmt.Sprintf("the variable %s, from %s", name, known.cause)
 		}
-		return known
+		return known, true
 	}
 	source := cmp.Or(v.required, v.optional)
 	if source == "" {
-		return value{}
+		return value{}, false
 	}
 	unknown := value{manifest.StandIn, fmt.Sprintf("the variable %s, from %s", name, source)}
-	switch fallback := regexp.MustCompile(`\$\{` + regexp.QuoteMeta(name) + `:?[-=]([^}]*)`).FindStringSubmatch(text); {
+	switch fallback := regexp.MustCompile(`\$\{` + regexp.QuoteMeta(name) + `:?[-=]([^}]*)`).FindSubmatch(text); {
 	case fallback == nil:
 	case v.required == "":
-		return value{}
-	case !isRelease && typedDefault.MatchString(fallback[1]):
-		unknown.text = fallback[1]
+		return value{}, false
+	case !isRelease && typedDefault.Match(fallback[1]):
+		unknown.text = string(fallback[1])
 	}
-	return unknown
+	return unknown, true
 }
 
+var variableUse = regexp.MustCompile(`\$\{#?([\pL\pN_]+)`)
+
+// substitute takes and returns an object as JSON.
 func (v variables) substitute(original []byte) ([]byte, []manifest.Unknown, error) {
-	var head struct {
-		Kind     string
-		Metadata struct{ Labels, Annotations map[string]any }
-	}
-	if !bytes.Contains(original, []byte("$")) {
+	if !bytes.Contains(original, []byte("${")) && !bytes.Contains(original, []byte("$$")) {
 		return original, nil, nil
 	}
-	_ = yaml.Unmarshal(original, &head) // Metadata of the wrong shape disables nothing.
-	if head.Metadata.Labels[substituteKey] == "disabled" || head.Metadata.Annotations[substituteKey] == "disabled" {
-		return original, nil, nil
-	}
-	// Flux substitutes in YAML that it wrote itself, so quotes that the author put around a variable are gone.
-	normal, err := yaml.JSONToYAML(original)
+	object, err := provider.NewDefaultDepProvider().GetResourceFactory().FromBytes(original)
 	if err != nil {
 		return nil, nil, err
 	}
-	text, used := string(normal), map[string]value{}
-	fill := func(varied string) (filled string, tree any, err error) {
-		filled, err = envsubst.Eval(text, func(name string) (string, bool) {
-			if _, seen := used[name]; !seen {
-				used[name] = v.lookup(name, text, head.Kind == HelmReleases.Kind)
-			}
-			if name == varied {
-				return deploy.OtherStandIn, true
-			}
-			return strings.ReplaceAll(used[name].text, "\n", ""), true
-		})
-		if err == nil {
-			err = yaml.Unmarshal([]byte(filled), &tree)
+	texts, causes := map[string]any{}, map[string]string{}
+	for _, use := range variableUse.FindAllSubmatch(original, -1) {
+		name := string(use[1])
+		if _, isSeen := texts[name]; isSeen || !variableName.MatchString(name) {
+			continue
 		}
-		return filled, tree, err
+		if found, isSet := v.lookup(name, original, object.GetKind() == HelmReleases.Kind); isSet {
+			texts[name], causes[name] = found.text, found.cause
+		}
 	}
-	filled, tree, err := fill("")
+	filled, err := v.fill(object, texts)
 	if err != nil {
-		return nil, nil, fmt.Errorf("variable substitution failed: %w", err)
+		return nil, nil, err
 	}
 	var unknown []manifest.Unknown
-	for _, name := range slices.Sorted(maps.Keys(used)) {
-		if cause := used[name].cause; cause != "" {
-			_, other, _ := fill(name) // If this fails, the whole object differs.
-			for _, path := range deploy.Differences(tree, other) {
-				unknown = append(unknown, manifest.Unknown{Path: path, Cause: cause})
-			}
+	for _, name := range slices.Sorted(maps.Keys(causes)) {
+		if causes[name] == "" {
+			continue
+		}
+		varied := maps.Clone(texts)
+		varied[name] = deploy.OtherStandIn
+		other, _ := v.fill(object, varied) // If this fails, the whole object differs.
+		for _, path := range deploy.Differences(decoded(filled), decoded(other)) {
+			unknown = append(unknown, manifest.Unknown{Path: path, Cause: causes[name]})
 		}
 	}
-	return []byte(filled), unknown, nil
+	return filled, unknown, nil
+}
+
+// fill has Flux's library substitute those variables in a copy of an object.
+func (v variables) fill(object *resource.Resource, texts map[string]any) ([]byte, error) {
+	spec := unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"postBuild": map[string]any{"substitute": texts}}}}
+	filled, err := fluxkustomize.SubstituteVariables(context.Background(), nil, spec, object.DeepCopy(),
+		fluxkustomize.SubstituteWithDryRun(true), fluxkustomize.SubstituteWithAlways(true), fluxkustomize.SubstituteWithStrict(v.strict))
+	if err != nil {
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "envsubst error: "))
+	}
+	return cmp.Or(filled, object).MarshalJSON() // There is none if the object has substitution turned off.
+}
+
+func decoded(data []byte) (tree any) {
+	_ = json.Unmarshal(data, &tree)
+	return tree
 }

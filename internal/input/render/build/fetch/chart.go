@@ -17,8 +17,8 @@ import (
 
 // Chart names a chart in a chart repository or an OCI registry.
 type Chart struct {
-	Repository, Name, Version, Digest string
-	PlainHTTP                         bool
+	Repository, Name, Version, TagFilter, Digest string
+	PlainHTTP                                    bool
 }
 
 // Chart returns the path of a chart's archive. A version that is in the cache needs no request, but a range does.

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,12 +29,12 @@ import (
 
 func (f *Fetcher) fromRegistry(ctx context.Context, chart Chart) (string, error) {
 	reference := cmp.Or(chart.Digest, chart.Version)
-	if chart.Digest == "" && !isExact(reference) {
+	if chart.Digest == "" && (!isExact(reference) || chart.TagFilter != "") {
 		repo, err := connect(chart)
 		if err != nil {
 			return "", err
 		}
-		if reference, err = pin(ctx, repo, reference); err != nil {
+		if reference, err = pin(ctx, repo, reference, chart.TagFilter); err != nil {
 			return "", err
 		}
 	}
@@ -43,12 +44,17 @@ func (f *Fetcher) fromRegistry(ctx context.Context, chart Chart) (string, error)
 }
 
 // pin turns a range into a version, and a tag that may move, such as "latest", into a digest.
-func pin(ctx context.Context, repo *remote.Repository, wanted string) (string, error) {
+func pin(ctx context.Context, repo *remote.Repository, wanted, tagFilter string) (string, error) {
+	filter, err := regexp.Compile(tagFilter)
+	if err != nil {
+		return "", fmt.Errorf("semverFilter: %w", err)
+	}
 	if _, err := semver.NewConstraint(cmp.Or(wanted, "*")); err == nil {
 		tags, err := registry.Tags(ctx, repo)
 		if err != nil {
 			return "", err
 		}
+		tags = slices.DeleteFunc(tags, func(tag string) bool { return !filter.MatchString(tag) })
 		for i := range tags {
 			tags[i] = strings.ReplaceAll(tags[i], "_", "+")
 		}

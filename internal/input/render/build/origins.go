@@ -1,0 +1,103 @@
+package build
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/kio"
+)
+
+// Kustomize can say which file each object came from, but then it also rewrites a history on every object at every step,
+// which doubles the time of a build. So an object's file is first looked for by the object's kind and name.
+
+var errOriginUnclear = errors.New("the file of an object can't be told by its name")
+
+// written is an object as a file or a generator gives it to Kustomize.
+type written struct {
+	kind, namespace, name, file string
+}
+
+// heads remembers the objects in each text that a worker has read, by the text's digest.
+type heads map[[sha256.Size]byte][]written
+
+func (h heads) of(text []byte) []written {
+	digest := sha256.Sum256(text)
+	objects, isKnown := h[digest]
+	if !isKnown {
+		nodes, _ := (&kio.ByteReader{Reader: bytes.NewReader(text), OmitReaderAnnotations: true}).Read() // The build reports it.
+		for _, node := range nodes {
+			objects = append(objects, written{kind: node.GetKind(), namespace: node.GetNamespace(), name: node.GetName()})
+		}
+		h[digest] = objects
+	}
+	return objects
+}
+
+// noteResources remembers the files that a kustomization lists, and the objects that it generates.
+func (o *overlay) noteResources(file, dir string, k *types.Kustomization) {
+	for _, entry := range k.Resources {
+		o.resources[join(dir, entry)] = true
+	}
+	generated := func(kind string, args types.GeneratorArgs) {
+		if args.Behavior == "" || args.Behavior == types.BehaviorCreate.String() {
+			o.written[kind] = append(o.written[kind], written{kind, args.Namespace, args.Name, file})
+		}
+	}
+	for _, generator := range k.ConfigMapGenerator {
+		generated("ConfigMap", generator.GeneratorArgs)
+	}
+	for _, generator := range k.SecretGenerator {
+		generated("Secret", generator.GeneratorArgs)
+	}
+}
+
+// noteObjects remembers the objects in a file that Kustomize reads, if that is one of its resources.
+func (o *overlay) noteObjects(file string, text []byte) {
+	if !o.resources[file] || o.tracksOrigins {
+		return
+	}
+	for _, object := range o.heads.of(text) {
+		object.file = file
+		o.written[object.kind] = append(o.written[object.kind], object)
+	}
+}
+
+// fileOf returns the one file that an object of the output can have come from.
+func (o *overlay) fileOf(built *resource.Resource) (string, error) {
+	kind, namespace, name := built.GetKind(), built.GetNamespace(), built.GetName()
+	for _, fits := range []func(written) bool{
+		func(w written) bool { return w.name == name && (w.namespace == namespace || w.namespace == "") },
+		func(w written) bool { return strings.Contains(name, w.name) },
+	} {
+		var files []string
+		for _, candidate := range o.written[kind] {
+			if fits(candidate) && !slices.Contains(files, candidate.file) {
+				files = append(files, candidate.file)
+			}
+		}
+		if len(files) == 1 {
+			return files[0], nil
+		} else if len(files) > 1 {
+			break
+		}
+	}
+	return "", errOriginUnclear
+}
+
+// trackedOrigin returns the path that Kustomize has recorded for an object, relative to the top folder. It takes the
+// record away, unless that is to be kept.
+func trackedOrigin(built *resource.Resource, keep bool) (path string, err error) {
+	if origin, err := built.GetOrigin(); err == nil && origin != nil {
+		path = cmp.Or(origin.Path, origin.ConfiguredIn)
+	}
+	if !keep {
+		err = built.SetOrigin(nil)
+	}
+	return path, err
+}

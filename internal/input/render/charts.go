@@ -1,0 +1,78 @@
+package render
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
+	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/util/parallel"
+)
+
+// This file has the charts that nothing deploys, and the files of values for each environment that lie in their folders.
+
+var environmentValues = regexp.MustCompile(`^values[-._].+\.ya?ml$`)
+
+// valuesOf returns a chart's files of values, other than values.yaml. There are none if the user gives values.
+func (r *repository) valuesOf(chart string) (files []string) {
+	entries, _ := os.ReadDir(chart) // An archive has none.
+	for _, entry := range entries {
+		file := filepath.Join(chart, entry.Name())
+		if environmentValues.MatchString(entry.Name()) && len(r.Values) == 0 && !r.Ignore(r.shown(file)) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// followAll follows a root and, if it is a chart, a variant of it for each of its files of values.
+func (r *repository) followAll(t *root) {
+	if e := t.entries[0]; e.kind == chartEntry && e.values == "" {
+		for _, file := range r.valuesOf(e.path) {
+			t.variants = append(t.variants, &root{entries: t.entries, dir: t.dir, values: file})
+		}
+	}
+	parallel.Each(append([]*root{t}, t.variants...), r.follow)
+	for _, variant := range t.variants {
+		maps.Copy(t.consumed, variant.consumed)
+	}
+	if t.values != "" { // Otherwise it would count as what deploys the chart.
+		delete(t.consumed, t.dir)
+	}
+}
+
+// excuseLackOfValues keeps a chart from failing for what its own values.yaml lacks, since each environment has more.
+func (u *unit) excuseLackOfValues() {
+	const reason = "it needs more than values.yaml, and was checked with each of its other files of values"
+	if u.needsValues {
+		u.gaps = []report.Gap{{Grade: report.LeftOut, About: report.AboutStep, What: u.name, Reason: reason}}
+	}
+	for _, object := range u.objects {
+		object.Rendered.IfInvalid = reason
+	}
+}
+
+// unusedValues returns a gap for each file of values that was asked for, and that no unit was rendered with.
+func (r *repository) unusedValues(consumed map[string]bool) (gaps []report.Gap) {
+	for _, chart := range r.charts {
+		for _, file := range slices.DeleteFunc(r.valuesOf(chart), func(file string) bool { return consumed[file] || !consumed[chart] || !r.inScope(file) }) {
+			gaps = append(gaps, report.Gap{
+				Grade: report.LeftOut, About: report.AboutFile, What: r.shown(file),
+				Reason: "nothing that deploys its chart uses these values; name the file to render the chart with them",
+			})
+		}
+	}
+	return gaps
+}
+
+func (r *repository) isLibrary(dir string) bool {
+	var chart struct{ Type string }
+	file, err := deploy.Resolve(r.top, filepath.Join(dir, chartFile))
+	return err == nil && yaml.Unmarshal([]byte(strings.Join(r.lines(file), "\n")), &chart) == nil && chart.Type == "library"
+}
