@@ -3,6 +3,10 @@ package render
 import (
 	"context"
 	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 )
 
 // Change is what differs between a repository's working tree and an earlier commit.
@@ -29,6 +33,21 @@ func LoadChange(ctx context.Context, paths []string, change Change, before, afte
 	if was, err = load(ctx, []*repository{repositories[0].at(change.Base, before)}, before); err != nil {
 		return nil, nil, err
 	}
+	for _, file := range change.Files {
+		repositories[0].changed = append(repositories[0].changed, filepath.Join(change.Top, file))
+	}
 	is, err = load(ctx, repositories, after)
 	return was, is, err
+}
+
+// noteTouched records the unit if a changed file is among its own inputs.
+func (u *unit) noteTouched(output *Output) {
+	isInput := func(file string) bool {
+		inChart := func(dir string) bool { return deploy.Within(dir, file) && slices.Contains(u.consumed, dir) }
+		return file == u.anchor.File || slices.Contains(u.read, file) || slices.Contains(u.consumed, file) || slices.ContainsFunc(u.charts, inChart) ||
+			slices.ContainsFunc(u.settings, func(place deploy.Place) bool { return place.File == file })
+	}
+	if slices.ContainsFunc(u.changed, isInput) {
+		output.Touched[u.name] = true
+	}
 }

@@ -85,6 +85,7 @@ func (r *repository) collectRoot(t *root, loose []*manifest.Document, output *Ou
 		}
 		asked, cluster := u.isAsked(), clusters[u.destination]
 		output.addDefinitions(u.objects)
+		u.noteTouched(output)
 		if asked {
 			cluster.Incomplete = cluster.Incomplete || !u.complete
 			output.Gaps = append(output.Gaps, u.gaps...)

@@ -48,6 +48,9 @@ type Output struct {
 	Notices     []string
 	// Read are the files that building read.
 	Read []string
+	// Touched is set by LoadChange, in the working tree's output. It holds the names of the units that have a changed
+	// file among their own inputs.
+	Touched map[string]bool
 }
 
 // Cluster holds what one root deploys to one destination. Each document names its unit.
@@ -77,7 +80,7 @@ func Load(ctx context.Context, paths []string, options Options) (*Output, error)
 }
 
 func load(ctx context.Context, repositories []*repository, options Options) (*Output, error) {
-	output, usedValues := &Output{}, false
+	output, usedValues := &Output{Touched: map[string]bool{}}, false
 	for _, r := range repositories {
 		if err := r.scan(output); err != nil {
 			return nil, err

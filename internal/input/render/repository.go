@@ -28,6 +28,8 @@ type repository struct {
 	stream string
 	// workingDir is the folder that a report's paths are relative to. If it is empty, they are absolute.
 	workingDir string
+	// changed are the files that differ from the other commit, if there is one.
+	changed []string
 
 	remotes []string
 	// parsed holds each file's documents as they are written, and raw holds them with stand-ins for the values that
