@@ -41,7 +41,7 @@ func (r *request) applyTo(document *manifest.Document) bool {
 
 // update merges the document with the stored object, if there is one.
 func (r *request) update(document *manifest.Document) bool {
-	stored, err := r.cache.Stored(r.ctx, r.resource, r.namespace, document.Name)
+	stored, err := r.stored(document.Name)
 	// A snapshot may leave the kind out, and a CI pipeline shouldn't need the right to read Secrets. Neither is an
 	// error.
 	if errors.Is(err, cluster.ErrOmitted) || apierrors.IsForbidden(err) && r.resource.GroupKind() == kinds.Secrets.GroupKind() {
@@ -56,7 +56,7 @@ func (r *request) update(document *manifest.Document) bool {
 	if _, gone := hookDeletion(r.resource, stored); gone && !r.method.ignoresHooks && stored.GetResourceVersion() == "" {
 		return true
 	}
-	if secret, ok := stored.(*corev1.Secret); ok && r.cache.Redacts(r.resource) && ptr.Deref(secret.Immutable, false) {
+	if secret, ok := stored.(*corev1.Secret); ok && r.isOldRedacted() && ptr.Deref(secret.Immutable, false) {
 		return r.ok(fmt.Errorf("the Secret is immutable, and %w", cluster.ErrRedacted))
 	}
 
@@ -88,6 +88,11 @@ func (r *request) update(document *manifest.Document) bool {
 // lastApplied returns what the object's deployer last sent, or nil if that isn't known. The merge needs it to tell a
 // field that the author has removed from one that the server set.
 func (r *request) lastApplied(stored cache.Object) []byte {
+	if r.previous != nil {
+		body, err := r.previous.JSON()
+		r.view.Undecided(err)
+		return body
+	}
 	if annotation := stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; annotation != "" {
 		return []byte(annotation)
 	}

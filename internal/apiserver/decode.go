@@ -26,8 +26,9 @@ func (r *request) resolve(document *manifest.Document) bool {
 	resource, served := r.cache.Catalog.Find(gvk)
 	if !served {
 		if r.ok(r.cache.Unavailable[gvk.GroupVersion()]) {
+			hint, noSchema := r.explainUnserved(gvk)
 			r.add(report.Finding{
-				Stage: report.StageDecode, Severity: report.SeverityDeny, Path: "kind", Hint: r.explainUnserved(gvk),
+				Stage: report.StageDecode, Severity: report.SeverityDeny, Path: "kind", Hint: hint, NoSchema: noSchema,
 				Message: fmt.Sprintf("no matches for kind %q in version %q", document.Kind, document.APIVersion),
 			})
 		}

@@ -23,6 +23,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/apiserver/registry"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
@@ -43,6 +44,8 @@ type request struct {
 	method method
 	// object and old are in the hub version. old is nil for a create.
 	object, old runtime.Object
+	// previous, if set, is the manifest that stands for the stored object.
+	previous *manifest.Document
 
 	// schemaOptional lets a kind that has no known schema pass without validation.
 	schemaOptional bool
@@ -120,7 +123,7 @@ func cannotEvaluate(caught error) error { return fmt.Errorf("it can't be evaluat
 // finish returns the answer, with a finding for each thing that couldn't be read.
 func (r *request) finish() Answer {
 	for _, fault := range r.view.Faults() {
-		r.add(report.Finding{Stage: report.StageInput, Severity: report.SeverityError, Message: fault.Error()})
+		r.add(report.Finding{Stage: report.StageInput, Severity: report.SeverityError, Message: fault.Error(), NoSchema: errors.Is(fault, registry.ErrNoSchema)})
 	}
 	return Answer{r.findings, r.gaps}
 }

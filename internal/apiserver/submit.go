@@ -36,6 +36,8 @@ type Submission struct {
 	AssumeMissing bool
 	// SchemaOptional lets a kind that has no schema go on to admission unvalidated.
 	SchemaOptional bool
+	// Previous, if set, is an earlier manifest of the object. It stands for the stored object, and the state isn't asked.
+	Previous *manifest.Document
 
 	// unknown are the values of Document that SubmitRendered has filled in.
 	unknown []manifest.Unknown
@@ -119,7 +121,7 @@ func (e *Evaluator) Submit(ctx context.Context, submission Submission) Outcome {
 func (e *Evaluator) submit(ctx context.Context, submission Submission, how method) (Outcome, method) {
 	r := e.newRequest(ctx, submission.User)
 	r.method = how
-	r.schemaOptional = submission.SchemaOptional
+	r.schemaOptional, r.previous = submission.SchemaOptional, submission.Previous
 	if rendered := submission.Document.Rendered; submission.LenientFields || rendered != nil && rendered.LenientFields {
 		r.unknownFields = report.SeverityWarn
 	}
@@ -157,7 +159,7 @@ func (r *request) admit(options plugins.Request) {
 		return
 	}
 	policies := r.policiesFor(r.resource, r.operation())
-	if r.old != nil && r.cache.Redacts(r.resource) {
+	if r.old != nil && r.isOldRedacted() {
 		r.noteBlanked()
 	}
 	if r.rendered {

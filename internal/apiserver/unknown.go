@@ -23,6 +23,9 @@ import (
 func (e *Evaluator) SubmitRendered(ctx context.Context, submission Submission) Outcome {
 	document, filled := submission.Document, e.fillIn(ctx, submission.Document)
 	submission.Document, submission.unknown = cmp.Or(filled.small, document), filled.unknown
+	if submission.Previous != nil {
+		submission.Previous = cmp.Or(e.fillIn(ctx, submission.Previous).small, submission.Previous)
+	}
 	outcome := e.Submit(ctx, submission)
 	outcome.rendered = document.Rendered != nil
 	if filled.unknown == nil {

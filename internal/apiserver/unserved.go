@@ -14,8 +14,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/util/suggest"
 )
 
-// explainUnserved says why a kind isn't served, and what to write in its place.
-func (e *Evaluator) explainUnserved(gvk schema.GroupVersionKind) string {
+// explainUnserved says why a kind isn't served, and what to write in its place. noSchema is set if the kind seems to be
+// no mistake, and merely lacks its CRD.
+func (e *Evaluator) explainUnserved(gvk schema.GroupVersionKind) (hint string, noSchema bool) {
 	var parts []string
 	switch _, span, known := kinds.History(gvk); {
 	case known && e.cache.Emulated < span.First:
@@ -25,7 +26,7 @@ func (e *Evaluator) explainUnserved(gvk schema.GroupVersionKind) string {
 	case known:
 		parts = append(parts, "it is off unless the API server's --runtime-config turns it on")
 	case gvk.Kind == "PodSecurityPolicy":
-		return "it was removed in Kubernetes 1.25; use Pod Security admission"
+		return "it was removed in Kubernetes 1.25; use Pod Security admission", false
 	default:
 		if object, err := codec.Scheme().New(gvk); err == nil && deprecation.RemovedRelease(object) != "" {
 			parts = append(parts, "it was removed in Kubernetes "+deprecation.RemovedRelease(object))
@@ -51,9 +52,9 @@ func (e *Evaluator) explainUnserved(gvk schema.GroupVersionKind) string {
 		parts = append(parts, fmt.Sprintf("did you mean %s in %s?", meant, related[index].APIVersion()))
 	case len(parts) > 0 || kinds.IsBuiltinGroup(gvk.Group):
 	case e.cache.Complete():
-		parts = append(parts, "the cluster doesn't serve it; give its CRD in the input or in --state, or pass --ignore-missing-schemas")
+		return "the cluster doesn't serve it; give its CRD in the input or in --state, or pass --ignore-missing-schemas", true
 	default:
-		parts = append(parts, "give its CRD in the input or in --state, or pass --schema-location '"+schemas.Public+"' or --ignore-missing-schemas")
+		return "give its CRD in the input or in --state, or pass --schema-location '" + schemas.Public + "' or --ignore-missing-schemas", true
 	}
-	return strings.Join(parts, "; ")
+	return strings.Join(parts, "; "), false
 }

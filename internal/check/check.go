@@ -44,6 +44,13 @@ type Options struct {
 	Schemas *schemas.Locations
 	// Skip and Reject name kinds, as "Kind" or "group/version/Kind".
 	Skip, Reject []string
+	// Previous gives some documents an earlier version, which stands for the stored object if the state has none.
+	Previous map[*manifest.Document]*manifest.Document
+	// Enforcing, if it has a cluster's name, holds the documents whose policies and params judge that cluster, in place
+	// of the cluster's own.
+	Enforcing map[string][]*manifest.Document
+	// Keys adds a finding for each key that a lookup takes from an object. explain.ReportedKey tells them apart.
+	Keys bool
 }
 
 func (o Options) followsReferences() bool { return !o.ServerOnly && o.References != "" }
@@ -79,6 +86,9 @@ func run(ctx context.Context, evaluator *preflight.Evaluator, input *manifest.In
 	}
 	result := evaluator.NewReport("check")
 	evaluator = withEntries(ctx, evaluator, applied, options, result)
+	if options.Keys {
+		evaluator = evaluator.WithKeyProbes()
+	}
 	for phase := range phases {
 		batch := slices.DeleteFunc(slices.Clone(items), func(i *item) bool { return phaseOf(i.document) != phase })
 		last := phase == phases-1
@@ -160,10 +170,11 @@ func isNamed(document *manifest.Document, names []string) bool {
 
 func (i *item) judge(ctx context.Context, evaluator *preflight.Evaluator, options Options) {
 	schemaOptional := options.IgnoreMissingSchemas && mayLackSchema(i.document)
-	i.Outcome = evaluator.SubmitRendered(ctx, apiserver.Submission{
+	submission := apiserver.Submission{
 		Document: i.document, User: options.User, LenientFields: options.LenientFields, AssumeMissing: !options.ServerOnly, SchemaOptional: schemaOptional,
 		Apply: options.Apply,
-	})
+	}
+	i.Outcome = evaluator.SubmitRendered(ctx, submission)
 	served := i.Resource.Kind != ""
 	if i.UnknownKind && schemaOptional && (served || report.VerdictOf(i.Findings) != report.Error) {
 		i.skip("there is no schema, so nothing but policies judged it")
@@ -171,6 +182,7 @@ func (i *item) judge(ctx context.Context, evaluator *preflight.Evaluator, option
 			i.Findings = nil
 		}
 		i.judgePodsAndNoteLinks(ctx, evaluator, options)
+		i.judgeAsUpdate(ctx, evaluator, submission, options.Previous[i.document])
 		i.skipped = report.VerdictOf(i.Findings) == report.Admit
 		return
 	}
@@ -179,6 +191,7 @@ func (i *item) judge(ctx context.Context, evaluator *preflight.Evaluator, option
 	i.stopped = i.Object == nil && report.VerdictOf(i.Findings) == report.Reject && (served || evaluator.MayJudge(i.document))
 	i.valid = i.Valid()
 	i.judgePodsAndNoteLinks(ctx, evaluator, options)
+	i.judgeAsUpdate(ctx, evaluator, submission, options.Previous[i.document])
 }
 
 func (i *item) skip(reason string) {

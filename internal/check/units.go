@@ -20,7 +20,8 @@ import (
 )
 
 // RunRendered checks the plain manifests and then each cluster by itself. The clusters share only the repository's
-// CRDs, and the Namespaces, classes and entries of a list among the plain manifests.
+// CRDs, and the Namespaces, classes and entries of a list among the plain manifests. The results are in the order of
+// the documents, and only a document that is context has none.
 func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *render.Output, options Options) (*report.Report, error) {
 	evaluator = withParsed(ctx, evaluator, borrowedDefinitions(evaluator, output))
 	result, err := run(ctx, evaluator, &output.Input, applied{base: evaluator, checked: output.Documents}, options)
@@ -35,7 +36,11 @@ func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *re
 		}))
 	}
 	parts, err := parallel.Try(output.Clusters, func(c render.Cluster) (*report.Report, error) {
-		return withAndWithoutMutations(ctx, evaluator, c.Documents, options, func(applying []*manifest.Document) (*report.Report, error) {
+		enforcing, replaced := options.Enforcing[c.Name]
+		if !replaced {
+			enforcing = c.Documents
+		}
+		return withAndWithoutMutations(ctx, evaluator, enforcing, options, func(applying []*manifest.Document) (*report.Report, error) {
 			return runCluster(ctx, evaluator, c, applying, output.Documents, shared, options)
 		})
 	})

@@ -6,18 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/check"
 	"github.com/vapmirror/vapmirror/internal/config"
-	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render"
 	"github.com/vapmirror/vapmirror/internal/preflight"
@@ -42,10 +36,17 @@ type checkFlags struct {
 	user, clusterName      string
 	groups, ignorePatterns []string
 	schemaLocations        []string
+	base                   string
+	acceptLoosening        bool
 }
 
 func newCheck() *cobra.Command {
-	var f checkFlags
+	command, _ := newCheckFlags()
+	return command
+}
+
+func newCheckFlags() (*cobra.Command, *checkFlags) {
+	f := &checkFlags{}
 	command := &cobra.Command{
 		Use:   "check [PATH|-]...",
 		Short: "Give the API server's verdict on manifests",
@@ -59,6 +60,7 @@ With --mirror it asks an inventory now. ` + secretsHelp,
 		Example: `  vapmirror check manifests/
   helm template . | vapmirror check --state snapshot.json -
   vapmirror check --render -p policies/ .
+  vapmirror check --render --base origin/main .
   vapmirror check --cluster -p new-policy.yaml manifests/
   vapmirror check --mirror mirror.yaml -p rule.yaml manifests/`,
 		RunE: f.run,
@@ -78,51 +80,31 @@ With --mirror it asks an inventory now. ` + secretsHelp,
 	flags.StringSliceVar(&f.options.Skip, "skip", nil, "kinds to skip, as Kind or group/version/Kind")
 	flags.StringSliceVar(&f.options.Reject, "reject", nil, "kinds to reject, as Kind or group/version/Kind")
 	flags.StringArrayVar(&f.ignorePatterns, "ignore-filename-pattern", nil, "a regular expression for paths to skip; repeatable")
+	flags.StringVar(&f.base, "base", "", "answer for a pull request into this branch, tag or commit: fail only for what the working tree breaks or leaves unchecked since the merge base")
+	flags.BoolVar(&f.acceptLoosening, "accept-loosening", false, "with --base, let the change pass although its rules or settings newly leave something out or excuse it")
 	f.repository.add(command)
 	addClusterName(command, &f.clusterName)
 	f.basisFlags, f.output = addBasisFlags(command), addOutput(command)
 	f.output.kube = f.kube
 	flags.String(config.Flag, "", "a file of flags and of paths to leave out; by default the nearest .vapmirror.yaml in the repository, and with --config= none")
-	return command
+	return command, f
 }
 
-func (f *checkFlags) run(command *cobra.Command, arguments []string) (err error) {
-	f.config, err = config.Load(config.CommandLine{
-		Flags: command.Flags(), Scratch: newCheck().Flags(), ConnectionFlags: connectionFlags(),
-		Arguments: arguments, Piped: isRedirected(command.InOrStdin()),
-	})
-	if err != nil {
+func (f *checkFlags) run(command *cobra.Command, arguments []string) error {
+	if command.Flags().Changed("base") {
+		return f.runChange(command, arguments)
+	}
+	if f.acceptLoosening {
+		return errors.New("--accept-loosening needs --base")
+	}
+	if err := f.configure(command, arguments, nil); err != nil {
 		return err
 	}
-	f.output.inputs = append(f.output.inputs, f.config.File())
-	if len(f.groups) > 0 && f.user == "" {
-		return errors.New("--as-group needs --as")
-	}
-	if err := f.useSchemaLocations(); err != nil {
+	if err := f.output.prepare(); err != nil {
 		return err
 	}
-	if err := cmp.Or(f.repository.validate(), f.output.prepare()); err != nil {
-		return err
-	}
-	ctx, inputs, options := command.Context(), f.inputs(command), f.preflightOptions()
-	options.Rendering.Pipeline = !f.options.ServerOnly || len(f.mirrors) > 0
-	if err := f.useDefaultPolicies(inputs); err != nil {
-		return err
-	}
-	switch {
-	case f.live && len(f.state) > 0:
-		return errors.New("give either --cluster or --state")
-	case f.live:
-		f.clusterName = cmp.Or(f.clusterName, f.kube.contextName())
-		options.State, err = f.kube.connect(ctx)
-		if err == nil {
-			options.Namespace, _, err = f.kube.loader().Namespace()
-		}
-	case len(f.state) > 0:
-		options.State, err = inputs.State(f.state)
-	default:
-		options.State = cluster.Empty(time.Now())
-	}
+	ctx := command.Context()
+	inputs, options, err := f.open(command, nil)
 	if err != nil {
 		return err
 	}
@@ -142,20 +124,23 @@ func (f *checkFlags) run(command *cobra.Command, arguments []string) (err error)
 		return err
 	}
 
-	f.options.User, f.options.LenientFields, f.options.References = apiserver.User(f.user, f.groups...), !f.strict, referenceSeverities[f.references.value]
-	f.options.Apply = apiserver.Apply(f.apply.value)
 	result, err := check.RunRendered(ctx, evaluator, input, f.options)
 	if err != nil {
 		return err
 	}
-	evaluator.NameCluster(ctx, result, f.clusterName)
+	f.finish(ctx, evaluator, inputs, result)
 	f.output.text.HideSummary = !f.summary
+	f.output.inputs = append(f.output.inputs, input.Read...)
+	return f.output.write(command, result, inputs.Loader)
+}
+
+// finish adds to a report what only the flags and the configuration know.
+func (f *checkFlags) finish(ctx context.Context, evaluator *preflight.Evaluator, inputs *load.Inputs, result *report.Report) {
+	evaluator.NameCluster(ctx, result, f.clusterName)
 	if inputs.PoliciesByDefault {
 		result.Notices = append(result.Notices, "the policies in "+inputs.Policies[0]+"/ were used, since -p was not given")
 	}
 	f.config.Explain(result)
-	f.output.inputs = append(f.output.inputs, input.Read...)
-	return f.output.write(command, result, inputs.Loader)
 }
 
 func (f *checkFlags) input(ctx context.Context, loader *manifest.Loader, paths []string, target preflight.Options) (*render.Output, error) {
@@ -165,21 +150,17 @@ func (f *checkFlags) input(ctx context.Context, loader *manifest.Loader, paths [
 		}
 		paths = []string{manifest.Stdin}
 	}
-	var patterns []*regexp.Regexp
-	for _, text := range f.ignorePatterns {
-		pattern, err := regexp.Compile(text)
-		if err != nil {
-			return nil, fmt.Errorf("--ignore-filename-pattern takes a regular expression: %w", err)
-		}
-		patterns = append(patterns, pattern)
+	options, err := f.renderOptions(loader, target)
+	if err != nil {
+		return nil, err
 	}
-	ignored := false
-	ignore := func(path string) bool {
-		matches := f.config.LeavesOut(path) || slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(filepath.ToSlash(path)) })
+	ignore, ignored := options.Ignore, false
+	options.Ignore = func(path string) bool {
+		matches := ignore(path)
 		ignored = ignored || matches
 		return matches
 	}
-	input, err := f.repository.load(ctx, paths, f.version.Minor, render.Options{Loader: loader, Ignore: ignore, State: target.State, Namespace: target.Namespace})
+	input, err := f.repository.load(ctx, paths, options)
 	// A renderer that fails at the head of a pipe prints nothing, and that must not pass.
 	if err == nil && input.IsEmpty() && !ignored {
 		if !f.repository.render && len(input.Gaps) > 0 {
@@ -188,17 +169,4 @@ func (f *checkFlags) input(ctx context.Context, loader *manifest.Loader, paths [
 		return nil, f.config.NoManifests()
 	}
 	return input, err
-}
-
-// useDefaultPolicies takes the default folder if -p wasn't given and the folder holds policies.
-func (f *checkFlags) useDefaultPolicies(inputs *load.Inputs) (err error) {
-	if len(inputs.Policies) > 0 {
-		return nil
-	}
-	folder := f.config.Beside(defaultPolicyFolder)
-	inputs.PoliciesByDefault, err = load.HoldsPolicies(folder)
-	if inputs.PoliciesByDefault {
-		inputs.Policies = []string{folder}
-	}
-	return err
 }

@@ -61,6 +61,17 @@ func addOutput(command *cobra.Command) *output {
 
 // prepare finds bad usage before the work, and reads the baseline before an output can replace it.
 func (o *output) prepare() error {
+	err := o.prepareTargets()
+	if err != nil || o.baselinePath == "" {
+		return err
+	}
+	if o.baseline, err = report.ReadFile(o.baselinePath); err != nil {
+		return fmt.Errorf("--baseline %w", err)
+	}
+	return nil
+}
+
+func (o *output) prepareTargets() error {
 	if !slices.ContainsFunc(o.targets, func(target string) bool { _, path, _ := strings.Cut(target, "="); return outfile.IsStdout(path) }) {
 		o.targets = append(o.targets, textFormat)
 	}
@@ -80,13 +91,6 @@ func (o *output) prepare() error {
 			return fmt.Errorf("--by %s: must be any of %v", view, views)
 		}
 		o.text.Views = append(o.text.Views, format.View(view))
-	}
-	if o.baselinePath == "" {
-		return nil
-	}
-	var err error
-	if o.baseline, err = report.ReadFile(o.baselinePath); err != nil {
-		return fmt.Errorf("--baseline %w", err)
 	}
 	return nil
 }

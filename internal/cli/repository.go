@@ -8,10 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/render"
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
-	"github.com/vapmirror/vapmirror/internal/preflight"
 )
 
 // repositoryFlags say how check renders charts, overlays, and what Flux and Argo CD deploy.
@@ -35,7 +33,7 @@ func (f *repositoryFlags) validate() error {
 	return nil
 }
 
-func (f *repositoryFlags) load(ctx context.Context, paths []string, version kinds.Minor, options render.Options) (_ *render.Output, err error) {
+func (f *repositoryFlags) load(ctx context.Context, paths []string, options render.Options) (*render.Output, error) {
 	if !f.render {
 		input, err := options.Loader.LoadExcept(options.Ignore, paths...)
 		if err != nil {
@@ -43,9 +41,17 @@ func (f *repositoryFlags) load(ctx context.Context, paths []string, version kind
 		}
 		return &render.Output{Input: *input, Gaps: render.LeftOut(input)}, nil
 	}
-	if options.Version, err = preflight.ChooseVersion(version, options.State); err != nil {
+	files, err := f.valueFiles()
+	if err != nil {
 		return nil, err
 	}
+	options.Values = append(files, options.Values...)
+	options.Builder = build.New(build.Options{Fetch: f.fetch})
+	output, err := render.Load(ctx, paths, options)
+	return output, errors.Join(err, options.Builder.Close())
+}
+
+func (f *repositoryFlags) valueFiles() (files []build.Values, err error) {
 	for _, file := range f.values {
 		path, err := filepath.Abs(file)
 		if err == nil {
@@ -54,12 +60,7 @@ func (f *repositoryFlags) load(ctx context.Context, paths []string, version kind
 		if err != nil {
 			return nil, fmt.Errorf("--values %s: %w", file, err)
 		}
-		options.Values = append(options.Values, build.Values{File: path})
+		files = append(files, build.Values{File: path})
 	}
-	for _, text := range f.set {
-		options.Values = append(options.Values, build.Values{Set: text})
-	}
-	options.Builder = build.New(build.Options{Fetch: f.fetch})
-	output, err := render.Load(ctx, paths, options)
-	return output, errors.Join(err, options.Builder.Close())
+	return files, nil
 }

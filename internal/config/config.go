@@ -27,6 +27,9 @@ type CommandLine struct {
 	Arguments []string
 	// Piped says that stdin is a pipe or a file.
 	Piped bool
+	// Stored, if set, returns where another commit's version of a path lies. That commit's file is then read, and its
+	// paths are still those of the working tree.
+	Stored func(path string) string
 }
 
 // Config is a repository's configuration. Its methods also work if the repository has no file.
@@ -36,6 +39,7 @@ type Config struct {
 	// working is the current folder, folder holds the file, and root is the top of the file's repository.
 	// All are absolute, with links resolved.
 	working, folder, root string
+	stored                func(path string) string
 
 	paths    []string
 	leaveOut []leftOut
@@ -47,7 +51,12 @@ type Config struct {
 // Load finds and reads the file, and gives its values to the flags that the command line didn't set.
 func Load(line CommandLine) (*Config, error) {
 	flag := line.Flags.Lookup(Flag)
-	c := &Config{file: flag.Value.String(), arguments: line.Arguments, piped: line.Piped}
+	c := &Config{file: flag.Value.String(), arguments: line.Arguments, piped: line.Piped, stored: line.Stored}
+	if c.stored == nil {
+		c.stored = func(path string) string { return path }
+	} else if !exists(c.stored(c.file)) { // The file that the command line names may be new.
+		c.file = ""
+	}
 	if err := c.locate(flag.Changed); err != nil {
 		return nil, err
 	}

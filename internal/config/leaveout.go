@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,7 +21,10 @@ import (
 // leftOut is an entry of leave-out.
 type leftOut struct {
 	patterns []gitignore.Pattern
-	reason   string
+	units    []*regexp.Regexp
+	// written holds the entry's paths and units as the file has them.
+	written []string
+	reason  string
 }
 
 func (c *Config) readLeaveOut(list *yaml.Node) error {
@@ -39,10 +43,15 @@ func (c *Config) readLeftOut(node *yaml.Node) error {
 		return c.errorf(node, "%q needs a reason; write \"- {path: ..., reason: ...}\"", node.Value)
 	}
 	var entry leftOut
-	err := c.eachKey(node, []string{"path", "reason"}, func(key, value *yaml.Node) error {
+	err := c.eachKey(node, []string{"path", "unit", "reason"}, func(key, value *yaml.Node) error {
 		return c.eachText(key, value, func(text string) error {
 			if key.Value == "reason" {
 				entry.reason = strings.Join(strings.Fields(entry.reason+" "+text), " ")
+				return nil
+			}
+			entry.written = append(entry.written, key.Value+" "+text)
+			if key.Value == "unit" {
+				entry.units = append(entry.units, regexp.MustCompile("^"+strings.ReplaceAll(regexp.QuoteMeta(text), `\*`, ".*")+"$"))
 				return nil
 			}
 			pattern, err := parsePattern(text)
@@ -53,10 +62,10 @@ func (c *Config) readLeftOut(node *yaml.Node) error {
 	switch {
 	case err != nil:
 		return err
-	case len(entry.patterns) == 0:
-		return c.errorf(node, "this entry names no path; add \"path: ...\"")
+	case len(entry.written) == 0:
+		return c.errorf(node, "this entry names no path; add \"path: ...\" or \"unit: ...\"")
 	case entry.reason == "":
-		return c.errorf(node, "a path that is left out needs a reason; add \"reason: ...\"")
+		return c.errorf(node, "a path or a unit that is left out needs a reason; add \"reason: ...\"")
 	}
 	c.leaveOut = append(c.leaveOut, entry)
 	return nil
@@ -108,15 +117,37 @@ func (c *Config) whyLeftOut(path string) (reason string) {
 	return reason
 }
 
-// Explain says in the report that the file was used, and gives the paths that it left out their reasons.
+// whyUnitLeftOut returns "" for a unit that no entry names.
+func (c *Config) whyUnitLeftOut(name string) string {
+	for _, entry := range c.leaveOut {
+		if slices.ContainsFunc(entry.units, func(unit *regexp.Regexp) bool { return unit.MatchString(name) }) {
+			return entry.reason + " (" + filepath.Base(c.file) + ")"
+		}
+	}
+	return ""
+}
+
+// LeftOut returns the paths and the units of leave-out, as they are written. A pattern that takes files back is none.
+func (c *Config) LeftOut() (written []string) {
+	for _, entry := range c.leaveOut {
+		written = append(written, entry.written...)
+	}
+	return slices.DeleteFunc(written, func(text string) bool { return strings.HasPrefix(text, "path !") })
+}
+
+// Explain says in the report that the file was used, and gives what it left out its reason. A unit is left out only as
+// far as it wasn't checked, so no entry hides a rejection.
 func (c *Config) Explain(r *report.Report) {
 	if c.file != "" {
 		r.Notices = append(r.Notices, "the settings in "+filepath.ToSlash(c.file)+" were used")
 	}
-	r.Reword(func(gap report.Gap) string {
-		if gap.Reason != string(manifest.SkipIgnored) {
-			return gap.Reason
+	r.Revise(func(gap report.Gap) report.Gap {
+		if gap.Reason == string(manifest.SkipIgnored) {
+			gap.Reason = cmp.Or(c.whyLeftOut(gap.What), gap.Reason)
 		}
-		return cmp.Or(c.whyLeftOut(gap.What), gap.Reason)
+		if reason := c.whyUnitLeftOut(gap.What); reason != "" && gap.About == report.AboutUnit && gap.Grade == report.NotChecked {
+			gap.Grade, gap.Reason = report.LeftOut, reason
+		}
+		return gap
 	})
 }

@@ -19,6 +19,8 @@ func refusedFlags(connection []string) map[string]string {
 		"secrets-dir":             "it reads credentials" + useFlag,
 		"fetch":                   "it reaches other hosts, with Helm's and Git's credentials" + useFlag,
 		"report-only":             "a change could then switch off its own check" + useFlag,
+		"base":                    "a change could then choose what it is compared with" + useFlag,
+		"accept-loosening":        "a change could then accept itself" + useFlag,
 		"ignore-filename-pattern": "list the paths under " + leaveOutKey + ", with their reasons",
 		Flag:                      "one file can't include another",
 		"help":                    "it is no setting",

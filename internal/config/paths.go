@@ -36,11 +36,11 @@ func (c *Config) locate(named bool) (err error) {
 func (c *Config) search() error {
 	root := repositoryRoot(c.working)
 	for folder := c.working; ; folder = filepath.Dir(folder) {
-		if path := filepath.Join(folder, fileName); exists(path) {
+		if path := filepath.Join(folder, fileName); exists(c.stored(path)) {
 			c.file = c.relative(path)
 			return nil
 		}
-		if path := filepath.Join(folder, ".vapmirror.yml"); exists(path) {
+		if path := filepath.Join(folder, ".vapmirror.yml"); exists(c.stored(path)) {
 			return fmt.Errorf("%s would not be read; rename it to %s", c.relative(path), fileName)
 		}
 		if folder == root {

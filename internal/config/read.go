@@ -60,14 +60,14 @@ func isOn(flags *pflag.FlagSet, name string) bool {
 
 // parse returns the file's only document, or nil if it has none.
 func (c *Config) parse() (top *yaml.Node, err error) {
-	info, err := os.Stat(c.file)
+	info, err := os.Stat(c.stored(c.file))
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxBytes {
 		return nil, errors.New("it must be a plain file of at most 1 MiB")
 	}
-	file, err := os.Open(c.file)
+	file, err := os.Open(c.stored(c.file))
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
@@ -140,7 +140,7 @@ func suggestKey(key string, known []string) string {
 	if slices.Contains(known, leaveOutKey) {
 		return "the keys are paths, leave-out and the long names of check's flags"
 	}
-	return "the keys are " + strings.Join(known, " and ")
+	return "the keys are " + strings.Join(known[:len(known)-1], ", ") + " and " + known[len(known)-1]
 }
 
 // eachText visits one value, or each of a list, as it is written. So the version 1.30 doesn't become 1.3.

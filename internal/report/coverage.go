@@ -80,14 +80,17 @@ func (r *Report) Record(gaps ...Gap) {
 	}
 }
 
-// Reword replaces the reason of each recorded gap. What was covered stays the same.
-func (r *Report) Reword(reason func(Gap) string) {
-	for _, gap := range slices.Collect(maps.Keys(r.gaps)) {
-		delete(r.gaps, gap)
-		gap.Reason = reason(gap)
-		r.gaps[gap] = true
+// Revise replaces each recorded gap.
+func (r *Report) Revise(revised func(Gap) Gap) {
+	recorded := r.gaps
+	r.gaps = nil
+	for gap := range recorded {
+		r.Record(revised(gap))
 	}
 }
+
+// Has reports whether a gap was recorded.
+func (r *Report) Has(gap Gap) bool { return r.gaps[gap] }
 
 // Coverage returns, sorted, the gaps that were recorded and one for each undecided result.
 func (r *Report) Coverage() Coverage {

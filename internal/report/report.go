@@ -132,7 +132,9 @@ type Basis struct {
 // Report is the outcome of one run.
 type Report struct {
 	// Command is "check", "scan" or "lint".
-	Command string   `json:"command"`
+	Command string `json:"command"`
+	// Change is set by check --base. Results then has only the objects that the change concerns.
+	Change  *Change  `json:"change,omitempty"`
 	Results []Result `json:"results"`
 	// Fixed holds the baseline's findings that are gone.
 	Fixed []Result `json:"fixed,omitempty"`
@@ -196,6 +198,9 @@ func (r *Report) Summary() Summary {
 	for _, result := range r.Fixed {
 		fixed += len(result.Findings)
 	}
+	if r.Change != nil { // Most of them are on objects that have no result.
+		novelties[Unchanged] = r.Change.OldFindings
+	}
 	coverage := r.Coverage()
 	return Summary{
 		New: novelties[New], Unchanged: novelties[Unchanged], Fixed: fixed, Waived: waived,
@@ -216,7 +221,7 @@ func (r *Report) ExitCode() int {
 	switch {
 	case len(r.Coverage().NotChecked) > 0:
 		return ExitUndecided
-	case slices.ContainsFunc(r.Results, Result.newlyRejected):
+	case slices.ContainsFunc(r.Results, Result.newlyRejected), r.Change.NeedsAccepting():
 		return ExitRejected
 	default:
 		return ExitClean

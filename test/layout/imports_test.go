@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"internal/explain", "internal/oncall", "internal/operator"},
 	{"internal/preflight"},
 	{"internal/check", "internal/scan", "internal/ruletest", "internal/rulerender", "internal/lintreport"},
-	{"internal/oncall/keyreport"},
+	{"internal/oncall/keyreport", "internal/change"},
 	{"internal/cli"},
 	{"cmd"},
 }

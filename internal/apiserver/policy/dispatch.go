@@ -122,6 +122,7 @@ func (r *recorder) add(failure Failure) {
 	}
 	for i := 0; i < len(failure.Findings) && r.request.FindFields; i++ {
 		failure.Findings[i].Field = r.fieldOf(failure.Findings[i], failure)
+		failure.Findings[i].Evidence = r.evidenceOf(failure.Findings[i])
 	}
 	r.findings = report.AppendNew(r.findings, failure.Findings...)
 }

@@ -88,6 +88,10 @@ func rootOf(object runtime.Object) field {
 // only if its expression reads nothing else.
 var incidental = []string{"apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.creationTimestamp", "metadata.managedFields"}
 
+func (f field) isIncidental() bool {
+	return slices.ContainsFunc(incidental, func(path string) bool { return f.String() == path || strings.HasPrefix(f.String(), path+"[") })
+}
+
 // fieldOf returns the path of the field that a finding is about, or "" if that can't be told.
 func (r *recorder) fieldOf(finding report.Finding, failure Failure) string {
 	if finding.Validation == nil {
@@ -95,9 +99,7 @@ func (r *recorder) fieldOf(finding report.Finding, failure Failure) string {
 	}
 	source := r.policy.original().Definition.Spec.Validations[*finding.Validation].Expression
 	fields := r.fieldsRead(source)
-	relevant := slices.DeleteFunc(slices.Clone(fields), func(f field) bool {
-		return slices.ContainsFunc(incidental, func(path string) bool { return f.String() == path || strings.HasPrefix(f.String(), path+"[") })
-	})
+	relevant := slices.DeleteFunc(slices.Clone(fields), field.isIncidental)
 	if len(relevant) > 0 {
 		fields = relevant
 	}

@@ -28,6 +28,9 @@ func remarks(r *report.Report) []remark {
 	var lines []remark
 	add := func(check, text string) { lines = append(lines, remark{check, report.Printable(text)}) }
 	add(scopeCheck, "Scope: "+scope(r))
+	if r.Change != nil {
+		add(scopeCheck, "Change: "+changeScope(r.Change))
+	}
 	if names := r.Basis.PolicyNames; len(names) > 0 {
 		add(scopeCheck, "Policies: "+report.Some(names, policiesNamed))
 	}

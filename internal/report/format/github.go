@@ -30,7 +30,7 @@ func WriteGitHub(w io.Writer, r *report.Report) error {
 	for _, text := range append([]string{totals}, Caveats(r)...) {
 		command("notice", "title=vapmirror", text)
 	}
-	for _, row := range openRows(r) {
+	for _, row := range foldedRows(r) {
 		properties := "title=" + property(row.rule())
 		if row.file() != "" {
 			properties += ",file=" + property(row.location())

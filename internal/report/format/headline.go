@@ -35,6 +35,9 @@ func headlineWithin(r *report.Report, within string) string {
 	case summary.Reject == 0:
 		answer = "No " + noun + " " + verb
 	}
+	if r.Change.NeedsAccepting() {
+		answer = "The change loosens the check. " + answer
+	}
 	if summary.Waived > 0 {
 		answer += "; " + report.Count(summary.Waived, "finding") + " waived"
 	}
@@ -59,7 +62,7 @@ func baselineCounts(r *report.Report) string {
 	if summary.New+summary.Unchanged+summary.Fixed == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Findings against the baseline: %d new, %d unchanged, %d fixed", summary.New, summary.Unchanged, summary.Fixed)
+	return fmt.Sprintf("%s: %d new, %d unchanged, %d fixed", againstBase(r, "Findings against the baseline"), summary.New, summary.Unchanged, summary.Fixed)
 }
 
 func summaryLine(r *report.Report) string {
@@ -79,6 +82,9 @@ func summaryLine(r *report.Report) string {
 		if part.count > 0 {
 			counts = append(counts, part.text)
 		}
+	}
+	if r.Change.NeedsAccepting() {
+		counts = append(counts, fmt.Sprintf("%d loosened", len(r.Change.Loosened)))
 	}
 	if r.Compared {
 		counts[len(counts)-1] += fmt.Sprintf("; findings: %d new, %d unchanged, %d fixed", summary.New, summary.Unchanged, summary.Fixed)

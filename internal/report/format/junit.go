@@ -83,7 +83,7 @@ func WriteJUnit(w io.Writer, r *report.Report) error {
 		}
 		suite.Cases = append(suite.Cases, test)
 	}
-	for _, row := range gapRows(r) {
+	for _, row := range append(loosenedRows(r), gapRows(r)...) {
 		add(row.result, []flatRow{row})
 	}
 	for i := range r.Results {

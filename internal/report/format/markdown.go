@@ -42,19 +42,38 @@ func WriteMarkdown(w io.Writer, r *report.Report) error {
 			out.WriteString(text)
 		}
 	}
+	if c := r.Change; c != nil {
+		section(loosenedTitle(c), len(c.Loosened), markdownBudget/5, func(i int) string {
+			return "- **" + markdownCode(c.Loosened[i].What) + "**: " + markdownCode(c.Loosened[i].Reason) + "\n"
+		})
+	}
 	lines := Caveats(r)
-	section("Coverage", len(lines), markdownBudget/8, func(i int) string { return "- " + markdownCode(lines[i]) + "\n" })
+	section("Coverage", len(lines), out.Len()+markdownBudget/8, func(i int) string { return "- " + markdownCode(lines[i]) + "\n" })
 
 	var groups [len(markdownSections)][]flatRow
-	for _, row := range append(openRows(r), fixedRows(r)...) {
-		groups[row.weight()] = append(groups[row.weight()], row)
+	for _, row := range append(foldedRows(r), fixedRows(r)...) {
+		if row.Lint != loosenedCheck {
+			groups[row.weight()] = append(groups[row.weight()], row)
+		}
 	}
 	for weight, rows := range groups {
 		limit := markdownBudget
+		if r.Change != nil {
+			limit -= markdownBudget / 4 // This much is kept for the change itself.
+		}
 		if rowWeight(weight) == weightUnchecked {
 			limit /= 2 // Gaps must not crowd out every refusal.
 		}
-		section(markdownSections[weight], len(rows), limit, func(i int) string { return markdownItem(rows[i]) })
+		section(againstBase(r, markdownSections[weight]), len(rows), limit, func(i int) string { return markdownItem(rows[i]) })
+	}
+	if c := r.Change; c != nil {
+		// Each list may take half of what is left, so that some of the differences fit too.
+		half := func() int { return (out.Len() + markdownBudget) / 2 }
+		section("New keys", len(c.Keys), half(), func(i int) string { return "- " + markdownCode(describeKey(c.Keys[i])) + "\n" })
+		section("Objects", len(c.Objects), half(), func(i int) string {
+			return "- " + string(c.Objects[i].Edit) + " " + markdownCode(describeObject(c.Objects[i])) + "\n"
+		})
+		writeDifferences(&out, c.Objects)
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -83,14 +102,7 @@ func markdownItem(row flatRow) string {
 
 // markdownCode makes a code span. Backslashes wouldn't do: GitHub still links addresses, @names and #numbers.
 func markdownCode(text string) string {
-	text = report.Printable(text)
-	if runes := []rune(text); len(runes) > markdownClip {
-		text = string(runes[:markdownClip]) + "… (cut short)"
-	}
-	// Some renderers don't take very long fences.
-	for strings.Contains(text, "````") {
-		text = strings.ReplaceAll(text, "````", "``` `")
-	}
+	text = shortFences(clip(report.Printable(text), markdownClip))
 	fence := "`"
 	for strings.Contains(text, fence) {
 		fence += "`"
@@ -99,4 +111,19 @@ func markdownCode(text string) string {
 		text = " " + text + " "
 	}
 	return fence + text + fence
+}
+
+func clip(text string, length int) string {
+	if runes := []rune(text); len(runes) > length {
+		return string(runes[:length]) + "… (cut short)"
+	}
+	return text
+}
+
+// shortFences breaks up each run of more than three backticks, since some renderers don't take very long fences.
+func shortFences(text string) string {
+	for strings.Contains(text, "````") {
+		text = strings.ReplaceAll(text, "````", "``` `")
+	}
+	return text
 }

@@ -62,8 +62,12 @@ func openRows(r *report.Report) []flatRow {
 	for i := range r.Results {
 		rows = appendRows(rows, r, &r.Results[i])
 	}
-	slices.SortStableFunc(rows, func(a, b flatRow) int { return cmp.Compare(a.weight(), b.weight()) })
-	return rows
+	slices.SortStableFunc(rows, byWeight)
+	return append(loosenedRows(r), rows...)
+}
+
+func byWeight(a, b flatRow) int {
+	return cmp.Compare(a.weight(), b.weight())
 }
 
 func fixedRows(r *report.Report) []flatRow {

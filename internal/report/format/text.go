@@ -55,6 +55,8 @@ func (t Text) Write(w io.Writer, r *report.Report) error {
 		p.coverage(r, false)
 		p.line(plain, "")
 	}
+	p.loosened(r.Change)
+	p.change(r.Change)
 	views := t.Views
 	if len(views) == 0 {
 		views = []View{ByResource}
@@ -78,8 +80,11 @@ func (t Text) Write(w io.Writer, r *report.Report) error {
 }
 
 func (p printer) resources(r *report.Report) {
+	kinds := slices.DeleteFunc(schemalessRows(r), func(row flatRow) bool { return row.Baseline == report.Unchanged })
 	for _, result := range r.Results {
-		findings := slices.DeleteFunc(slices.Clone(result.Findings), func(f report.Finding) bool { return f.Stage == report.StageWebhook || f.Baseline == report.Unchanged })
+		findings := slices.DeleteFunc(slices.Clone(result.Findings), func(f report.Finding) bool {
+			return f.Stage == report.StageWebhook || f.Baseline == report.Unchanged || f.NoSchema && len(kinds) > 0
+		})
 		if len(findings) == 0 {
 			continue
 		}
@@ -105,6 +110,7 @@ func (p printer) resources(r *report.Report) {
 		}
 		p.line(plain, "")
 	}
+	p.schemaless(kinds)
 }
 
 // coverage prints what wasn't checked, and the remarks. If quiet is set, the only remarks are the notices.
