@@ -6,6 +6,9 @@ inputs:
   paths:
     description: Files and folders to check, one to a line. By default the paths of .vapmirror.yaml.
     default: ""
+  base:
+    description: The branch, tag or commit that the change is compared with. By default a pull request's base. If it is empty, everything is checked.
+    default: ${{ github.base_ref || github.event.merge_group.base_sha }}
   args:
     description: Further arguments of vapmirror check, one to a line, such as --state=snapshot.json. No shell reads them.
     default: ""
@@ -30,15 +33,20 @@ runs:
       path: ${{ runner.temp }}/vapmirror
       key: ${{ steps.source.outputs.key }}
 
-  - if: steps.cache.outputs.cache-hit != 'true'
-    uses: actions/setup-go@v6
-    with:
-      go-version-file: ${{ github.action_path }}/go.mod
-      cache: false
-
+  # actions/setup-go would change the caller's PATH and toolchain. Any Go since 1.21 fetches the one that go.mod names,
+  # for this command alone.
   - if: steps.cache.outputs.cache-hit != 'true'
     shell: bash
-    run: GOWORK=off go build -C "$GITHUB_ACTION_PATH" -o "$RUNNER_TEMP/vapmirror/" ./cmd/vapmirror
+    run: |
+      for folder in "${RUNNER_TOOL_CACHE:-}"/go/*/*/bin; do
+        if [ -d "$folder" ]; then PATH=$PATH:$folder; fi
+      done
+      if ! command -v go >/dev/null; then
+        echo "::error::vapmirror is built from its source, which needs Go 1.21 or later; add actions/setup-go before this step"
+        exit 2
+      fi
+      unset GOOS GOARCH
+      GOTOOLCHAIN=auto GOWORK=off go build -C "$GITHUB_ACTION_PATH" -o "$RUNNER_TEMP/vapmirror/" ./cmd/vapmirror
 
   # The program is saved before the check, since a job that fails saves nothing at its end.
   - if: steps.cache.outputs.cache-hit != 'true'
@@ -50,10 +58,22 @@ runs:
   - shell: bash
     env:
       INPUT_PATHS: ${{ inputs.paths }}
+      INPUT_BASE: ${{ inputs.base }}
       INPUT_ARGS: ${{ inputs.args }}
       INPUT_FORMAT: ${{ inputs.format }}
     run: |
       arguments=(check "--output=$INPUT_FORMAT")
+      if [ -n "$INPUT_BASE" ]; then
+        name=${INPUT_BASE#origin/} base=$INPUT_BASE depth=()
+        if git show-ref --verify --quiet "refs/remotes/origin/$name"; then base=refs/remotes/origin/$name; fi
+        if [ "$(git rev-parse --is-shallow-repository)" = true ]; then depth=(--unshallow); fi
+        # If the fetch fails too, the check says what is missing and how to get it.
+        if ! git merge-base --end-of-options "$base" HEAD >/dev/null 2>&1 &&
+          git fetch --quiet --no-tags --no-recurse-submodules "${depth[@]}" --end-of-options origin "$name"; then
+          base=$(git rev-parse FETCH_HEAD)
+        fi
+        arguments+=("--base=$base")
+      fi
       while read -r line; do
         if [ -n "$line" ]; then arguments+=("$line"); fi
       done <<< "$INPUT_ARGS"$'\n--\n'"$INPUT_PATHS"

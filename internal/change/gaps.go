@@ -13,9 +13,10 @@ const oldGap = "not checked at the base either, and the change doesn't touch it"
 
 // excuseOldGaps leaves out what wasn't checked at the base either, unless the change concerns it.
 func (c *comparison) excuseOldGaps(e edits) {
-	old := c.unchecked(c.before)
+	oldReasons := c.unchecked(c.before)
 	c.after.report.Revise(func(gap report.Gap) report.Gap {
-		if gap.Grade == report.NotChecked && old[c.subjectOf(gap)] && !c.concerns(gap, e) {
+		isOld := slices.Contains(oldReasons[c.subjectOf(gap)], c.portable(gap.Reason))
+		if gap.Grade == report.NotChecked && isOld && !c.concerns(gap, e) {
 			gap.Grade, gap.Reason = report.LeftOut, oldGap
 		}
 		return gap
@@ -28,18 +29,24 @@ type subject struct {
 	what  string
 }
 
-var lineNumber = regexp.MustCompile(`:\d+\)`)
-
 func (c *comparison) subjectOf(gap report.Gap) subject {
-	return subject{gap.About, lineNumber.ReplaceAllString(c.Base.Shown(gap.What), ")")}
+	return subject{gap.About, c.portable(gap.What)}
 }
 
-func (c *comparison) unchecked(in *run) map[subject]bool {
-	subjects := map[subject]bool{}
+var lineNumber = regexp.MustCompile(`(\.(?:ya?ml|json)):\d+`)
+
+// portable returns a text without what differs between the commits by chance: the base's folder, and lines.
+func (c *comparison) portable(text string) string {
+	return lineNumber.ReplaceAllString(c.Base.Shown(text), "$1")
+}
+
+// unchecked returns the reasons for all that a run didn't check.
+func (c *comparison) unchecked(in *run) map[subject][]string {
+	reasons := map[subject][]string{}
 	for _, gap := range in.report.Coverage().BeyondResults() {
-		subjects[c.subjectOf(gap)] = true
+		reasons[c.subjectOf(gap)] = append(reasons[c.subjectOf(gap)], c.portable(gap.Reason))
 	}
-	return subjects
+	return reasons
 }
 
 // concerns reports whether some of what the change does goes unchecked because of a gap.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,7 +21,7 @@ func (c *comparison) load(ctx context.Context) error {
 		if _, inside := c.Base.Name(path); !inside {
 			return fmt.Errorf("--base takes files and folders of this repository, and %s lies outside it", path)
 		}
-		if _, err := os.Stat(path); err != nil && !exists(c.Base.Path(path)) {
+		if _, err := os.Stat(path); err != nil && !c.Base.Has(path) {
 			return err
 		}
 	}
@@ -53,11 +54,12 @@ func (c *comparison) loadBoth(ctx context.Context, s *Settings) (was, is *render
 		change := render.Change{Top: c.Base.Top, Base: c.Base.Folder, Files: c.Base.Changed, ReachesAll: len(c.Basis) > 0}
 		return render.LoadChange(ctx, s.Paths, change, c.rendering(s, c.Base.Path), c.rendering(s, inWorkingTree))
 	}
-	if was, err = loadPlain(s, c.Base.Path); err != nil {
-		return nil, nil, fmt.Errorf("at the merge base: %s", c.Base.Shown(err.Error()))
-	}
 	if is, err = loadPlain(s, inWorkingTree); err != nil {
 		return nil, nil, err
+	}
+	if was, err = loadPlain(s, c.Base.Path); err != nil { // The change may be the one that mends it.
+		was = &render.Output{}
+		is.Notices = append(is.Notices, "every object counts as added, since the base can't be read: "+c.Base.Shown(err.Error()))
 	}
 	ignored := slices.ContainsFunc(is.Skipped, func(file manifest.Skipped) bool { return file.Reason == manifest.SkipIgnored })
 	if was.IsEmpty() && is.IsEmpty() && !ignored {
@@ -88,7 +90,7 @@ func loadPlain(s *Settings, locate func(string) string) (*render.Output, error) 
 	output := &render.Output{}
 	for _, path := range s.Paths {
 		located := locate(path)
-		if !exists(located) { // The change adds or deletes it.
+		if _, err := os.Lstat(located); errors.Is(err, fs.ErrNotExist) { // The change adds or deletes it.
 			continue
 		}
 		shown := func(file string) string {
@@ -114,9 +116,4 @@ func loadPlain(s *Settings, locate func(string) string) (*render.Output, error) 
 	}
 	output.Gaps = render.LeftOut(&output.Input)
 	return output, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

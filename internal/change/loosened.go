@@ -82,7 +82,7 @@ func (c *comparison) newWaivers() (found []report.Loosening) {
 func (c *comparison) lostGaps() (found []report.Loosening) {
 	remaining := c.unchecked(c.after)
 	for _, gap := range c.control.report.Coverage().BeyondResults() {
-		if !remaining[c.subjectOf(gap)] {
+		if remaining[c.subjectOf(gap)] == nil {
 			found = append(found, report.Loosening{What: c.Base.Shown(gap.What), Reason: "under the base's settings it is not checked: " + c.Base.Shown(gap.Reason)})
 		}
 	}

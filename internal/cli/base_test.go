@@ -80,19 +80,27 @@ func TestBaseAgreesWithWholeRuns(t *testing.T) {
 // compareWithWholeRuns checks the answer of --base, and reports whether every unit builds.
 func compareWithWholeRuns(t *testing.T, before, after, answer *report.Report, code int) (builds bool) {
 	was, is := faultsOf(before.Results, anyFinding), faultsOf(after.Results, anyFinding)
-	added := without(is, func(f fault) bool { return slices.Contains(was, f) })
+	// An object that was and is undecided has the same finding, whatever is changed in it. So any change makes that new.
+	added := without(is, func(f fault) bool {
+		isChanged := slices.ContainsFunc(answer.Change.Objects, func(o report.ObjectChange) bool { return o.String() == f.Object && o.Unit == f.Unit })
+		return slices.Contains(was, f) && (f.Severity != report.SeverityError || !isChanged)
+	})
 	assert.ElementsMatch(t, added, faultsOf(answer.Results, func(f report.Finding) bool { return f.Baseline == report.New }), "new findings")
-	assert.ElementsMatch(t, after.Coverage().NotChecked, answer.Coverage().NotChecked)
+	assert.ElementsMatch(t, after.Coverage().BeyondResults(), answer.Coverage().BeyondResults())
 
 	wantedCode := report.ExitClean
-	if slices.ContainsFunc(added, func(f fault) bool { return f.Severity == report.SeverityDeny }) {
-		wantedCode = report.ExitRejected
+	for _, f := range added {
+		wantedCode = max(wantedCode, map[report.Severity]int{report.SeverityDeny: report.ExitRejected, report.SeverityError: report.ExitUndecided}[f.Severity])
 	}
 	assert.Equal(t, wantedCode, code)
 
-	// What is gone only because a unit no longer builds, or because a policy was loosened, isn't fixed.
+	// What is gone only because its object is undecided, its unit no longer builds or a policy was loosened, isn't fixed.
 	builds = !slices.ContainsFunc(is, func(f fault) bool { return f.Object == "" })
-	gone := without(was, func(f fault) bool { return slices.ContainsFunc(is, func(own fault) bool { return own.ID == f.ID }) })
+	gone := without(was, func(f fault) bool {
+		return slices.ContainsFunc(is, func(own fault) bool {
+			return own.ID == f.ID || own.Severity == report.SeverityError && own.Object == f.Object && own.Unit == f.Unit
+		})
+	})
 	if fixed := faultsOf(answer.Fixed, anyFinding); builds && len(answer.Change.Loosened) == 0 {
 		assert.ElementsMatch(t, gone, fixed, "fixed findings")
 	} else {

@@ -56,7 +56,8 @@ func (f *checkFlags) runChange(command *cobra.Command, arguments []string) error
 		request.Earlier, request.EarlierErr = earlier.earlierSettings(earlierCommand, base, f)
 	}
 	result, read, err := change.Check(command.Context(), request)
-	if err != nil {
+	// Writing to a closed pipe ends the process at once, so the base's files are removed before it.
+	if err := errors.Join(err, base.Close()); err != nil {
 		return err
 	}
 	out.text.HideSummary = !earlier.summary

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,18 +17,22 @@ import (
 
 // This file turns the flags into the settings of each side of a change: the working tree and the merge base.
 
-// touchedBasis returns the files and folders that the change touches, among those that the verdicts of either side rest on.
+// touchedBasis returns the files and folders that the change touches, among those that the verdicts of either side
+// rest on. If the base lacks a rule, that rule is new. Anything else that it lacks is taken as it is for both sides,
+// since pipelines make such files, as when they take a snapshot.
 func touchedBasis(base *commit.Base, sides ...*checkFlags) (touched []string) {
 	for _, f := range sides {
 		if f.config == nil {
 			continue
 		}
-		paths := slices.Concat(f.policies, f.state, f.mirrors, []string{f.config.File(), f.output.baselinePath})
-		if len(f.policies) == 0 {
-			paths = append(paths, f.config.Beside(defaultPolicyFolder))
-		}
+		paths := slices.Concat(f.state, f.mirrors, []string{f.output.baselinePath})
 		for _, location := range f.schemaLocations {
 			paths = append(paths, schemaFolder(location))
+		}
+		paths = slices.DeleteFunc(paths, func(path string) bool { return !base.Has(path) })
+		paths = slices.Concat(paths, f.policies, []string{f.config.File()})
+		if len(f.policies) == 0 {
+			paths = append(paths, f.config.Beside(defaultPolicyFolder))
 		}
 		touched = append(touched, slices.DeleteFunc(paths, func(path string) bool { return !isFile(path) || !base.Touches(path) })...)
 	}
@@ -55,28 +58,26 @@ func schemaFolder(location string) string {
 
 // earlierSettings returns the base's settings, with its own versions of the files that they name.
 func (f *checkFlags) earlierSettings(command *cobra.Command, base *commit.Base, own *checkFlags) (*change.Settings, error) {
-	inBase := func(path string) bool {
-		_, err := os.Lstat(base.Path(path))
-		return err == nil
+	stored := func(path string) string {
+		if isFile(path) && base.Has(path) {
+			return base.Path(path)
+		}
+		return path
 	}
-	// The command line may name a file that the base lacks. Rules are then new. Anything else is taken as it is, since
-	// a pipeline makes such files, as when it takes a snapshot.
-	f.policies = slices.DeleteFunc(f.policies, func(path string) bool { return isFile(path) && !inBase(path) })
+	f.policies = slices.DeleteFunc(f.policies, func(path string) bool { return isFile(path) && !base.Has(path) })
 	for _, paths := range [][]string{f.policies, f.state, f.mirrors} {
 		for i, path := range paths {
-			if isFile(path) && inBase(path) {
-				paths[i] = base.Path(path)
-			}
+			paths[i] = stored(path)
 		}
 	}
 	for i, location := range f.schemaLocations {
-		if folder := schemaFolder(location); folder != "" && inBase(folder) {
+		if folder := schemaFolder(location); stored(folder) != folder {
 			f.schemaLocations[i] = base.Path(location)
 		}
 	}
-	if path := f.output.baselinePath; path != "" && inBase(path) {
+	if path := f.output.baselinePath; path != "" {
 		var err error
-		if f.output.baseline, err = report.ReadFile(base.Path(path)); err != nil {
+		if f.output.baseline, err = report.ReadFile(stored(path)); err != nil {
 			return nil, err
 		}
 	}

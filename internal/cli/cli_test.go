@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -49,7 +50,7 @@ func TestTranscripts(t *testing.T) {
 			env.Setenv("GODEBUG", "memprofilerate=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "expand": expand},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "expand": expand, "replace": replace, "commit": commit, "restore": restore},
 	})
 }
 
@@ -73,4 +74,27 @@ func expand(script *testscript.TestScript, _ bool, files []string) {
 	for _, file := range files {
 		script.Check(os.WriteFile(script.MkAbs(file), []byte(os.Expand(script.ReadFile(file), script.Getenv)), 0o600))
 	}
+}
+
+// replace FILE OLD NEW replaces a text wherever a file has it. In NEW, \n is a line break and \\ a backslash.
+func replace(script *testscript.TestScript, _ bool, args []string) {
+	text := script.ReadFile(args[0])
+	if !strings.Contains(text, args[1]) {
+		script.Fatalf("%s lacks %q", args[0], args[1])
+	}
+	text = strings.ReplaceAll(text, args[1], strings.NewReplacer(`\\`, `\`, `\n`, "\n").Replace(args[2]))
+	script.Check(os.WriteFile(script.MkAbs(args[0]), []byte(text), 0o600))
+}
+
+// commit commits all files, and first makes the working folder a repository on the branch main if it is none.
+func commit(script *testscript.TestScript, _ bool, _ []string) {
+	script.Check(script.Exec("git", "init", "-q", "-b", "main"))
+	script.Check(script.Exec("git", "add", "-A"))
+	script.Check(script.Exec("git", "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-qm", "change"))
+}
+
+// restore undoes all that isn't committed.
+func restore(script *testscript.TestScript, _ bool, _ []string) {
+	script.Check(script.Exec("git", "reset", "-q", "--hard"))
+	script.Check(script.Exec("git", "clean", "-qfdx"))
 }

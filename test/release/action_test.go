@@ -79,7 +79,7 @@ func TestActionScripts(t *testing.T) {
 		for variable, expression := range s.Env {
 			name := strings.TrimSuffix(strings.TrimPrefix(expression, "${{ inputs."), " }}")
 			value, given := with[name]
-			if !given {
+			if !given && !strings.Contains(a.Inputs[name].Default, "${{") { // Outside a pull request, the base is empty.
 				value = a.Inputs[name].Default
 			}
 			env = append(env, variable+"="+value)
@@ -109,5 +109,33 @@ func TestActionScripts(t *testing.T) {
 	expect(t, start(check, map[string]string{"paths": "--report-only"}), 2, "--report-only: no such file")
 	if _, err := os.Stat(filepath.Join(repository, "spliced")); err == nil {
 		t.Error("an input was run as code")
+	}
+
+	// A pull request is checked out as actions/checkout does: one commit, and no other branch.
+	origin := write(t, map[string]string{".vapmirror.yaml": "paths: [.]\n", "old.yaml": badManifest})
+	commit := func() {
+		run(t, origin, nil, "git", "add", ".")
+		run(t, origin, nil, "git", "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "-qm", "change")
+	}
+	run(t, origin, nil, "git", "init", "-qb", "main")
+	commit()
+	run(t, origin, nil, "git", "checkout", "-qb", "change")
+	must(t, os.WriteFile(origin+"/new.yaml", []byte(goodManifest), 0o600))
+	commit()
+	repository = t.TempDir()
+	run(t, repository, nil, "git", "clone", "-q", "--depth=1", "file://"+origin, ".")
+	expect(t, start(check, map[string]string{"base": "--upload-pack=touch spliced"}), 2, "that is no ref")
+	expect(t, start(check, map[string]string{"base": "absent"}), 2, "no such ref")
+	expect(t, start(check, map[string]string{"base": "main", "format": "text"}), 0, "ADDED   ConfigMap default/good")
+	expect(t, start(check, nil), 1, "old.yaml")
+}
+
+func TestActionLeavesItsCallerAlone(t *testing.T) {
+	for _, step := range readAction(t).Runs.Steps {
+		var s struct{ Uses, Run string }
+		must(t, step.Decode(&s))
+		if s.Uses != "" && !strings.HasPrefix(s.Uses, "actions/cache/") || regexp.MustCompile(`GITHUB_(PATH|ENV)|go env -w`).MatchString(s.Run) {
+			t.Errorf("a step may change the caller's PATH or Go toolchain: %s%s", s.Uses, s.Run)
+		}
 	}
 }

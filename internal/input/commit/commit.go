@@ -95,6 +95,12 @@ func (b *Base) Path(path string) string {
 	return path
 }
 
+// Has reports whether the commit has a version of a path, or the path lies outside the repository and exists.
+func (b *Base) Has(path string) bool {
+	_, err := os.Lstat(b.Path(path))
+	return err == nil
+}
+
 // Touches reports whether the change concerns a file or a folder, or what a link in it leads to.
 func (b *Base) Touches(path string) bool {
 	name, inside := b.Name(path)
