@@ -76,10 +76,13 @@ func TestCoverageHoldsEachGapOnceAndEachUndecidedObject(t *testing.T) {
 	assert.Equal(t, []report.Gap{unlistedKind}, coverage.BeyondResults())
 }
 
-func TestRewordingKeepsWhatWasCovered(t *testing.T) {
+func TestRevisingKeepsEachGap(t *testing.T) {
 	r := &report.Report{}
 	r.Record(ignoredFile, unlistedKind)
-	r.Reword(func(gap report.Gap) string { return gap.Reason + "!" })
+	r.Revise(func(gap report.Gap) report.Gap {
+		gap.Reason += "!"
+		return gap
+	})
 
 	file, kind := ignoredFile, unlistedKind
 	file.Reason, kind.Reason = "ignored!", "forbidden!"

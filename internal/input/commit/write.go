@@ -17,7 +17,8 @@ type writer struct {
 func (w *writer) place(name string) string {
 	if folder := filepath.Dir(name); !w.made[folder] {
 		w.made[folder] = true
-		if path := w.place(folder); w.err == nil {
+		path := w.place(folder)
+		if w.err == nil {
 			w.err = os.Mkdir(path, 0o700)
 		}
 	}
@@ -25,7 +26,8 @@ func (w *writer) place(name string) string {
 }
 
 func (w *writer) file(name string, content []byte) {
-	if path := w.place(name); w.err == nil {
+	path := w.place(name)
+	if w.err == nil {
 		w.err = os.WriteFile(path, content, 0o600)
 	}
 }
@@ -44,7 +46,8 @@ func (w *writer) link(name, target string) {
 	if filepath.IsAbs(target) || !filepath.IsLocal(filepath.Join(filepath.Dir(name), target)) {
 		target = w.Path(absolute)
 	}
-	if path := w.place(name); w.err == nil {
+	path := w.place(name)
+	if w.err == nil {
 		w.err = os.Symlink(target, path)
 	}
 }

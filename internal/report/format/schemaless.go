@@ -19,7 +19,8 @@ func schemalessRows(r *report.Report) (rows []flatRow) {
 	first, counts, total := map[group]flatRow{}, map[group]int{}, 0
 	for i := range r.Results {
 		for _, row := range appendRows(nil, r, &r.Results[i]) {
-			if g := (group{row.Message, row.Baseline}); row.NoSchema {
+			if row.NoSchema {
+				g := group{row.Message, row.Baseline}
 				first[g] = cmp.Or(first[g], row)
 				counts[g]++
 				total++
