@@ -161,7 +161,7 @@ func (i *item) submit(ctx context.Context, evaluator *preflight.Evaluator, optio
 		i.note(report.SeverityError, "kind", i.schemaErr.Error())
 	default:
 		i.judge(ctx, evaluator, options)
-		i.leaveOutIfPart()
+		i.excuseIfPartial()
 	}
 }
 

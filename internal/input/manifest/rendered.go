@@ -11,12 +11,18 @@ type Rendered struct {
 	// release. The path is as the API server writes it, or "" for the object. The line is 0 if it isn't known.
 	Locate func(path string) (file string, line int)
 	Applying
-	// IfInvalid is set if the document may be only a part of an object, as a patch is. It is the reason for which the
-	// document is left out, and not refused, if the server would find it invalid.
-	IfInvalid string
+	// Partial is set if the document may lack fields through no fault of its own, as a patch does.
+	Partial *Partial
 	// Unknown are the values that depend on an encrypted or missing variable. The document holds a placeholder for
 	// each.
 	Unknown []Unknown
+}
+
+// Partial says what becomes of a document, in place of a refusal, if it lacks fields that the server requires.
+type Partial struct {
+	Reason string
+	// IsLeftOut is false if it is to count as not checked.
+	IsLeftOut bool
 }
 
 // Applying says how a deployer sends an object to the server.

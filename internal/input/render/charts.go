@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
@@ -47,15 +48,28 @@ func (r *repository) followAll(t *root) {
 	}
 }
 
-// excuseLackOfValues keeps a chart from failing for what its own values.yaml lacks, since each environment has more.
-func (u *unit) excuseLackOfValues() {
-	const reason = "it needs more than values.yaml, and was checked with each of its other files of values"
-	if u.needsValues {
-		u.gaps = []report.Gap{{Grade: report.LeftOut, About: report.AboutStep, What: u.name, Reason: reason}}
+const valuesAdvice = "its chart may need values that weren't given; name the chart with --values or --set"
+
+// excuseLackOfValues keeps a chart that was given no values from being refused for what it lacks. If it has files of values
+// for environments, those renderings count in place of the one without any.
+func (t *root) excuseLackOfValues() {
+	partial := &manifest.Partial{Reason: valuesAdvice}
+	if len(t.variants) > 0 {
+		partial = &manifest.Partial{Reason: "it needs more than values.yaml, and its chart was checked with each other file of values", IsLeftOut: true}
 	}
-	for _, object := range u.objects {
-		object.Rendered.IfInvalid = reason
+	for _, object := range t.units[0].objects {
+		object.Rendered.Partial = partial
 	}
+	for _, u := range t.units {
+		if u.needsValues && partial.IsLeftOut {
+			u.gaps = []report.Gap{{Grade: report.LeftOut, About: report.AboutStep, What: u.name, Reason: partial.Reason}}
+		}
+	}
+}
+
+// lacksValues reports whether a root is a chart that the user gave no values for.
+func (r *repository) lacksValues(t *root) bool {
+	return t.entries[0].kind == chartEntry && len(r.Values) == 0
 }
 
 // unusedValues returns a gap for each file of values that was asked for, and that no unit was rendered with.

@@ -165,7 +165,7 @@ func (r *repository) noteUnused(consumed map[string]bool, output *Output) {
 	}
 	for _, dir := range r.overlayDirs {
 		if o := r.overlayAt(dir); o != nil {
-			leaveOut(o.file, "it is a component that nothing includes")
+			leaveOut(o.file, map[bool]string{false: "it is a component that nothing includes", true: fixture}[r.isFixture(dir)])
 		}
 	}
 	for _, dir := range r.charts {

@@ -62,8 +62,8 @@ func (r *repository) follow(t *root) {
 			t.consumed[path] = true
 		}
 	}
-	if len(t.variants) > 0 && len(t.units) > 0 {
-		t.units[0].excuseLackOfValues()
+	if r.lacksValues(t) && len(t.units) > 0 {
+		t.excuseLackOfValues()
 	}
 	t.noteClashes()
 }
@@ -112,7 +112,7 @@ func (r *repository) planByHand(t *root, u *unit) *deploy.Plan {
 		if o := r.overlayAt(e.path); o != nil {
 			u.anchor.File = o.file
 		}
-		return &deploy.Plan{Steps: []deploy.Step{{Dir: e.path, Kustomize: &build.KustomizeRequest{Root: r.top, Dir: e.path}}}}
+		return &deploy.Plan{Steps: []deploy.Step{{Dir: e.path, Kustomize: &build.KustomizeRequest{Root: r.top, Dir: e.path, MayBeEmpty: true}}}}
 	}
 	if filepath.Ext(e.path) != ".tgz" {
 		u.anchor.File = filepath.Join(e.path, chartFile)

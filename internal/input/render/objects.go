@@ -52,6 +52,9 @@ func (u *unit) add(built build.Object, variant []byte, edits []deploy.Place) {
 		rendered := object.Rendered
 		rendered.Unit, rendered.Locate = name, u.locator(object, built.File, u.anchor)
 		rendered.Applying = u.plan.Apply
+		if u.lacksParent && u.usesPatches {
+			rendered.Partial = &manifest.Partial{Reason: patchesAdvice}
+		}
 		u.markStandIns(object)
 		if u.plan.Handle != nil {
 			skipped, err := u.plan.Handle(object)
@@ -82,14 +85,14 @@ func describeIfNamed(document *manifest.Document) string {
 
 func (u *unit) substituted(document *manifest.Document) (data []byte, unknown []manifest.Unknown, err error) {
 	substitute := u.plan.Substitute
-	if substitute == nil && u.guessVariables {
+	if substitute == nil && u.lacksParent && u.usesVariables {
 		substitute = flux.SubstituteUnknown
 	}
 	data, err = document.JSON()
 	if err = cmp.Or(document.Err, err); err != nil || substitute == nil {
 		return data, nil, err
 	}
-	return substitute(data)
+	return substitute(data, u.substitutions)
 }
 
 // rewrite gives an object a copy of its document whose content is data, with stand-ins for its encrypted values.

@@ -110,10 +110,8 @@ func (p *pass) start(f found, name string) *unit {
 	}
 	u := &unit{repository: p.repository, root: p.root, name: name, parent: f.parent, deployer: f.deployer}
 	u.view = &view{repository: p.repository, dir: p.root.dir, from: p.root.dir, known: p.known, earlier: p.earlier}
-	// An overlay that is built by itself, or a deployer whose own parent wasn't followed, lacks the Flux variables
-	// that a parent would have given it.
 	first := p.root.entries[0]
-	u.guessVariables = p.usesVariables && (f.deployer == nil && first.kind == overlayEntry || f.deployer != nil && first.lacksParent())
+	u.lacksParent = f.deployer == nil && first.kind == overlayEntry || f.deployer != nil && first.lacksParent()
 	return u
 }
 

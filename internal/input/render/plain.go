@@ -37,7 +37,7 @@ func (r *repository) plain(file string, output *Output) (documents []*manifest.D
 	case broken && slices.Contains(r.otherTools, file):
 		return nil // It has a gap of its own.
 	case r.isFixture(file):
-		gap.Reason = "it belongs to a test that a tool such as Chainsaw runs"
+		gap.Reason = fixture
 	case r.holdsOnlyPatches(file):
 		gap.Reason = unusedPatch
 	case r.isChartData(file):
@@ -64,9 +64,9 @@ func (r *repository) plain(file string, output *Output) (documents []*manifest.D
 	}
 	for _, object := range objects {
 		document := r.withUnknownVariables(object)
-		if r.mayBePatch(object) && !slices.Contains(r.scope, file) {
+		if partial := r.partial(object); partial != nil {
 			document.Rendered = cmp.Or(document.Rendered, &manifest.Rendered{})
-			document.Rendered.IfInvalid = unusedPatch
+			document.Rendered.Partial = partial
 		}
 		documents = append(documents, document)
 	}
@@ -83,7 +83,7 @@ func (r *repository) withUnknownVariables(object *deploy.Object) *manifest.Docum
 		return object.Document
 	}
 	data, _ := object.JSON() // The check of the document reports it if that can't be read.
-	filled, unknown, _ := flux.SubstituteUnknown(data)
+	filled, unknown, _ := flux.SubstituteUnknown(data, r.substitutions)
 	if len(unknown) == 0 {
 		return object.Document
 	}

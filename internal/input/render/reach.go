@@ -47,7 +47,8 @@ var sharedKinds = []kinds.Resource{kinds.Namespaces, kinds.PriorityClasses, kind
 
 // sizeUp works out how far the change reaches, from the files of both commits.
 func sizeUp(then, now *repository) {
-	isWhole := now.reach.isWhole || !slices.Equal(then.apiVersions, now.apiVersions) || then.usesVariables != now.usesVariables
+	isWhole := now.reach.isWhole || !slices.Equal(then.apiVersions, now.apiVersions) ||
+		then.usesVariables != now.usesVariables || then.usesPatches != now.usesPatches
 	reachesReleases := false
 	for _, r := range []*repository{then, now} {
 		r.reach.changed = sets.New[string]()

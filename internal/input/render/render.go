@@ -110,7 +110,7 @@ func group(ctx context.Context, paths []string, options Options) (repositories [
 				return nil, err
 			}
 		}
-		r := &repository{ctx: ctx, Options: options}
+		r := &repository{ctx: ctx, Options: options, substitutions: &deploy.Substitutions{}}
 		if !filepath.IsAbs(given) {
 			r.workingDir = workingDir
 		}

@@ -44,6 +44,8 @@ type repository struct {
 	shownAPIs   apiSet
 	// usesVariables says that some Flux Kustomization substitutes variables.
 	usesVariables bool
+	// usesPatches says that one patches what it deploys.
+	usesPatches bool
 
 	// testDirs are the folders of tests, and otherTools the files of deployers that aren't rendered.
 	testDirs   map[string]bool
@@ -53,16 +55,17 @@ type repository struct {
 	// reach is set if only what a change can affect is to be built.
 	reach *reach
 
-	ignoreFiles memo.Map[string, []string]
-	overlays    memo.Map[string, *overlay]
-	closures    memo.Map[string, map[string]bool]
-	builds      memo.Map[string, *build.Result]
-	texts       memo.Map[string, []string]
+	substitutions *deploy.Substitutions
+	ignoreFiles   memo.Map[string, []string]
+	overlays      memo.Map[string, *overlay]
+	closures      memo.Map[string, map[string]bool]
+	builds        memo.Map[string, *build.Result]
+	texts         memo.Map[string, []string]
 }
 
 // at returns the repository as it is in a folder with the files of another commit.
 func (r *repository) at(tree string, options Options) *repository {
-	other := &repository{Options: options, ctx: r.ctx, top: tree, worktree: r.worktree, inGit: true, workingDir: r.workingDir}
+	other := &repository{Options: options, ctx: r.ctx, top: tree, worktree: r.worktree, inGit: true, workingDir: r.workingDir, substitutions: r.substitutions}
 	for _, path := range r.scope {
 		other.scope = append(other.scope, filepath.Join(tree, r.name(path)))
 	}

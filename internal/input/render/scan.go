@@ -154,8 +154,9 @@ func (r *repository) index(path string, document *manifest.Document) {
 	if mayBeEncrypted(data) {
 		r.rewrite(object, data, nil)
 	}
-	if document.GroupVersionKind().GroupKind() == flux.Kustomizations && bytes.Contains(data, []byte("postBuild")) {
-		r.usesVariables = true
+	if document.GroupVersionKind().GroupKind() == flux.Kustomizations {
+		r.usesVariables = r.usesVariables || bytes.Contains(data, []byte("postBuild"))
+		r.usesPatches = r.usesPatches || bytes.Contains(data, []byte(`"patches"`))
 	}
 	r.noteTest(object)
 	r.parsed[path] = append(r.parsed[path], document)

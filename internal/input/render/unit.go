@@ -29,8 +29,9 @@ type unit struct {
 	// anchor is where a finding is shown if no better place is known: at the deployer, or else at the kustomization or
 	// the Chart.yaml.
 	anchor deploy.Place
-	// guessVariables says that a ${VARIABLE} is unknown, unless the plan substitutes it.
-	guessVariables bool
+	// lacksParent says that it is an overlay built by itself, or a deployer whose own parent wasn't followed. It then
+	// lacks the variables and the patches that a Flux Kustomization would have given it.
+	lacksParent bool
 
 	plan        *deploy.Plan
 	destination string

@@ -173,7 +173,7 @@ func (o *overlay) rewrite(file string, text []byte) ([]byte, error) {
 }
 
 func (o *overlay) editTop(k *types.Kustomization) error {
-	if o.request.Flux == nil { // Flux accepts an empty kustomization.
+	if !o.request.MayBeEmpty && o.request.Flux == nil { // Flux accepts an empty kustomization.
 		if err := k.CheckEmpty(); err != nil {
 			return err
 		}

@@ -68,26 +68,30 @@ func (o *overlay) noteObjects(file string, text []byte) {
 	}
 }
 
-// fileOf returns the one file that an object of the output can have come from.
+// fileOf returns the file that an object of the output fits best, unless two fit it equally well.
 func (o *overlay) fileOf(built *resource.Resource) (string, error) {
-	kind, namespace, name := built.GetKind(), built.GetNamespace(), built.GetName()
-	for _, fits := range []func(written) bool{
-		func(w written) bool { return w.name == name && (w.namespace == namespace || w.namespace == "") },
-		func(w written) bool { return strings.Contains(name, w.name) },
-	} {
-		var files []string
-		for _, candidate := range o.written[kind] {
-			if fits(candidate) && !slices.Contains(files, candidate.file) {
-				files = append(files, candidate.file)
-			}
-		}
-		if len(files) == 1 {
-			return files[0], nil
-		} else if len(files) > 1 {
-			break
+	namespace, name := built.GetNamespace(), built.GetName()
+	fit := func(w written) int {
+		switch {
+		case !strings.Contains(name, w.name): // It was renamed, as a Namespace is by the field namespace.
+			return 0
+		case w.namespace == namespace:
+			return 3*len(w.name) + 2
+		case w.namespace == "":
+			return 3*len(w.name) + 1
+		default:
+			return 3 * len(w.name)
 		}
 	}
-	return "", errOriginUnclear
+	candidates := o.written[built.GetKind()]
+	if len(candidates) == 0 {
+		return "", errOriginUnclear
+	}
+	best := slices.MaxFunc(candidates, func(a, b written) int { return fit(a) - fit(b) })
+	if slices.ContainsFunc(candidates, func(other written) bool { return fit(other) == fit(best) && other.file != best.file }) {
+		return "", errOriginUnclear
+	}
+	return best.file, nil
 }
 
 // trackedOrigin returns the path that Kustomize has recorded for an object, relative to the top folder. It takes the

@@ -32,6 +32,9 @@ func (w *workspace) mergeValues(c *chart.Chart, sources []Values) (map[string]an
 			merged = loader.MergeMaps(merged, values)
 		}
 		if err != nil && (!source.Optional || !errors.Is(err, fs.ErrNotExist)) {
+			if errors.Is(err, fs.ErrNotExist) {
+				err = &Error{Message: err.Error(), OfValues: true}
+			}
 			return nil, fmt.Errorf("can't read the values: %w", err)
 		}
 	}

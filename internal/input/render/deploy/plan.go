@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
+	"github.com/vapmirror/vapmirror/internal/util/memo"
 )
 
 // Object is a document with the files that it was made from. Their paths are absolute.
@@ -46,7 +48,7 @@ type Plan struct {
 	// OnHooks, if set, has the labels and annotations that go on a chart's hooks instead.
 	OnHooks *metav1.ObjectMeta
 	// Substitute, if set, fills in the variables of one object, which it takes and returns as JSON.
-	Substitute func(text []byte) ([]byte, []manifest.Unknown, error)
+	Substitute func(text []byte, done *Substitutions) ([]byte, []manifest.Unknown, error)
 	// SkipTests and SkipHooks leave out those objects of a chart.
 	SkipTests, SkipHooks bool
 	// LastWins says that an object takes the place of an earlier one of its name.
@@ -64,6 +66,10 @@ type Plan struct {
 	// without.
 	Notices, LeftOut []string
 }
+
+// Substitutions remembers what has been filled in, by a digest of the object and the variables that it uses. Clusters
+// share most of their objects, and the largest are slow to parse.
+type Substitutions = memo.Map[[sha256.Size]byte, []byte]
 
 // Step is one source of a plan. If Err is set, Objects may still hold a part of it.
 type Step struct {

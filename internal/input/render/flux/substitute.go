@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,9 +15,7 @@ import (
 
 	fluxkustomize "github.com/fluxcd/pkg/kustomize"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/kustomize/api/provider"
-	"sigs.k8s.io/kustomize/api/resource"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
@@ -29,48 +27,6 @@ type postBuild struct {
 	Strategy       string            `json:"substituteStrategy"`
 	Substitute     map[string]string `json:"substitute"`
 	SubstituteFrom []dataReference   `json:"substituteFrom"`
-}
-
-// dataReference names a ConfigMap or a Secret, in substituteFrom or valuesFrom.
-type dataReference struct {
-	Kind     string `json:"kind"`
-	Name     string `json:"name"`
-	Optional bool   `json:"optional"`
-}
-
-// value is one entry of a ConfigMap or a Secret. If cause is set, the text holds a stand-in.
-type value struct {
-	text, cause string
-}
-
-// data returns the entries of a ConfigMap or a Secret, or nil if the cluster would have none of that name.
-func (p *planner) data(ref dataReference) map[string]value {
-	object := p.cluster.Find(schema.GroupKind{Kind: ref.Kind}, p.object.Namespace, ref.Name)
-	var content struct {
-		Data       map[string]string `json:"data"`
-		StringData map[string]string `json:"stringData"`
-	}
-	if object == nil || object.Decode(&content) != nil { // The check of that object reports what is wrong with it.
-		return nil
-	}
-	entries := map[string]value{}
-	add := func(field, key, text string) {
-		entries[key] = value{text, strings.Join(object.Causes(field, key), " and ")}
-	}
-	for key, text := range content.Data {
-		if decoded, err := base64.StdEncoding.DecodeString(text); ref.Kind == "Secret" && err == nil {
-			text = string(decoded)
-		}
-		add("data", key, text)
-	}
-	for key, text := range content.StringData {
-		add("stringData", key, text)
-	}
-	return entries
-}
-
-func (r dataReference) absent() string {
-	return fmt.Sprintf("the %s %s, which isn't in the repository", r.Kind, r.Name)
 }
 
 // variables are those of one Kustomization.
@@ -117,8 +73,8 @@ func (p *planner) substituteFrom(spec postBuild) error {
 
 // SubstituteUnknown treats each variable without a default as unknown. It is for manifests that were written for
 // Flux, and that no Kustomization here gives variables to.
-func SubstituteUnknown(text []byte) ([]byte, []manifest.Unknown, error) {
-	filled, unknown, err := variables{optional: "a Flux Kustomization that wasn't found"}.substitute(text)
+func SubstituteUnknown(text []byte, done *deploy.Substitutions) ([]byte, []manifest.Unknown, error) {
+	filled, unknown, err := variables{optional: "a Flux Kustomization that wasn't found"}.substitute(text, done)
 	if err != nil || len(unknown) == 0 {
 		return text, nil, nil //nolint:nilerr // Then the text wasn't written for Flux.
 	}
@@ -156,25 +112,22 @@ func (v variables) lookup(name string, text []byte, isRelease bool) (_ value, is
 var variableUse = regexp.MustCompile(`\$\{#?([\pL\pN_]+)`)
 
 // substitute takes and returns an object as JSON.
-func (v variables) substitute(original []byte) ([]byte, []manifest.Unknown, error) {
+func (v variables) substitute(original []byte, done *deploy.Substitutions) ([]byte, []manifest.Unknown, error) {
 	if !bytes.Contains(original, []byte("${")) && !bytes.Contains(original, []byte("$$")) {
 		return original, nil, nil
 	}
-	object, err := provider.NewDefaultDepProvider().GetResourceFactory().FromBytes(original)
-	if err != nil {
-		return nil, nil, err
-	}
+	isRelease := manifest.FromJSON("", original).Kind == HelmReleases.Kind
 	texts, causes := map[string]any{}, map[string]string{}
 	for _, use := range variableUse.FindAllSubmatch(original, -1) {
 		name := string(use[1])
 		if _, isSeen := texts[name]; isSeen || !variableName.MatchString(name) {
 			continue
 		}
-		if found, isSet := v.lookup(name, original, object.GetKind() == HelmReleases.Kind); isSet {
+		if found, isSet := v.lookup(name, original, isRelease); isSet {
 			texts[name], causes[name] = found.text, found.cause
 		}
 	}
-	filled, err := v.fill(object, texts)
+	filled, err := v.fill(original, texts, done)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -185,7 +138,7 @@ func (v variables) substitute(original []byte) ([]byte, []manifest.Unknown, erro
 		}
 		varied := maps.Clone(texts)
 		varied[name] = deploy.OtherStandIn
-		other, _ := v.fill(object, varied) // If this fails, the whole object differs.
+		other, _ := v.fill(original, varied, done) // If this fails, the whole object differs.
 		for _, path := range deploy.Differences(decoded(filled), decoded(other)) {
 			unknown = append(unknown, manifest.Unknown{Path: path, Cause: causes[name]})
 		}
@@ -193,15 +146,25 @@ func (v variables) substitute(original []byte) ([]byte, []manifest.Unknown, erro
 	return filled, unknown, nil
 }
 
-// fill has Flux's library substitute those variables in a copy of an object.
-func (v variables) fill(object *resource.Resource, texts map[string]any) ([]byte, error) {
-	spec := unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"postBuild": map[string]any{"substitute": texts}}}}
-	filled, err := fluxkustomize.SubstituteVariables(context.Background(), nil, spec, object.DeepCopy(),
-		fluxkustomize.SubstituteWithDryRun(true), fluxkustomize.SubstituteWithAlways(true), fluxkustomize.SubstituteWithStrict(v.strict))
-	if err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "envsubst error: "))
-	}
-	return cmp.Or(filled, object).MarshalJSON() // There is none if the object has substitution turned off.
+// fill has Flux's library substitute those variables in an object.
+func (v variables) fill(original []byte, texts map[string]any, done *deploy.Substitutions) ([]byte, error) {
+	return done.Get(sha256.Sum256(fmt.Appendf(nil, "%t %q %s", v.strict, texts, original)), func() ([]byte, error) {
+		object, err := provider.NewDefaultDepProvider().GetResourceFactory().FromBytes(original)
+		if err != nil {
+			return nil, err
+		}
+		spec := unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"postBuild": map[string]any{"substitute": texts}}}}
+		filled, err := fluxkustomize.SubstituteVariables(context.Background(), nil, spec, object,
+			fluxkustomize.SubstituteWithDryRun(true), fluxkustomize.SubstituteWithAlways(true), fluxkustomize.SubstituteWithStrict(v.strict))
+		switch {
+		case err != nil:
+			return nil, errors.New(strings.TrimPrefix(err.Error(), "envsubst error: "))
+		case filled == nil: // The object has substitution turned off.
+			return original, nil
+		default:
+			return filled.MarshalJSON()
+		}
+	})
 }
 
 func decoded(data []byte) (tree any) {
