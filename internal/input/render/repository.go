@@ -48,6 +48,8 @@ type repository struct {
 	closures memo.Map[string, map[string]bool]
 	builds   memo.Map[string, *build.Result]
 	texts    memo.Map[string, []string]
+	// shared holds what the planners work out once for the whole repository.
+	shared memo.Map[string, any]
 }
 
 // at returns the repository as it is in a folder with the files of another commit.

@@ -74,11 +74,7 @@ func (u *unit) build(plan *deploy.Plan) {
 	for _, what := range plan.LeftOut {
 		u.gaps = append(u.gaps, report.Gap{Grade: report.LeftOut, About: report.AboutState, What: u.name, Reason: "it was rendered without " + what})
 	}
-	for _, step := range plan.Steps {
-		if err := u.run(step); err != nil {
-			u.fail(step, err)
-		}
-	}
+	u.runAll(plan.Steps)
 	if u.complete && len(u.objects) == 0 {
 		u.gaps = append(u.gaps, report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: u.name, Reason: "it gives no object with these settings"})
 	}
@@ -86,6 +82,20 @@ func (u *unit) build(plan *deploy.Plan) {
 		last := deployed{}
 		last.add(u.objects)
 		u.objects = slices.DeleteFunc(u.objects, func(o *deploy.Object) bool { return o.Name != "" && last[identify(o)] != o })
+	}
+}
+
+func (u *unit) runAll(steps []deploy.Step) {
+	for _, step := range steps {
+		var others []deploy.Step
+		err := u.run(step)
+		if err != nil && step.Instead != nil {
+			others = step.Instead(err)
+		}
+		if err != nil && others == nil {
+			u.fail(step, err)
+		}
+		u.runAll(others)
 	}
 }
 

@@ -68,6 +68,8 @@ type Step struct {
 	Err error
 	// Dir is the source's folder. If the step fails, the files in that folder aren't checked by themselves either.
 	Dir string
+	// Instead, if set, is given the error of a step that fails. If it returns steps, they take this one's place.
+	Instead func(err error) []Step
 }
 
 // Failed returns the plan of an object whose only source can't be built.
