@@ -160,6 +160,9 @@ func (r *request) inheritFaults(simulated *request) {
 }
 
 func (r *request) merge(original, modified []byte, stored cache.Object) ([]byte, error) {
+	if r.method.whole {
+		return modified, nil
+	}
 	current, err := json.Marshal(stored)
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ import (
 func (r *request) checkLastApplied() {
 	// A small body can't reach the limit. Each of its bytes counts at most once as an annotation, and six times, if it
 	// is escaped, in the copy.
-	if r.method.serverSide || r.method.noLastApplied || len(r.body) < validation.TotalAnnotationSizeLimitB/8 {
+	if r.method.serverSide || r.method.whole || len(r.body) < validation.TotalAnnotationSizeLimitB/8 {
 		return
 	}
 	annotations := map[string]string{}

@@ -25,6 +25,8 @@ type Applying struct {
 	Force bool
 	// Replace says that it always deletes and creates it again.
 	Replace bool
+	// Whole says that it sends the object as a whole in place of the stored one, as `kubectl replace` does.
+	Whole bool
 	// LenientFields says that it lets the server drop unknown fields.
 	LenientFields bool
 	// NoDefaultNamespace says that it can't send an object of a namespaced kind that names no namespace.
