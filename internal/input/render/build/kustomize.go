@@ -172,6 +172,9 @@ func (o *overlay) editTop(k *types.Kustomization) error {
 	}
 	edits := o.request.Edits
 	edits.edit(k)
+	if err := edits.Commands.run(k); err != nil {
+		return err
+	}
 	for _, component := range edits.Components {
 		if _, isRemote := parseBase(component); isRemote || !edits.IgnoreMissingComponents || o.Exists(join(o.top, component)) {
 			k.Components = append(k.Components, component)
