@@ -28,8 +28,8 @@ type method struct {
 	manager string
 	// replace deletes the stored object first, and force does so if the update is invalid.
 	replace, force bool
-	// noLastApplied says that the object is sent without kubectl's last-applied annotation.
-	noLastApplied bool
+	// whole says that the object takes the place of the stored one, with no merge and no last-applied annotation.
+	whole bool
 	// ignoresHooks says that the deployer is Flux's Kustomization, which ignores the annotations of Helm and Argo CD.
 	ignoresHooks bool
 }
@@ -37,7 +37,7 @@ type method struct {
 func methodOf(submission Submission) method {
 	m := method{chosen: submission.Apply, serverSide: submission.Apply == ApplyServer}
 	if rendered := submission.Document.Rendered; rendered != nil {
-		m.manager, m.replace, m.force = rendered.FieldManager, rendered.Replace, rendered.Force
+		m.manager, m.replace, m.force, m.whole = rendered.FieldManager, rendered.Replace, rendered.Force, rendered.Whole
 		m.ignoresHooks = rendered.FieldManager == kustomizeManager
 		m.serverSide = m.serverSide || m.chosen == "" && rendered.ServerSide
 	}
@@ -52,13 +52,34 @@ func (r *request) followAnnotations() {
 	if m.ignoresHooks {
 		return
 	}
-	options := values(object, "argocd.argoproj.io/sync-options")
-	if slices.Contains(options, "ServerSideApply=true") && m.chosen == "" && !m.serverSide {
+	before, _ := hookDeletion(r.resource, object)
+	m.replace = m.replace || before
+	// A Helm release that Flux installs never passes through Argo CD.
+	if m.manager != "helm-controller" {
+		m.followSyncOptions(r.resource, values(object, "argocd.argoproj.io/sync-options"))
+	}
+}
+
+// followSyncOptions applies the sync options that an object gives Argo CD, on top of those of its Application.
+func (m *method) followSyncOptions(resource kinds.Resource, options []string) {
+	m.whole = m.whole || slices.Contains(options, "Replace=true")
+	switch {
+	case m.chosen != "":
+	case m.whole, slices.Contains(options, "ServerSideApply=false"):
+		m.serverSide = false
+	case slices.Contains(options, "ServerSideApply=true") && !m.serverSide:
 		m.serverSide, m.manager = true, argoManager
 	}
-	m.noLastApplied = slices.Contains(options, "Replace=true")
-	before, _ := hookDeletion(r.resource, object)
-	m.replace = m.replace || before || m.noLastApplied && slices.Contains(options, "Force=true")
+	if !slices.Contains(options, "Force=true") {
+		return
+	}
+	if m.whole {
+		// Argo CD only ever updates these two, since deleting one would delete other objects with it.
+		holdsOthers := resource.GroupKind() == kinds.CRDs.GroupKind() || resource.GroupKind() == kinds.Namespaces.GroupKind()
+		m.replace = m.replace || !holdsOthers
+	} else {
+		m.force = m.force || !m.serverSide
+	}
 }
 
 // hookDeletion reports whether an object is a hook that is deleted before it runs again, or once it has succeeded.
