@@ -2,13 +2,16 @@ package render
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
@@ -40,6 +43,8 @@ type view struct {
 	offline        bool
 	// asked records what Find returned for each object, even nil.
 	asked deployed
+	// listed holds a test for each list that was asked for, which tells whether an object belongs in it.
+	listed []func(*deploy.Object) bool
 }
 
 // Find implements deploy.Cluster.
@@ -49,11 +54,15 @@ func (v *view) Find(kind schema.GroupKind, namespace, name string) *deploy.Objec
 	if object == nil {
 		object = cmp.Or(v.written(id), v.stored(id))
 	}
+	v.remember(id, object)
+	return object
+}
+
+func (v *view) remember(id kinds.Identity, answer *deploy.Object) {
 	if v.asked == nil {
 		v.asked = deployed{}
 	}
-	v.asked[id] = object
-	return object
+	v.asked[id] = answer
 }
 
 // written looks in the repository for an object that the root doesn't deploy, such as one that is applied by hand. It
@@ -89,16 +98,23 @@ func (v *view) stored(id kinds.Identity) *deploy.Object {
 	if id.Kind != kinds.ConfigMaps.GroupKind() || v.offline {
 		return nil
 	}
-	object, err := v.State.Get(v.ctx, kinds.ConfigMaps, id.Namespace, id.Name)
-	if err != nil { // What depends on it is then reported as unknown.
-		return nil
-	}
-	data, _ := json.Marshal(object) // A ConfigMap always marshals.
+	return deploy.Once(v, "stored ConfigMap "+id.Namespace+"/"+id.Name, func() *deploy.Object {
+		object, err := v.State.Get(v.ctx, kinds.ConfigMaps, id.Namespace, id.Name)
+		if err != nil { // What depends on it is then reported as unknown.
+			return nil
+		}
+		return fromState(object)
+	})
+}
+
+func fromState(object runtime.Object) *deploy.Object {
+	data, _ := json.Marshal(object) // An object of a built-in kind always marshals.
 	return &deploy.Object{Document: manifest.FromJSON("the state", data)}
 }
 
 // List implements deploy.Cluster.
 func (v *view) List(kind schema.GroupKind, namespace string) (objects []*deploy.Object) {
+	v.listed = append(v.listed, func(o *deploy.Object) bool { return o.Namespace == namespace && identify(o).Kind == kind })
 	names := map[string]bool{}
 	for _, layer := range []deployed{v.known, v.earlier} {
 		for id := range layer {
@@ -126,6 +142,13 @@ func (v *view) isStale(known deployed) bool {
 			return true
 		}
 	}
+	for _, belongs := range v.listed {
+		for id, actual := range known {
+			if v.asked[id] == nil && belongs(actual) {
+				return true
+			}
+		}
+	}
 	return false
 }
 
@@ -149,10 +172,29 @@ func (v *view) Checkout(source build.GitSource) (string, error) {
 	return realPath(dir)
 }
 
-// Run implements deploy.Cluster.
+// Run implements deploy.Cluster. It does each task once, since a root may be followed several times.
 func (v *view) Run(task string, input, output any) error {
 	if v.offline {
 		return errors.ErrUnsupported
 	}
-	return v.Builder.Run(v.ctx, task, input, output)
+	data, err := json.Marshal(input)
+	if err != nil {
+		return err
+	}
+	answer, err := v.shared.Get(fmt.Sprintf("task %s %x", task, sha256.Sum256(data)), func() (any, error) {
+		var answer json.RawMessage
+		err := v.Builder.Run(v.ctx, task, json.RawMessage(data), &answer)
+		return answer, err
+	})
+	if err != nil {
+		return err
+	}
+	data, _ = answer.(json.RawMessage)
+	return json.Unmarshal(data, output)
+}
+
+// Share implements deploy.Cluster.
+func (v *view) Share(key string, compute func() any) any {
+	value, _ := v.shared.Get(key, func() (any, error) { return compute(), nil })
+	return value
 }

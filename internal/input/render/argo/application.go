@@ -1,4 +1,4 @@
-// Package argo says what Argo CD's Applications and ApplicationSets deploy.
+// Package argo says what the Applications and ApplicationSets of Argo CD 3.5 deploy.
 package argo
 
 import (
@@ -7,14 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
@@ -28,6 +26,17 @@ var (
 	ApplicationSets = schema.GroupKind{Group: "argoproj.io", Kind: "ApplicationSet"}
 )
 
+// The name and the address of the cluster in which Argo CD runs.
+const (
+	ownClusterName   = "in-cluster"
+	ownClusterServer = "https://kubernetes.default.svc"
+)
+
+// Tasks are what the planners run in a worker.
+func Tasks() []build.Task {
+	return []build.Task{build.NewTask(expandTask, expand), build.NewTask(globTask, runGlob)}
+}
+
 type application struct {
 	Project        string            `json:"project"`
 	Source         json.RawMessage   `json:"source"`
@@ -40,12 +49,18 @@ type application struct {
 		Name      string `json:"name"`
 		Namespace string `json:"namespace"`
 	} `json:"destination"`
-	SyncPolicy struct {
-		SyncOptions              []string `json:"syncOptions"`
-		ManagedNamespaceMetadata struct {
-			Labels map[string]string `json:"labels"`
-		} `json:"managedNamespaceMetadata"`
-	} `json:"syncPolicy"`
+	SyncPolicy syncPolicy `json:"syncPolicy"`
+}
+
+func (a application) sources() []json.RawMessage {
+	switch {
+	case a.SourceHydrator.DrySource != nil:
+		return []json.RawMessage{a.SourceHydrator.DrySource}
+	case len(a.Sources) > 0:
+		return a.Sources
+	default:
+		return []json.RawMessage{a.Source}
+	}
 }
 
 type location struct {
@@ -56,14 +71,6 @@ type location struct {
 	Ref            string `json:"ref"`
 }
 
-// tools holds a source's settings, which files in its folder can override.
-type tools struct {
-	Helm      helm      `json:"helm"`
-	Kustomize kustomize `json:"kustomize"`
-	Directory directory `json:"directory"`
-	Plugin    *struct{} `json:"plugin"`
-}
-
 // planner plans one Application.
 type planner struct {
 	*deploy.Plan
@@ -71,6 +78,18 @@ type planner struct {
 	object  *deploy.Object
 	project string
 	sources []location
+	// withTests counts the sources that leave Helm's tests in their output.
+	withTests int
+}
+
+// source plans one source of an Application.
+type source struct {
+	*planner
+	location
+	tools
+	// root is the top of the source's repository. It is "" for a remote chart.
+	root string
+	step deploy.Step
 }
 
 // PlanApplication returns what Argo CD would build for each of an Application's sources.
@@ -82,131 +101,104 @@ func PlanApplication(cluster deploy.Cluster, object *deploy.Object) *deploy.Plan
 		return deploy.Failed(err)
 	}
 	spec := whole.Spec
-	has := func(option string) bool { return slices.Contains(spec.SyncPolicy.SyncOptions, option+"=true") }
-	p := &planner{cluster: cluster, object: object, project: spec.Project, Plan: &deploy.Plan{
-		Namespace: spec.Destination.Namespace, CreatesNamespace: has("CreateNamespace"), NamespaceLabels: spec.SyncPolicy.ManagedNamespaceMetadata.Labels,
-		SkipTests: true, LastWins: true,
-		// Replace writes no last-applied annotation either, which is why people choose it for large objects.
-		Apply: manifest.Applying{ServerSide: has("ServerSideApply") || has("Replace"), FieldManager: "argocd-controller", Replace: has("Replace") && has("Force")},
-	}}
-	if to := cmp.Or(spec.Destination.Name, spec.Destination.Server); to != "in-cluster" && !strings.HasPrefix(to, "https://kubernetes.default.svc") {
+	p := &planner{cluster: cluster, object: object, project: spec.Project, Plan: spec.SyncPolicy.plan()}
+	p.Namespace, p.Handle = spec.Destination.Namespace, p.handle
+	if to := cmp.Or(spec.Destination.Name, spec.Destination.Server); to != ownClusterName && !strings.HasPrefix(to, ownClusterServer) {
 		p.Destination = to
 	}
-	if len(spec.Sources) == 0 {
-		spec.Sources = []json.RawMessage{spec.Source}
-		if spec.Source == nil {
-			spec.Sources[0] = spec.SourceHydrator.DrySource
-		}
-	}
-	p.sources = make([]location, len(spec.Sources))
-	for i, raw := range spec.Sources {
+	all := spec.sources()
+	p.sources = make([]location, len(all))
+	for i, raw := range all {
 		if json.Unmarshal(raw, &p.sources[i]) != nil || p.sources[i].RepoURL == "" {
 			return deploy.Failed(errors.New("each source needs a repoURL, and its path, chart and targetRevision must be text"))
 		}
 	}
 	for i, at := range p.sources {
-		if at.Ref == "" || at.Path != "" || at.Chart != "" {
-			step := deploy.Step{}
-			step.Err = p.build(at, spec.Sources[i], &step)
-			p.Steps = append(p.Steps, step)
+		if at.Ref != "" && at.Path == "" && at.Chart == "" {
+			continue
+		}
+		s := &source{planner: p, location: at}
+		s.step.Err = s.plan(all[i])
+		p.Steps = append(p.Steps, s.step)
+		if s.Helm == nil || !s.Helm.SkipTests {
+			p.withTests++
 		}
 	}
 	return p.Plan
 }
 
-// checkout returns the top folder of a Git repository.
-func checkout(cluster deploy.Cluster, plan *deploy.Plan, url, revision string) (string, error) {
-	if cluster.IsOwn(url) {
-		plan.NoteRevision(revision)
-		return cluster.Root(), nil
-	}
-	if revision == "HEAD" {
-		revision = ""
-	}
-	source := build.GitSource{URL: url, Ref: revision}
-	if strings.ContainsAny(revision, "*^~<>= ") || strings.HasSuffix(revision, ".x") {
-		source.SemVer = revision
-	}
-	return cluster.Checkout(source)
-}
-
-func (p *planner) build(at location, raw json.RawMessage, step *deploy.Step) error {
-	if err := p.object.RequireKnown("source", at.RepoURL, at.Path, at.Chart, at.TargetRevision); err != nil {
+func (s *source) plan(raw json.RawMessage) error {
+	if err := s.object.RequireKnown("source", s.RepoURL, s.Path, s.Chart, s.TargetRevision); err != nil {
 		return err
 	}
-	var settings tools
-	if at.Chart != "" || strings.HasPrefix(at.RepoURL, "oci://") {
-		if err := jsonerr.Unmarshal(raw, &settings); err != nil {
-			return err
-		}
-		if !strings.Contains(at.RepoURL, "://") { // Argo CD writes an OCI registry of charts without its scheme.
-			at.RepoURL = "oci://" + at.RepoURL
-		}
-		return p.helm(at, settings.Helm, build.Chart{Repository: at.RepoURL, Name: at.Chart, Version: at.TargetRevision}, step)
+	if err := jsonerr.Unmarshal(raw, &s.tools); err != nil {
+		return err
 	}
-	root, err := checkout(p.cluster, p.Plan, at.RepoURL, at.TargetRevision)
+	s.dropEmpty()
+	if s.Chart != "" || strings.HasPrefix(s.RepoURL, "oci://") {
+		return s.planRemoteChart()
+	}
+	if err := s.findFolder(); err != nil {
+		return err
+	}
+	if err := s.readOverrides(); err != nil {
+		return err
+	}
+	switch tool, err := s.choose(s.step.Dir); {
+	case err != nil:
+		return err
+	case tool == helmTool:
+		return s.planHelm(build.Chart{Root: s.root, Path: s.step.Dir})
+	case tool == kustomizeTool:
+		return s.planKustomize()
+	case tool == pluginTool:
+		return errPlugin
+	default:
+		return cmp.Or(s.Directory, &directory{}).read(s.root, &s.step)
+	}
+}
+
+func (s *source) findFolder() (err error) {
+	if s.Path == "" || path.IsAbs(s.Path) {
+		return errors.New(`a source needs a chart, or a path that doesn't start with a slash; the top folder is "."`)
+	}
+	if s.root, err = checkout(s.cluster, s.Plan, s.RepoURL, s.TargetRevision); err != nil {
+		return err
+	}
+	dir, err := deploy.Resolve(s.root, filepath.Join(s.root, s.Path))
 	if err != nil {
 		return err
 	}
-	if step.Dir, err = deploy.Resolve(root, filepath.Join(root, at.Path)); err != nil {
-		return err
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return fmt.Errorf("the source's path %s isn't a folder", s.Path)
 	}
-	if raw, err = p.withOverrides(raw, root, step.Dir); err != nil {
-		return err
-	}
-	if err := jsonerr.Unmarshal(raw, &settings); err != nil {
-		return err
-	}
-	holds := func(name string) bool { _, err := os.Lstat(filepath.Join(step.Dir, name)); return err == nil }
-	isSet := func(tool any) bool { return !reflect.ValueOf(tool).IsZero() }
-	isOverlay := holds("kustomization.yaml") || holds("kustomization.yml") || holds("Kustomization")
-	switch {
-	case settings.Plugin != nil:
-		return deploy.NotChecked("a plugin renders it, and none is run; pipe the plugin's output to vapmirror check")
-	case isSet(settings.Directory):
-		return settings.Directory.read(root, step)
-	case isSet(settings.Helm) || holds("Chart.yaml") && !isOverlay:
-		return p.helm(at, settings.Helm, build.Chart{Root: root, Path: step.Dir}, step)
-	case isSet(settings.Kustomize) || isOverlay:
-		step.Kustomize = &build.KustomizeRequest{Root: root, Dir: step.Dir, Edits: p.edits(at, settings.Kustomize)}
-		return nil
-	default:
-		return settings.Directory.read(root, step)
-	}
+	s.step.Dir = dir
+	return nil
 }
 
-// withOverrides applies the files in which Argo CD Image Updater, among others, keeps a source's parameters.
-func (p *planner) withOverrides(source []byte, root, dir string) ([]byte, error) {
-	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + p.object.Name + ".yaml"} {
-		file, err := deploy.Resolve(root, filepath.Join(dir, name))
-		if err != nil {
-			continue
-		}
-		patch, err := os.ReadFile(file)
-		if err == nil {
-			patch, err = yaml.YAMLToJSON(patch)
-		}
-		if err == nil && string(patch) != "null" {
-			source, err = jsonpatch.MergePatch(source, patch)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		p.Read = append(p.Read, file)
-	}
-	return source, nil
-}
-
-// expand fills in Argo CD's build environment. As in Argo CD, any other variable becomes empty.
-func (p *planner) expand(at location, text string) string {
+// substitute fills in Argo CD's build environment. As in Argo CD, any other variable becomes empty.
+func (s *source) substitute(text string) string {
 	return os.Expand(text, func(name string) string {
-		if strings.HasPrefix(name, "ARGOCD_APP_REVISION") {
-			p.Unknown = append(p.Unknown, "the commit that Argo CD syncs")
+		if slices.Contains([]string{"ARGOCD_APP_REVISION", "ARGOCD_APP_REVISION_SHORT", "ARGOCD_APP_REVISION_SHORT_8"}, name) {
+			s.Unknown = append(s.Unknown, "the commit that Argo CD syncs")
 			return manifest.StandIn
 		}
+		if name == "ARGOCD_APP_NAME" {
+			return s.instanceName()
+		}
 		return map[string]string{
-			"$": "$", "ARGOCD_APP_NAME": p.object.Name, "ARGOCD_APP_NAMESPACE": p.Namespace, "ARGOCD_APP_PROJECT_NAME": p.project,
-			"ARGOCD_APP_SOURCE_REPO_URL": at.RepoURL, "ARGOCD_APP_SOURCE_PATH": at.Path, "ARGOCD_APP_SOURCE_TARGET_REVISION": at.TargetRevision,
+			"$": "$", "ARGOCD_APP_NAMESPACE": s.Namespace, "ARGOCD_APP_PROJECT_NAME": cmp.Or(s.project, "default"),
+			"ARGOCD_APP_SOURCE_REPO_URL": s.RepoURL, "ARGOCD_APP_SOURCE_PATH": s.Path, "ARGOCD_APP_SOURCE_TARGET_REVISION": s.TargetRevision,
 		}[name]
 	})
+}
+
+// requireKnown fails if a text that chooses files holds a stand-in. It would name no file, and a missing one may be
+// passed over in silence.
+func (s *source) requireKnown(what string, texts ...string) error {
+	if !strings.Contains(strings.Join(texts, " "), manifest.StandIn) {
+		return nil
+	}
+	causes := slices.Compact(slices.Concat(s.Unknown, s.object.Causes("spec")))
+	return deploy.NotCheckedf("its %s depends on %s; write it out", what, strings.Join(causes, " and "))
 }

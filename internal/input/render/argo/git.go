@@ -1,23 +1,31 @@
 package argo
 
 import (
+	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/gobwas/glob"
 	"sigs.k8s.io/yaml"
+
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 )
 
 type gitGenerator struct {
-	RepoURL         string            `json:"repoURL"`
-	Revision        string            `json:"revision"`
+	revision
 	Directories     []pathPattern     `json:"directories"`
 	Files           []pathPattern     `json:"files"`
 	PathParamPrefix string            `json:"pathParamPrefix"`
 	Values          map[string]string `json:"values"`
+}
+
+type revision struct {
+	RepoURL  string `json:"repoURL"`
+	Revision string `json:"revision"`
 }
 
 type pathPattern struct {
@@ -25,68 +33,67 @@ type pathPattern struct {
 	Exclude bool   `json:"exclude"`
 }
 
+// repository says where the files of a revision are, or why they can't be had.
+type repository struct {
+	At      revision
+	Root    string
+	Failure *failure
+}
+
 // git returns the parameters of each matching folder, or of each entry in each matching file.
-func (p *setPlanner) git(g gitGenerator) (all []parameters, err error) {
-	root, err := checkout(p.cluster, p.Plan, g.RepoURL, g.Revision)
+func (e *expander) git(g gitGenerator) (all []parameters, err error) {
+	if len(g.Directories)+len(g.Files) == 0 {
+		return nil, errors.New("a git generator needs directories or files")
+	}
+	if strings.Contains(fmt.Sprint(g.Directories, g.Files), manifest.StandIn) {
+		return nil, deploy.NotChecked("the paths of its git generator depend on a value that isn't known; write them out")
+	}
+	i := slices.IndexFunc(e.Repositories, func(r repository) bool { return r.At == g.revision })
+	if i < 0 {
+		if !slices.Contains(e.result.NeedsRepositories, g.revision) {
+			e.result.NeedsRepositories = append(e.result.NeedsRepositories, g.revision)
+		}
+		return nil, nil
+	}
+	if err := e.Repositories[i].Failure.err(); err != nil {
+		return nil, err
+	}
+	content, err := e.listing(e.Repositories[i].Root)
 	if err != nil {
 		return nil, err
 	}
-	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		relative, _ := filepath.Rel(root, file) // Both are absolute.
-		relative = filepath.ToSlash(relative)
-		var entries []parameters
-		switch {
-		case err != nil || file == root:
-			return err
-		case entry.IsDir() && (entry.Name() == ".git" || len(g.Directories) > 0 && strings.HasPrefix(entry.Name(), ".")):
-			return filepath.SkipDir
-		case entry.IsDir() && selects(g.Directories, relative, matchesFolder):
-			entries = []parameters{p.pathParameters(g.PathParamPrefix, relative, "")}
-		case !entry.IsDir() && len(g.Directories) == 0 && selects(g.Files, relative, matchesFile):
-			if entries, err = readEntries(root, file); err != nil {
-				return fmt.Errorf("%s: %w", relative, err)
-			}
-			p.Read = append(p.Read, file)
-			for i := range entries {
-				entries[i] = merged(p.inStyle(entries[i]), p.pathParameters(g.PathParamPrefix, path.Dir(relative), entry.Name()))
-			}
+	if len(g.Directories) > 0 {
+		for _, dir := range matching(content.folders, g.Directories, folderMatcher) {
+			all = append(all, e.withPath(nil, g.PathParamPrefix, dir, ""))
 		}
-		for _, values := range entries {
-			own := parameters{}
-			for key, text := range g.Values {
-				if own[key], err = p.fill(text, values); err != nil {
-					return err
-				}
-			}
-			all = append(all, merged(values, p.inStyle(parameters{"values": own})))
-		}
-		return nil
-	})
-	return all, err
-}
-
-// selects reports whether a pattern matches the name. An exclusion wins, wherever it is in the list.
-func selects(patterns []pathPattern, name string, matches func(pattern, name string) bool) (selected bool) {
-	for _, pattern := range patterns {
-		if matches(pattern.Path, name) {
-			if pattern.Exclude {
-				return false
-			}
-			selected = true
+	} else if all, err = e.gitFiles(g, content); err != nil {
+		return nil, err
+	}
+	for _, values := range all {
+		if err := e.addValues(values, g.Values); err != nil {
+			return nil, err
 		}
 	}
-	return selected
+	return all, nil
 }
 
-func matchesFolder(pattern, name string) bool {
-	matches, _ := path.Match(pattern, name) // Argo CD, too, ignores a bad pattern.
-	return matches
-}
-
-// matchesFile matches as `git ls-files` does, which is Argo CD's default: a * also matches a slash.
-func matchesFile(pattern, name string) bool {
-	compiled, err := glob.Compile(path.Clean(pattern))
-	return err == nil && compiled.Match(name)
+func (e *expander) gitFiles(g gitGenerator, content *listing) (all []parameters, err error) {
+	matcher := pathspecMatcher
+	if e.NewGlobbing {
+		matcher = doublestarMatcher
+	}
+	for _, name := range matching(content.files, g.Files, matcher) {
+		file := filepath.Join(content.root, name)
+		e.result.Read = append(e.result.Read, file)
+		entries, err := readEntries(content.root, file)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		for _, entry := range entries {
+			all = append(all, e.withPath(entry, g.PathParamPrefix, path.Dir(name), path.Base(name)))
+		}
+	}
+	return all, nil
 }
 
 func readEntries(root, file string) ([]parameters, error) {
@@ -103,23 +110,36 @@ func readEntries(root, file string) ([]parameters, error) {
 	return entries, err
 }
 
-func (p *setPlanner) pathParameters(prefix, dir, filename string) parameters {
-	fields := parameters{"basename": path.Base(dir), "basenameNormalized": normalize(path.Base(dir))}
+// withPath returns a file's entry, or nothing for a folder, with the parameters that say where it is.
+func (e *expander) withPath(entry parameters, prefix, dir, filename string) parameters {
+	parts := parameters{"basename": path.Base(dir), "basenameNormalized": normalize(path.Base(dir))}
 	if filename != "" {
-		fields["filename"], fields["filenameNormalized"] = filename, normalize(filename)
+		parts["filename"], parts["filenameNormalized"] = filename, normalize(filename)
 	}
-	values, segments := parameters{"path": fields}, strings.Split(dir, "/")
-	if p.GoTemplate {
-		fields["path"], fields["segments"] = dir, segments
-	} else {
-		values = flatten(values)
-		values["path"] = dir
-		for i, segment := range segments {
-			values[fmt.Sprintf("path[%d]", i)] = segment
+	values, segments := parameters{}, strings.Split(dir, "/")
+	if e.goTemplate {
+		maps.Copy(values, entry)
+		parts["path"], parts["segments"] = dir, segments
+		if prefix == "" {
+			values["path"] = parts
+		} else {
+			values[prefix] = parameters{"path": parts}
 		}
+		return values
 	}
+	for key, text := range flatten(entry) {
+		values[key] = text
+	}
+	name := "path"
 	if prefix != "" {
-		return p.inStyle(parameters{prefix: values})
+		name = prefix + ".path"
+	}
+	values[name] = dir
+	for key, text := range parts {
+		values[name+"."+key] = text
+	}
+	for i, segment := range segments {
+		values[fmt.Sprintf("%s[%d]", name, i)] = segment
 	}
 	return values
 }

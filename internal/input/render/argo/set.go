@@ -1,56 +1,23 @@
 package argo
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-
-	jsonpatch "github.com/evanphx/json-patch/v5"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
-	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
-// maxApplications limits a matrix generator, since the product of two long lists could exhaust the run's time and
-// memory.
-const maxApplications = 5000
-
-// parameters fill in a template once.
-type parameters = map[string]any
-
-type applicationSet struct {
-	GoTemplate        bool              `json:"goTemplate"`
-	GoTemplateOptions []string          `json:"goTemplateOptions"`
-	Generators        []json.RawMessage `json:"generators"`
-	Template          json.RawMessage   `json:"template"`
-	TemplatePatch     string            `json:"templatePatch"`
-}
-
-type generator struct {
-	List *struct {
-		Elements     []parameters `json:"elements"`
-		ElementsYAML string       `json:"elementsYaml"`
-	} `json:"list"`
-	Git    *gitGenerator `json:"git"`
-	Matrix *struct {
-		Generators []json.RawMessage `json:"generators"`
-	} `json:"matrix"`
-	Selector *metav1.LabelSelector `json:"selector"`
-}
+// maxRounds limits how often one set is expanded, and so its total time. Each round learns all the repositories that
+// the next one needs, and Argo CD nests generators so that at most four depend on each other.
+const maxRounds = 5
 
 // setPlanner plans one ApplicationSet.
 type setPlanner struct {
 	*deploy.Plan
-	applicationSet
 	cluster deploy.Cluster
+	object  *deploy.Object
+	request expansionRequest
 }
 
 // PlanSet returns the Applications that an ApplicationSet generates, in a step for each generator.
@@ -61,163 +28,95 @@ func PlanSet(cluster deploy.Cluster, object *deploy.Object) *deploy.Plan {
 	if err := object.Decode(&whole); err != nil {
 		return deploy.Failed(err)
 	}
-	p := &setPlanner{&deploy.Plan{Namespace: object.Namespace}, whole.Spec, cluster}
-	for _, raw := range p.Generators {
-		objects, err := withinTimeLimit(func() ([]build.Object, error) { return p.applications(raw) })
-		if errors.Is(err, errEndless) { // The abandoned work may still write to the plan.
-			return deploy.Failed(err)
-		}
-		p.Steps = append(p.Steps, deploy.Step{Objects: objects, Err: err})
+	p := &setPlanner{
+		Plan: &deploy.Plan{Namespace: object.Namespace}, cluster: cluster, object: object,
+		request: expansionRequest{Set: whole.Spec, Namespace: object.Namespace},
+	}
+	result, err := p.expand()
+	if err != nil {
+		p.Steps = append(p.Steps, deploy.Step{Err: err})
+		return p.Plan
+	}
+	p.Read = append(p.Read, result.Read...)
+	for _, generated := range result.Generators {
+		p.Steps = append(p.Steps, p.step(generated))
+	}
+	for _, reason := range result.Unchecked {
+		p.Steps = append(p.Steps, deploy.Step{Err: deploy.NotChecked(reason)})
 	}
 	return p.Plan
 }
 
-func (p *setPlanner) applications(raw json.RawMessage) (objects []build.Object, err error) {
-	all, err := p.generate(raw)
-	if err != nil {
-		return nil, err
-	}
-	template := []byte(p.Template)
-	var byType map[string]struct {
-		Template json.RawMessage `json:"template"`
-	}
-	_ = json.Unmarshal(raw, &byType) // generate has decoded it.
-	for _, own := range byType {
-		if own.Template != nil {
-			if template, err = jsonpatch.MergePatch(template, withoutEmpty(own.Template)); err != nil {
-				return nil, fmt.Errorf("a generator's template: %w", err)
-			}
-		}
-	}
-	for _, values := range all {
-		text, err := p.application(template, values)
-		if err != nil {
+// expand runs the set in a worker until that has all that the generators ask for.
+func (p *setPlanner) expand() (*expansion, error) {
+	for range maxRounds {
+		result := &expansion{}
+		if err := p.cluster.Run(expandTask, p.request, result); err != nil {
 			return nil, err
 		}
-		objects = append(objects, build.Object{YAML: text})
+		if len(result.NeedsRepositories) == 0 && !result.NeedsClusters {
+			return result, nil
+		}
+		if result.NeedsClusters {
+			p.request.Clusters = p.findClusters()
+		}
+		if len(p.request.Repositories) == 0 && len(result.NeedsRepositories) > 0 {
+			p.request.NewGlobbing = p.usesNewGlobbing()
+		}
+		for _, needed := range result.NeedsRepositories {
+			p.request.Repositories = append(p.request.Repositories, p.repository(needed))
+		}
 	}
-	return objects, nil
+	return nil, fmt.Errorf("its generators still ask for other repositories after the limit of %d rounds", maxRounds)
 }
 
-// withoutEmpty drops the empty texts that a generator's template must have to pass its schema. They override nothing.
-func withoutEmpty(template json.RawMessage) []byte {
-	var fields map[string]any
-	_ = json.Unmarshal(template, &fields) // A template that is no map overrides nothing.
-	var prune func(map[string]any)
-	prune = func(fields map[string]any) {
-		maps.DeleteFunc(fields, func(_ string, value any) bool {
-			child, _ := value.(map[string]any)
-			prune(child)
-			return value == "" || value == nil
-		})
-	}
-	prune(fields)
-	text, _ := json.Marshal(fields) // It came from JSON.
-	return text
-}
-
-func (p *setPlanner) application(template []byte, values parameters) ([]byte, error) {
-	text, err := p.fillJSON(template, values)
+func (p *setPlanner) repository(at revision) repository {
+	err := p.object.RequireKnown("git generator", at.RepoURL, at.Revision)
 	if err != nil {
-		return nil, err
+		return repository{At: at, Failure: failureOf(err)}
 	}
-	if p.TemplatePatch != "" {
-		filled, err := p.fill(p.TemplatePatch, values)
-		if err != nil {
-			return nil, err
-		}
-		patch, err := yaml.YAMLToJSON([]byte(filled))
-		if err == nil && string(patch) != "null" {
-			text, err = jsonpatch.MergePatch(text, patch)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("templatePatch: %w", err)
-		}
-	}
-	var object unstructured.Unstructured
-	if err := jsonerr.Unmarshal(text, &object.Object); err != nil {
-		return nil, fmt.Errorf("template: %w", err)
-	}
-	object.SetGroupVersionKind(Applications.WithVersion("v1alpha1"))
-	object.SetNamespace(p.Namespace)
-	return json.Marshal(object.Object)
+	root, err := checkout(p.cluster, p.Plan, at.RepoURL, at.Revision)
+	return repository{At: at, Root: root, Failure: failureOf(err)}
 }
 
-func (p *setPlanner) generate(raw json.RawMessage) (all []parameters, err error) {
-	var g generator
-	switch err = jsonerr.Unmarshal(raw, &g); {
-	case err != nil:
-	case g.List != nil:
-		err = yaml.Unmarshal([]byte(g.List.ElementsYAML), &all)
-		all = slices.Concat(g.List.Elements, all)
-		for i := range all {
-			all[i] = p.inStyle(all[i])
-		}
-	case g.Git != nil:
-		all, err = p.git(*g.Git)
-	case g.Matrix != nil:
-		all, err = p.matrix(g.Matrix.Generators)
+func (p *setPlanner) usesNewGlobbing() bool {
+	installed := installationOf(p.cluster, p.object.Namespace)
+	data, _ := configMap(p.cluster, installed.home(p.object.Namespace), "argocd-cmd-params-cm")
+	p.Read = append(p.Read, installed.newGlobbingBy...)
+	return installed.newGlobbing || data[globbingKey] == "true"
+}
+
+func (p *setPlanner) step(generated generated) deploy.Step {
+	step := deploy.Step{Err: generated.Failure.err()}
+	for _, application := range generated.Applications {
+		step.Objects = append(step.Objects, build.Object{YAML: application})
+	}
+	return step
+}
+
+// failure is an error in a form that passes to and from a worker.
+type failure struct {
+	Message string
+	// Unchecked says that the set may well be right.
+	Unchecked bool
+}
+
+func failureOf(err error) *failure {
+	if err == nil {
+		return nil
+	}
+	_, unchecked := errors.AsType[deploy.NotChecked](err)
+	_, unfetched := errors.AsType[*build.FetchError](err)
+	return &failure{Message: err.Error(), Unchecked: unchecked || unfetched}
+}
+
+func (f *failure) err() error {
+	switch {
+	case f == nil:
+		return nil
+	case f.Unchecked:
+		return deploy.NotChecked(f.Message)
 	default:
-		var fields map[string]any
-		_ = json.Unmarshal(raw, &fields) // It has just been decoded.
-		delete(fields, "selector")
-		name := cmp.Or(append(slices.Sorted(maps.Keys(fields)), "empty")...)
-		err = deploy.NotCheckedf("its %s generator isn't run; check the output of `argocd appset generate -o yaml` with --render", name)
+		return errors.New(f.Message)
 	}
-	if err != nil || g.Selector == nil {
-		return all, err
-	}
-	selector, err := metav1.LabelSelectorAsSelector(g.Selector)
-	if err != nil {
-		return nil, deploy.NotCheckedf("its selector can't be read (%v); check the output of `argocd appset generate -o yaml` with --render", err)
-	}
-	return slices.DeleteFunc(all, func(values parameters) bool {
-		set := labels.Set{}
-		for key, value := range flatten(values) {
-			set[key] = fmt.Sprint(value)
-		}
-		return !selector.Matches(set)
-	}), nil
-}
-
-// matrix combines two generators. The second may use the parameters of the first.
-func (p *setPlanner) matrix(generators []json.RawMessage) (all []parameters, err error) {
-	if len(generators) != 2 {
-		return nil, errors.New("a matrix needs exactly two generators")
-	}
-	firsts, err := p.generate(generators[0])
-	if err != nil {
-		return nil, err
-	}
-	for _, first := range firsts {
-		second, err := p.fillJSON(generators[1], first)
-		if err != nil {
-			return nil, err
-		}
-		seconds, err := p.generate(second)
-		if err != nil {
-			return nil, err
-		}
-		for _, values := range seconds {
-			all = append(all, merged(values, first))
-		}
-		if len(all) > maxApplications {
-			return nil, fmt.Errorf("the matrix gives more than the limit of %d Applications", maxApplications)
-		}
-	}
-	return all, nil
-}
-
-// merged returns a deep merge of two maps, in which the values of over win.
-func merged(under, over parameters) parameters {
-	all := parameters{}
-	maps.Copy(all, under)
-	for key, value := range over {
-		below, _ := all[key].(parameters)
-		if above, isMap := value.(parameters); isMap {
-			value = merged(below, above)
-		}
-		all[key] = value
-	}
-	return all
 }

@@ -1,246 +1,146 @@
 package argo
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/gobwas/glob"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/yaml"
 
-	"github.com/vapmirror/vapmirror/internal/input/manifest"
-	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
+	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
-type helm struct {
-	ReleaseName             string           `json:"releaseName"`
-	Namespace               string           `json:"namespace"`
-	ValueFiles              []string         `json:"valueFiles"`
-	IgnoreMissingValueFiles bool             `json:"ignoreMissingValueFiles"`
-	Values                  string           `json:"values"`
-	ValuesObject            *json.RawMessage `json:"valuesObject"`
-	Parameters              []parameter      `json:"parameters"`
-	FileParameters          []parameter      `json:"fileParameters"`
-	SkipCRDs                bool             `json:"skipCrds"`
-	SkipSchemaValidation    bool             `json:"skipSchemaValidation"`
-	KubeVersion             string           `json:"kubeVersion"`
-	APIVersions             []string         `json:"apiVersions"`
+// The tools that can build a source, by the names of their settings.
+const (
+	helmTool      = "helm"
+	kustomizeTool = "kustomize"
+	directoryTool = "directory"
+	pluginTool    = "plugin"
+)
+
+const errPlugin = deploy.NotChecked("a plugin renders it, and none is run; pipe the plugin's output to vapmirror check")
+
+// tools holds a source's settings, which files in its folder can override.
+type tools struct {
+	Helm      *helm      `json:"helm,omitempty"`
+	Kustomize *kustomize `json:"kustomize,omitempty"`
+	Directory *directory `json:"directory,omitempty"`
+	Plugin    *struct{}  `json:"plugin,omitempty"`
 }
 
-type parameter struct {
-	Name        string `json:"name"`
-	Value       string `json:"value"`
-	Path        string `json:"path"`
-	ForceString bool   `json:"forceString"`
+// dropEmpty removes the settings that say nothing, as Argo CD does, so that they don't choose a tool.
+func (t *tools) dropEmpty() {
+	if isEmpty(t.Helm) {
+		t.Helm = nil
+	}
+	if t.Kustomize != nil {
+		settings := *t.Kustomize
+		settings.switches = switches{}
+		if isEmpty(&settings) {
+			t.Kustomize = nil
+		}
+	}
+	if isEmpty(t.Directory) {
+		t.Directory = nil
+	}
 }
 
-func (p *planner) helm(at location, spec helm, chart build.Chart, step *deploy.Step) error {
-	request := &build.HelmRequest{
-		Chart: chart, ReleaseName: cmp.Or(spec.ReleaseName, p.object.Name), Namespace: cmp.Or(spec.Namespace, p.Namespace),
-		SkipCRDs: spec.SkipCRDs, SkipSchemaValidation: spec.SkipSchemaValidation,
-		Capabilities: build.Capabilities{KubeVersion: spec.KubeVersion, APIVersions: spec.APIVersions},
-	}
-	for _, name := range spec.ValueFiles {
-		values, err := p.file(chart, p.expand(at, escapeRef(name)))
-		if err != nil {
-			return err
-		}
-		values.Optional = spec.IgnoreMissingValueFiles
-		// A pattern without a match stays as it is, and is reported as a missing file.
-		matches, _ := filepath.Glob(values.File)
-		if len(matches) == 0 {
-			matches = []string{values.File}
-		}
-		for _, values.File = range matches {
-			request.Values = append(request.Values, values)
+// isEmpty reports whether no field is set, of a struct whose fields are all omitted when empty.
+func isEmpty[T any](settings *T) bool {
+	text, _ := json.Marshal(settings) // They came from JSON.
+	return settings == nil || string(text) == "{}"
+}
+
+// choose returns the tool that the settings name, or else the one that the folder's files call for.
+func (t *tools) choose(dir string) (string, error) {
+	var named []string
+	for tool, isSet := range map[string]bool{helmTool: t.Helm != nil, kustomizeTool: t.Kustomize != nil, directoryTool: t.Directory != nil, pluginTool: t.Plugin != nil} {
+		if isSet {
+			named = append(named, tool)
 		}
 	}
-	if spec.ValuesObject != nil {
-		spec.Values = string(*spec.ValuesObject)
+	slices.Sort(named)
+	if len(named) > 1 {
+		return "", fmt.Errorf("a source may have the settings of only one tool, and this has %s", strings.Join(named, " and "))
 	}
-	if spec.Values != "" {
-		request.Values = append(request.Values, build.Values{YAML: spec.Values})
+	if len(named) == 1 {
+		return named[0], nil
 	}
-	for _, parameter := range spec.Parameters {
-		value := p.expand(at, parameter.Value)
-		if !strings.HasPrefix(value, "{") || !strings.HasSuffix(value, "}") { // A comma separates only in a list.
-			value = strings.NewReplacer(`\,`, `\,`, ",", `\,`).Replace(value)
+	entries, err := os.ReadDir(dir)
+	for _, entry := range slices.Backward(entries) { // Of several such files, the last by name decides.
+		switch {
+		case entry.IsDir():
+		case strings.HasSuffix(entry.Name(), "Chart.yaml"):
+			return helmTool, nil
+		case slices.Contains(konfig.RecognizedKustomizationFileNames(), entry.Name()):
+			return kustomizeTool, nil
 		}
-		if parameter.ForceString {
-			request.Values = append(request.Values, build.Values{SetString: parameter.Name + "=" + value})
-		} else {
-			request.Values = append(request.Values, build.Values{Set: parameter.Name + "=" + value})
+	}
+	return directoryTool, err
+}
+
+// readOverrides applies the files in which Argo CD Image Updater, among others, keeps a source's parameters.
+func (s *source) readOverrides() error {
+	files := []string{filepath.Join(s.step.Dir, ".argocd-source.yaml")}
+	// Few folders have a file for one Application, and only those depend on where Argo CD runs.
+	if isFile(s.overrideFile(s.object.Name)) || isFile(s.overrideFile(s.qualifiedName())) {
+		files = append(files, s.overrideFile(s.instanceName()))
+	}
+	for _, file := range files {
+		if !isFile(file) {
+			continue
+		}
+		s.Read = append(s.Read, file)
+		if err := s.override(file); err != nil {
+			return fmt.Errorf("%s: %w", filepath.Base(file), err)
 		}
 	}
-	for _, parameter := range spec.FileParameters {
-		content, err := p.content(chart, parameter.Path)
-		if err != nil {
-			return err
-		}
-		request.Values = append(request.Values, build.Values{SetLiteral: parameter.Name + "=" + string(content)})
-	}
-	step.Helm = request
 	return nil
 }
 
-// escapeRef protects the $ of a name that starts with a reference to another source, such as $values/prod.yaml, from
-// being expanded as a variable.
-func escapeRef(name string) string {
-	if strings.HasPrefix(name, "$") && !strings.HasPrefix(strings.TrimLeft(name, "${"), "ARGOCD_") {
-		return "$" + name
+func (s *source) override(file string) error {
+	patch, err := readFile(s.root, file)
+	if err != nil {
+		return err
+	}
+	if patch, err = yaml.YAMLToJSON(patch); err != nil || string(patch) == "null" {
+		return err
+	}
+	settings, _ := json.Marshal(s.tools) // They came from JSON.
+	if settings, err = jsonpatch.MergePatch(settings, patch); err != nil {
+		return err
+	}
+	// Argo CD decodes over the settings that it has, so a null in the file removes none of them.
+	return jsonerr.Unmarshal(settings, &s.tools)
+}
+
+func (s *source) overrideFile(instance string) string {
+	return filepath.Join(s.step.Dir, ".argocd-source-"+instance+".yaml")
+}
+
+func (p *planner) qualifiedName() string { return p.object.Namespace + "_" + p.object.Name }
+
+// instanceName returns Argo CD's name for the Application, which includes the namespace unless Argo CD runs there.
+// Where nothing shows Argo CD's namespace, the name of the source's override file does.
+func (s *source) instanceName() string {
+	installed := installationOf(s.cluster, s.object.Namespace)
+	if installed.runsIn(s.object.Namespace) {
+		return s.object.Name
+	}
+	name := s.object.Name
+	if len(installed.namespaces) > 0 || s.step.Dir != "" && isFile(s.overrideFile(s.qualifiedName())) {
+		name = s.qualifiedName()
+	}
+	s.Read = append(s.Read, installed.files...)
+	assumed := fmt.Sprintf("an argocd-cm in the namespace %s, so Argo CD was taken to call it %s", s.object.Namespace, name)
+	if !slices.Contains(s.LeftOut, assumed) {
+		s.LeftOut = append(s.LeftOut, assumed)
 	}
 	return name
-}
-
-// file finds a file that is named from the chart's folder, from the repository's top, or as $ref/path.
-func (p *planner) file(chart build.Chart, name string) (build.Values, error) {
-	ref, rest, _ := strings.Cut(name, "/")
-	switch {
-	case strings.Contains(name, "://"):
-		return build.Values{}, deploy.NotCheckedf("its values file %s is a URL, which isn't read; keep the file in the repository", name)
-	case strings.HasPrefix(ref, "$"):
-		i := slices.IndexFunc(p.sources, func(at location) bool { return "$"+at.Ref == ref })
-		if i < 0 {
-			return build.Values{}, fmt.Errorf("the values file %s needs a source with ref: %s", name, ref[1:])
-		}
-		root, err := checkout(p.cluster, p.Plan, p.sources[i].RepoURL, p.sources[i].TargetRevision)
-		return build.Values{Root: root, File: filepath.Join(root, rest)}, err
-	case chart.Root == "":
-		return build.Values{ChartFile: name}, nil
-	case ref == "":
-		return build.Values{Root: chart.Root, File: filepath.Join(chart.Root, name)}, nil
-	default:
-		return build.Values{Root: chart.Root, File: filepath.Join(chart.Path, name)}, nil
-	}
-}
-
-func (p *planner) content(chart build.Chart, name string) ([]byte, error) {
-	values, err := p.file(chart, name)
-	if err != nil {
-		return nil, err
-	}
-	if values.File == "" {
-		return nil, deploy.NotCheckedf("its file parameter %s lies in a remote chart; keep the file in the repository", name)
-	}
-	p.Read = append(p.Read, values.File)
-	return readFile(values.Root, values.File)
-}
-
-// readFile reads a regular file that lies in root.
-func readFile(root, path string) ([]byte, error) {
-	path, err := deploy.Resolve(root, path)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > manifest.MaxWholeListBytes) {
-		return nil, fmt.Errorf("%s must be a regular file of at most %d MiB", path, manifest.MaxWholeListBytes>>20)
-	}
-	return os.ReadFile(path)
-}
-
-type kustomize struct {
-	NamePrefix                string            `json:"namePrefix"`
-	NameSuffix                string            `json:"nameSuffix"`
-	Namespace                 string            `json:"namespace"`
-	Images                    []string          `json:"images"`
-	CommonLabels              map[string]string `json:"commonLabels"`
-	LabelWithoutSelector      bool              `json:"labelWithoutSelector"`
-	LabelIncludeTemplates     bool              `json:"labelIncludeTemplates"`
-	CommonAnnotations         map[string]string `json:"commonAnnotations"`
-	CommonAnnotationsEnvsubst bool              `json:"commonAnnotationsEnvsubst"`
-	Patches                   []build.Patch     `json:"patches"`
-	Components                []string          `json:"components"`
-	IgnoreMissingComponents   bool              `json:"ignoreMissingComponents"`
-	Replicas                  []struct {
-		Name  string             `json:"name"`
-		Count intstr.IntOrString `json:"count"`
-	} `json:"replicas"`
-}
-
-func (p *planner) edits(at location, spec kustomize) build.Edits {
-	edits := build.Edits{
-		Namespace: spec.Namespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix, Patches: spec.Patches,
-		Components: spec.Components, IgnoreMissingComponents: spec.IgnoreMissingComponents, Annotations: spec.CommonAnnotations,
-		Labels: spec.CommonLabels, LabelSelectors: !spec.LabelWithoutSelector, LabelTemplates: !spec.LabelWithoutSelector || spec.LabelIncludeTemplates,
-	}
-	for key, value := range edits.Labels {
-		edits.Labels[key] = p.expand(at, value)
-	}
-	for key, value := range edits.Annotations {
-		if spec.CommonAnnotationsEnvsubst {
-			edits.Annotations[key] = p.expand(at, value)
-		}
-	}
-	for _, image := range spec.Images {
-		edits.Images = append(edits.Images, parseImage(p.expand(at, image)))
-	}
-	for _, replicas := range spec.Replicas {
-		edits.Replicas = append(edits.Replicas, build.Replicas{Name: replicas.Name, Count: int64(replicas.Count.IntValue())})
-	}
-	return edits
-}
-
-// parseImage reads the argument of `kustomize edit set image`: [old=]name[:tag][@digest].
-func parseImage(text string) (image build.Image) {
-	old, name, renames := strings.Cut(text, "=")
-	if !renames {
-		name = text
-	}
-	name, image.Digest, _ = strings.Cut(name, "@")
-	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
-		name, image.NewTag = name[:colon], name[colon+1:]
-	}
-	image.Name = name
-	if renames {
-		image.Name, image.NewName = old, name
-	}
-	return image
-}
-
-type directory struct {
-	Recurse bool   `json:"recurse"`
-	Include string `json:"include"`
-	Exclude string `json:"exclude"`
-}
-
-// read gathers the manifests of a plain folder.
-func (d directory) read(root string, step *deploy.Step) error {
-	include, err := glob.Compile(cmp.Or(d.Include, "*"))
-	if err != nil {
-		return fmt.Errorf("directory.include: %w", err)
-	}
-	exclude, err := glob.Compile(cmp.Or(d.Exclude, "/"))
-	if err != nil {
-		return fmt.Errorf("directory.exclude: %w", err)
-	}
-	var jsonnet error
-	err = filepath.WalkDir(step.Dir, func(path string, entry fs.DirEntry, err error) error {
-		relative, _ := filepath.Rel(step.Dir, path) // Both are absolute.
-		relative, extension := filepath.ToSlash(relative), filepath.Ext(path)
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && path != step.Dir && (!d.Recurse || entry.Name() == ".git"):
-			return filepath.SkipDir
-		case entry.IsDir() || !include.Match(relative) || exclude.Match(relative):
-		case extension == ".jsonnet":
-			jsonnet = deploy.NotCheckedf("%s is Jsonnet, which isn't evaluated; pipe the output of jsonnet to vapmirror check", relative)
-		case extension == ".yaml" || extension == ".yml" || extension == ".json":
-			content, err := readFile(root, path)
-			if bytes.Contains(content, []byte("apiVersion")) && bytes.Contains(content, []byte("kind")) && bytes.Contains(content, []byte("metadata")) &&
-				!bytes.Contains(content, []byte("+argocd:skip-file-rendering")) {
-				step.Objects = append(step.Objects, build.Object{YAML: content, File: path})
-			}
-			return err
-		}
-		return nil
-	})
-	return cmp.Or(err, jsonnet)
 }

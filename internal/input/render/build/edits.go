@@ -2,7 +2,6 @@ package build
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -18,17 +17,13 @@ type Edits struct {
 	// Components are relative to the folder, or remote. IgnoreMissingComponents drops those that don't exist.
 	Components              []string
 	IgnoreMissingComponents bool
-	// Images and Replicas override the kustomization's entries of the same name.
-	Images   []Image
-	Replicas []Replicas
-	// Labels go on each object, and into its templates and its selectors if the two switches say so.
-	Labels                         map[string]string
-	LabelTemplates, LabelSelectors bool
-	// Annotations are added to commonAnnotations.
-	Annotations map[string]string
+	// Images override the fields that they set in the kustomization's entries of the same name.
+	Images []Image
+	// Commands are run after the other edits.
+	Commands Commands
 }
 
-// Patch is a strategic merge patch or a JSON patch. It, Selector, Image and Replicas decode from the fields of
+// Patch is a strategic merge patch or a JSON patch. It, Selector and Image decode from the fields of
 // Flux's and Argo CD's objects.
 type Patch struct {
 	Patch string `json:"patch,omitempty"`
@@ -57,14 +52,8 @@ type Image struct {
 	Digest  string `json:"digest,omitempty"`
 }
 
-// Replicas sets the size of the workloads of one name.
-type Replicas struct {
-	Name  string `json:"name"`
-	Count int64  `json:"count"`
-}
-
-// edit makes the edits to a kustomization, except for Components: which of those are added depends on which files
-// exist.
+// edit makes the edits to a kustomization, except for Commands, which can fail, and Components: which of those are
+// added depends on which files exist.
 func (e Edits) edit(k *types.Kustomization) {
 	k.Namespace = cmp.Or(e.Namespace, k.Namespace)
 	k.NamePrefix = cmp.Or(e.NamePrefix, k.NamePrefix)
@@ -83,16 +72,6 @@ func (e Edits) edit(k *types.Kustomization) {
 			k.Images[i].NewTag, k.Images[i].Digest = image.NewTag, image.Digest
 		}
 	}
-	for _, replicas := range e.Replicas { // They are applied in order, so the last of a name wins.
-		k.Replicas = append(k.Replicas, types.Replica(replicas))
-	}
-	if len(e.Labels) > 0 {
-		k.Labels = append(k.Labels, types.Label{Pairs: e.Labels, IncludeTemplates: e.LabelTemplates, IncludeSelectors: e.LabelSelectors})
-	}
-	if k.CommonAnnotations == nil {
-		k.CommonAnnotations = map[string]string{}
-	}
-	maps.Copy(k.CommonAnnotations, e.Annotations)
 }
 
 func (p Patch) options() *types.PatchArgs {

@@ -53,10 +53,12 @@ func TestEdits(t *testing.T) {
 	require.NoError(t, err)
 	got, err := offline.Kustomize(t.Context(), KustomizeRequest{Root: root, Dir: filepath.Join(root, "base"), Edits: Edits{
 		Namespace: "shop", NamePrefix: "a-", NameSuffix: "-z", Components: []string{"../debug", "../missing"}, IgnoreMissingComponents: true,
-		Images:   []Image{{Name: "web", NewName: "good.example/web", NewTag: "1"}, {Name: "web", NewTag: "2"}},
-		Replicas: []Replicas{{Name: "web", Count: 7}}, Labels: map[string]string{"team": "shop"}, LabelTemplates: true,
-		Annotations: map[string]string{"note": "edited"},
-		Patches:     []Patch{{Target: &Selector{Kind: "Service"}, Patch: "- {op: add, path: /spec/type, value: NodePort}"}},
+		Images: []Image{{Name: "web", NewName: "good.example/web", NewTag: "1"}, {Name: "web", NewTag: "2"}},
+		Commands: Commands{
+			Replicas: map[string]int64{"web": 7}, Labels: map[string]string{"team": "shop"}, WithoutSelector: true, IncludeTemplates: true,
+			Annotations: map[string]string{"note": "edited"},
+		},
+		Patches: []Patch{{Target: &Selector{Kind: "Service"}, Patch: "- {op: add, path: /spec/type, value: NodePort}"}},
 	}})
 	require.NoError(t, err)
 	assert.Equal(t, objectsOf(t, want), objectsOf(t, got))
