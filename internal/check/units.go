@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
@@ -141,20 +140,6 @@ func borrowedDefinitions(evaluator *preflight.Evaluator, output *render.Output) 
 		}
 	}
 	return borrowed
-}
-
-// createdNamespaces returns the Namespaces that a deployer would create because they are missing. If the state is
-// incomplete, it leaves out one that the deployer gives no metadata: that may well exist already, with labels that we
-// don't know.
-func createdNamespaces(ctx context.Context, c *cache.Cache, cluster render.Cluster) []*manifest.Document {
-	return slices.DeleteFunc(slices.Clone(cluster.Created), func(document *manifest.Document) bool {
-		if c.Complete() {
-			existing, err := c.Get(ctx, kinds.Namespaces, "", document.Name)
-			return existing != nil || err != nil
-		}
-		var namespace corev1.Namespace
-		return document.Decode(&namespace) != nil || len(namespace.Labels)+len(namespace.Annotations) == 0 || !c.LacksNamespace(ctx, document.Name)
-	})
 }
 
 func unitOf(document *manifest.Document) string {
