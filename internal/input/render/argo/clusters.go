@@ -39,7 +39,6 @@ func (p *setPlanner) findClusters() *clusterList {
 	installed := installationOf(p.cluster, namespace)
 	if home := installed.home(namespace); len(secrets) == 0 && home != namespace {
 		secrets, complete = p.cluster.Secrets(home, secretTypeLabel, "cluster")
-		complete = complete && len(secrets) > 0 // That Argo CD runs there is only a guess.
 		p.Read = append(p.Read, installed.files...)
 	}
 	unchecked := func(format string, args ...any) {
@@ -56,7 +55,8 @@ func (p *setPlanner) findClusters() *clusterList {
 		}
 	}
 	switch {
-	case complete:
+	// A state with no sign of Argo CD may be that of a cluster which it deploys to.
+	case complete && (len(secrets) > 0 || slices.Contains(installed.namespaces, namespace)):
 	case len(secrets) == 0:
 		unchecked("its clusters aren't known, since no cluster Secret was found in the namespace %s; "+
 			"give each one's labels, name and server in a Secret, in the repository or with --state", namespace)

@@ -25,19 +25,24 @@ type directory struct {
 	Include string `json:"include,omitempty"`
 	Exclude string `json:"exclude,omitempty"`
 	// DisableExtensionFilter is newer than Argo CD 3.5. Whoever sets it has a version that deploys those files.
-	DisableExtensionFilter bool `json:"disableExtensionFilter,omitempty"`
-	// Jsonnet is only read to see whether it is set.
-	Jsonnet struct {
-		ExtVars []json.RawMessage `json:"extVars,omitempty"`
-		TLAs    []json.RawMessage `json:"tlas,omitempty"`
-		Libs    []string          `json:"libs,omitempty"`
-	} `json:"jsonnet,omitzero"`
+	DisableExtensionFilter bool    `json:"disableExtensionFilter,omitempty"`
+	Jsonnet                jsonnet `json:"jsonnet,omitzero"`
 }
+
+// jsonnet is only read to see whether it is set.
+type jsonnet struct {
+	ExtVars []json.RawMessage `json:"extVars,omitempty"`
+	TLAs    []json.RawMessage `json:"tlas,omitempty"`
+	Libs    []string          `json:"libs,omitempty"`
+}
+
+// IsZero is for omitzero.
+func (j jsonnet) IsZero() bool { return len(j.ExtVars)+len(j.TLAs)+len(j.Libs) == 0 }
 
 // read gathers the manifests of a plain folder. A file that is at fault doesn't hide the others.
 func (d *directory) read(root string, step *deploy.Step) error {
 	included, excluded := matcher(cmp.Or(d.Include, "*")), matcher(d.Exclude)
-	var fault, jsonnet error
+	var fault, unchecked error
 	err := filepath.WalkDir(step.Dir, func(path string, entry fs.DirEntry, err error) error {
 		relative, _ := filepath.Rel(step.Dir, path) // Both are absolute.
 		relative, extension := filepath.ToSlash(relative), filepath.Ext(path)
@@ -55,7 +60,7 @@ func (d *directory) read(root string, step *deploy.Step) error {
 				fault = cmp.Or(fault, err)
 			case bytes.Contains(text, []byte("+argocd:skip-file-rendering")):
 			case extension == ".jsonnet":
-				jsonnet = deploy.NotCheckedf("%s is Jsonnet, which isn't evaluated; pipe the output of jsonnet to vapmirror check", relative)
+				unchecked = deploy.NotCheckedf("%s is Jsonnet, which isn't evaluated; pipe the output of jsonnet to vapmirror check", relative)
 			case extension == ".json" && !json.Valid(text):
 				fault = cmp.Or(fault, fmt.Errorf("%s must hold exactly one JSON object", relative))
 			case isManifest(text):
@@ -64,7 +69,7 @@ func (d *directory) read(root string, step *deploy.Step) error {
 		}
 		return nil
 	})
-	return cmp.Or(err, fault, jsonnet)
+	return cmp.Or(err, fault, unchecked)
 }
 
 // matcher returns the test of a pattern in which a * also matches a slash. In Argo CD a bad pattern matches nothing.
