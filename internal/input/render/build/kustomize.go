@@ -176,6 +176,9 @@ func (o *overlay) editTop(k *types.Kustomization) error {
 		return err
 	}
 	for _, component := range edits.Components {
+		if slices.Contains(k.Components, component) {
+			continue
+		}
 		if _, isRemote := parseBase(component); isRemote || !edits.IgnoreMissingComponents || o.Exists(join(o.top, component)) {
 			k.Components = append(k.Components, component)
 		}
