@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -99,6 +100,18 @@ func TestOneTaskExpandsALargeSet(t *testing.T) {
 	inner := fmt.Sprintf(`{matrix: {generators: [`+list+`, {list: {elements: [{b: x}, {b: z}]}}]}}`, 500, "a")
 	got := expanded(t, `{goTemplate: true, template: {metadata: {name: "{{.a}}-{{.b}}"}}, generators: [{matrix: {generators: [{list: {elements: [{c: c}]}}, `+inner+`]}}]}`)
 	assert.Len(t, got.Applications, 1000)
+}
+
+func TestAFileStandsForAMatchedFolder(t *testing.T) {
+	root := t.TempDir()
+	require.NoError(t, os.CopyFS(root, fstest.MapFS{"teams/a/OWNERS": {}, "teams/b/pod.yaml": {}}))
+	request := expansionRequest{Repositories: []repository{{Root: root}}}
+	require.NoError(t, yaml.Unmarshal([]byte(`
+generators: [{git: {directories: [{path: "teams/*"}]}}]
+template: {metadata: {name: "{{path.basename}}"}, spec: {source: {path: teams/b}}}`), &request.Set))
+	result, err := expand(request)
+	require.NoError(t, err)
+	assert.Equal(t, []string{filepath.Join(root, "teams/a/OWNERS")}, result.Read)
 }
 
 func TestSlugify(t *testing.T) {

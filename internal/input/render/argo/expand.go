@@ -65,6 +65,9 @@ type expander struct {
 	// names holds those of the Applications so far, and listings the content of each repository that was walked.
 	names    map[string]bool
 	listings map[string]*listing
+	// folders holds a file of each folder that a generator matched and that no Application deploys. A change is known by
+	// its files, so that file stands for the folder's being there.
+	folders map[string]string
 }
 
 func expand(request expansionRequest) (*expansion, error) {
@@ -72,11 +75,12 @@ func expand(request expansionRequest) (*expansion, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &expander{expansionRequest: request, filler: filler, names: map[string]bool{}, listings: map[string]*listing{}}
+	e := &expander{expansionRequest: request, filler: filler, names: map[string]bool{}, listings: map[string]*listing{}, folders: map[string]string{}}
 	for _, generator := range request.Set.Generators {
 		applications, err := e.applications(generator)
 		e.result.Generators = append(e.result.Generators, generated{applications, failureOf(err)})
 	}
+	e.result.Read = slices.AppendSeq(e.result.Read, maps.Values(e.folders))
 	slices.Sort(e.result.Read)
 	e.result.Read = slices.Compact(e.result.Read)
 	return &e.result, nil
@@ -149,6 +153,8 @@ func (e *expander) application(template fields, values parameters) (json.RawMess
 		err = fmt.Errorf("it gives two Applications the name %s", name)
 	}
 	e.names[name] = true
+	dir, _, _ := unstructured.NestedString(object.Object, "spec", "source", "path")
+	delete(e.folders, dir)
 	return text, err
 }
 

@@ -65,6 +65,9 @@ func (e *expander) git(g gitGenerator) (all []parameters, err error) {
 	if len(g.Directories) > 0 {
 		for _, dir := range matching(content.folders, g.Directories, folderMatcher) {
 			all = append(all, e.withPath(nil, g.PathParamPrefix, dir, ""))
+			if file, found := content.firstFileIn(dir); found {
+				e.folders[dir] = file
+			}
 		}
 	} else if all, err = e.gitFiles(g, content); err != nil {
 		return nil, err

@@ -53,8 +53,13 @@ func (s *source) planKustomize() error {
 	if err != nil {
 		return err
 	}
+	components, err := s.components(spec)
+	if err != nil {
+		return err
+	}
 	s.step.Kustomize = &build.KustomizeRequest{Root: s.root, Dir: s.step.Dir, Capabilities: capabilities, Restricted: true, Edits: build.Edits{
-		Namespace: spec.Namespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix, Patches: spec.Patches, Commands: commands,
+		Namespace: spec.Namespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix, Patches: spec.Patches,
+		Components: components, Commands: commands,
 	}}
 	switch installed := installationOf(s.cluster, s.object.Namespace); {
 	case installed.unrestricted:
@@ -102,9 +107,7 @@ func (s *source) commands(spec *kustomize) (build.Commands, error) {
 		}
 		commands.Replicas[replicas.Name] = count
 	}
-	var err error
-	commands.Components, err = s.components(spec)
-	return commands, err
+	return commands, nil
 }
 
 func (s *source) substituteAll(pairs map[string]string) map[string]string {

@@ -47,6 +47,15 @@ func (e *expander) listing(root string) (*listing, error) {
 	return content, nil
 }
 
+// firstFileIn returns the absolute path of a file below a folder.
+func (l *listing) firstFileIn(dir string) (file string, found bool) {
+	i, _ := slices.BinarySearch(l.files, dir+"/")
+	if i == len(l.files) || !strings.HasPrefix(l.files[i], dir+"/") {
+		return "", false
+	}
+	return filepath.Join(l.root, l.files[i]), true
+}
+
 // matching returns the names that a pattern matches. An exclusion wins, wherever it is in the list.
 func matching(names []string, patterns []pathPattern, matcher func(pattern string) func(string) bool) []string {
 	var includes, excludes []func(string) bool

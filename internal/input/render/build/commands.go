@@ -23,8 +23,6 @@ type Commands struct {
 	Annotations                       map[string]string
 	// ForceLabels and ForceAnnotations allow a key that the kustomization already has.
 	ForceLabels, ForceAnnotations bool
-	// Components are added unless the kustomization has them.
-	Components []string
 }
 
 func (c Commands) run(k *types.Kustomization) error {
@@ -34,11 +32,6 @@ func (c Commands) run(k *types.Kustomization) error {
 	for _, name := range slices.Sorted(maps.Keys(c.Replicas)) {
 		k.Replicas = slices.DeleteFunc(k.Replicas, func(own types.Replica) bool { return own.Name == name })
 		k.Replicas = append(k.Replicas, types.Replica{Name: name, Count: c.Replicas[name]})
-	}
-	for _, component := range c.Components {
-		if !slices.Contains(k.Components, component) {
-			k.Components = append(k.Components, component)
-		}
 	}
 	if err := c.addLabels(k); err != nil {
 		return err
