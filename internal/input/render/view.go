@@ -15,6 +15,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
+	"github.com/vapmirror/vapmirror/internal/input/render/fluxoperator"
 )
 
 func identify(object *deploy.Object) kinds.Identity {
@@ -40,6 +41,8 @@ type view struct {
 	offline        bool
 	// asked records what Find returned for each object, even nil.
 	asked deployed
+	// listed records the kinds and namespaces that List was asked for, as identities without a name.
+	listed []kinds.Identity
 }
 
 // Find implements deploy.Cluster.
@@ -57,13 +60,13 @@ func (v *view) Find(kind schema.GroupKind, namespace, name string) *deploy.Objec
 }
 
 // written looks in the repository for an object that the root doesn't deploy, such as one that is applied by hand. It
-// returns the manifest nearest to the deployer, or nil if two different ones are equally near. ConfigMaps and Secrets
-// differ from cluster to cluster, so they must lie in the root's folder.
+// returns the manifest nearest to the deployer, or nil if two different ones are equally near. ConfigMaps, Secrets
+// and input providers differ from cluster to cluster, so they must lie in the root's folder.
 func (v *view) written(id kinds.Identity) (nearest *deploy.Object) {
-	best := -1
+	best, isLocal := -1, id.Kind.Group == "" || id.Kind == fluxoperator.Providers
 	for _, object := range v.byName[id.Name] {
 		own := identify(object)
-		if own.Kind != id.Kind || cmp.Or(own.Namespace, id.Namespace) != id.Namespace || id.Kind.Group == "" && !deploy.Within(v.dir, object.Origin) {
+		if own.Kind != id.Kind || cmp.Or(own.Namespace, id.Namespace) != id.Namespace || isLocal && !deploy.Within(v.dir, object.Origin) {
 			continue
 		}
 		switch shared := sharedDepth(v.from, object.Origin); {
@@ -99,6 +102,7 @@ func (v *view) stored(id kinds.Identity) *deploy.Object {
 
 // List implements deploy.Cluster.
 func (v *view) List(kind schema.GroupKind, namespace string) (objects []*deploy.Object) {
+	v.listed = append(v.listed, kinds.Identity{Kind: kind, Namespace: namespace})
 	names := map[string]bool{}
 	for _, layer := range []deployed{v.known, v.earlier} {
 		for id := range layer {
@@ -124,6 +128,13 @@ func (v *view) isStale(known deployed) bool {
 	for id, answer := range v.asked {
 		if actual := known[id]; actual != nil && (answer == nil || !answer.Equal(actual.Document)) {
 			return true
+		}
+	}
+	for _, list := range v.listed {
+		for id := range known {
+			if id.Kind == list.Kind && id.Namespace == list.Namespace && v.asked[id] == nil {
+				return true
+			}
 		}
 	}
 	return false
