@@ -70,7 +70,7 @@ func (p *setPlanner) copyData(object *unstructured.Unstructured, from string) er
 	namespace, name, _ := strings.Cut(from, "/")
 	original := p.cluster.Find(gvk.GroupKind(), namespace, name)
 	var content copied
-	if original == nil || original.Decode(&content) != nil {
+	if isReadable := original != nil && original.Decode(&content) == nil; !isReadable {
 		p.copyUnknown(object, fmt.Sprintf("the %s %s that it copies, whose data isn't in the repository", gvk.Kind, from))
 		return nil
 	}

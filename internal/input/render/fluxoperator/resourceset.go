@@ -104,7 +104,7 @@ func (p *setPlanner) plan() error {
 		return err
 	}
 	p.Unknown, p.LeftOut = found.causes(result, p.object.Causes()), result.Omitted
-	if len(result.Undecided) > 0 && len(p.causes()) > 0 {
+	if len(result.Undecided) > 0 {
 		p.Steps = append(p.Steps, deploy.Step{Err: deploy.NotCheckedf(
 			"what it generates depends on %s (%s); %s", strings.Join(p.causes(), " or "), result.Undecided[0], setTheVariable)})
 	}

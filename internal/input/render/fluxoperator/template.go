@@ -11,7 +11,6 @@ import (
 	sprig "github.com/go-task/slim-sprig/v3"
 	"github.com/gosimple/slug"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 )
@@ -151,12 +150,12 @@ func (s *source) read(output string) (objects []*unstructured.Unstructured, err 
 		case err != nil:
 			return nil, err
 		case object.IsList():
-			err = object.EachListItem(func(item runtime.Object) error {
-				objects = append(objects, &unstructured.Unstructured{Object: item.(runtime.Unstructured).UnstructuredContent()})
-				return nil
-			})
+			list, err := object.ToList()
 			if err != nil {
 				return nil, err
+			}
+			for i := range list.Items {
+				objects = append(objects, &list.Items[i])
 			}
 		case len(object.Object) > 0:
 			objects = append(objects, object)

@@ -111,6 +111,6 @@ func markUnknownKeys(object *deploy.Object, causes []string) {
 
 // markUnknown notes an unknown value, in place of any vaguer note for its path.
 func markUnknown(object *deploy.Object, unknown manifest.Unknown) {
-	others := slices.DeleteFunc(slices.Clone(object.Rendered.Unknown), func(other manifest.Unknown) bool { return slices.Equal(other.Path, unknown.Path) })
-	object.Rendered.Unknown = append(others, unknown)
+	samePath := func(other manifest.Unknown) bool { return slices.Equal(other.Path, unknown.Path) }
+	object.Rendered.Unknown = append(slices.DeleteFunc(slices.Clone(object.Rendered.Unknown), samePath), unknown)
 }
