@@ -18,6 +18,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
+	"github.com/vapmirror/vapmirror/internal/input/render/fluxoperator"
 )
 
 func identify(object *deploy.Object) kinds.Identity {
@@ -66,13 +67,13 @@ func (v *view) remember(id kinds.Identity, answer *deploy.Object) {
 }
 
 // written looks in the repository for an object that the root doesn't deploy, such as one that is applied by hand. It
-// returns the manifest nearest to the deployer, or nil if two different ones are equally near. ConfigMaps and Secrets
-// differ from cluster to cluster, so they must lie in the root's folder.
+// returns the manifest nearest to the deployer, or nil if two different ones are equally near. ConfigMaps, Secrets
+// and input providers differ from cluster to cluster, so they must lie in the root's folder.
 func (v *view) written(id kinds.Identity) (nearest *deploy.Object) {
-	best := -1
+	best, isLocal := -1, id.Kind.Group == "" || id.Kind == fluxoperator.Providers
 	for _, object := range v.byName[id.Name] {
 		own := identify(object)
-		if own.Kind != id.Kind || cmp.Or(own.Namespace, id.Namespace) != id.Namespace || id.Kind.Group == "" && !deploy.Within(v.dir, object.Origin) {
+		if own.Kind != id.Kind || cmp.Or(own.Namespace, id.Namespace) != id.Namespace || isLocal && !deploy.Within(v.dir, object.Origin) {
 			continue
 		}
 		switch shared := sharedDepth(v.from, object.Origin); {
