@@ -28,6 +28,10 @@ func WriteMarkdown(w io.Writer, r *report.Report) error {
 	if counts := baselineCounts(r); counts != "" {
 		fmt.Fprintf(&out, "\n%s.\n", counts)
 	}
+	elsewhere := "The HTML, CSV and JSON reports have every finding."
+	if r.Change != nil {
+		elsewhere = "The JSON report has them all."
+	}
 	section := func(title string, count, limit int, item func(int) string) {
 		if count == 0 {
 			return
@@ -36,7 +40,7 @@ func WriteMarkdown(w io.Writer, r *report.Report) error {
 		for i := range count {
 			text := item(i)
 			if out.Len()+len(text) > limit {
-				fmt.Fprintf(&out, "- **%d left out** to fit a comment. The HTML, CSV and JSON reports have every finding.\n", count-i)
+				fmt.Fprintf(&out, "- **%d left out** to fit a comment. %s\n", count-i, elsewhere)
 				return
 			}
 			out.WriteString(text)
@@ -60,6 +64,9 @@ func WriteMarkdown(w io.Writer, r *report.Report) error {
 		limit := markdownBudget
 		if r.Change != nil {
 			limit -= markdownBudget / 4 // This much is kept for the change itself.
+		}
+		if r.Change != nil && rowWeight(weight) > weightWarning {
+			limit = min(limit, out.Len()+markdownBudget/16) // These tell a reviewer less than the differences do.
 		}
 		if rowWeight(weight) == weightUnchecked {
 			limit /= 2 // Gaps must not crowd out every refusal.
