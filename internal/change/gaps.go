@@ -64,7 +64,7 @@ func (c *comparison) concerns(gap report.Gap, e edits) bool {
 			return err == nil && !info.IsDir() && c.Base.Touches(word)
 		}
 		isNamed := func(o report.ObjectChange) bool {
-			return o.Edit != report.Removed && strings.HasPrefix(gap.What+" ", o.Object.String()+" ")
+			return o.Edit != report.Removed && strings.HasPrefix(gap.What+" ", o.String()+" ")
 		}
 		name, _, _ := strings.Cut(gap.What, " from ") // The root that follows is no input of its own.
 		return slices.ContainsFunc(strings.Fields(name), isChangedFile) || slices.ContainsFunc(e.objects, isNamed)

@@ -65,20 +65,13 @@ var embeddedSecret = regexp.MustCompile(`(?s)\bkind\\?["']?\s*:\s*\\?["']?Secret
 func (h *hider) hide(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
-		for _, name := range slices.Sorted(maps.Keys(value)) {
-			if holdsSecret(value, name) {
-				value[name] = h.hideAll(value[name])
-			} else {
-				value[name] = h.hide(value[name])
-			}
-		}
-		if metadata, isMap := value["metadata"].(map[string]any); isMap && value["kind"] == kinds.Secrets.Kind && metadata["annotations"] != nil {
-			metadata["annotations"] = h.hideAll(metadata["annotations"]) // Several tools keep a copy of the object there.
-		}
+		return h.hideFields(value)
 	case []any:
+		items := make([]any, len(value))
 		for i := range value {
-			value[i] = h.hide(value[i])
+			items[i] = h.hide(value[i])
 		}
+		return items
 	case string:
 		if h.values[strings.TrimSpace(value)] || embeddedSecret.MatchString(value) || h.containsValue(value) {
 			return h.hideAll(value)
@@ -91,16 +84,35 @@ func (h *hider) hide(value any) any {
 	return value
 }
 
+// hideFields returns a copy, since a field that tells a Secret, such as kind, may itself be hidden.
+func (h *hider) hideFields(fields map[string]any) map[string]any {
+	shown := map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		metadata, isMap := fields[name].(map[string]any)
+		switch {
+		case holdsSecret(fields, name):
+			shown[name] = h.hideAll(fields[name])
+		case name == "metadata" && isMap && fields["kind"] == kinds.Secrets.Kind && metadata["annotations"] != nil:
+			own := h.hideFields(metadata)
+			own["annotations"] = h.hideAll(metadata["annotations"]) // Several tools keep a copy of the object there.
+			shown[name] = own
+		default:
+			shown[name] = h.hide(fields[name])
+		}
+	}
+	return shown
+}
+
 // holdsSecret reports whether all that lies in one field of a map is to be hidden.
 func holdsSecret(fields map[string]any, name string) bool {
 	target, _ := fields["target"].(map[string]any)
-	switch {
-	case name == "stringData", name == "secretGenerator", name == corev1.LastAppliedConfigAnnotation:
+	switch name {
+	case "stringData", "secretGenerator", corev1.LastAppliedConfigAnnotation:
 		return true
-	case name == "patch":
+	case "patch":
 		return target["kind"] == kinds.Secrets.Kind
-	case name == "items":
-		return fields["kind"] == "SecretList"
+	case "items":
+		return fields["kind"] == "SecretList" || fields["kind"] == kinds.Secrets.Kind
 	default:
 		// A field that a Secret doesn't have may be a misspelling of data. The others are those of a reference to one.
 		return fields["kind"] == kinds.Secrets.Kind && !slices.Contains(harmless, name)
@@ -121,10 +133,11 @@ func (h *hider) containsValue(text string) bool {
 // hideAll keeps only the names of a map's fields.
 func (h *hider) hideAll(value any) any {
 	if fields, isMap := value.(map[string]any); isMap {
+		shown := map[string]any{}
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			fields[name] = h.hideAll(fields[name])
+			shown[name] = h.hideAll(fields[name])
 		}
-		return fields
+		return shown
 	}
 	text := fmt.Sprint(value)
 	if h.numbers[text] == 0 {
