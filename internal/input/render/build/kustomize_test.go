@@ -111,18 +111,18 @@ func TestOverlaysThatDontBuild(t *testing.T) {
 		files      files
 		says, file string
 	}{
-		"unknown field":    {files{top: "resources: [../b]", "b/kustomization.yaml": "resource: []"}, `unknown field "resource"`, "b/kustomization.yaml"},
-		"missing file":     {files{top: "resources: [../b]", "b/kustomization.yaml": "resources: [c.yaml]"}, "b/c.yaml: no such file", "b/kustomization.yaml"},
-		"no YAML":          {files{top: "resources: [c.yaml]", "a/c.yaml": "a: [b"}, "MalformedYAMLError", "a/c.yaml"},
-		"empty":            {files{top: ""}, "is empty", top},
-		"cycle":            {files{top: "resources: [../b]", "b/kustomization.yaml": "resources: [../a]"}, "cycle detected", "b/kustomization.yaml"},
-		"function":         {files{top: "generators: [p.yaml]", "a/p.yaml": plugin}, "external plugins disabled", top},
-		"helm as a plugin": {files{top: "generators: ['{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: h}}']"}, "--enable-helm", top},
-		"dot dot":          {files{top: "resources: [../../" + filepath.Base(outside) + "]"}, "outside the repository", top},
-		"absolute":         {files{top: "secretGenerator: [{name: s, files: [" + outside + "/map.yaml]}]"}, "outside the repository", top},
-		"linked folder":    {files{top: "resources: [../link]"}, "outside the repository", top},
-		"linked file":      {files{top: "resources: [../link/map.yaml]"}, "outside the repository", top},
-		"chart home":       {files{top: "{helmGlobals: {chartHome: ../..}, helmCharts: [{name: c}]}"}, "outside the repository", top},
+		"unknown field": {files{top: "resources: [../b]", "b/kustomization.yaml": "resource: []"}, `unknown field "resource"`, "b/kustomization.yaml"},
+		"missing file":  {files{top: "resources: [../b]", "b/kustomization.yaml": "resources: [c.yaml]"}, "b/c.yaml: no such file", "b/kustomization.yaml"},
+		"no YAML":       {files{top: "resources: [c.yaml]", "a/c.yaml": "a: [b"}, "MalformedYAMLError", "a/c.yaml"},
+		"empty":         {files{top: ""}, "is empty", top},
+		"cycle":         {files{top: "resources: [../b]", "b/kustomization.yaml": "resources: [../a]"}, "cycle detected", "b/kustomization.yaml"},
+		"function":      {files{top: "generators: [p.yaml]", "a/p.yaml": plugin}, "external plugins disabled", top},
+		"missing chart": {files{top: "generators: ['{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: h}, name: web}']"}, "the chart web", top},
+		"dot dot":       {files{top: "resources: [../../" + filepath.Base(outside) + "]"}, "outside the repository", top},
+		"absolute":      {files{top: "secretGenerator: [{name: s, files: [" + outside + "/map.yaml]}]"}, "outside the repository", top},
+		"linked folder": {files{top: "resources: [../link]"}, "outside the repository", top},
+		"linked file":   {files{top: "resources: [../link/map.yaml]"}, "outside the repository", top},
+		"chart home":    {files{top: "{helmGlobals: {chartHome: ../..}, helmCharts: [{name: c}]}"}, "outside the repository", top},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := c.files.writeTo(t, filepath.Join(filepath.Dir(outside), name))
