@@ -76,14 +76,17 @@ func Check(ctx context.Context, request Request) (result *report.Report, read []
 type comparison struct {
 	Request
 	before, after, control *run
+	// readsOthers says that the policies may read other objects of the repository than the one that they judge.
+	readsOthers bool
 }
 
 func (c *comparison) judge(ctx context.Context) error {
-	if err := c.load(ctx); err != nil {
-		return err
-	}
 	evaluator, err := c.Own.Inputs.Evaluator(ctx, c.Own.Preflight)
 	if err != nil {
+		return err
+	}
+	c.readsOthers = evaluator.ReadsInput(ctx)
+	if err := c.load(ctx); err != nil {
 		return err
 	}
 	if err := c.after.judge(ctx, evaluator); err != nil {

@@ -51,7 +51,7 @@ func (c *comparison) load(ctx context.Context) error {
 func (c *comparison) loadBoth(ctx context.Context, s *Settings) (was, is *render.Output, err error) {
 	inWorkingTree := func(path string) string { return path }
 	if s.Render {
-		change := render.Change{Top: c.Base.Top, Base: c.Base.Folder, Files: c.Base.Changed, ReachesAll: len(c.Basis) > 0}
+		change := render.Change{Top: c.Base.Top, Base: c.Base.Folder, Files: c.Base.Changed, ReachesAll: len(c.Basis) > 0, ReadsOthers: c.readsOthers}
 		return render.LoadChange(ctx, s.Paths, change, c.rendering(s, c.Base.Path), c.rendering(s, inWorkingTree))
 	}
 	if is, err = loadPlain(s, inWorkingTree); err != nil {

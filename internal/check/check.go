@@ -51,9 +51,14 @@ type Options struct {
 	Enforcing map[string][]*manifest.Document
 	// Keys adds a finding for each key that a lookup takes from an object. explain.ReportedKey tells them apart.
 	Keys bool
+
+	// hasOldLinks says that the change under check can have broken no reference.
+	hasOldLinks bool
 }
 
-func (o Options) followsReferences() bool { return !o.ServerOnly && o.References != "" }
+func (o Options) followsReferences() bool {
+	return !o.ServerOnly && o.References != "" && !o.hasOldLinks
+}
 
 // item is one document on its way to a result.
 type item struct {

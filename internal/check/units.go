@@ -67,6 +67,7 @@ func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *re
 // runCluster checks one cluster's objects, under the policies among applying. shared is what the
 // plain manifests provide.
 func runCluster(ctx context.Context, base *preflight.Evaluator, c render.Cluster, applying, plain []*manifest.Document, shared cache.Changes, options Options) (*report.Report, error) {
+	options.hasOldLinks = c.HasOldLinks
 	if c.Incomplete && options.References == report.SeverityDeny { // The target may be in what wasn't rendered.
 		options.References = report.SeverityWarn
 	}

@@ -7,8 +7,11 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
+	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/list"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight/poll"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
@@ -35,6 +38,15 @@ func (b *builder) addSources() {
 
 // HasSources reports whether any list depends on objects of the cluster.
 func (e *Evaluator) HasSources() bool { return len(e.options.Mirrors) > 0 }
+
+// ReadsInput reports whether objects of the input may count as params or as entries. A lookup's head and shards can't come from there.
+func (e *Evaluator) ReadsInput(ctx context.Context) bool {
+	mutations, err := e.Cache().List(ctx, kinds.MutatingPolicies, "")
+	return e.HasSources() || len(mutations) > 0 || err != nil || slices.ContainsFunc(e.inForce, func(p *policy.Policy) bool {
+		_, readsShards := lookup.KindOf(p.Definition)
+		return p.Definition.Spec.ParamKind != nil && !readsShards
+	})
+}
 
 // MayBeEntry reports whether a document could change such a list.
 func (e *Evaluator) MayBeEntry(document *manifest.Document) bool {

@@ -38,7 +38,7 @@ func (c *reach) copyIfUntouched(r *repository, t *root) bool {
 		return false
 	}
 	i := slices.IndexFunc(c.newerRoots, func(other *root) bool { return other.id == t.id })
-	if i < 0 || slices.ContainsFunc(c.newerRoots[i].units, (*unit).isReached) || c.mayHaveLostInput(r, c.newerRoots[i]) {
+	if i < 0 || slices.ContainsFunc(c.newerRoots[i].units, func(u *unit) bool { return u.isReached }) || c.mayHaveLostInput(r, c.newerRoots[i]) {
 		return false
 	}
 	t.consumed = map[string]bool{}

@@ -3,6 +3,7 @@ package render
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -22,6 +23,20 @@ func (r *repository) kustomize(request build.KustomizeRequest) (*build.Result, e
 	key, _ := json.Marshal(request) // It holds only plain data.
 	request.Capabilities, request.Source = r.capabilities(request.Capabilities), r.withIgnoreFiles(request.Source, request.Root)
 	return once(r, string(key), request, r.Builder.Kustomize)
+}
+
+// kustomizeTo builds a folder to a depth. One that needs its CRDs, as when it patches them, is built in full.
+func (r *repository) kustomizeTo(depth depth, request build.KustomizeRequest) (*build.Result, error) {
+	if depth == withoutCRDs {
+		partial := request
+		partial.SkipCRDs = true
+		result, err := r.kustomize(partial)
+		_, failed := errors.AsType[*build.Error](err)
+		if !failed && (err != nil || !slices.ContainsFunc(result.Files, r.reach.changed.Has)) {
+			return result, err
+		}
+	}
+	return r.kustomize(request)
 }
 
 // once builds each request once, since clusters share them and a root may be followed several times.

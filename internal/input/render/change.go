@@ -20,6 +20,8 @@ type Change struct {
 	Files []string
 	// ReachesAll says that the change may affect every verdict, as a change of a rule does.
 	ReachesAll bool
+	// ReadsOthers says that the policies may read any object of the repository, as a param or as an entry of a list.
+	ReadsOthers bool
 }
 
 // LoadChange is Load for the commit and for the working tree. Both outputs name their files as in the working tree. A
@@ -48,12 +50,20 @@ func LoadChange(ctx context.Context, paths []string, change Change, before, afte
 	then.reach.newerRoots = newRoots
 	oldRoots := then.roots()
 
-	reached := reachedClusters(oldRoots, newRoots)
-	if then.sharesChange(oldRoots) || now.sharesChange(newRoots) {
+	reached, isNew := reachedClusters(oldRoots, newRoots)
+	edited, isLocal := localEdits(oldRoots, newRoots)
+	changesPlain := then.notePlainChanges(oldRoots, reached) + now.notePlainChanges(newRoots, reached)
+	if then.reach.isWhole || now.reach.isWhole || change.ReadsOthers && changesPlain > 0 {
 		then.reach.isWhole, now.reach.isWhole = true, true
 	}
-	now.finish(newRoots, reached)
-	then.finish(oldRoots, reached)
+	if isLocal && !isNew && changesPlain == 0 && !now.reach.isWhole && !change.ReadsOthers && !then.changesEncrypted() && !now.changesEncrypted() {
+		now.finish(newRoots, reached, edited)
+		then.finish(oldRoots, reached, edited)
+	}
+	if now.reach.edited == nil || slices.ContainsFunc(newRoots, func(t *root) bool { return now.reach.touches(t) && t.deploysParams() }) {
+		now.finish(newRoots, reached, nil)
+		then.finish(oldRoots, reached, nil)
+	}
 	if err := cmp.Or(then.collect(oldRoots, was), now.collect(newRoots, is)); err != nil {
 		return nil, nil, err
 	}
@@ -66,12 +76,7 @@ func LoadChange(ctx context.Context, paths []string, change Change, before, afte
 
 // touchedUnits names the units whose own inputs differ: their deployer, the objects that it looks up, or their files.
 func touchedUnits(oldRoots, newRoots []*root) map[string]bool {
-	earlier, touched := map[string]*unit{}, map[string]bool{}
-	for _, t := range oldRoots {
-		for _, u := range t.units {
-			earlier[u.name] = u
-		}
-	}
+	earlier, touched := unitsByName(oldRoots), map[string]bool{}
 	isSame := func(a, b *deploy.Object) bool {
 		return a == nil && b == nil || a != nil && b != nil && a.Equal(b.Document)
 	}

@@ -55,9 +55,9 @@ func (r *repository) collect(roots []*root, output *Output) error {
 				if document.Rendered == nil {
 					document.Rendered = &manifest.Rendered{}
 				}
-				document.Rendered.Unit, document.Rendered.Context = "folder "+r.name(t.dir), !r.inScope(file)
+				document.Rendered.Unit, document.Rendered.Context = "folder "+r.name(t.dir), !r.inScope(file) || !r.reach.covers(t, "") || r.reach.isLocal()
 				loose[t] = append(loose[t], document)
-			case r.inScope(file):
+			case r.inScope(file) && (!r.reach.isLocal() || isGround(document)):
 				output.Documents = append(output.Documents, document)
 			}
 		}
@@ -99,31 +99,41 @@ func (r *repository) collectRoot(t *root, loose []*manifest.Document, output *Ou
 		}
 		asked, cluster := u.isAsked() && r.reach.covers(t, u.destination), clusters[u.destination]
 		output.addDefinitions(u.objects)
-		if asked {
+		if asked && (u.isReached || !r.reach.isLocal()) {
 			cluster.Incomplete = cluster.Incomplete || !u.complete
 			output.Gaps = append(output.Gaps, u.acceptedGaps()...)
 			output.Notices = append(output.Notices, u.plan.Notices...)
 		}
 		for _, object := range u.objects {
-			object.Rendered.Context = !asked
-			cluster.Documents = append(cluster.Documents, object.Document)
+			judges, keeps := r.reach.judges(u, object)
+			object.Rendered.Context = !asked || !judges
+			if keeps {
+				cluster.Documents = append(cluster.Documents, object.Document)
+			}
 		}
-		if u.plan.CreatesNamespace && u.plan.Namespace != "" {
-			data, _ := json.Marshal(corev1.Namespace{ // A Namespace always marshals.
-				TypeMeta:   metav1.TypeMeta{APIVersion: kinds.Namespaces.APIVersion(), Kind: kinds.Namespaces.Kind},
-				ObjectMeta: metav1.ObjectMeta{Name: u.plan.Namespace, Labels: u.plan.NamespaceLabels, Annotations: u.plan.NamespaceAnnotations},
-			})
-			cluster.Created = append(cluster.Created, manifest.FromJSON(r.shown(u.anchor.File), data))
-		}
+		cluster.Created = append(cluster.Created, u.created()...)
 		clusters[u.destination] = cluster
 	}
 	for _, destination := range slices.Sorted(maps.Keys(clusters)) {
 		if slices.ContainsFunc(clusters[destination].Documents, func(d *manifest.Document) bool { return !d.Rendered.Context }) {
 			cluster := clusters[destination]
+			cluster.HasOldLinks = r.reach.isLocal()
 			cluster.Name = strings.TrimSpace(r.rootName(t) + " " + destination)
 			output.Clusters = append(output.Clusters, cluster)
 		}
 	}
+}
+
+// created returns the Namespace that the unit's deployer creates if it is missing, if there is one.
+func (u *unit) created() []*manifest.Document {
+	if !u.plan.CreatesNamespace || u.plan.Namespace == "" {
+		return nil
+	}
+	data, _ := json.Marshal(corev1.Namespace{ // A Namespace always marshals.
+		TypeMeta:   metav1.TypeMeta{APIVersion: kinds.Namespaces.APIVersion(), Kind: kinds.Namespaces.Kind},
+		ObjectMeta: metav1.ObjectMeta{Name: u.plan.Namespace, Labels: u.plan.NamespaceLabels, Annotations: u.plan.NamespaceAnnotations},
+	})
+	return []*manifest.Document{manifest.FromJSON(u.shown(u.anchor.File), data)}
 }
 
 // acceptedGaps returns the unit's gaps. If the user leaves out its deployer's file, what can't be checked is only left out.

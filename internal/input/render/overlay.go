@@ -40,7 +40,10 @@ var (
 func (r *repository) overlayAt(dir string) *overlay {
 	o, _ := r.overlays.Get(dir, func() (o *overlay, _ error) {
 		for _, name := range kustomizationFiles {
-			if file, err := deploy.Resolve(r.top, filepath.Join(dir, name)); err == nil && o == nil {
+			if o != nil || !exists(filepath.Join(dir, name)) {
+				continue
+			}
+			if file, err := deploy.Resolve(r.top, filepath.Join(dir, name)); err == nil {
 				o = r.readOverlay(dir, file)
 			}
 		}
@@ -60,7 +63,7 @@ func (r *repository) readOverlay(dir, file string) *overlay {
 		for _, key := range keys {
 			for _, name := range namedPaths(fields[strings.ToLower(key)]) {
 				// A path that is missing counts too, so that the overlay is found when it is deleted.
-				if path, err := realPath(filepath.Join(dir, name)); err == nil && deploy.Within(r.top, path) {
+				if path, err := r.realPath(filepath.Join(dir, name)); err == nil && deploy.Within(r.top, path) {
 					all = append(all, path)
 				}
 			}
@@ -74,6 +77,15 @@ func (r *repository) readOverlay(dir, file string) *overlay {
 	o.readsMore = slices.ContainsFunc(pluginFields, func(key string) bool { return fields[strings.ToLower(key)] != nil })
 	o.isRemote = slices.ContainsFunc(slices.Concat(o.resources, o.components), func(path string) bool { return !exists(path) })
 	return o
+}
+
+// realPath looks at each folder only once, since kustomizations name thousands of files in few of them.
+func (r *repository) realPath(path string) (string, error) {
+	if info, err := os.Lstat(path); err != nil || info.Mode()&os.ModeSymlink != 0 || path == filepath.Dir(path) {
+		return realPath(path)
+	}
+	dir, err := r.realPaths.Get(filepath.Dir(path), func() (string, error) { return r.realPath(filepath.Dir(path)) })
+	return filepath.Join(dir, filepath.Base(path)), err
 }
 
 func exists(path string) bool {

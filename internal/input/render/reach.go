@@ -19,6 +19,7 @@ import (
 //  1. Every root is followed, but a unit is put off if it reads no changed file and can lead to no unit that does.
 //  2. A cluster in which a changed file turned up, in either commit, is built in full. Its other units give the
 //     Namespaces, policies and references on which the verdicts depend, and may themselves depend on what has changed.
+//     If the change is local, as local.go explains, less is built.
 //
 // A nil reach covers everything.
 type reach struct {
@@ -29,8 +30,14 @@ type reach struct {
 	isWhole bool
 	// reachesReleases says that it may affect what a HelmRelease renders, while the HelmRelease stays the same.
 	reachesReleases bool
+	// isInChart says that a changed file is a chart's. names are those by which a plugin's settings could name another
+	// changed file, or a chart that has deployers.
+	isInChart bool
+	names     []string
 	// clusters is nil during the first step.
 	clusters sets.Set[clusterID]
+	// edited is set in the second step if the change is local.
+	edited sets.Set[objectID]
 
 	// newer is set in the earlier commit. What the change leaves alone is taken from there.
 	newer      *repository
@@ -55,12 +62,21 @@ func sizeUp(then, now *repository) {
 		for _, name := range r.reach.files {
 			file := filepath.Join(r.top, name)
 			r.reach.changed.Insert(file)
+			r.reach.isInChart = r.reach.isInChart || r.chartAround(file) != ""
+			if !slices.Contains(kustomizationFiles, filepath.Base(file)) {
+				r.reach.names = append(r.reach.names, filepath.Base(file))
+			}
 			info, err := os.Lstat(file)
 			isWhole = isWhole || err == nil && !info.Mode().IsRegular() || filepath.Base(file) == sourceignore.IgnoreFile ||
 				slices.ContainsFunc(r.raw[file], func(object *deploy.Object) bool { return isDefinition(object.Document) })
 			reachesReleases = reachesReleases || err == nil && r.mayConfigureRelease(file)
 		}
-		reachesReleases = reachesReleases || slices.ContainsFunc(r.charts, func(chart string) bool { return r.mentionsIn(chart).deployer })
+		for _, chart := range r.charts {
+			if r.mentionsIn(chart).deployer {
+				reachesReleases = true
+				r.reach.names = append(r.reach.names, filepath.Base(chart))
+			}
+		}
 	}
 	for _, r := range []*repository{then, now} {
 		r.reach.isWhole, r.reach.reachesReleases = isWhole, reachesReleases
@@ -91,23 +107,24 @@ func (c *reach) isBelow(path string) bool {
 	return false
 }
 
-// reachedClusters returns the clusters that the change affects in either commit. A root that only one has is among them.
-func reachedClusters(oldRoots, newRoots []*root) sets.Set[clusterID] {
+// reachedClusters returns the clusters that the change affects in either commit. A root that only one has is among them,
+// and makes isNew true.
+func reachedClusters(oldRoots, newRoots []*root) (reached sets.Set[clusterID], isNew bool) {
 	reached, counts := sets.New[clusterID](), map[string]int{}
 	for _, t := range slices.Concat(oldRoots, newRoots) {
 		counts[t.id]++
 		for _, u := range t.units {
-			if u.isReached() {
+			if u.isReached {
 				reached.Insert(clusterID{t.id, u.destination})
 			}
 		}
 	}
 	for id, count := range counts {
 		if count == 1 {
-			reached.Insert(clusterID{root: id})
+			reached, isNew = reached.Insert(clusterID{root: id}), true
 		}
 	}
-	return reached
+	return reached, isNew
 }
 
 // covers reports whether a cluster is to be built and judged. The deployers of every destination run in the root's own.
@@ -115,30 +132,45 @@ func (c *reach) covers(t *root, destination string) bool {
 	return c == nil || c.isWhole || c.clusters.Has(clusterID{t.id, destination}) || c.clusters.Has(clusterID{root: t.id})
 }
 
-// finish takes the second step.
-func (r *repository) finish(roots []*root, reached sets.Set[clusterID]) {
-	r.reach.clusters = reached
-	ids := sets.New[string]()
-	for id := range reached {
-		ids.Insert(id.root)
+// touches reports whether any of a root's clusters is covered.
+func (c *reach) touches(t *root) bool {
+	for id := range c.clusters {
+		if id.root == t.id {
+			return true
+		}
 	}
+	return c.isWhole
+}
+
+// finish takes the second step. edited is nil unless the change is local.
+func (r *repository) finish(roots []*root, reached sets.Set[clusterID], edited sets.Set[objectID]) {
+	r.reach.clusters, r.reach.edited = reached, edited
 	parallel.Each(roots, func(t *root) {
-		isPartial := t.units == nil || slices.ContainsFunc(t.units, func(u *unit) bool { return u.isPutOff && r.reach.covers(t, u.destination) })
-		if isPartial && (r.reach.isWhole || ids.Has(t.id)) {
+		if r.reach.touches(t) && (t.units == nil || slices.ContainsFunc(t.units, func(u *unit) bool { return u.depth < r.reach.depthOf(u) })) {
 			r.follow(t)
 		}
 	})
 }
 
-// sharesChange reports whether the change alters a plain manifest that counts for every cluster.
-func (r *repository) sharesChange(roots []*root) bool {
+// notePlainChanges counts the changed files of manifests that no unit uses. It widens the reach by the cluster whose
+// folder holds one, or by every cluster if it is of a kind that they share.
+func (r *repository) notePlainChanges(roots []*root, reached sets.Set[clusterID]) (count int) {
 	for file := range r.reach.changed {
-		isPlain := !slices.ContainsFunc(roots, func(t *root) bool { return t.consumed[file] })
-		if isPlain && slices.ContainsFunc(r.raw[file], func(object *deploy.Object) bool {
-			return slices.ContainsFunc(sharedKinds, func(kind kinds.Resource) bool { return kind.Kind == object.Kind })
-		}) {
-			return true
+		if len(r.raw[file]) == 0 || slices.ContainsFunc(roots, func(t *root) bool { return t.consumed[file] }) {
+			continue
 		}
+		count++
+		if t := r.looseRootOf(roots, file); t != nil {
+			reached.Insert(clusterID{root: t.id})
+		}
+		r.reach.isWhole = r.reach.isWhole || slices.ContainsFunc(r.raw[file], func(object *deploy.Object) bool {
+			return slices.ContainsFunc(sharedKinds, func(kind kinds.Resource) bool { return kind.Kind == object.Kind })
+		})
 	}
-	return false
+	return count
+}
+
+// changesEncrypted reports whether a changed file has values that SOPS encrypted, which no comparison of objects shows.
+func (r *repository) changesEncrypted() bool {
+	return slices.ContainsFunc(r.reach.changed.UnsortedList(), func(file string) bool { return r.mentions(file, sopsMark) })
 }

@@ -61,6 +61,8 @@ type Cluster struct {
 	Created []*manifest.Document
 	// Incomplete says that one of its units wasn't rendered, which the report says too.
 	Incomplete bool
+	// HasOldLinks says that it lacks objects which its documents may refer to, since a change alters no reference.
+	HasOldLinks bool
 }
 
 // IsEmpty reports whether there is nothing to check, and nothing that couldn't be checked.

@@ -56,6 +56,7 @@ type repository struct {
 	reach *reach
 
 	substitutions *deploy.Substitutions
+	realPaths     memo.Map[string, string]
 	ignoreFiles   memo.Map[string, []string]
 	overlays      memo.Map[string, *overlay]
 	closures      memo.Map[string, map[string]bool]

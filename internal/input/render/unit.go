@@ -47,8 +47,9 @@ type unit struct {
 	related []string
 	// complete says that every step was built, and superseded that a unit below deploys the same again.
 	complete, superseded bool
-	// isPutOff says that it wasn't built, since the change under check can't affect it.
-	isPutOff bool
+	// isReached says that the change under check may affect it, and depth how much of it was built.
+	isReached bool
+	depth     depth
 	// needsValues says that it is a chart which doesn't render with the values that it has.
 	needsValues bool
 }
@@ -79,11 +80,14 @@ func (u *unit) build(plan *deploy.Plan) {
 	for _, what := range plan.LeftOut {
 		u.gaps = append(u.gaps, report.Gap{Grade: report.LeftOut, About: report.AboutState, What: u.name, Reason: "it was rendered without " + what})
 	}
-	if u.reach.mayPutOff(u) {
+	u.isReached = u.reach.reaches(u)
+	u.depth = u.reach.depthOf(u)
+	if u.depth == nothing {
 		u.putOff()
 		return
 	}
 	u.runAll(plan.Steps)
+	u.isReached = u.isReached || u.reach.reaches(u) // The build may have read more than it named.
 	if u.complete && len(u.objects) == 0 {
 		u.gaps = append(u.gaps, report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: u.name, Reason: "it gives no object with these settings"})
 	}
@@ -121,7 +125,7 @@ func (u *unit) run(step deploy.Step) error {
 		u.noteAssumptions(result.Notes, step.Helm.Capabilities)
 		settings = slices.Concat(settings, valuesFiles(step.Helm))
 	case step.Kustomize != nil:
-		if result, err = u.kustomize(*step.Kustomize); err != nil {
+		if result, err = u.kustomizeTo(u.depth, *step.Kustomize); err != nil {
 			return err
 		}
 		u.noteAssumptions(result.Notes, step.Kustomize.Capabilities)

@@ -1,10 +1,12 @@
 package build
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -49,6 +51,9 @@ func (o *overlay) ReadFile(path string) ([]byte, error) {
 		text, err = o.readFile(path)
 	}
 	if filepath.Dir(path) != o.entering || !isKustomization(path) || errors.Is(err, fs.ErrNotExist) {
+		if o.request.SkipCRDs && o.resources[path] {
+			text = withoutCRDs(text)
+		}
 		o.noteObjects(path, text)
 		return text, err
 	}
@@ -117,4 +122,11 @@ func (o *overlay) popNamespace(base string) string {
 	}
 	o.inherited[base] = stack[:len(stack)-1]
 	return stack[len(stack)-1]
+}
+
+// withoutCRDs drops the documents that are plainly CRDs, without parsing any.
+func withoutCRDs(text []byte) []byte {
+	separator, kind := []byte("\n---"), []byte("\nkind: CustomResourceDefinition\n")
+	documents := bytes.Split(append([]byte("\n"), text...), separator)
+	return bytes.Join(slices.DeleteFunc(documents, func(document []byte) bool { return bytes.Contains(document, kind) }), separator)
 }

@@ -79,6 +79,8 @@ type KustomizeRequest struct {
 	Flux *FluxKustomization
 	// Source, if set, hides the files below Root that Flux leaves out of a source.
 	Source *FluxSource
+	// SkipCRDs leaves out the CRDs in the files of resources, which are slow to parse.
+	SkipCRDs bool
 	// MayBeEmpty makes a kustomization with nothing in it give no object, and not an error.
 	MayBeEmpty bool
 	// Restricted lets a kustomization read no file outside its own folder, as is Kustomize's default.

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -87,4 +88,22 @@ func (o *Object) RequireKnown(what string, texts ...string) error {
 		return nil
 	}
 	return NotCheckedf("its %s depends on %s; write it out, or set the variable in a ConfigMap", what, strings.Join(o.Causes("spec"), " and "))
+}
+
+// Leaves yields each value of a decoded document that is neither a map nor a list, with its path, in a fixed order.
+func Leaves(value any) iter.Seq2[[]string, any] {
+	return func(yield func([]string, any) bool) { leaves(value, nil, yield) }
+}
+
+func leaves(value any, path []string, yield func([]string, any) bool) bool {
+	fields := children(value)
+	if fields == nil {
+		return yield(path, value)
+	}
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if !leaves(fields[key], append(slices.Clip(path), key), yield) {
+			return false
+		}
+	}
+	return true
 }
