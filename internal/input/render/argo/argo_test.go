@@ -60,6 +60,18 @@ func TestFilesOfAFolder(t *testing.T) {
 	assert.Equal(t, manifest, string(step.Objects[1].YAML))
 }
 
+func TestFilesThatArgoCDRefuses(t *testing.T) {
+	dir := folderWith(t, map[string]string{"list.json": "[1]", ".argocd-source.yaml": ""})
+	s := &source{root: dir, step: deploy.Step{Dir: dir}}
+	require.ErrorContains(t, (&directory{}).read(dir, &s.step), "list.json must hold exactly one JSON object")
+	require.ErrorContains(t, s.override(filepath.Join(dir, ".argocd-source.yaml")), "must hold a map")
+}
+
+func TestMapsThatDontMerge(t *testing.T) {
+	err := mergeInto(parameters{"values": map[string]string{"a": "1"}}, parameters{"values": fields{"b": "2"}})
+	require.ErrorContains(t, err, "can't merge")
+}
+
 func TestPathspecs(t *testing.T) {
 	for pattern, want := range map[string]bool{
 		"a/*.json": true, "a/**/c.json": true, "a/b/**/c.json": false, "./a/b": true, "a/b/c": false, "": true,
@@ -87,10 +99,10 @@ generators:
 template:
   metadata: {name: "{{ id }}"}
   spec: {project: ours, source: {helm: {valueFiles: [a.yaml], valuesObject: {lost: true}}}}
-templatePatch: "{metadata: {labels: {id: '{{id}}'}}, spec: {project: theirs}}"`)
+templatePatch: "{metadata: {labels: {id: '{{id}}'}, finalizers: [a/b]}, spec: {project: theirs}}"`)
 	assert.JSONEq(t, `{
 		"apiVersion": "argoproj.io/v1alpha1", "kind": "Application",
-		"metadata": {"name": "a", "labels": {"id": "a"}, "finalizers": ["resources-finalizer.argocd.argoproj.io"]},
+		"metadata": {"name": "a", "labels": {"id": "a"}, "finalizers": ["a/b", "resources-finalizer.argocd.argoproj.io"]},
 		"spec": {"project": "ours", "source": {"helm": {"valueFiles": ["a.yaml"], "valuesObject": {"own": "a {{other}}"}}}}
 	}`, string(got.Applications[0]))
 }

@@ -11,6 +11,7 @@ import (
 	"dario.cat/mergo"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
 
 // matrix combines two generators. The second may use the parameters of the first.
@@ -46,7 +47,7 @@ func (e *expander) matrix(generators []fields) (all []parameters, err error) {
 func (e *expander) combined(first, second parameters) (parameters, error) {
 	both := parameters{}
 	if e.goTemplate {
-		err := errors.Join(mergo.Merge(&both, second, mergo.WithOverride), mergo.Merge(&both, first, mergo.WithOverride))
+		err := errors.Join(mergeInto(both, second), mergeInto(both, first))
 		return both, err
 	}
 	for key, value := range first {
@@ -101,10 +102,18 @@ func (e *expander) override(values, over parameters) error {
 		return nil
 	}
 	if e.goTemplate {
-		return mergo.Merge(&values, over, mergo.WithOverride)
+		return mergeInto(values, over)
 	}
 	maps.Copy(values, over)
 	return nil
+}
+
+// mergeInto merges deeply, with the library that Argo CD uses. That panics on two maps of different types.
+func mergeInto(values, over parameters) (err error) {
+	if panics.Catch(func() { err = mergo.Merge(&values, over, mergo.WithOverride) }) != nil {
+		return errors.New("under goTemplate, Argo CD can't merge a generator's values or labels with a map of the same name from a list or a file; rename that map")
+	}
+	return err
 }
 
 func byMergeKey(all []parameters, names []string) (map[string]parameters, error) {

@@ -61,7 +61,7 @@ func (d *directory) read(root string, step *deploy.Step) error {
 			case bytes.Contains(text, []byte("+argocd:skip-file-rendering")):
 			case extension == ".jsonnet":
 				unchecked = deploy.NotCheckedf("%s is Jsonnet, which isn't evaluated; pipe the output of jsonnet to vapmirror check", relative)
-			case extension == ".json" && !json.Valid(text):
+			case extension == ".json" && json.Unmarshal(text, &struct{}{}) != nil:
 				fault = cmp.Or(fault, fmt.Errorf("%s must hold exactly one JSON object", relative))
 			case isManifest(text):
 				step.Objects = append(step.Objects, build.Object{YAML: text, File: path})

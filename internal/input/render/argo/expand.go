@@ -2,15 +2,12 @@ package argo
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 )
@@ -137,7 +134,7 @@ func (e *expander) application(template fields, values parameters) (json.RawMess
 		return nil, err
 	}
 	object := &unstructured.Unstructured{Object: fields{"spec": filled["spec"], "metadata": ownMetadata(filled)}}
-	if len(object.GetFinalizers()) == 0 && !e.Set.SyncPolicy.PreserveResourcesOnDeletion {
+	if len(values) > 0 && len(object.GetFinalizers()) == 0 && !e.Set.SyncPolicy.PreserveResourcesOnDeletion {
 		object.SetFinalizers([]string{"resources-finalizer.argocd.argoproj.io"})
 	}
 	if e.Set.TemplatePatch != "" {
@@ -168,29 +165,4 @@ func ownMetadata(template fields) fields {
 		}
 	}
 	return own
-}
-
-// patch applies the templatePatch, which can change all but the project.
-func (e *expander) patch(object *unstructured.Unstructured, values parameters) error {
-	filled, err := e.fill(e.Set.TemplatePatch, values)
-	if err != nil {
-		return err
-	}
-	patch, err := yaml.YAMLToJSON([]byte(filled))
-	if err != nil || string(patch) == "null" {
-		return err
-	}
-	if patch[0] != '{' {
-		return errors.New("it must give a map")
-	}
-	project, _, _ := unstructured.NestedString(object.Object, "spec", "project")
-	text, _ := json.Marshal(object.Object) // It came from JSON.
-	if text, err = jsonpatch.MergePatch(text, patch); err != nil {
-		return err
-	}
-	object.Object = nil
-	if err := json.Unmarshal(text, &object.Object); err != nil {
-		return err
-	}
-	return unstructured.SetNestedField(object.Object, project, "spec", "project")
 }

@@ -2,6 +2,7 @@ package argo
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -109,8 +110,11 @@ func (s *source) override(file string) error {
 	if err != nil {
 		return err
 	}
-	if patch, err = yaml.YAMLToJSON(patch); err != nil || string(patch) == "null" {
+	if patch, err = yaml.YAMLToJSON(patch); err != nil {
 		return err
+	}
+	if patch[0] != '{' {
+		return errors.New("it must hold a map of settings, and Argo CD refuses even an empty file")
 	}
 	settings, _ := json.Marshal(s.tools) // They came from JSON.
 	if settings, err = jsonpatch.MergePatch(settings, patch); err != nil {
