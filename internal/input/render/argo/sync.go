@@ -42,10 +42,18 @@ func (s syncPolicy) plan() *deploy.Plan {
 func (p *planner) handle(object *deploy.Object) (skipped string, err error) {
 	var own metav1.PartialObjectMetadata
 	if object.Decode(&own) == nil { // Otherwise its check says what is wrong with it.
-		object.Rendered.LenientFields = object.Rendered.LenientFields || hasItem(own.Annotations[syncOptions], "Validate=false")
+		object.Rendered.LenientFields = isLenient(p.Apply, own.Annotations[syncOptions])
 		skipped = p.whySkipped(own.Annotations)
 	}
 	return skipped, nil
+}
+
+// isLenient reports whether the server drops an object's unknown fields. A server-side apply refuses them even with
+// Validate=false, since its field manager can't read them.
+func isLenient(apply manifest.Applying, options string) bool {
+	whole := apply.Whole || hasItem(options, "Replace=true")
+	serverSide := (apply.ServerSide || hasItem(options, "ServerSideApply=true")) && !hasItem(options, "ServerSideApply=false") && !whole
+	return (apply.LenientFields || hasItem(options, "Validate=false")) && !serverSide
 }
 
 // whySkipped says why Argo CD never applies an object with these annotations, or returns "".
