@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,8 +11,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/test/gitops"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
+
+var earlier = flag.String("check-with", "", "the vapmirror of another release, for BenchmarkPullRequest to compare with")
 
 // renderEach is the pipeline that --render replaces. It starts vapmirror only once, which is the least it could do.
 const renderEach = `cd "$1" && shift && {
@@ -60,4 +65,31 @@ patches: [{target: {kind: Deployment}, patch: "{kind: Deployment, metadata: {nam
 	piped.program, piped.args = "sh", append([]string{"-c", renderEach, "sh", root, harness.Program("vapmirror")}, piped.args...)
 	got := race(b, fmt.Sprint(each, " charts and ", each, " overlays"), noCluster, 3, 2*each/10, ours, piped)
 	ratio(b, "x-faster-than-piping", got[piped.name].seconds, got[ours.name].seconds)
+}
+
+// BenchmarkPullRequest takes a repository of about 1,750 files, which Flux and Argo CD deploy to two clusters.
+func BenchmarkPullRequest(b *testing.B) {
+	root, repository := b.TempDir(), gitops.New(1, 250)
+	require.NoError(b, repository.Write(root))
+	for _, arguments := range []string{"init -q -b main", "remote add origin " + gitops.Remote, "add -A", "commit -q --no-gpg-sign -m first"} {
+		command := exec.CommandContext(b.Context(), "git", append([]string{"-C", root, "-c", "user.name=t", "-c", "user.email=t@example.com"}, strings.Fields(arguments)...)...)
+		output, err := command.CombinedOutput()
+		require.NoError(b, err, string(output))
+	}
+	repository.PatchOverlay("other.example/app:1")
+	require.NoError(b, repository.Write(root))
+
+	check := func(name, program string, code int, flags ...string) tool {
+		arguments := []string{"-c", `cd "$0" && exec "$@"`, root, program, "check", "--render", "--ignore-missing-schemas", "-p", save(b, "policy.yaml", []byte(gitops.Policy)), "."}
+		return tool{name: name, program: "sh", args: append(arguments, flags...), code: code}
+	}
+	whole := check("the whole repository", harness.Program("vapmirror"), report.ExitRejected)
+	change := check("one overlay's change", harness.Program("vapmirror"), report.ExitRejected, "--base", "main")
+	tools := []tool{whole, change}
+	if *earlier != "" {
+		tools = append(tools, check("the other release", *earlier, report.ExitRejected))
+	}
+	got := race(b, "a GitOps repository", noCluster, 3, 0, tools...)
+	ratio(b, "change/whole-cpu", got[change.name].cpu, got[whole.name].cpu)
+	ratio(b, "whole/other-release-cpu", got[whole.name].cpu, got["the other release"].cpu)
 }

@@ -34,15 +34,15 @@ func (c *reach) borrowDocuments(r *repository, file string) (documents []*manife
 // copyIfUntouched spares the first step for a root that the change doesn't reach in the working tree. All that matters
 // of it then is which files it uses.
 func (c *reach) copyIfUntouched(r *repository, t *root) bool {
-	if c == nil || c.isWhole || c.clusters != nil {
+	if c == nil || c.newer == nil || c.isWhole || c.clusters != nil {
 		return false
 	}
-	i := slices.IndexFunc(c.newerRoots, func(other *root) bool { return other.id == t.id })
-	if i < 0 || slices.ContainsFunc(c.newerRoots[i].units, func(u *unit) bool { return u.isReached }) || c.mayHaveLostInput(r, c.newerRoots[i]) {
+	i := slices.IndexFunc(c.newer.followed, func(other *root) bool { return other.id == t.id })
+	if i < 0 || slices.ContainsFunc(c.newer.followed[i].units, func(u *unit) bool { return u.isReached }) || c.mayHaveLostInput(r, c.newer.followed[i]) {
 		return false
 	}
 	t.consumed = map[string]bool{}
-	for path := range c.newerRoots[i].consumed {
+	for path := range c.newer.followed[i].consumed {
 		t.consumed[moved(path, c.newer, r)] = true
 	}
 	return true

@@ -47,7 +47,6 @@ func LoadChange(ctx context.Context, paths []string, change Change, before, afte
 	}
 	sizeUp(then, now)
 	newRoots := now.roots()
-	then.reach.newerRoots = newRoots
 	oldRoots := then.roots()
 
 	reached, isNew := reachedClusters(oldRoots, newRoots)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
+	"github.com/vapmirror/vapmirror/internal/input/render/fluxoperator"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
@@ -59,4 +60,11 @@ func settingsOf(object *deploy.Object) []map[string]any {
 	delete(content.Spec, "interval")
 	delete(content.Spec, "timeout")
 	return []map[string]any{content.Spec, content.Data, content.StringData}
+}
+
+// configureAlike reports whether two copies of an object give the same to a deployer that reads it. Flux labels all that it
+// applies, which matters only to the kinds that are picked by their labels.
+func configureAlike(a, b *deploy.Object) bool {
+	isSelected := a.Kind == kinds.Secrets.Kind || identify(a).Kind == fluxoperator.Providers
+	return a == b || a.Equal(b.Document) || !isSelected && reflect.DeepEqual(settingsOf(a), settingsOf(b))
 }

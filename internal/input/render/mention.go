@@ -80,9 +80,14 @@ func (u *unit) mentionsOf(step deploy.Step) (found mention) {
 // pluginsMayMatter reports whether a kustomization's charts and plugins may read a changed file, or give a deployer.
 func (r *repository) pluginsMayMatter(o *overlay) bool {
 	return r.reach.isInChart || slices.ContainsFunc(append([]string{o.file}, o.inputs...), func(file string) bool {
-		return r.overlayAt(file) != nil || slices.ContainsFunc(r.reach.names, func(name string) bool { return r.mentions(file, name) }) ||
+		return r.overlayAt(file) != nil || slices.ContainsFunc(r.reach.names, func(name string) bool { return r.namesFile(file, name) }) ||
 			r.Builder.Fetches() && slices.ContainsFunc(r.lines(file), deployingChart.MatchString)
 	})
+}
+
+// namesFile reports whether a file has a name in it that isn't merely the start of a longer word.
+func (r *repository) namesFile(file, name string) bool {
+	return r.mentions(file, name) && slices.ContainsFunc(r.lines(file), regexp.MustCompile(regexp.QuoteMeta(name)+`(\W|$)`).MatchString)
 }
 
 // mentionsIn searches a file, or all the files below a folder.

@@ -40,8 +40,7 @@ type reach struct {
 	edited sets.Set[objectID]
 
 	// newer is set in the earlier commit. What the change leaves alone is taken from there.
-	newer      *repository
-	newerRoots []*root
+	newer *repository
 
 	mentions memo.Map[string, mention]
 }

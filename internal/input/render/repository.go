@@ -52,6 +52,8 @@ type repository struct {
 	otherTools []string
 	// included returns the files and folders that some kustomization names.
 	included func() map[string]bool
+	// followed are all the roots so far, also those that turned out to be deployed by another.
+	followed []*root
 	// reach is set if only what a change can affect is to be built.
 	reach *reach
 

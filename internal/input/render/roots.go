@@ -96,6 +96,9 @@ func (r *repository) roots() (roots []*root) {
 		started := r.group(next)
 		parallel.Each(started, r.followAll)
 		roots = append(roots, started...)
+		for _, t := range started {
+			r.followed = slices.Concat(r.followed, []*root{t}, t.variants)
+		}
 	}
 	for _, t := range slices.Clone(roots) {
 		roots = append(roots, t.variants...)

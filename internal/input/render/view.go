@@ -139,7 +139,7 @@ func (v *view) List(kind schema.GroupKind, namespace string) (objects []*deploy.
 // isStale reports whether the root turned out to deploy something other than what the unit was told.
 func (v *view) isStale(known deployed) bool {
 	for id, answer := range v.asked {
-		if actual := known[id]; actual != nil && (answer == nil || !answer.Equal(actual.Document)) {
+		if actual := known[id]; actual != nil && (answer == nil || !configureAlike(answer, actual)) {
 			return true
 		}
 	}

@@ -14,9 +14,8 @@ type Edits struct {
 	Namespace, NamePrefix, NameSuffix string
 	// Patches come after the kustomization's own.
 	Patches []Patch
-	// Components are relative to the folder, or remote. IgnoreMissingComponents drops those that don't exist.
-	Components              []string
-	IgnoreMissingComponents bool
+	// Components are relative to the folder, or remote.
+	Components []string
 	// Images override the fields that they set in the kustomization's entries of the same name.
 	Images []Image
 	// Commands are run after the other edits.

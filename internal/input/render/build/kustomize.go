@@ -184,10 +184,7 @@ func (o *overlay) editTop(k *types.Kustomization) error {
 		return err
 	}
 	for _, component := range edits.Components {
-		if slices.Contains(k.Components, component) {
-			continue
-		}
-		if _, isRemote := parseBase(component); isRemote || !edits.IgnoreMissingComponents || o.Exists(join(o.top, component)) {
+		if !slices.Contains(k.Components, component) {
 			k.Components = append(k.Components, component)
 		}
 	}

@@ -52,7 +52,7 @@ func TestEdits(t *testing.T) {
 	want, err := offline.Kustomize(t.Context(), KustomizeRequest{Root: root, Dir: filepath.Join(root, "edited")})
 	require.NoError(t, err)
 	got, err := offline.Kustomize(t.Context(), KustomizeRequest{Root: root, Dir: filepath.Join(root, "base"), Edits: Edits{
-		Namespace: "shop", NamePrefix: "a-", NameSuffix: "-z", Components: []string{"../debug", "../missing"}, IgnoreMissingComponents: true,
+		Namespace: "shop", NamePrefix: "a-", NameSuffix: "-z", Components: []string{"../debug"},
 		Images: []Image{{Name: "web", NewName: "good.example/web", NewTag: "1"}, {Name: "web", NewTag: "2"}},
 		Commands: Commands{
 			Replicas: map[string]int64{"web": 7}, Labels: map[string]string{"team": "shop"}, WithoutSelector: true, IncludeTemplates: true,
