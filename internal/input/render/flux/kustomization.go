@@ -123,14 +123,14 @@ func (k kustomization) handle(object *deploy.Object) (skipped string, err error)
 		return strings.EqualFold(fmt.Sprint(own.Metadata.Labels[key]), value) || strings.EqualFold(fmt.Sprint(own.Metadata.Annotations[key]), value)
 	}
 	switch {
-	case object.IsEncrypted && k.Decryption == nil:
-		return "", errors.New("it is encrypted, and its Kustomization has no spec.decryption")
 	case object.Kind == "Kustomization" && object.GroupVersionKind().Group == "kustomize.config.k8s.io":
 		return "it configures Kustomize, so Flux doesn't apply it", nil
 	case has("ssa", "Ignore"):
 		return "Flux doesn't apply it, since it is marked ssa: Ignore", nil
 	case has("reconcile", "disabled"):
 		return "Flux doesn't apply it, since it is marked reconcile: disabled", nil
+	case object.IsEncrypted && k.Decryption == nil:
+		return "", errors.New("it is encrypted, and its Kustomization has no spec.decryption")
 	default:
 		return "", nil
 	}

@@ -86,8 +86,8 @@ func SubstituteUnknown(text []byte, done *deploy.Substitutions) ([]byte, []manif
 var typedDefault = regexp.MustCompile(`^(\d[\w.]*|true|false)$`)
 
 // lookup returns a variable as one object sees it. An unknown variable becomes a stand-in, or its default if that is
-// typed. In a HelmRelease it always becomes a stand-in, since only that can be traced through the chart.
-func (v variables) lookup(name string, text []byte, isRelease bool) (_ value, isSet bool) {
+// typed. In a HelmRelease or a ResourceSet it always becomes a stand-in, since only that can be traced through templates.
+func (v variables) lookup(name string, text []byte, isTemplated bool) (_ value, isSet bool) {
 	if known, found := v.values[name]; found {
 		if known.cause != "" {
 			known.cause = fmt.Sprintf("the variable %s, from %s", name, known.cause)
@@ -103,7 +103,7 @@ func (v variables) lookup(name string, text []byte, isRelease bool) (_ value, is
 	case fallback == nil:
 	case v.required == "":
 		return value{}, false
-	case !isRelease && typedDefault.Match(fallback[1]):
+	case !isTemplated && typedDefault.Match(fallback[1]):
 		unknown.text = string(fallback[1])
 	}
 	return unknown, true
@@ -116,14 +116,15 @@ func (v variables) substitute(original []byte, done *deploy.Substitutions) ([]by
 	if !bytes.Contains(original, []byte("${")) && !bytes.Contains(original, []byte("$$")) {
 		return original, nil, nil
 	}
-	isRelease := manifest.FromJSON("", original).Kind == HelmReleases.Kind
+	kind := manifest.FromJSON("", original).Kind
+	isTemplated := kind == HelmReleases.Kind || kind == "ResourceSet"
 	texts, causes := map[string]any{}, map[string]string{}
 	for _, use := range variableUse.FindAllSubmatch(original, -1) {
 		name := string(use[1])
 		if _, isSeen := texts[name]; isSeen || !variableName.MatchString(name) {
 			continue
 		}
-		if found, isSet := v.lookup(name, original, isRelease); isSet {
+		if found, isSet := v.lookup(name, original, isTemplated); isSet {
 			texts[name], causes[name] = found.text, found.cause
 		}
 	}
