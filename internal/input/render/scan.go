@@ -89,7 +89,7 @@ func (r *repository) enter(path string, err error) error {
 	case err != nil, name == ".git", strings.HasPrefix(name, ".."), name == "node_modules" && !r.inScope(path):
 		return filepath.SkipDir
 	}
-	if info, err := os.Stat(filepath.Join(path, chartFile)); err == nil && info.Mode().IsRegular() && !r.isChartPart(path) {
+	if info, err := os.Stat(filepath.Join(path, chartFile)); err == nil && info.Mode().IsRegular() && !r.isChartPart(path) && !slices.Contains(r.charts, path) {
 		r.charts = append(r.charts, path)
 	}
 	return r.ctx.Err()
