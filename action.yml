@@ -67,10 +67,15 @@ runs:
         name=${INPUT_BASE#origin/} base=$INPUT_BASE depth=()
         if git show-ref --verify --quiet "refs/remotes/origin/$name"; then base=refs/remotes/origin/$name; fi
         if [ "$(git rev-parse --is-shallow-repository)" = true ]; then depth=(--unshallow); fi
+        # A branch is asked for first, since the change's author may have pushed a tag of its name.
+        fetch() { git fetch --quiet --no-tags --no-recurse-submodules "${depth[@]}" --end-of-options origin "$1"; }
         # If the fetch fails too, the check says what is missing and how to get it.
         if ! git merge-base --end-of-options "$base" HEAD >/dev/null 2>&1 &&
-          git fetch --quiet --no-tags --no-recurse-submodules "${depth[@]}" --end-of-options origin "$name"; then
+          { fetch "refs/heads/$name" 2>/dev/null || fetch "$name"; }; then
           base=$(git rev-parse FETCH_HEAD)
+        fi
+        if [ "${GITHUB_EVENT_NAME:-}" = pull_request_target ] && git merge-base --is-ancestor --end-of-options HEAD "$base" 2>/dev/null; then
+          echo "::error::This checkout is the base itself, so it holds no change. Check out the pull request's head." && exit 2
         fi
         arguments+=("--base=$base")
       fi

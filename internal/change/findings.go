@@ -66,20 +66,28 @@ func (c *comparison) isOld(finding report.Finding, was, is *object, altered bool
 		return false
 	case finding.Stage == report.StagePolicy:
 		return finding.Evidence != "" && slices.ContainsFunc(earlier, func(old report.Finding) bool { return old.Evidence == finding.Evidence })
+	case finding.Path == "":
+		return len(earlier) > 0 && !differIn(was, is, func(path []string) bool { return !isRoutine(path) })
 	default:
-		return len(earlier) > 0 && (finding.Path == "" || !differAt(was, is, finding.Path))
+		return len(earlier) > 0 && !differIn(was, is, func(path []string) bool {
+			return expr.Path(path).IsWithin(finding.Path) || expr.IsWithin(finding.Path, expr.Path(path).Field())
+		})
 	}
 }
 
-// differAt reports whether two versions of an object differ in a field, or in what holds it.
-func differAt(was, is *object, field string) bool {
+// isRoutine reports whether a field is one that every rollout changes. A finding that names no field, as those of Pod
+// Security don't, may be about any other.
+func isRoutine(path []string) bool {
+	return len(path) > 0 && (path[0] == "metadata" || slices.Contains([]string{"image", "replicas"}, path[len(path)-1]))
+}
+
+// differIn reports whether two versions of an object differ at a path that matters.
+func differIn(was, is *object, matters func(path []string) bool) bool {
 	var before, after any
 	if was.Decode(&before) != nil || is.Decode(&after) != nil {
 		return true
 	}
-	return slices.ContainsFunc(deploy.Differences(before, after), func(path []string) bool {
-		return expr.Path(path).IsWithin(field) || expr.IsWithin(field, expr.Path(path).Field())
-	})
+	return slices.ContainsFunc(deploy.Differences(before, after), matters)
 }
 
 // fixed returns the base's findings that the change mends. One that it only excuses, or that can't be looked for now,

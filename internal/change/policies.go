@@ -19,9 +19,9 @@ import (
 // replacedPolicies returns the base's documents of each cluster in which the change alters a policy, a binding or
 // something that may be a param.
 func replacedPolicies(was, is *render.Output) map[string][]*manifest.Document {
-	replaced, now := map[string][]*manifest.Document{}, documentsByCluster(is)
+	replaced, earlier, now := map[string][]*manifest.Document{}, documentsByCluster(was), documentsByCluster(is)
 	for _, cluster := range was.Clusters {
-		if now[cluster.Name] == nil || !slices.ContainsFunc(cluster.Documents, policydoc.IsAdmissionPolicy) {
+		if !slices.ContainsFunc(cluster.Documents, policydoc.IsAdmissionPolicy) {
 			continue
 		}
 		policies := decodeAll[admissionv1.ValidatingAdmissionPolicy](cluster.Documents, kinds.Policies)
@@ -31,8 +31,12 @@ func replacedPolicies(was, is *render.Output) map[string][]*manifest.Document {
 				return !isParam && !policydoc.IsAdmissionPolicy(d) && d.GroupVersionKind().Group != v1alpha1.GroupVersion.Group
 			})
 		}
-		if !slices.EqualFunc(bearing(cluster.Documents), bearing(now[cluster.Name]), (*manifest.Document).Equal) {
-			replaced[cluster.Name] = cluster.Documents
+		for name, documents := range now {
+			// A cluster that is gone may have been renamed to any that is new.
+			isSuccessor := name == cluster.Name || now[cluster.Name] == nil && name != "" && earlier[name] == nil
+			if isSuccessor && !slices.EqualFunc(bearing(cluster.Documents), bearing(documents), (*manifest.Document).Equal) {
+				replaced[name] = append(replaced[name], cluster.Documents...)
+			}
 		}
 	}
 	return replaced

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -73,6 +74,11 @@ func (r repository) mergeBase(ctx context.Context, ref string) (string, error) {
 			advice += "; the clone is shallow, so also " + deepen
 		}
 		return "", errors.New("the repository has no such ref; " + advice)
+	}
+	// Git would prefer a tag or a local branch, which the change's author may have named after the base.
+	refs, _ := r.answer(ctx, "for-each-ref", "--format=%(refname) %(objectname)", "refs/tags/"+ref, "refs/heads/"+ref, "refs/remotes/"+ref)
+	if meanings := regexp.MustCompile(`(?m)^refs/\w+/`+regexp.QuoteMeta(ref)+` `).FindAllString(refs, -1); len(meanings) > 1 {
+		return "", fmt.Errorf("it may mean %sor %s; give its full name", meanings[0], strings.TrimSpace(meanings[1]))
 	}
 	base, err := r.answer(ctx, "merge-base", named, "HEAD")
 	switch {

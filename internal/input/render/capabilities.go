@@ -91,8 +91,9 @@ func (r *repository) capabilities(own build.Capabilities) build.Capabilities {
 	return own
 }
 
-// noteAssumptions puts into the coverage what a unit's charts asked, and only a cluster could have answered.
-func (u *unit) noteAssumptions(notes build.Notes, own build.Capabilities) {
+// noteAssumptions puts into the coverage what a unit's charts asked, and only a cluster could have answered. isTemplated says
+// that their deployer runs `helm template`, whose lookup finds nothing either.
+func (u *unit) noteAssumptions(notes build.Notes, own build.Capabilities, isTemplated bool) {
 	for _, api := range notes.APIs {
 		group, _, _ := strings.Cut(api, "/")
 		isTold := slices.Contains(u.apiVersions, api)
@@ -105,10 +106,13 @@ func (u *unit) noteAssumptions(notes build.Notes, own build.Capabilities) {
 		}
 		u.gaps = append(u.gaps, report.Gap{Grade: report.LeftOut, About: report.AboutState, What: u.name, Reason: reason})
 	}
+	if notes.ListsAPIs && !u.State.About().Complete() {
+		u.gaps = append(u.gaps, report.Gap{Grade: report.LeftOut, About: report.AboutState, What: u.name, Reason: "its chart reads the list of APIs, which only --state or --cluster would make whole"})
+	}
+	if notes.LooksUp && !isTemplated {
+		u.gaps = append(u.gaps, report.Gap{Grade: report.LeftOut, About: report.AboutState, What: u.name, Reason: "its chart calls lookup, which finds nothing here"})
+	}
 	if notes.UpgradeError != "" {
-		u.gaps = append(u.gaps, report.Gap{
-			Grade: report.LeftOut, About: report.AboutState, What: u.name + ", on an upgrade",
-			Reason: "without its first install in a cluster, it doesn't render: " + notes.UpgradeError,
-		})
+		u.gaps = append(u.gaps, report.Gap{Grade: report.NotChecked, About: report.AboutUnit, What: u.name, Reason: "it renders for an install, but here not for an upgrade: " + notes.UpgradeError})
 	}
 }

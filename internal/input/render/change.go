@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -45,6 +46,9 @@ func LoadChange(ctx context.Context, paths []string, change Change, before, afte
 	if err := then.scan(was); err != nil {
 		return nil, nil, err
 	}
+	if !now.holdsAnything() && !slices.ContainsFunc(is.Skipped, isIgnored) && slices.ContainsFunc(now.scope, isFolder) {
+		return nil, nil, errors.New("no manifests were found in the input")
+	}
 	sizeUp(then, now)
 	newRoots := now.roots()
 	oldRoots := then.roots()
@@ -52,14 +56,15 @@ func LoadChange(ctx context.Context, paths []string, change Change, before, afte
 	reached, isNew := reachedClusters(oldRoots, newRoots)
 	edited, isLocal := localEdits(oldRoots, newRoots)
 	changesPlain := then.notePlainChanges(oldRoots, reached) + now.notePlainChanges(newRoots, reached)
-	if then.reach.isWhole || now.reach.isWhole || change.ReadsOthers && changesPlain > 0 {
+	now.noteUnread(oldRoots, newRoots, then)
+	if then.reach.isWhole || now.reach.isWhole || change.ReadsOthers && changesPlain > 0 || len(now.reach.unread) > 0 || changesDefinitions(oldRoots, newRoots) {
 		then.reach.isWhole, now.reach.isWhole = true, true
 	}
 	if isLocal && !isNew && changesPlain == 0 && !now.reach.isWhole && !change.ReadsOthers && !then.changesEncrypted() && !now.changesEncrypted() {
 		now.finish(newRoots, reached, edited)
 		then.finish(oldRoots, reached, edited)
 	}
-	if now.reach.edited == nil || slices.ContainsFunc(newRoots, func(t *root) bool { return now.reach.touches(t) && t.deploysParams() }) {
+	if now.reach.edited == nil || slices.ContainsFunc(newRoots, func(t *root) bool { return now.reach.touches(t) && now.deploysParams(t) }) {
 		now.finish(newRoots, reached, nil)
 		then.finish(oldRoots, reached, nil)
 	}
@@ -73,6 +78,19 @@ func LoadChange(ctx context.Context, paths []string, change Change, before, afte
 	return was, is, ctx.Err()
 }
 
+func isIgnored(file manifest.Skipped) bool { return file.Reason == manifest.SkipIgnored }
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// holdsAnything reports whether the scope has a manifest, an overlay or a chart, or lies in a chart.
+func (r *repository) holdsAnything() bool {
+	return slices.ContainsFunc(slices.Concat(slices.Collect(maps.Keys(r.raw)), r.overlayDirs, r.charts, r.otherTools), r.inScope) ||
+		slices.ContainsFunc(r.scope, func(path string) bool { return r.chartAround(path) != "" || r.included()[path] })
+}
+
 // touchedUnits names the units whose own inputs differ: their deployer, the objects that it looks up, or their files.
 func touchedUnits(oldRoots, newRoots []*root) map[string]bool {
 	earlier, touched := unitsByName(oldRoots), map[string]bool{}
@@ -82,7 +100,8 @@ func touchedUnits(oldRoots, newRoots []*root) map[string]bool {
 	for _, t := range newRoots {
 		for _, u := range t.units {
 			old := earlier[u.name]
-			if old == nil || !isSame(old.deployer, u.deployer) || !maps.EqualFunc(old.view.asked, u.view.asked, isSame) || u.readsChangedFile() || old.readsChangedFile() {
+			if old == nil || !isSame(old.deployer, u.deployer) || !maps.EqualFunc(old.view.asked, u.view.asked, isSame) ||
+				u.readsChangedFile() || old.readsChangedFile() || u.mayMissChange() {
 				touched[u.name] = true
 			}
 		}
@@ -93,7 +112,7 @@ func touchedUnits(oldRoots, newRoots []*root) map[string]bool {
 // noteTouchedTools does the same for the deployers that aren't rendered, by the names that their gaps have.
 func (r *repository) noteTouchedTools(was, is *Output) {
 	for _, file := range r.otherTools {
-		if r.reach.isBelow(filepath.Dir(file)) {
+		if r.reach.changed.Has(file) || len(r.reach.unread) > 0 || r.reach.isInChart || r.reach.isBelow(filepath.Dir(file)) && filepath.Dir(file) != r.top {
 			is.Touched[r.shown(file)] = true
 		}
 	}

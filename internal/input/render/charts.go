@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
@@ -18,23 +19,36 @@ import (
 
 // This file has the charts that nothing deploys, and the files of values for each environment that lie in their folders.
 
-var environmentValues = regexp.MustCompile(`^values[-._].+\.ya?ml$`)
+var environmentValues = regexp.MustCompile(`^(values[-._/].+|.+[-._]values)\.ya?ml$`)
 
-// valuesOf returns a chart's files of values, other than values.yaml. There are none if the user gives values.
+// valuesOf returns a chart's files of values, other than values.yaml: those that are named like one, and any other YAML
+// file without manifests that the user has named.
 func (r *repository) valuesOf(chart string) (files []string) {
-	entries, _ := os.ReadDir(chart) // An archive has none.
-	for _, entry := range entries {
-		file := filepath.Join(chart, entry.Name())
-		if environmentValues.MatchString(entry.Name()) && len(r.Values) == 0 && !r.Ignore(r.shown(file)) {
+	for _, dir := range []string{chart, filepath.Join(chart, "values")} {
+		entries, _ := os.ReadDir(dir) // An archive has none.
+		for _, entry := range entries {
+			if file := filepath.Join(dir, entry.Name()); environmentValues.MatchString(strings.TrimPrefix(r.name(file), r.name(chart)+"/")) {
+				files = append(files, file)
+			}
+		}
+	}
+	for _, file := range r.scope {
+		isYAML := slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(file)) && exists(file)
+		isHelms := slices.Contains([]string{chartFile, "values.yaml", "requirements.yaml"}, filepath.Base(file)) || r.isChartPart(file)
+		if isYAML && !isHelms && r.chartAround(file) == chart && len(r.raw[file]) == 0 && !slices.Contains(files, file) {
 			files = append(files, file)
 		}
 	}
-	return files
+	return slices.DeleteFunc(files, func(file string) bool { return r.Ignore(r.shown(file)) })
 }
 
-// followAll follows a root and, if it is a chart, a variant of it for each of its files of values.
+func (r *repository) givesValuesFile() bool {
+	return slices.ContainsFunc(r.Values, func(values build.Values) bool { return values.File != "" })
+}
+
+// followAll follows a root and, if it is a chart that the user gave no file for, a variant of it for each of its files of values.
 func (r *repository) followAll(t *root) {
-	if e := t.entries[0]; e.kind == chartEntry && e.values == "" {
+	if e := t.entries[0]; e.kind == chartEntry && e.values == "" && !r.givesValuesFile() {
 		for _, file := range r.valuesOf(e.path) {
 			t.variants = append(t.variants, &root{entries: t.entries, dir: t.dir, values: file})
 		}
@@ -69,7 +83,7 @@ func (t *root) excuseLackOfValues() {
 
 // lacksValues reports whether a root is a chart that the user gave no values for.
 func (r *repository) lacksValues(t *root) bool {
-	return t.entries[0].kind == chartEntry && len(r.Values) == 0
+	return t.entries[0].kind == chartEntry && (len(r.Values) == 0 || len(t.variants) > 0)
 }
 
 // unusedValues returns a gap for each file of values that was asked for, and that no unit was rendered with.
@@ -78,7 +92,7 @@ func (r *repository) unusedValues(consumed map[string]bool) (gaps []report.Gap) 
 		for _, file := range slices.DeleteFunc(r.valuesOf(chart), func(file string) bool { return consumed[file] || !consumed[chart] || !r.inScope(file) }) {
 			gaps = append(gaps, report.Gap{
 				Grade: report.LeftOut, About: report.AboutFile, What: r.shown(file),
-				Reason: "nothing that deploys its chart uses these values; name the file to render the chart with them",
+				Reason: "its chart was rendered without these values; name the file to render it with them",
 			})
 		}
 	}

@@ -49,9 +49,11 @@ func (r *repository) follow(t *root) {
 		return
 	}
 	var earlier deployed
-	for range maxPasses {
+	for passes := 1; ; passes++ {
 		known := (&pass{repository: r, root: t, earlier: earlier}).run()
-		if !slices.ContainsFunc(t.units, func(u *unit) bool { return u.view.isStale(known) }) {
+		if r.reach != nil && r.ctx.Err() == nil && t.want(known) {
+			passes = 0 // That can't go on for ever, since each time one more unit is built.
+		} else if passes == maxPasses || !slices.ContainsFunc(t.units, func(u *unit) bool { return u.view.isStale(known) }) {
 			break
 		}
 		earlier = known
@@ -73,7 +75,7 @@ func (r *repository) rootName(t *root) string {
 	case r.stream != "":
 		return r.shown(r.scope[0])
 	case t.values != "":
-		return r.name(t.dir) + " with " + filepath.Base(t.values)
+		return r.name(t.dir) + " with " + strings.TrimPrefix(r.name(t.values), r.name(t.dir)+"/")
 	default:
 		return r.name(t.dir)
 	}
@@ -119,7 +121,7 @@ func (r *repository) planByHand(t *root, u *unit) *deploy.Plan {
 	}
 	request := &build.HelmRequest{Chart: build.Chart{Root: r.top, Path: e.path}, Namespace: r.Namespace, Values: r.Values, Upgrades: true}
 	if t.values != "" {
-		request.Values = []build.Values{{Root: r.top, File: t.values}}
+		request.Values = append([]build.Values{{Root: r.top, File: t.values}}, r.Values...)
 	}
 	return &deploy.Plan{Steps: []deploy.Step{{Dir: e.path, Helm: request}}, Apply: manifest.Applying{ServerSide: true, FieldManager: "helm"}}
 }

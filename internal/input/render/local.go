@@ -95,16 +95,23 @@ func isLocalEdit(was, is *deploy.Object) bool {
 	return (isWorkload || is.Kind == kinds.Pods.Kind) && slices.Equal(links(was), links(is))
 }
 
-// deploysParams reports whether a cluster's own policies may read its other objects. A rendered lookup reads only its list.
-func (t *root) deploysParams() bool {
-	return slices.ContainsFunc(t.units, func(u *unit) bool {
-		return slices.ContainsFunc(u.objects, func(object *deploy.Object) bool {
-			if !strings.HasSuffix(object.Kind, "AdmissionPolicy") {
-				return false
-			}
-			text, _ := object.JSON()
-			return bytes.Contains(text, []byte(`"paramKind"`)) && !bytes.Contains(text, []byte(v1alpha1.ListKindAnnotation))
-		})
+// deploysParams reports whether a root's own policies may read its other objects. A rendered lookup reads only its list.
+func (r *repository) deploysParams(t *root) bool {
+	var objects []*deploy.Object
+	for _, u := range t.units {
+		objects = append(objects, u.objects...)
+	}
+	for file, loose := range r.raw {
+		if t.entries[0].kind == looseEntry && deploy.Within(t.dir, file) {
+			objects = append(objects, loose...)
+		}
+	}
+	return slices.ContainsFunc(objects, func(object *deploy.Object) bool {
+		if !strings.HasSuffix(object.Kind, "AdmissionPolicy") {
+			return false
+		}
+		text, _ := object.JSON()
+		return bytes.Contains(text, []byte(`"paramKind"`)) && !bytes.Contains(text, []byte(v1alpha1.ListKindAnnotation))
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -34,7 +35,7 @@ var otherFiles = []struct {
 	tool string
 	path *regexp.Regexp
 }{
-	{"helmfile", regexp.MustCompile(`/(helmfile([-._][^/]*)?|helmfile\.d/[^/]+)\.ya?ml(\.gotmpl)?$`)},
+	{"helmfile", regexp.MustCompile(`/(([^/]*[-._])?helmfile([-._][^/]*)?|helmfile(\.d|s)/[^/]+)\.ya?ml(\.gotmpl)?$`)},
 	{"Tanka or Jsonnet", regexp.MustCompile(`/environments/.*main\.jsonnet$`)},
 	{"Fleet", regexp.MustCompile(`/fleet\.ya?ml$`)},
 	{"Kluctl", regexp.MustCompile(`/\.kluctl\.ya?ml$`)},
@@ -53,11 +54,13 @@ func toolOf(path string) string {
 }
 
 // otherToolsGaps returns a gap for each such file whose folder holds something that was asked for, since the tool may use
-// any of that. A file that holds manifests only has such a name by chance.
+// any of that. A file that holds nothing but manifests has such a name by chance.
 func (r *repository) otherToolsGaps() (gaps []report.Gap) {
 	for _, file := range r.otherTools {
-		isManifest := slices.ContainsFunc(r.raw[file], func(object *deploy.Object) bool { return object.Err == nil })
-		isAsked := r.inScope(file) || slices.ContainsFunc(r.scope, func(asked string) bool { return deploy.Within(filepath.Dir(file), asked) })
+		isManifest := len(r.raw[file]) > 0 && !slices.ContainsFunc(r.raw[file], func(object *deploy.Object) bool { return object.Err != nil })
+		isAsked := r.inScope(file) || slices.ContainsFunc(r.scope, func(asked string) bool {
+			return deploy.Within(filepath.Dir(file), asked) || strings.HasSuffix(asked, "sonnet") && strings.HasSuffix(file, "sonnet")
+		})
 		if isAsked && !isManifest && !r.isFixture(file) {
 			gaps = append(gaps, report.Gap{
 				Grade: report.NotChecked, About: report.AboutUnit, What: r.shown(file), Reason: "what " + toolOf(file) + " deploys isn't rendered; " + otherToolAdvice,

@@ -108,8 +108,10 @@ func namedPaths(value any) (names []string) {
 			names = append(names, namedPaths(item)...)
 		}
 	case map[string]any:
-		for _, field := range pathFields {
-			names = append(names, namedPaths(typed[field])...)
+		for _, key := range slices.Sorted(maps.Keys(typed)) {
+			if slices.ContainsFunc(pathFields, func(field string) bool { return strings.EqualFold(field, key) }) {
+				names = append(names, namedPaths(typed[key])...)
+			}
 		}
 	}
 	return names

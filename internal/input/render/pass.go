@@ -71,10 +71,15 @@ func (p *pass) descend(parent *unit, objects []*deploy.Object) {
 	}
 }
 
-func (p *pass) isBootstrap(deployer *deploy.Object) bool {
+// deploysItself reports whether a file holds a deployer that bootstraps a cluster.
+func (r *repository) deploysItself(file string) bool {
+	return slices.ContainsFunc(r.raw[file], r.isBootstrap)
+}
+
+func (r *repository) isBootstrap(deployer *deploy.Object) bool {
 	kind := deployer.GroupVersionKind().GroupKind()
-	return kind == flux.Instances || kind == flux.Kustomizations && slices.ContainsFunc(p.sketch(deployer).Steps, func(step deploy.Step) bool {
-		return step.Dir != "" && (deploy.Within(step.Dir, deployer.Origin) || p.closure(step.Dir)[deployer.Origin])
+	return kind == flux.Instances || kind == flux.Kustomizations && slices.ContainsFunc(r.sketch(deployer).Steps, func(step deploy.Step) bool {
+		return step.Dir != "" && (deploy.Within(step.Dir, deployer.Origin) || r.closure(step.Dir)[deployer.Origin])
 	})
 }
 

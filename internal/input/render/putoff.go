@@ -33,7 +33,7 @@ func (c *reach) depthOf(u *unit) depth {
 	for _, step := range u.plan.Steps {
 		found = found.or(u.mentionsOf(step))
 	}
-	if found.deployer || found.more || found.release && (c.reachesReleases || isCovered) || found.ground && isCovered {
+	if found.deployer || found.more || found.release && (c.reachesReleases || isCovered) || found.ground && isCovered || u.mayProvide() {
 		if isCovered && u.hasRivalCRDs() {
 			return everything
 		}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/render/argo"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 	"github.com/vapmirror/vapmirror/internal/util/memo"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
@@ -34,6 +35,8 @@ type reach struct {
 	// changed file, or a chart that has deployers.
 	isInChart bool
 	names     []string
+	// unread are the changed files that look like inputs, and that no unit was seen to use.
+	unread []string
 	// clusters is nil during the first step.
 	clusters sets.Set[clusterID]
 	// edited is set in the second step if the change is local.
@@ -42,7 +45,7 @@ type reach struct {
 	// newer is set in the earlier commit. What the change leaves alone is taken from there.
 	newer *repository
 
-	mentions memo.Map[string, mention]
+	texts memo.Map[string, []text]
 }
 
 // clusterID names what one root deploys to one destination.
@@ -66,12 +69,12 @@ func sizeUp(then, now *repository) {
 				r.reach.names = append(r.reach.names, filepath.Base(file))
 			}
 			info, err := os.Lstat(file)
-			isWhole = isWhole || err == nil && !info.Mode().IsRegular() || filepath.Base(file) == sourceignore.IgnoreFile ||
+			isWhole = isWhole || err == nil && !info.Mode().IsRegular() || filepath.Base(file) == sourceignore.IgnoreFile || slices.ContainsFunc(r.lines(file), argo.IsSetting) ||
 				slices.ContainsFunc(r.raw[file], func(object *deploy.Object) bool { return isDefinition(object.Document) })
 			reachesReleases = reachesReleases || err == nil && r.mayConfigureRelease(file)
 		}
 		for _, chart := range r.charts {
-			if r.mentionsIn(chart).deployer {
+			if slices.ContainsFunc(r.textsIn(chart), func(t text) bool { return t.deployer }) {
 				reachesReleases = true
 				r.reach.names = append(r.reach.names, filepath.Base(chart))
 			}
@@ -85,7 +88,7 @@ func sizeUp(then, now *repository) {
 // mayConfigureRelease reports whether a file may be a part of a chart or of its values, or hold what a release looks up.
 func (r *repository) mayConfigureRelease(file string) bool {
 	extension := filepath.Ext(file)
-	isValues := len(r.raw[file]) == 0 && !slices.Contains(kustomizationFiles, filepath.Base(file)) && extension != ".md"
+	isValues := (len(r.raw[file]) == 0 || r.mayBeValues(file)) && !slices.Contains(kustomizationFiles, filepath.Base(file)) && extension != ".md"
 	return isValues || r.chartAround(file) != "" || slices.ContainsFunc(r.raw[file], func(object *deploy.Object) bool {
 		return object.Err != nil || object.Kind == kinds.ConfigMaps.Kind || object.Kind == kinds.Secrets.Kind || object.Kind == "FluxInstance" ||
 			object.Kind == "Deployment" && object.Namespace == "flux-system" || isFluxSource(object)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/render/argo"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
@@ -61,7 +62,9 @@ type root struct {
 	// entry for the chart's other files of values.
 	values   string
 	variants []*root
-	units    []*unit
+	// wanted counts the attempts to find each object that a unit which was put off may hold.
+	wanted map[kinds.Identity]int
+	units  []*unit
 	// consumed holds the files and folders that its units were built from, and that therefore aren't checked by
 	// themselves.
 	consumed map[string]bool
@@ -154,7 +157,7 @@ func (r *repository) looseRootOf(roots []*root, file string) *root {
 func (r *repository) namedByOverlays() map[string]bool {
 	included := map[string]bool{}
 	for _, dir := range r.overlayDirs {
-		if o := r.overlayAt(dir); o != nil {
+		if o := r.overlayAt(dir); o != nil && !r.isFixture(dir) {
 			for _, path := range o.named() {
 				included[path] = true
 			}
@@ -175,7 +178,7 @@ func (r *repository) entries() (entries []*entry) {
 		return count
 	}
 	for _, file := range slices.Sorted(maps.Keys(claims)) {
-		if !included[file] && !r.isChartPart(file) && !r.isChartData(file) && !r.isFixture(file) && !r.holdsOnlyPatches(file) {
+		if !included[file] && !r.isChartPart(file) && !r.isChartData(file) && (!r.isFixture(file) || r.deploysItself(file)) && !r.holdsOnlyPatches(file) {
 			entries = append(entries, &entry{kind: looseEntry, path: file, rank: rank(file, map[string]bool{file: true})})
 		}
 	}
@@ -188,7 +191,7 @@ func (r *repository) entries() (entries []*entry) {
 		} else if deploys {
 			e.rank = rank(dir, r.closure(dir))
 		}
-		if !r.isFixture(dir) && (o == nil || !o.isComponent && !r.Ignore(r.shown(o.file))) && (deploys || slices.ContainsFunc(paths, r.inScope)) {
+		if (!r.isFixture(dir) || slices.ContainsFunc(paths, r.deploysItself)) && (o == nil || !o.isComponent && !r.Ignore(r.shown(o.file))) && (deploys || slices.ContainsFunc(paths, r.inScope)) {
 			entries = append(entries, e)
 		}
 	}

@@ -87,7 +87,7 @@ func (u *unit) build(plan *deploy.Plan) {
 		return
 	}
 	u.runAll(plan.Steps)
-	u.isReached = u.isReached || u.reach.reaches(u) // The build may have read more than it named.
+	u.isReached = u.isReached || u.reach.reaches(u) || u.reach != nil && u.mayMissChange() // The build may have read more than it named.
 	if u.complete && len(u.objects) == 0 {
 		u.gaps = append(u.gaps, report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: u.name, Reason: "it gives no object with these settings"})
 	}
@@ -122,13 +122,13 @@ func (u *unit) run(step deploy.Step) error {
 			return err
 		}
 		u.useValues(step.Helm)
-		u.noteAssumptions(result.Notes, step.Helm.Capabilities)
+		u.noteAssumptions(result.Notes, step.Helm.Capabilities, !step.Helm.Upgrades)
 		settings = slices.Concat(settings, valuesFiles(step.Helm))
 	case step.Kustomize != nil:
 		if result, err = u.kustomizeTo(u.depth, *step.Kustomize); err != nil {
 			return err
 		}
-		u.noteAssumptions(result.Notes, step.Kustomize.Capabilities)
+		u.noteAssumptions(result.Notes, step.Kustomize.Capabilities, true)
 		edits = u.editsByOrigin(append([]string{step.Dir}, result.Dirs...))
 	}
 	u.use(result.Read)
@@ -144,7 +144,8 @@ func (u *unit) run(step deploy.Step) error {
 		}
 		// Argo CD ignores Helm's annotation on a hook of its own.
 		isTest := built.Test && !argoHook.Match(built.YAML)
-		if (!isTest || !u.plan.SkipTests) && (!built.Hook || !u.plan.SkipHooks) {
+		runs := len(built.Events) == 0 || slices.ContainsFunc(built.Events, func(event string) bool { return !slices.Contains(u.plan.SkipEvents, event) })
+		if runs && (!isTest || !u.plan.SkipTests) {
 			u.add(built, variant, slices.Concat(settings, edits[built.File]))
 		}
 	}

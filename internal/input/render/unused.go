@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
@@ -22,16 +21,23 @@ const (
 // testGroups are the API groups of the tools that keep manifests beside a test, to be applied or only compared.
 var testGroups = []string{"chainsaw.kyverno.io", "cli.kyverno.io", "kuttl.dev", "test.gatekeeper.sh"}
 
-// testFolder matches a path up to the first folder that is named for tests. "test" alone is often an environment's name.
-var testFolder = regexp.MustCompile(`(?i)^(.*?/)??(tests|testdata|[^/]*(e2e|chainsaw|kuttl|kyverno-test)[^/]*)/`)
+var (
+	// toolFolder matches a path up to the first folder that is named after such a tool.
+	toolFolder = regexp.MustCompile(`(?i)^(.*?/)??[^/]*(chainsaw|kuttl|kyverno-test)[^/]*/`)
+	// testFolder matches a path through a folder for tests. "test" alone is often an environment's name.
+	testFolder = regexp.MustCompile(`(?i)(^|/)(tests|testdata|[^/]*e2e[^/]*)/`)
+	patchWord  = regexp.MustCompile(`(?i)(^|[^a-z])patch`)
+)
 
 // noteTest remembers the folder of a test. Its path must say so too, or else one file could hide a folder of manifests.
 func (r *repository) noteTest(object *deploy.Object) {
 	if !slices.Contains(testGroups, object.GroupVersionKind().Group) {
 		return
 	}
-	if folder := testFolder.FindString(r.name(object.Origin)); folder != "" {
+	if folder := toolFolder.FindString(r.name(object.Origin)); folder != "" {
 		r.testDirs[filepath.Join(r.top, folder)] = true
+	} else if testFolder.MatchString(r.name(object.Origin)) {
+		r.testDirs[filepath.Dir(object.Origin)] = true
 	}
 }
 
@@ -63,7 +69,7 @@ func (r *repository) mayBePatch(object *deploy.Object) bool {
 	if object.Err != nil || len(r.overlayDirs) == 0 {
 		return false
 	}
-	return strings.Contains(strings.ToLower(r.name(object.Origin)), "patch") || r.mentions(object.Origin, "$patch") ||
+	return patchWord.MatchString(r.name(object.Origin)) || r.mentions(object.Origin, "$patch") ||
 		slices.ContainsFunc(r.byName[object.Name], func(other *deploy.Object) bool {
 			isBeside := other.Origin != object.Origin && filepath.Dir(other.Origin) == filepath.Dir(object.Origin)
 			return other.Kind == object.Kind && (isBeside || r.included()[other.Origin])

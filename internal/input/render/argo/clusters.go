@@ -30,7 +30,11 @@ type cluster struct {
 }
 
 // clusterList holds the clusters that are known to be registered with Argo CD.
-type clusterList struct{ Clusters []cluster }
+type clusterList struct {
+	Clusters []cluster
+	// MayLackSome says that others may be registered too.
+	MayLackSome bool
+}
 
 // findClusters reads the cluster Secrets, and records in the plan what can't be known of them.
 func (p *setPlanner) findClusters() *clusterList {
@@ -61,6 +65,7 @@ func (p *setPlanner) findClusters() *clusterList {
 		unchecked("its clusters aren't known, since no cluster Secret was found in the namespace %s; "+
 			"give each one's labels, name and server in a Secret, in the repository or with --state", namespace)
 	default:
+		list.MayLackSome = true
 		p.LeftOut = append(p.LeftOut, "any cluster whose Secret is neither in the repository nor in the state")
 	}
 	if list.hasUnknowns() {
@@ -112,9 +117,16 @@ func (e *expander) clusters(g clusterGenerator) (all []parameters, err error) {
 	}
 	byName := map[string]cluster{}
 	for _, c := range e.Clusters.Clusters {
-		if selector.Matches(labels.Set(c.Labels)) {
-			byName[c.Name] = c
+		if !selector.Matches(labels.Set(c.Labels)) {
+			continue
 		}
+		if _, isRepeat := byName[c.Name]; isRepeat { // Argo CD keeps one of them, by chance.
+			e.leaveUnchecked("two cluster Secrets give the name " + c.Name + "; rename one")
+		}
+		byName[c.Name] = c
+	}
+	if len(byName) == 0 && !selector.Empty() && e.Clusters.MayLackSome {
+		e.leaveUnchecked("a selector matches none of the cluster Secrets that were found, and there may be others; give one that it matches, or a snapshot")
 	}
 	addsOwn := selector.Empty()
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
@@ -138,8 +150,8 @@ func (e *expander) clusters(g clusterGenerator) (all []parameters, err error) {
 func (e *expander) clusterParameters(c cluster) parameters {
 	// A template, a selector or a merge may choose by such a value, so the Applications that it gives aren't certain.
 	const unknown = "a cluster Secret's values are encrypted, or a snapshot leaves them out; give its name and server in plain text"
-	if c.hasUnknowns() && !slices.Contains(e.result.Unchecked, unknown) {
-		e.result.Unchecked = append(e.result.Unchecked, unknown)
+	if c.hasUnknowns() {
+		e.leaveUnchecked(unknown)
 	}
 	values := parameters{"name": c.Name, "nameNormalized": normalize(c.Name), "server": c.Server, "project": c.Project}
 	metadata, prefix := values, "metadata."
@@ -151,4 +163,10 @@ func (e *expander) clusterParameters(c cluster) parameters {
 	e.addMap(metadata, prefix+"labels", maps.Clone(c.Labels))
 	e.addMap(metadata, prefix+"annotations", maps.Clone(c.Annotations))
 	return values
+}
+
+func (e *expander) leaveUnchecked(reason string) {
+	if !slices.Contains(e.result.Unchecked, reason) {
+		e.result.Unchecked = append(e.result.Unchecked, reason)
+	}
 }

@@ -108,3 +108,8 @@ func (i installation) home(namespace string) string {
 	}
 	return i.namespaces[len(i.namespaces)-1]
 }
+
+// IsSetting reports whether a line may hold one of the settings that change how every Application is rendered.
+func IsSetting(line string) bool {
+	return strings.Contains(line, "uildOptions") || strings.Contains(line, "-restrictor") || strings.Contains(line, globbingKey)
+}

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -58,6 +59,22 @@ func (v watchedVersions) Has(api string) bool {
 		*askedAPIs = append(*askedAPIs, api)
 	}
 	return slices.Contains(v, api)
+}
+
+var (
+	listsAPIs = regexp.MustCompile(`\.APIVersions([^.]|$)`)
+	looksUp   = regexp.MustCompile(`[({][- ]*lookup |= *lookup |(if|with|range|not|and|or) lookup `)
+)
+
+// noteQuestions finds in a chart's text the questions to the cluster that can't be watched.
+func (n *Notes) noteQuestions(c *chart.Chart) {
+	for _, file := range c.Templates {
+		n.ListsAPIs = n.ListsAPIs || bytes.Contains(file.Data, []byte("APIVersions")) && listsAPIs.Match(file.Data)
+		n.LooksUp = n.LooksUp || bytes.Contains(file.Data, []byte("lookup ")) && looksUp.Match(file.Data)
+	}
+	for _, subchart := range c.Dependencies() {
+		n.noteQuestions(subchart)
+	}
 }
 
 // upgradeTest matches the names of the fields of .Release by which a template can tell an upgrade from an install.

@@ -38,7 +38,7 @@ func (w *workspace) helm(request HelmRequest) ([]Object, error) {
 		return objects, err
 	}
 	upgraded, _, err := w.release(request, true)
-	if err != nil { // Many charts insist on finding the passwords of their first install, which takes a cluster.
+	if err != nil {
 		w.notes.UpgradeError = w.shorten(err.Error())
 	}
 	for _, object := range upgraded {
@@ -110,9 +110,11 @@ func (l *chartLoader) render(c *chart.Chart, values map[string]any, request Helm
 	}
 
 	origins := l.originsByName(c)
+	l.notes.noteQuestions(c)
 	top["Capabilities"] = watch(capabilities, &l.notes.APIs)
-	// The zero Engine has no cluster to look things up in, and resolves no host names.
-	files, err := engine.Engine{}.RenderWithContext(context.Background(), c, top)
+	// The zero Engine has no cluster to look things up in, and resolves no host names. Many charts therefore refuse an
+	// upgrade, as they don't find the passwords of their install, and LintMode goes on after such a refusal.
+	files, err := engine.Engine{LintMode: isUpgrade}.RenderWithContext(context.Background(), c, top)
 	if err != nil {
 		return nil, inTemplate(err, origins)
 	}
@@ -144,7 +146,11 @@ func (l *chartLoader) render(c *chart.Chart, values map[string]any, request Helm
 	}
 	for _, hook := range hooks {
 		deployed := slices.ContainsFunc(hook.Events, func(event release.HookEvent) bool { return event != release.HookTest })
-		add(hook.Path, hook.Manifest, Object{Hook: true, Test: !deployed})
+		object := Object{Hook: true, Test: !deployed}
+		for _, event := range hook.Events {
+			object.Events = append(object.Events, event.String())
+		}
+		add(hook.Path, hook.Manifest, object)
 	}
 	return objects, nil
 }

@@ -67,7 +67,7 @@ func TestHelmObjectsKnowTheirOrigin(t *testing.T) {
 	assert.Contains(t, string(byName["migrate"].YAML), "other.example/web")
 	for name, object := range byName {
 		assert.NotContains(t, string(object.YAML), "config.kubernetes.io")
-		object.YAML, object.IsJSON = nil, false
+		object.YAML, object.IsJSON, object.Events = nil, false, nil
 		byName[name] = object
 	}
 	crd := Object{File: filepath.Join(root, "web/crds/widgets.yaml"), Source: "web/crds/widgets.yaml", CRD: true}

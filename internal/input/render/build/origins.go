@@ -41,6 +41,7 @@ func (h heads) of(text []byte) []written {
 
 // noteResources remembers the files that a kustomization lists, and the objects that it generates.
 func (o *overlay) noteResources(file, dir string, k *types.Kustomization) {
+	o.renames = o.renames || k.NamePrefix != "" || k.NameSuffix != ""
 	for _, entry := range k.Resources {
 		o.resources[join(dir, entry)] = true
 	}
@@ -68,7 +69,7 @@ func (o *overlay) noteObjects(file string, text []byte) {
 	}
 }
 
-// fileOf returns the file that an object of the output fits best, unless two fit it equally well.
+// fileOf returns the file that an object of the output fits best, unless another may fit too.
 func (o *overlay) fileOf(built *resource.Resource) (string, error) {
 	namespace, name := built.GetNamespace(), built.GetName()
 	fit := func(w written) int {
@@ -88,7 +89,9 @@ func (o *overlay) fileOf(built *resource.Resource) (string, error) {
 		return "", errOriginUnclear
 	}
 	best := slices.MaxFunc(candidates, func(a, b written) int { return fit(a) - fit(b) })
-	if slices.ContainsFunc(candidates, func(other written) bool { return fit(other) == fit(best) && other.file != best.file }) {
+	if slices.ContainsFunc(candidates, func(other written) bool {
+		return other.file != best.file && (fit(other) == fit(best) || o.renames && fit(other) > 0)
+	}) {
 		return "", errOriginUnclear
 	}
 	return best.file, nil

@@ -33,6 +33,8 @@ type overlay struct {
 	// resources are the paths that kustomizations list, and written holds the objects in them by kind.
 	resources map[string]bool
 	written   map[string][]written
+	// renames says that a kustomization adds to names, so that one object may get what another is called.
+	renames bool
 	// tracksOrigins has Kustomize record where each object comes from.
 	tracksOrigins bool
 	// keepOrigins says that the top kustomization itself asks for origin annotations.

@@ -154,6 +154,7 @@ func TestRegistry(t *testing.T) {
 	for version, want := range map[string]string{"": "db-1.1.0+b", "1.0.0": "db-1.0.0", "~1.0": "db-1.0.0", "stable": "db-0.9.0"} {
 		requireChart(t, b, Chart{Repository: url, Name: "db", Version: version}, want)
 	}
+	requireChart(t, b, Chart{Repository: url, Name: "db", Version: "1.x", TagFilter: `^1\.0`}, "db-1.0.0")
 	pinned := Chart{Repository: url + "/db", Digest: digest(served["manifests/1.0.0"]), PlainHTTP: true}
 	requireChart(t, b, pinned, "db-1.0.0")
 

@@ -17,6 +17,8 @@ type Result struct {
 type Notes struct {
 	// APIs are the names that they looked for in .Capabilities.APIVersions.
 	APIs []string
+	// ListsAPIs says that a template uses that list in another way, and LooksUp that one calls lookup.
+	ListsAPIs, LooksUp bool
 	// UpgradeError is set if a chart renders for an install, but not for an upgrade.
 	UpgradeError string
 }
@@ -44,6 +46,8 @@ type Object struct {
 	CRD bool
 	// Hook says that it is a Helm hook, and Test that it is one that only `helm test` runs.
 	Hook, Test bool
+	// Events are those at which a hook runs, such as "pre-install".
+	Events []string
 	// OnUpgrade says that a chart gives it only on an upgrade, or gives it otherwise on an install.
 	OnUpgrade bool
 }

@@ -49,8 +49,9 @@ type Plan struct {
 	OnHooks *metav1.ObjectMeta
 	// Substitute, if set, fills in the variables of one object, which it takes and returns as JSON.
 	Substitute func(text []byte, done *Substitutions) ([]byte, []manifest.Unknown, error)
-	// SkipTests and SkipHooks leave out those objects of a chart.
-	SkipTests, SkipHooks bool
+	// SkipTests leaves out a chart's tests, and SkipEvents the hooks that run at no other event, such as "pre-install".
+	SkipTests  bool
+	SkipEvents []string
 	// LastWins says that an object takes the place of an earlier one of its name.
 	LastWins bool
 	// Apply says how the objects reach the server.

@@ -87,6 +87,10 @@ func PlanKustomization(cluster deploy.Cluster, object *deploy.Object) *deploy.Pl
 		return deploy.Failed(err)
 	}
 	p := newPlanner(cluster, object, spec.common, kustomizeController)
+	var variablesErr error
+	if spec.PostBuild != nil { // They are inputs of the unit even if its source can't be had.
+		variablesErr = p.substituteFrom(*spec.PostBuild)
+	}
 	source, err := p.folder(spec.SourceRef, spec.Path)
 	if err != nil {
 		return deploy.Failed(err)
@@ -99,10 +103,8 @@ func PlanKustomization(cluster deploy.Cluster, object *deploy.Object) *deploy.Pl
 	p.Apply.Force, p.Apply.NoDefaultNamespace, p.Handle = spec.Force, true, spec.handle
 	edits.ReplacesImages = len(edits.Images) > 0 && !p.controller(kustomizeController).isAtLeast("1.9.4")
 	p.Steps = []deploy.Step{{Dir: dir, Kustomize: &build.KustomizeRequest{Root: source.root, Dir: dir, Flux: &edits, Source: source.archive()}}}
-	if spec.PostBuild != nil {
-		if err := p.substituteFrom(*spec.PostBuild); err != nil {
-			p.Steps = []deploy.Step{{Dir: dir, Err: err}}
-		}
+	if variablesErr != nil {
+		p.Steps = []deploy.Step{{Dir: dir, Err: variablesErr}}
 	}
 	return p.Plan
 }

@@ -33,14 +33,15 @@ type release struct {
 	Install            struct {
 		action
 		CreateNamespace bool  `json:"createNamespace"`
-		SkipCRDs        bool  `json:"skipCRDs"`
 		ServerSideApply *bool `json:"serverSideApply"`
 	} `json:"install"`
 	Upgrade struct {
 		action
 		ServerSideApply string `json:"serverSideApply"`
 	} `json:"upgrade"`
-	Test struct {
+	Rollback  action `json:"rollback"`
+	Uninstall action `json:"uninstall"`
+	Test      struct {
 		Enable bool `json:"enable"`
 	} `json:"test"`
 }
@@ -86,7 +87,10 @@ func PlanRelease(cluster deploy.Cluster, object *deploy.Object) *deploy.Plan {
 	// Flux 2.8 has Helm 4, but still keeps the hooks from post-renderers.
 	noHooks := spec.PostRenderStrategy == "nohooks" || spec.PostRenderStrategy == "" && (!isHelm4 || !controller.isAtLeast("1.6.0"))
 	p.Namespace, p.CreatesNamespace = cmp.Or(spec.TargetNamespace, object.Namespace), install.CreateNamespace && spec.TargetNamespace != ""
-	p.SkipTests, p.SkipHooks = !spec.Test.Enable, install.DisableHooks && upgrade.DisableHooks
+	p.SkipTests, p.SkipEvents = !spec.Test.Enable, spec.disabledEvents()
+	if len(spec.PostRenderers) > 0 && spec.PostRenderStrategy == "" && controller.isAssumed {
+		p.LeftOut = append(p.LeftOut, "Flux's version, so as by Flux 2.9, whose post-renderers reach hooks")
+	}
 	p.OnHooks = &metav1.ObjectMeta{}
 	if !noHooks { // Flux adds its labels in a post-renderer.
 		p.OnHooks.Labels, p.OnHooks.Annotations = maps.Clone(p.Labels), p.Annotations
@@ -96,7 +100,7 @@ func PlanRelease(cluster deploy.Cluster, object *deploy.Object) *deploy.Plan {
 	p.Apply.LenientFields = !p.Apply.ServerSide && install.DisableOpenAPIValidation && upgrade.DisableOpenAPIValidation
 	request := &build.HelmRequest{
 		ReleaseName: releaseName(spec, object.Name), Namespace: p.Namespace, Upgrades: true, PostRenderNoHooks: noHooks,
-		SkipCRDs:             (install.SkipCRDs || install.CRDs == "Skip") && cmp.Or(upgrade.CRDs, "Skip") == "Skip",
+		SkipCRDs:             install.CRDs == "Skip" && cmp.Or(upgrade.CRDs, "Skip") == "Skip",
 		SkipSchemaValidation: install.DisableSchemaValidation || upgrade.DisableSchemaValidation,
 	}
 	for _, renderer := range spec.PostRenderers {
@@ -110,6 +114,19 @@ func PlanRelease(cluster deploy.Cluster, object *deploy.Object) *deploy.Plan {
 		p.Steps[0].Helm = request
 	}
 	return p.Plan
+}
+
+// disabledEvents returns those at which Flux runs no hook.
+func (r release) disabledEvents() (events []string) {
+	for name, action := range map[string]action{"install": r.Install.action, "upgrade": r.Upgrade.action, "rollback": r.Rollback, "delete": r.Uninstall} {
+		if action.DisableHooks {
+			events = append(events, "pre-"+name, "post-"+name)
+		}
+	}
+	if !r.Test.Enable {
+		events = append(events, "test")
+	}
+	return events
 }
 
 // releaseName shortens a name that is too long for Helm, in the way that Flux does.

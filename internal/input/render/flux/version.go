@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"regexp"
 	"strconv"
+	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -19,6 +21,8 @@ var (
 // controller is one of Flux's controllers, as a cluster runs it.
 type controller struct {
 	version *version.Version
+	// isAssumed says that nothing shows the version.
+	isAssumed bool
 	// settings is a text that holds its arguments.
 	settings string
 }
@@ -34,14 +38,14 @@ const (
 	latestPatch = 999
 )
 
-var (
-	imageTag    = regexp.MustCompile(`:(v\d+\.\d+\.\d+)[^/]*$`)
-	pinnedMinor = regexp.MustCompile(`^[~=v ]*2\.(\d+)`)
-)
+var imageTag = regexp.MustCompile(`:(v\d+\.\d+\.\d+)[^/]*$`)
+
+// lastMinors are those of the last Flux 2 that serves each beta version of a HelmRelease or a Kustomization.
+var lastMinors = map[string]uint{"v1beta1": 6, "v2beta1": 6, "v1beta2": 7, "v2beta2": 7}
 
 // controller finds a controller among the manifests that `flux bootstrap` commits, or in Flux Operator's FluxInstance.
 func (p *planner) controller(name string) (c controller) {
-	minor := uint(followedMinor)
+	minor := cmp.Or(lastMinors[p.object.GroupVersionKind().Version], followedMinor)
 	var deployment appsv1.Deployment
 	if object := p.cluster.Find(Deployments, bootstrapSource, name); object != nil && object.Decode(&deployment) == nil {
 		for _, container := range deployment.Spec.Template.Spec.Containers {
@@ -58,13 +62,11 @@ func (p *planner) controller(name string) (c controller) {
 				Version string `json:"version"`
 			} `json:"distribution"`
 		}](object) // The check of that object reports what is wrong with it.
-		if pinned := pinnedMinor.FindStringSubmatch(spec.Distribution.Version); pinned != nil {
-			number, _ := strconv.ParseUint(pinned[1], 10, 8)
-			minor = max(uint(number), controllerLags[name])
-		}
+		minor = max(uint(VersionOf(spec.Distribution.Version).Minor()), controllerLags[name])
 		text, _ := object.JSON()
 		c.settings = string(text)
 	}
+	c.isAssumed = c.version == nil && c.settings == "" && minor == followedMinor
 	c.version = cmp.Or(c.version, version.MajorMinor(1, minor-controllerLags[name]).WithPatch(latestPatch))
 	return c
 }
@@ -81,4 +83,21 @@ func (c controller) gate(name string, byDefault bool) bool {
 	}
 	enabled, _ := strconv.ParseBool(all[len(all)-1][1])
 	return enabled
+}
+
+// VersionOf returns the version of Flux that is taken to be installed. For a range it is the first release of the
+// newest minor version in it, since only the operator knows which releases exist.
+func VersionOf(wanted string) *semver.Version {
+	if exact, err := semver.StrictNewVersion(strings.TrimPrefix(wanted, "v")); err == nil {
+		return exact
+	}
+	allowed, err := semver.NewConstraint(wanted)
+	for minor := uint64(followedMinor); err == nil && minor > 0; minor-- {
+		for release := range uint64(20) {
+			if version := semver.New(2, minor, release, "", ""); allowed.Check(version) {
+				return version
+			}
+		}
+	}
+	return semver.New(2, followedMinor, 0, "", "")
 }

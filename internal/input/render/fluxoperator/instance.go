@@ -13,10 +13,8 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/render/build"
 	"github.com/vapmirror/vapmirror/internal/input/render/deploy"
+	"github.com/vapmirror/vapmirror/internal/input/render/flux"
 )
-
-// newestMinor is that of the newest Flux 2 that the operator can install.
-const newestMinor = 9
 
 type instance struct {
 	Distribution struct {
@@ -65,7 +63,7 @@ func syncObjects(cluster deploy.Cluster, object *deploy.Object) ([]*unstructured
 	if err := object.RequireKnown("kind of source", spec.Sync.Kind); err != nil {
 		return nil, err
 	}
-	version, namespace := versionOf(spec.Distribution.Version), cmp.Or(object.Namespace, "flux-system")
+	version, namespace := flux.VersionOf(spec.Distribution.Version), cmp.Or(object.Namespace, "flux-system")
 	request := patchRequest{Namespace: namespace, Patches: spec.patches()}
 	if request.Objects, err = spec.Sync.objects(namespace, version); err != nil {
 		return nil, err
@@ -103,23 +101,6 @@ func (i instance) patches() []patch {
 		Target: &build.Selector{Kind: "Kustomization"},
 		Patch:  `[{"op": "add", "path": "/spec/serviceAccountName", "value": "kustomize-controller"}]`,
 	})
-}
-
-// versionOf returns the version of Flux that is taken to be installed. For a range it is the first release of the
-// newest minor version in it, since only the operator knows which releases exist.
-func versionOf(wanted string) *semver.Version {
-	if exact, err := semver.StrictNewVersion(strings.TrimPrefix(wanted, "v")); err == nil {
-		return exact
-	}
-	allowed, err := semver.NewConstraint(wanted)
-	for minor := uint64(newestMinor); err == nil && minor > 0; minor-- {
-		for release := range uint64(20) {
-			if version := semver.New(2, minor, release, "", ""); allowed.Check(version) {
-				return version
-			}
-		}
-	}
-	return semver.New(2, newestMinor, 0, "", "")
 }
 
 // objects returns the source and the Kustomization, before any patch.
