@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/fluxcd/pkg/sourceignore"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -89,10 +90,18 @@ func sizeUp(then, now *repository) {
 func (r *repository) mayConfigureRelease(file string) bool {
 	extension := filepath.Ext(file)
 	isValues := (len(r.raw[file]) == 0 || r.mayBeValues(file)) && !slices.Contains(kustomizationFiles, filepath.Base(file)) && extension != ".md"
+	for other := range r.raw {
+		isValues = isValues || r.namesValues(other) && r.mentions(other, filepath.Base(file))
+	}
 	return isValues || r.chartAround(file) != "" || slices.ContainsFunc(r.raw[file], func(object *deploy.Object) bool {
 		return object.Err != nil || object.Kind == kinds.ConfigMaps.Kind || object.Kind == kinds.Secrets.Kind || object.Kind == "FluxInstance" ||
 			object.Kind == "Deployment" && object.Namespace == "flux-system" || isFluxSource(object)
 	})
+}
+
+// namesValues reports whether a file holds a release or a chart that takes values from files.
+func (r *repository) namesValues(file string) bool {
+	return slices.ContainsFunc(r.raw[file], func(object *deploy.Object) bool { return strings.HasPrefix(object.Kind, "Helm") }) && r.mentions(file, "valuesFile")
 }
 
 func isFluxSource(object *deploy.Object) bool {
