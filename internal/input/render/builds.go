@@ -55,9 +55,9 @@ func (r *repository) withIgnoreFiles(source *build.FluxSource, root string) *bui
 		return nil
 	}
 	files, _ := r.ignoreFiles.Get(root, func() (files []string, err error) {
-		err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, _ error) error {
 			switch {
-			case err != nil: // A build that needs that folder reports it.
+			case entry == nil: // A build that needs that folder reports it.
 			case entry.IsDir() && entry.Name() == ".git":
 				return filepath.SkipDir
 			case entry.Name() == sourceignore.IgnoreFile && !entry.IsDir():

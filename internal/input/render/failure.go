@@ -25,16 +25,17 @@ func (u *unit) fail(step deploy.Step, err error) {
 		if failure.File != "" && (deploy.Within(u.top, failure.File) || u.deployer == nil) {
 			place = deploy.Place{File: failure.File, Line: failure.Line}
 		}
-		if failure.OfValues && step.Helm != nil && u.lacksValues(u.root) && (u.deployer == nil || u.root.values == "") {
+		switch {
+		case failure.OfValues && step.Helm != nil && u.lacksValues(u.root) && (u.deployer == nil || u.root.values == ""):
 			unchecked, u.needsValues = true, true
 			err = fmt.Errorf("the chart %s may need values that weren't given; name it with --values or --set (%w)", u.repository.name(u.root.dir), err)
 			if u.deployer != nil && step.Dir != u.root.dir { // The chart that it deploys can still be checked by itself.
 				u.consumed = slices.DeleteFunc(u.consumed, func(path string) bool { return deploy.Within(step.Dir, path) })
 			}
-		} else if u.isTemplate(step) {
+		case u.isTemplate(step):
 			unchecked = true
 			err = fmt.Errorf("it seems to be a template that another tool fills in; if so, leave it out (%w)", err)
-		} else if strings.Contains(failure.Message, "external plugins disabled") || strings.Contains(failure.Message, "--enable-helm") {
+		case strings.Contains(failure.Message, "external plugins disabled") || strings.Contains(failure.Message, "--enable-helm"):
 			unchecked = true
 			err = fmt.Errorf("it needs a Kustomize plugin, and none is run; pipe the output of kustomize build to vapmirror check (%w)", err)
 		}

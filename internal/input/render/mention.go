@@ -132,16 +132,16 @@ func (r *repository) namesFile(file, name string) bool {
 // textsIn reads a file, or all the files below a folder.
 func (r *repository) textsIn(path string) []text {
 	texts, _ := r.reach.texts.Get(path, func() (texts []text, _ error) {
-		_ = filepath.WalkDir(path, func(file string, entry fs.DirEntry, err error) error {
+		_ = filepath.WalkDir(path, func(file string, entry fs.DirEntry, _ error) error {
 			switch {
-			case err != nil: // The build would fail, and give nothing.
+			case entry == nil: // The build would fail, and give nothing.
 			case entry.IsDir() && entry.Name() == ".git":
 				return filepath.SkipDir
 			case entry.IsDir():
 			case !entry.Type().IsRegular() || filepath.Ext(file) == ".tgz":
 				texts = append(texts, text{mention: mention{more: true}})
 			default:
-				content, _ := os.ReadFile(file)
+				content, _ := os.ReadFile(file) //nolint:gosec // Nothing of it is shown.
 				t := textOf(content, r.raw[file])
 				t.more = (entry.Name() == chartFile || entry.Name() == "requirements.yaml") && bytes.Contains(content, []byte("file://"))
 				// Any cluster may borrow a CRD, and only building shows one that is in a template.
