@@ -99,7 +99,8 @@ lint: $(BIN)/golangci-lint ## Run golangci-lint and go vet.
 .PHONY: generate
 generate: $(BIN)/controller-gen ## Write the generated files.
 	"$(BIN)/controller-gen" object crd paths=./api/... output:crd:dir=config/crd
-	go run ./hack/reference config/crd docs/reference
+	"$(BIN)/controller-gen" crd paths=./hack/reference/files output:crd:dir="$(BIN)/file-kinds"
+	go run ./hack/reference "$(BIN)/file-kinds"
 	cp config/crd/*.yaml config/rbac/*.yaml config/configmap-keep-alive.yaml config/chart/files/
 
 .PHONY: install-manifests

@@ -14,3 +14,8 @@ var CRDs embed.FS
 //
 //go:embed starters
 var Starters embed.FS
+
+// Schemas holds, under schemas/, the JSON Schemas of the files that people write.
+//
+//go:embed schemas
+var Schemas embed.FS

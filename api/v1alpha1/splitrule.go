@@ -25,6 +25,8 @@ const (
 	MatchAnnotation = "vapmirror.io/match"
 	// ListKindAnnotation is the ListKind of a lookup that reads a head and shards.
 	ListKindAnnotation = "vapmirror.io/list-kind"
+	// UniqueAnnotation is "true" on a lookup whose keys may each be used by only one object.
+	UniqueAnnotation = "vapmirror.io/unique-keys"
 	// PackedAnnotation is the kind of list and the shards that a packed lookup of an earlier release reads, such as "allowlist.16".
 	PackedAnnotation = "vapmirror.io/packed"
 	// CreatorsAnnotation lists the exempt operators as Kind.group=USER, one per line, for scan.
@@ -159,6 +161,8 @@ type RuleLookup struct {
 	MessageExpression string      `json:"messageExpression,omitempty"`
 	Enforce           Enforcement `json:"enforce,omitempty"`
 	When              When        `json:"when,omitempty"`
+	// Unique says that no two objects may use one key. Only check and scan enforce that, and the cluster does not.
+	Unique bool `json:"unique,omitempty"`
 	// Exempt are operators whose requests aren't looked up, so that what they run goes on healing.
 	Exempt []ExemptOperator `json:"exempt,omitempty"`
 }

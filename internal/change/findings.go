@@ -60,7 +60,7 @@ func counts(finding report.Finding) bool {
 func (c *comparison) isOld(finding report.Finding, was, is *object, altered bool) bool {
 	earlier := was.alike(finding)
 	switch {
-	case !altered || !counts(finding) || finding.Stage == report.StageReference:
+	case !altered || !counts(finding) || finding.Stage == report.StageReference || finding.Stage == report.StageClaim && finding.Severity != report.SeverityError:
 		return len(earlier) > 0
 	case finding.Severity == report.SeverityError || finding.HidesKeys || c.after.isUnfinished(is):
 		return false

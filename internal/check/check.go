@@ -94,6 +94,7 @@ func run(ctx context.Context, evaluator *preflight.Evaluator, input *manifest.In
 	if options.Keys {
 		evaluator = evaluator.WithKeyProbes()
 	}
+	comparesKeys := !options.ServerOnly && evaluator.HasUniqueKeys()
 	for phase := range phases {
 		batch := slices.DeleteFunc(slices.Clone(items), func(i *item) bool { return phaseOf(i.document) != phase })
 		last := phase == phases-1
@@ -108,7 +109,7 @@ func run(ctx context.Context, evaluator *preflight.Evaluator, input *manifest.In
 				i.note(report.SeverityError, "", err.Error())
 				i.skipped, i.valid = false, false
 			}
-			if last {
+			if last && !comparesKeys {
 				i.Object = nil // So that memory doesn't hold the whole input.
 			}
 		})
@@ -121,6 +122,9 @@ func run(ctx context.Context, evaluator *preflight.Evaluator, input *manifest.In
 		evaluator = evaluator.With(provided)
 	}
 	noteRepeats(items, options.ServerOnly)
+	if comparesKeys {
+		result.Record(checkClaims(ctx, evaluator, items)...)
+	}
 	if options.followsReferences() {
 		result.Record(checkReferences(ctx, evaluator, items, options.References)...)
 	}

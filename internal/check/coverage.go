@@ -28,6 +28,9 @@ func recordCoverage(result *report.Report, evaluator *preflight.Evaluator, input
 	result.Record(unseenImages(evaluator, items, options)...)
 	if options.ServerOnly {
 		result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, Stage: report.StageReference, What: "workloads' Pods, and references", Reason: "only the server's answer was asked for"})
+		if evaluator.HasUniqueKeys() {
+			result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, Stage: report.StageClaim, What: "unique keys", Reason: "only the server's answer was asked for"})
+		}
 	} else if options.References == "" {
 		result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, Stage: report.StageReference, What: "references", Reason: "they are to be ignored"})
 	}

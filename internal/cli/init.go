@@ -19,7 +19,8 @@ func newInit() *cobra.Command {
 		Use:   "init [NAME [FOLDER]]",
 		Short: "Write a rule to start from, with its mirror and tests",
 		Long: `Writes rule.yaml, mirror.yaml, test.yaml and what the tests need into FOLDER, which defaults to NAME. If one of
-those files exists, nothing is written. Without NAME, lists the rules.`,
+those files exists, nothing is written. Each names its JSON Schema, in FOLDER/.schemas, for your editor.
+Without NAME, lists the rules.`,
 		Example: `  vapmirror init
   vapmirror init image-repositories rules/images`,
 		Args:              cobra.MaximumNArgs(2),

@@ -51,12 +51,21 @@ func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Vali
 	set(namespaceAnnotation, s.OperatorNamespace)
 	set(v1alpha1.PackedAnnotation, "")
 	set(v1alpha1.MatchAnnotation, match)
+	set(v1alpha1.UniqueAnnotation, "")
+	if s.Unique {
+		set(v1alpha1.UniqueAnnotation, "true")
+	}
 	s.Waivers.Annotate(policy)
 }
 
 // Is reports whether a policy was rendered as a lookup, by any release.
 func Is(policy *admissionv1.ValidatingAdmissionPolicy) bool {
 	return policy.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup) && policy.Spec.ParamKind != nil
+}
+
+// HasUniqueKeys reports whether a policy is a lookup whose keys may each be used by only one object.
+func HasUniqueKeys(policy *admissionv1.ValidatingAdmissionPolicy) bool {
+	return Is(policy) && policy.Annotations[v1alpha1.UniqueAnnotation] == "true"
 }
 
 // KindOf returns the kind of list that a lookup reads through its head and shards. It returns false for any other policy,

@@ -11,6 +11,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule/waiver"
@@ -94,6 +95,16 @@ func (e *Evaluator) WithKeyProbes() *Evaluator {
 func (e *Evaluator) WithUsageProbes() (*Evaluator, []string) {
 	probes, mirrors := explain.UsageProbes(e.compilers, e.inForce)
 	return e.withProbes(probes), mirrors
+}
+
+// HasUniqueKeys reports whether a lookup in force says that no two objects may use one key.
+func (e *Evaluator) HasUniqueKeys() bool {
+	return slices.ContainsFunc(e.inForce, func(p *policy.Policy) bool { return lookup.HasUniqueKeys(p.Definition) })
+}
+
+// ClaimProbes returns an evaluator whose answers are only the keys that an object has for those lookups.
+func (e *Evaluator) ClaimProbes() *apiserver.Evaluator {
+	return apiserver.New(e.Cache(), explain.ClaimProbes(e.compilers, e.inForce), e.options.Namespace)
 }
 
 func (e *Evaluator) withProbes(probes []*policy.Policy) *Evaluator {

@@ -39,10 +39,11 @@ func (b *builder) addSources() {
 // HasSources reports whether any list depends on objects of the cluster.
 func (e *Evaluator) HasSources() bool { return len(e.options.Mirrors) > 0 }
 
-// ReadsInput reports whether objects of the input may count as params or as entries. A lookup's head and shards can't come from there.
+// ReadsInput reports whether objects of the input may count as params, as entries or as users of a unique key.
+// A lookup's head and shards can't come from there.
 func (e *Evaluator) ReadsInput(ctx context.Context) bool {
 	mutations, err := e.Cache().List(ctx, kinds.MutatingPolicies, "")
-	return e.HasSources() || len(mutations) > 0 || err != nil || slices.ContainsFunc(e.inForce, func(p *policy.Policy) bool {
+	return e.HasSources() || e.HasUniqueKeys() || len(mutations) > 0 || err != nil || slices.ContainsFunc(e.inForce, func(p *policy.Policy) bool {
 		_, readsShards := lookup.KindOf(p.Definition)
 		return p.Definition.Spec.ParamKind != nil && !readsShards
 	})

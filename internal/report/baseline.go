@@ -163,7 +163,7 @@ func (r *Report) gatherFixed(baseline *Report, found map[string]bool, unfinished
 		}
 		result.Findings = slices.DeleteFunc(slices.Clone(result.Findings), func(f Finding) bool {
 			policy := packed.PlainPolicyName(f.Policy)
-			policyAbsent := f.Stage == StagePolicy && !policies.Has(policy)
+			policyAbsent := (f.Stage == StagePolicy || f.Stage == StageClaim) && !policies.Has(policy)
 			return found[Fingerprint(result, f)] || f.Waiver != nil || policyAbsent || stages.Has(f.Stage) || slices.ContainsFunc(otherHalf, func(c Check) bool {
 				return packed.PlainPolicyName(c.Policy) == policy && f.Validation != nil && c.Validation == *f.Validation
 			})

@@ -41,6 +41,8 @@ const (
 	StageWebhook    Stage = "webhook"
 	StageLint       Stage = "lint"
 	StageReference  Stage = "reference"
+	// StageClaim is a second use of a unique key, which the API server doesn't refuse.
+	StageClaim Stage = "claim"
 )
 
 // Finding is one thing that the API server would say of an object, or that we add.

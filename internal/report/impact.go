@@ -9,7 +9,8 @@ const (
 	ImpactRollout Impact = "rollout"
 	// ImpactPods means that its controller's Pods would be refused now. That is the urgent one.
 	ImpactPods Impact = "pods"
-	// ImpactRunning means that no request would be refused, but that its Pods have a key which isn't allowed.
+	// ImpactRunning means that no request would be refused, but that its Pods have a key which isn't allowed, or that it
+	// shares a unique key.
 	ImpactRunning Impact = "running"
 )
 
@@ -17,7 +18,7 @@ const (
 func (i Impact) Describe() string {
 	return map[Impact]string{
 		ImpactRollout: "its next rollout would be refused", ImpactPods: "its Pods couldn't be replaced now",
-		ImpactRunning: "its Pods run with a key that isn't allowed",
+		ImpactRunning: "it runs with a key that isn't allowed",
 	}[i]
 }
 

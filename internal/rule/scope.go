@@ -22,13 +22,18 @@ type scope struct {
 	minor    kinds.Minor
 }
 
-func newScope(c *checker, minor kinds.Minor) (*scope, error) {
+// Env returns the functions that a rule may call on a Kubernetes version.
+func Env(minor kinds.Minor) (*environment.EnvSet, error) {
 	// In a new policy, an API server accepts only the functions that the previous minor release also has, so that it can
 	// be rolled back.
-	env, err := environment.MustBaseEnvSet(version.MajorMinor(1, uint(minor)-1)).Extend(environment.VersionedOptions{
+	return environment.MustBaseEnvSet(version.MajorMinor(1, uint(minor)-1)).Extend(environment.VersionedOptions{
 		IntroducedVersion: version.MajorMinor(1, 0),
 		EnvOptions:        []celgo.EnvOption{celgo.Variable("key", celgo.StringType), celgo.Variable("entry", celgo.DynType)},
 	})
+}
+
+func newScope(c *checker, minor kinds.Minor) (*scope, error) {
+	env, err := Env(minor)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/workload"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
@@ -51,7 +52,7 @@ func undecided(err error) report.Finding {
 
 // judge completes an outcome that so far only names its object.
 func (s *scanner) judge(ctx context.Context, p pass, object runtime.Object, metadata metav1.Object, result outcome) outcome {
-	if isRetired(object) {
+	if workload.IsRetired(object) {
 		return result
 	}
 	ofPods, hasPods := s.running[identify(result.object)]
@@ -74,6 +75,7 @@ func (s *scanner) judge(ctx context.Context, p pass, object runtime.Object, meta
 	if !p.judged {
 		return result
 	}
+	note(p.Resource.Kind, apiserver.Answer{Findings: s.claims.Shared(identify(result.object))})
 	creator := s.creatorOf(metadata)
 	running, gaps := s.whatRuns(ctx, p.Resource, object, creator, ofPods)
 	result.gaps = append(result.gaps, gaps...)

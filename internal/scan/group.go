@@ -89,7 +89,7 @@ func conclude(result report.Result) report.Result {
 			continue
 		}
 		switch {
-		case finding.Running:
+		case finding.Running || finding.Stage == report.StageClaim:
 			result.Impact = cmp.Or(result.Impact, report.ImpactRunning)
 		case result.Kind != kinds.Pods.Kind && stopsPods(finding):
 			result.Impact = report.ImpactPods

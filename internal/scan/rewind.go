@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,18 +19,6 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/workload"
 	"github.com/vapmirror/vapmirror/internal/rule"
 )
-
-// isRetired reports whether an object is only a record of the past, which nothing will create again.
-func isRetired(object runtime.Object) bool {
-	switch object := object.(type) {
-	case *corev1.Pod:
-		return object.Status.Phase == corev1.PodSucceeded || object.Status.Phase == corev1.PodFailed
-	case *appsv1.ReplicaSet:
-		return object.Spec.Replicas != nil && *object.Spec.Replicas == 0
-	default:
-		return false
-	}
-}
 
 // Rewind removes from a stored object what was set after its creation, and stamps it as created now.
 func Rewind(object runtime.Object, metadata metav1.Object, resource kinds.Resource, now time.Time) {

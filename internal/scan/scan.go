@@ -15,6 +15,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/claims"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/preflight"
@@ -65,6 +66,7 @@ type scanner struct {
 	// running holds the owners that have a Pod, directly or through a ReplicaSet or a Job.
 	running map[kinds.Identity]evidence
 	lookups map[string]runningLookup
+	claims  *claims.Index
 	// verdicts is emptied for each page, so that memory doesn't grow with the cluster. Little is lost, since
 	// replicas are listed together.
 	verdicts *verdicts
@@ -94,6 +96,9 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 	if state.About().Origin == cluster.OriginCluster && readsNamespaces {
 		_, _ = evaluator.Cache().List(ctx, kinds.Namespaces, "") // One request in place of many. If it fails, each is asked for by name.
 	}
+	var gaps []report.Gap
+	s.claims, gaps = claims.Read(ctx, s.evaluator)
+	s.report.Record(gaps...)
 	if err := s.scanAll(ctx, passes); err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func List() ([]Starter, error) {
 	return starters, nil
 }
 
-// Write copies a starter into a folder and returns the names of its files. If one of them exists, it writes none.
+// Write copies a starter into a folder, with the schemas that its files name, and returns the names of its files. If one of them exists, it writes none.
 func Write(name, folder string) ([]string, error) {
 	files, err := fs.Sub(embedded.Starters, path.Join(startersFolder, name))
 	if err != nil {
@@ -45,11 +45,23 @@ func Write(name, folder string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	// CopyFS never overwrites either, but would stop halfway and leave one rule's files mixed with another's.
+	// Stopping halfway would leave one rule's files mixed with another's.
 	for _, file := range names {
 		if _, err := os.Lstat(filepath.Join(folder, file)); err == nil {
 			return nil, fmt.Errorf("%s exists, so nothing was written; name another folder", filepath.Join(folder, file))
 		}
 	}
-	return names, os.CopyFS(folder, files)
+	if _, err := WriteSchemas(filepath.Join(folder, SchemasFolder)); err != nil {
+		return nil, err
+	}
+	for _, file := range names {
+		data, err := fs.ReadFile(files, file)
+		if err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(filepath.Join(folder, file), withSchema(data), 0o666); err != nil { //nolint:gosec // The umask decides.
+			return nil, err
+		}
+	}
+	return names, nil
 }

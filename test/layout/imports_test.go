@@ -25,6 +25,7 @@ var layers = [][]string{
 	{"internal/rule"},
 	{"internal/explain", "internal/oncall", "internal/operator"},
 	{"internal/preflight"},
+	{"internal/claims"},
 	{"internal/check", "internal/scan", "internal/ruletest", "internal/rulerender", "internal/lintreport"},
 	{"internal/oncall/keyreport", "internal/change"},
 	{"internal/cli"},

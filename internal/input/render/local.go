@@ -95,7 +95,8 @@ func isLocalEdit(was, is *deploy.Object) bool {
 	return (isWorkload || is.Kind == kinds.Pods.Kind) && slices.Equal(links(was), links(is))
 }
 
-// deploysParams reports whether a root's own policies may read its other objects. A rendered lookup reads only its list.
+// deploysParams reports whether a root's own policies may read its other objects. A rendered lookup reads only its list,
+// unless its keys are unique.
 func (r *repository) deploysParams(t *root) bool {
 	var objects []*deploy.Object
 	for _, u := range t.units {
@@ -111,7 +112,8 @@ func (r *repository) deploysParams(t *root) bool {
 			return false
 		}
 		text, _ := object.JSON()
-		return bytes.Contains(text, []byte(`"paramKind"`)) && !bytes.Contains(text, []byte(v1alpha1.ListKindAnnotation))
+		return bytes.Contains(text, []byte(`"paramKind"`)) && !bytes.Contains(text, []byte(v1alpha1.ListKindAnnotation)) ||
+			bytes.Contains(text, []byte(v1alpha1.UniqueAnnotation))
 	})
 }
 

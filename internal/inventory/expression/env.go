@@ -34,6 +34,9 @@ var (
 	itemIDEnv = extend(itemEnv, cel.CustomTypeAdapter(page.Adapter{NumbersAsText: true}))
 )
 
+// Env returns an environment with the functions that a mirror's expressions may call.
+func Env() (*cel.Env, error) { return pageEnv() }
+
 func extend(base func() (*cel.Env, error), option cel.EnvOption) func() (*cel.Env, error) {
 	return sync.OnceValues(func() (*cel.Env, error) {
 		env, err := base()

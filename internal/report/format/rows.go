@@ -204,7 +204,7 @@ func (f flatRow) consequence() string {
 	switch {
 	case f.result.Impact == "" || f.Baseline == noveltyFixed:
 		return ""
-	case f.Running && f.Waiver == nil:
+	case f.Running && f.Waiver == nil, f.Stage == report.StageClaim:
 		return report.ImpactRunning.Describe()
 	case f.Severity == report.SeverityDeny:
 		return f.result.Impact.Describe()

@@ -144,7 +144,7 @@ func blockers(scanned *report.Report, policyName string) map[string][]string {
 	found := map[string][]string{}
 	blocks := func(f report.Finding) bool {
 		// Enforcing a policy changes nothing for what it exempts.
-		return f.Policy == policyName && f.Waiver == nil && !f.Running || f.Severity == report.SeverityError
+		return f.Policy == policyName && f.Waiver == nil && !f.Running && f.Stage != report.StageClaim || f.Severity == report.SeverityError
 	}
 	// A cluster-wide owner's result has no namespace, but what it owns would be refused in one.
 	for _, share := range scanned.Shares {

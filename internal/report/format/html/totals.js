@@ -84,7 +84,7 @@ const TILES = [
   ...data.command === "scan" ? /** @type {Tile[]} */ ([
     {label: "Urgent: Pods couldn't be replaced now", tone: "urgent", count: t => t.urgent, sets: {grade: "refused", impact: "pods"}},
     {label: "Next rollout would be refused", tone: "refused", count: t => t.refused - t.urgent - t.running, sets: {grade: "refused", impact: "rollout"}},
-    {label: "Pods run with a key that isn't allowed", tone: "running", count: t => t.running, sets: {grade: "refused", impact: "running"}, optional: true},
+    {label: "Runs with a key that isn't allowed", tone: "running", count: t => t.running, sets: {grade: "refused", impact: "running"}, optional: true},
   ]) : [{label: "Refused", tone: "refused", count: (/** @type {Totals} */ t) => t.refused, sets: {grade: "refused"}}],
   {label: "With warnings", tone: "warning", count: t => t.warning, sets: {grade: "warning"}},
   {label: "Waived findings", tone: "waived", count: t => t.waived, sets: {grade: "waived"}, optional: true},
