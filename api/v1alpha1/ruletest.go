@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -40,6 +41,12 @@ type TestCase struct {
 	Object runtime.RawExtension `json:"object"`
 	// OldObject makes the request an update.
 	OldObject *runtime.RawExtension `json:"oldObject,omitempty"`
+	// Operation is DELETE, to delete Object, or CONNECT, to connect to it. Left out, the request writes Object.
+	Operation admissionv1.OperationType `json:"operation,omitempty"`
+	// SubResource is what a CONNECT asks for, such as exec.
+	SubResource string `json:"subResource,omitempty"`
+	// Options are those of a CONNECT, such as an exec's command. A check reads them as object.
+	Options *runtime.RawExtension `json:"options,omitempty"`
 	// User defaults to an administrator.
 	User   string   `json:"user,omitempty"`
 	Groups []string `json:"groups,omitempty"`

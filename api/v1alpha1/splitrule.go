@@ -60,6 +60,9 @@ type SplitRule struct {
 
 // SplitRuleSpec is a rule in two halves.
 type SplitRuleSpec struct {
+	// Actions say what a failure does: Deny, Warn or Audit, or Audit with one of the others. Defaults to Deny.
+	Actions []admissionv1.ValidationAction `json:"actions,omitempty"`
+	// Match says what the rule applies to.
 	Match RuleMatch `json:"match"`
 	// Variables are available as variables.NAME to all that follows them.
 	Variables []admissionv1.Variable `json:"variables,omitempty"`
@@ -84,10 +87,18 @@ type RuleMatch struct {
 	// ImageAnnotations are more annotations by which a Pod chooses an injected image, beside those of the common
 	// injectors. One with the name of a built-in one takes its place.
 	ImageAnnotations []ImageAnnotation `json:"imageAnnotations,omitempty"`
-	// ResourceRules match any kinds, in place of Workloads. Operations default to CREATE and UPDATE.
+	// ResourceRules match any kinds, in place of Workloads. Operations default to CREATE and UPDATE. A rule with no
+	// lookup may also name DELETE and CONNECT.
 	ResourceRules []admissionv1.NamedRuleWithOperations `json:"resourceRules,omitempty"`
-	// ExcludeNamespaces are left out, beside kube-system and the operator's namespace.
+	// Namespaces, if given, are the only ones that the rule applies in. A final * stands for any text.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// ExcludeNamespaces are left out, beside kube-system and the operator's namespace. A final * stands for any text.
 	ExcludeNamespaces []string `json:"excludeNamespaces,omitempty"`
+	// NamespaceSelector limits the rule to the namespaces with these labels.
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+	// Conditions limit the rule to the requests for which none is false. They may read object, oldObject, request and
+	// authorizer. One that fails counts as a failure of the rule.
+	Conditions []admissionv1.MatchCondition `json:"conditions,omitempty"`
 }
 
 // ImageAnnotation is an annotation of a Pod from which an injector takes an image.
@@ -150,6 +161,9 @@ type RuleLookup struct {
 	List   ListKind `json:"list,omitempty"`
 	Match  Match    `json:"match,omitempty"`
 	Packed *Packed  `json:"packed,omitempty"`
+	// OnMissing says what becomes of a key that no entry covers. It defaults to Deny for an Allowlist. With Allow, the
+	// entries restrict the keys that they cover, as Expression says, and the mirror should be a Denylist.
+	OnMissing OnMissing `json:"onMissing,omitempty"`
 	// Expression says whether `entry`, the attributes of `key`, is approved for this object.
 	Expression string `json:"expression,omitempty"`
 	// Message, such as whom to ask, is added when a key is refused because of what the inventory says. It is not added
@@ -162,6 +176,15 @@ type RuleLookup struct {
 	// Exempt are operators whose requests aren't looked up, so that what they run goes on healing.
 	Exempt []ExemptOperator `json:"exempt,omitempty"`
 }
+
+// OnMissing is what a lookup does with a key that no entry covers.
+type OnMissing string
+
+// The values of OnMissing.
+const (
+	OnMissingDeny  OnMissing = "Deny"
+	OnMissingAllow OnMissing = "Allow"
+)
 
 // Enforcement is where a lookup is checked.
 type Enforcement string

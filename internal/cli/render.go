@@ -32,9 +32,9 @@ bindings are printed too.`,
   vapmirror render rule.yaml waivers.yaml | kubectl apply -f -`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	action := addChoice(command, "action", "", "Deny", []string{"Deny", "Warn", "Audit"}, "what a failure does")
+	action := addChoice(command, "action", "", "", []string{"Deny", "Warn", "Audit"}, "what a failure does, in place of each rule's spec.actions")
 	half := addHalf(command)
-	command.Flags().StringSliceVarP(&options.Namespaces, "namespaces", "n", nil, "apply the rule only in these namespaces")
+	command.Flags().StringSliceVarP(&options.Namespaces, "namespaces", "n", nil, "narrow each rule's scope to these namespaces")
 	addOperatorNamespace(command, &options.OperatorNamespace)
 	command.Flags().Var(&version, "kubernetes-version", fmt.Sprintf("the oldest version that must accept the output (default %s, or what a lookup's match needs)", kinds.Oldest))
 

@@ -89,10 +89,10 @@ func (p *Policy) KeysProbe(name string) (probe *admissionv1.ValidatingAdmissionP
 	return probe, lookedUp
 }
 
-// UsageProbe returns a variant that fails on every object that has keys.
+// UsageProbe returns a variant that fails on every object in the rule's namespaces that has keys.
 func (p *Policy) UsageProbe(name string) *admissionv1.ValidatingAdmissionPolicy {
 	probe := p.withoutList(name)
-	probe.Spec.MatchConditions = nil
+	probe.Spec.MatchConditions = slices.DeleteFunc(probe.Spec.MatchConditions, func(c admissionv1.MatchCondition) bool { return c.Name != NamespaceCondition })
 	probe.Spec.Validations = []admissionv1.Validation{{Expression: "size(" + AllKeys + ") == 0"}}
 	probe.Spec.Variables = expr.Used(probe.Spec.Variables, probe.Spec.Validations...)
 	return probe

@@ -55,7 +55,7 @@ func (r *Rule) noBypass(lookups []Lookup, options Options) (Bound, bool) {
 	name := r.Metadata.Name + ".no-bypass" // No rule or lookup has a dot in its name.
 	bound.Policy.Name, bound.Bindings[0].Name, bound.Bindings[0].Spec.PolicyName = name, name, name
 	spec := &bound.Policy.Spec
-	spec.MatchConstraints.ResourceRules, spec.MatchConditions = nil, nil
+	spec.MatchConstraints.ResourceRules, spec.MatchConditions = nil, r.scopeConditions(r.conditionsOfAnyKind())
 	for _, b := range bypasses {
 		for _, rule := range b.rules {
 			spec.MatchConstraints.ResourceRules = appendRule(spec.MatchConstraints.ResourceRules, rule)
@@ -141,7 +141,7 @@ func (r *Rule) statefulSetBypasses() []bypass {
 // statusBypasses covers the status updates that also change metadata which the lookup reads, such as a label.
 func (l Lookup) statusBypasses() []bypass {
 	r := l.rule
-	rules := r.statusRules(l.reads(l.Keys, l.Expression))
+	rules := r.statusRules(l.reads(r.withConditions(l.Keys, l.Expression)...))
 	if len(rules) == 0 {
 		return nil
 	}
@@ -152,7 +152,7 @@ func (l Lookup) statusBypasses() []bypass {
 		old, _ := tree.ForOldObject()
 		ways = append(ways, "("+changes+") &&\n  !"+expr.Group(l.Keys)+".all(key, key in "+expr.Group(old)+")")
 	}
-	if changes := r.statusChangesByRequester(l.reads(l.Expression)); changes != never {
+	if changes := r.statusChangesByRequester(l.reads(r.withConditions(l.Expression)...)); changes != never {
 		ways = append(ways, "("+changes+")")
 	}
 	// Other bypasses make the policy match the statuses of more kinds, so the condition must name this lookup's own.

@@ -9,6 +9,7 @@ import (
 
 	celgo "github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apiserver/pkg/admission/plugin/cel"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
 
@@ -32,6 +33,8 @@ const (
 	checkRole
 	// approvalRole is for a lookup's expression and messageExpression, the only ones that may read key and entry.
 	approvalRole
+	// conditionRole is for one of match.conditions.
+	conditionRole
 )
 
 // checkExpressions compiles each expression by itself, as the API server would in a new policy.
@@ -70,6 +73,9 @@ func (c *checker) checkExpressions(minor kinds.Minor) {
 		path := fmt.Sprintf("spec.selfContained[%d]", i)
 		s.check(path+".expression", &validating.ValidationCondition{Expression: validation.Expression}, checkRole)
 		s.check(path+".messageExpression", &validating.MessageExpressionCondition{MessageExpression: validation.MessageExpression}, checkRole)
+	}
+	for i, condition := range c.Spec.Match.Conditions {
+		s.checkCondition(fmt.Sprintf("spec.match.conditions[%d].expression", i), condition.Expression)
 	}
 	for _, l := range c.Lookups {
 		s.define("keys", l.Keys)
@@ -141,7 +147,11 @@ func (c *checker) checkOne(path string, compiled cel.CompilationResult, source s
 			fault(reference.Offset, "reads params; use entry, the attributes of the key being looked up")
 		case name == "params", r != approvalRole && (name == "entry" || name == "key"):
 			fault(reference.Offset, "reads the inventory through "+name+", which only a lookup's expressions may; an outage must not touch the self-contained half")
-		case name == "oldObject" && r == variableRole:
+		case name == "variables" && r == conditionRole:
+			fault(reference.Offset, "reads variables, which the API server doesn't give to a condition; read object, or test this in the check itself")
+		case name == "namespaceObject" && r == conditionRole:
+			fault(reference.Offset, "reads namespaceObject, which is always null in a condition; use match.namespaceSelector")
+		case name == "oldObject" && r == variableRole && !c.matchesOperation(admissionv1.Delete):
 			fault(reference.Offset, "reads oldObject; write it for object alone, and it is applied to the old object too")
 		}
 	}

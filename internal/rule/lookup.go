@@ -51,7 +51,7 @@ func (l Lookup) reads(sources ...string) *expr.ReadSet { return l.rule.reads(l.K
 
 // changed returns the CEL that says whether the lookup applies to an update.
 func (l Lookup) changed() string {
-	reads := l.reads(l.Keys, l.Expression)
+	reads := l.reads(l.rule.withConditions(l.Keys, l.Expression)...)
 	if l.When == v1alpha1.WhenNewKeys {
 		return anyOf(l.rule.changed(reads, false), l.edited(), l.revived())
 	}
@@ -82,7 +82,7 @@ func (l Lookup) edited() string {
 }
 
 // checksEveryKey returns the CEL that says whether a request looks up every key. An update does if it is a rollout, if it
-// changes what the lookup's expression reads, or if the lookup judges every edit. Any other looks up only the keys that it brings in.
+// changes what the lookup's expression or the rule's conditions read, or if the lookup judges every edit. Any other looks up only the keys that it brings in.
 func (l Lookup) checksEveryKey() string {
 	conditions := []string{"oldObject == null"}
 	if l.When == v1alpha1.WhenNewKeys {
@@ -90,7 +90,7 @@ func (l Lookup) checksEveryKey() string {
 	} else {
 		conditions = append(conditions, "request.resource.resource != 'pods'")
 	}
-	if changed := anyOf(l.rule.changed(l.reads(l.Expression), false), l.edited()); changed != never {
+	if changed := anyOf(l.rule.changed(l.reads(l.rule.withConditions(l.Expression)...), false), l.edited()); changed != never {
 		conditions = append(conditions, "(\n"+changed+")")
 	}
 	return anyOf(conditions...)

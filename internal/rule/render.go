@@ -1,13 +1,11 @@
 package rule
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -16,9 +14,9 @@ import (
 
 // Options say how a rule is enforced.
 type Options struct {
-	// Action defaults to Deny.
+	// Action, if set, takes the place of the rule's own actions.
 	Action admissionv1.ValidationAction
-	// Namespaces, if any, are the only ones that the rule applies in.
+	// Namespaces, if any, narrow the rule's own scope to those of them that it covers.
 	Namespaces []string
 	// OperatorNamespace defaults to vapmirror-system.
 	OperatorNamespace string
@@ -38,7 +36,6 @@ type Bound struct {
 // Render returns the policy of the rule's self-contained checks, then one policy for each lookup, and last the no-bypass
 // policy. It leaves out those that the rule doesn't need.
 func (r *Rule) Render(options Options) []Bound {
-	options.Action = cmp.Or(options.Action, admissionv1.Deny)
 	var halves []Bound
 	if len(r.Spec.SelfContained) > 0 {
 		halves = append(halves, r.selfContained(options))
@@ -79,35 +76,25 @@ func (r *Rule) skeleton(half v1alpha1.Half, lookupName string, options Options) 
 		},
 	}
 	r.recordWorkloads(policy)
+	r.recordNamespaces(&policy.ObjectMeta)
 	own := v1alpha1.GroupVersion.Group
 	if matches(r.resourceRules(), own, "allowlists", admissionv1.Update) || matches(r.resourceRules(), own, "denylists", admissionv1.Update) {
 		// Leave out vapmirror's own kinds, or a frozen list would refuse the very update of the list that ends the freeze.
 		policy.Spec.MatchConstraints.ExcludeResourceRules = []admissionv1.NamedRuleWithOperations{resourceRule(own, "*", "*")}
 	}
+	policy.Spec.MatchConditions = r.scopeConditions(r.Spec.Match.Conditions)
 	if matches(r.resourceRules(), "", "pods", admissionv1.Create) {
-		policy.Spec.MatchConditions = append(policy.Spec.MatchConditions, matchCondition("not-a-mirror-pod"))
+		condition := matchCondition("not-a-mirror-pod")
+		condition.Expression = r.orNoWrite(condition.Expression)
+		policy.Spec.MatchConditions = append(policy.Spec.MatchConditions, condition)
 	}
 	if r.Spec.Match.Workloads {
 		policy.Spec.MatchConditions = append(policy.Spec.MatchConditions, matchCondition("has-a-template"))
 	}
 	return Bound{policy, []*admissionv1.ValidatingAdmissionPolicyBinding{{
 		TypeMeta: typed("ValidatingAdmissionPolicyBinding"), ObjectMeta: metadata,
-		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: metadata.Name, ValidationActions: []admissionv1.ValidationAction{options.Action}},
+		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: metadata.Name, ValidationActions: r.actions(options)},
 	}}}
-}
-
-// namespaces returns the selector of the namespaces that the rule applies in. It belongs in the policy and not in
-// the binding: while its param's CRD is missing, a policy refuses all that it matches before it reads its bindings.
-func (r *Rule) namespaces(options Options) *metav1.LabelSelector {
-	requirement := func(operator metav1.LabelSelectorOperator, names []string) metav1.LabelSelectorRequirement {
-		return metav1.LabelSelectorRequirement{Key: corev1.LabelMetadataName, Operator: operator, Values: slices.Compact(slices.Sorted(slices.Values(names)))}
-	}
-	excluded := append([]string{metav1.NamespaceSystem, cmp.Or(options.OperatorNamespace, v1alpha1.DefaultNamespace)}, r.Spec.Match.ExcludeNamespaces...)
-	selector := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{requirement(metav1.LabelSelectorOpNotIn, excluded)}}
-	if len(options.Namespaces) > 0 {
-		selector.MatchExpressions = append(selector.MatchExpressions, requirement(metav1.LabelSelectorOpIn, options.Namespaces))
-	}
-	return selector
 }
 
 // defines reports whether the rule's author has a variable of that name.

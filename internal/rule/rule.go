@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -42,7 +41,10 @@ func Parse(document *manifest.Document, version kinds.Minor) (*Rule, error) {
 		return nil, err
 	}
 	c := &checker{Rule: r, templates: map[string]string{}}
+	c.checkActions()
 	c.checkMatch()
+	c.checkNamespaces()
+	c.checkConditionNames()
 	c.checkImageAnnotations()
 	c.checkLookups(version)
 	c.checkNames()
@@ -74,29 +76,19 @@ func (c *checker) requireValid(problems []string, path string) {
 	c.require(len(problems) == 0, path, "%s", strings.Join(problems, "; "))
 }
 
-var writes = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
-
 func (c *checker) checkMatch() {
 	spec := &c.Spec
 	c.requireValid(validation.IsDNS1123Label(c.Metadata.Name), "metadata.name")
 	c.require(len(spec.SelfContained) > 0 || spec.Lookup != nil || len(spec.Lookups) > 0, "spec", "needs selfContained, a lookup or both")
 	c.require(spec.Match.Workloads != (len(spec.Match.ResourceRules) > 0), "spec.match", "needs either workloads: true or resourceRules")
-	for i, namespace := range spec.Match.ExcludeNamespaces {
-		c.requireValid(validation.IsDNS1123Label(namespace), fmt.Sprintf("spec.match.excludeNamespaces[%d]", i))
-	}
 	c.require(spec.Match.Workloads || len(spec.Match.WorkloadKinds) == 0, "spec.match.workloadKinds", "needs workloads: true")
 	for i := range spec.Match.WorkloadKinds {
 		c.checkWorkloadKind(&spec.Match.WorkloadKinds[i], fmt.Sprintf("spec.match.workloadKinds[%d]", i))
 	}
 	for i := range spec.Match.ResourceRules {
 		rule, path := &spec.Match.ResourceRules[i], fmt.Sprintf("spec.match.resourceRules[%d]", i)
-		if len(rule.Operations) == 0 || slices.Contains(rule.Operations, admissionv1.OperationAll) {
-			rule.Operations = writes
-		}
 		c.require(len(rule.APIGroups) > 0 && len(rule.APIVersions) > 0 && len(rule.Resources) > 0, path, "needs apiGroups, apiVersions and resources")
-		for _, operation := range rule.Operations {
-			c.require(slices.Contains(writes, operation), path+".operations", "must be CREATE or UPDATE, since %s has no object to check", operation)
-		}
+		c.checkOperations(rule, path)
 	}
 }
 

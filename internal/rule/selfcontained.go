@@ -24,19 +24,19 @@ func (r *Rule) selfContained(options Options) Bound {
 	for _, check := range r.Spec.SelfContained {
 		source := strings.TrimSpace(check.Expression)
 		sources = append(sources, source)
-		reads = append(reads, r.reads(r.Spec.Keys, source))
+		reads = append(reads, r.reads(r.Spec.Keys, r.withConditions(source)...))
 		spec.Validations = append(spec.Validations, admissionv1.Validation{
 			Expression: source, Message: oneLine(check.Message), MessageExpression: strings.TrimSpace(check.MessageExpression),
 		})
 	}
 	variables := slices.Concat(r.timeVariables(), r.templateVariables(), r.ownVariables(r.Spec.Keys))
-	changed := createdOr(r.changedOrRolledOut(r.reads(r.Spec.Keys, sources...)))
+	changed := r.orNoWrite(createdOr(r.changedOrRolledOut(r.reads(r.Spec.Keys, r.withConditions(sources...)...))))
 	if slices.ContainsFunc(reads, r.judgesEveryEdit) {
 		// A match condition would turn all the checks on or off together, so each gets a condition of its own.
 		// The underscore keeps these names apart from the author's.
 		variables = append(variables,
 			admissionv1.Variable{Name: "_changed", Expression: changed},
-			admissionv1.Variable{Name: "_edited", Expression: createdOr(r.edited())},
+			admissionv1.Variable{Name: "_edited", Expression: r.orNoWrite(createdOr(r.edited()))},
 		)
 		for i := range spec.Validations {
 			runOnlyIf(&spec.Validations[i], r.concerns(reads[i]))
@@ -46,7 +46,7 @@ func (r *Rule) selfContained(options Options) Bound {
 	} else {
 		spec.MatchConditions = append(spec.MatchConditions, admissionv1.MatchCondition{Name: lookup.ChangedCondition, Expression: changed})
 	}
-	r.judgeStatuses(spec, sources)
+	r.judgeStatuses(spec, r.withConditions(sources...))
 	spec.Variables = expr.Used(variables, spec.Validations...)
 	expr.WrapVariables(spec)
 	return bound

@@ -16,6 +16,9 @@ import (
 
 // Render renders one of the set's rules with its waivers.
 func (s *Set) Render(r *rule.Rule, options rule.Options) ([]rule.Bound, error) {
+	if err := r.CheckScope(options); err != nil {
+		return nil, err
+	}
 	t := s.targets[targetName{rule: r.Metadata.Name}]
 	if t == nil || len(t.files) == 0 {
 		return r.Render(options), nil
