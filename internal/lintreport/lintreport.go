@@ -45,6 +45,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, rules []*rule.Rule
 		result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, What: name, Reason: "the check is disabled"})
 	}
 	options.IsMirrored, options.Lists = mirroredConfigMaps(mirrors), knownLists(ctx, evaluator, mirrors, result)
+	options.Platform = evaluator.PlatformNamespaces(ctx)
 	options.FromFiles = !c.State.About().Complete()
 	policies := cache.As[*admissionv1.ValidatingAdmissionPolicy](policyObjects)
 	bindings := cache.As[*admissionv1.ValidatingAdmissionPolicyBinding](bindingObjects)

@@ -58,6 +58,8 @@ func knownLists(ctx context.Context, evaluator *preflight.Evaluator, mirrors []c
 		match, _, _ := unstructured.NestedString(m.Object, "spec", "match")
 		list := known[m.GetName()]
 		list.Kind, list.Match = v1alpha1.ListKind(kind), v1alpha1.Match(match)
+		action, _, _ := unstructured.NestedString(m.Object, "spec", "onUnconfirmed", "action")
+		list.Deletes = action == string(v1alpha1.ActionDelete)
 		known[m.GetName()] = list
 	}
 	return known

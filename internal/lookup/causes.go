@@ -45,7 +45,7 @@ func (c Cause) IsInventorysAnswer() bool { return c == Missing || c == Denied ||
 func (s Spec) Causes() (own []Cause) {
 	never := map[Cause]bool{
 		Missing:    s.Denies(),
-		Denied:     !s.Denies(),
+		Denied:     !s.DeniesOutright(),
 		Unapproved: s.Expression == "",
 		Unreadable: s.Match == v1alpha1.MatchExact && !s.Denies(),
 	}
@@ -95,8 +95,16 @@ func (r refusal) validation(cel *celfile.Set) admissionv1.Validation {
 	if r.Cause == Mismatched {
 		message += " differs"
 	}
+	if r.Cause == Unconfirmed {
+		message += "; see: vapmirror status " + r.Mirror
+	}
 	if r.Message != "" && r.Cause.IsInventorysAnswer() {
 		message += "; " + r.Message
 	}
 	return admissionv1.Validation{Expression: cel.Fill("passes", r), Message: message, MessageExpression: expr.Wrap(cel.Fill("message", r))}
+}
+
+// NextStep ends the refusal of a freeze, whose reader seldom runs the mirror.
+func (s Spec) NextStep() string {
+	return "; try again once it answers, or ask an administrator to run: vapmirror status " + s.Mirror
 }

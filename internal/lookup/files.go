@@ -7,6 +7,7 @@ import (
 
 	"github.com/distribution/reference"
 
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/celfile"
 	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/internal/list/pattern"
@@ -18,7 +19,11 @@ var files embed.FS
 // files returns the CEL for the lookup's kind of list and its match.
 func (s Spec) files() *celfile.Set {
 	file := func(folder, name string) string { return "cel/" + folder + "/" + strings.ToLower(name) + ".cel" }
-	return celfile.New(files, funcs, "cel/*.cel", file("list", string(s.List)), file("match", string(s.Match)))
+	readAs := v1alpha1.KindAllowlist
+	if s.Denies() {
+		readAs = v1alpha1.KindDenylist
+	}
+	return celfile.New(files, funcs, "cel/*.cel", file("list", string(readAs)), file("match", string(s.Match)))
 }
 
 // funcs give the CEL the limits and the syntax that the Go code has, so that the two can't drift apart.

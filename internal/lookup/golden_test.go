@@ -86,8 +86,20 @@ func goldenRules() map[string]string {
 			rules[name+"-waived"] = rules[name] + fmt.Sprintf(smallWaivers, key)
 		}
 	}
+	for match, key := range keys {
+		rules["restricting-"+strings.ToLower(match)] = fmt.Sprintf(smallRule, "Denylist", match, "onMissing: Allow, "+approval)
+		if match == "Domain" {
+			rules["restricting-domain-waived"] = rules["restricting-domain"] + fmt.Sprintf(smallWaivers, key)
+		}
+	}
+	rules["restricting-allowlist"] = fmt.Sprintf(smallRule, "Allowlist", "Exact", "onMissing: Allow, "+approval)
+	rules["scoped-trial"] = strings.Replace(rules["allowlist-exact"], "  match: {", scopedTrial, 1)
 	return rules
 }
+
+const scopedTrial = `  actions: [Warn, Audit]
+  match: {namespaces: [shop-*, pay], excludeNamespaces: [shop-lab-*, shop-old], namespaceSelector: {matchLabels: {stage: prod}},
+    conditions: [{name: not-the-backup, expression: "request.userInfo.username != 'backup'"}], `
 
 // render returns the policies of a rule, with the waivers that follow it in the same text.
 func render(t *testing.T, source string) []rule.Bound {

@@ -102,7 +102,7 @@ func (p *Policy) UsageProbe(name string) *admissionv1.ValidatingAdmissionPolicy 
 func (p *Policy) withoutList(name string) *admissionv1.ValidatingAdmissionPolicy {
 	probe := p.Definition.DeepCopy()
 	probe.ObjectMeta = metav1.ObjectMeta{Name: name}
-	probe.Spec.ParamKind = nil
+	probe.Spec.ParamKind, probe.Spec.AuditAnnotations = nil, nil
 	probe.Spec.MatchConditions = slices.DeleteFunc(probe.Spec.MatchConditions, func(c admissionv1.MatchCondition) bool { return c.Name == paramCondition })
 	// Which waivers count depends on the param. The copy honours those that a shard would.
 	redefine(probe, isHeadVariable, "false")

@@ -21,6 +21,14 @@ const format = "2"
 // namespaceAnnotation names the only namespace whose heads and shards a lookup accepts.
 const namespaceAnnotation = "vapmirror.io/list-namespace"
 
+// onMissingAnnotation is there if the lookup has onMissing: Allow.
+const onMissingAnnotation = "vapmirror.io/on-missing"
+
+// AllowsMissing reports whether a lookup was rendered with onMissing: Allow.
+func AllowsMissing(policy *admissionv1.ValidatingAdmissionPolicy) bool {
+	return Is(policy) && policy.Annotations[onMissingAnnotation] == string(v1alpha1.OnMissingAllow)
+}
+
 // annotate writes on a policy what Read and other commands need to know of it.
 func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Validation) {
 	// A rule's annotations are copied to its policies, so set also removes any value that the author gave to one of ours.
@@ -48,6 +56,10 @@ func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Vali
 	set(v1alpha1.ExemptionDigestAnnotation, digest(exempt+s.Exemption))
 	set(v1alpha1.CreatorsAnnotation, strings.Join(creators, "\n"))
 	set(v1alpha1.ListKindAnnotation, string(s.List))
+	set(onMissingAnnotation, "")
+	if s.OnMissing == v1alpha1.OnMissingAllow {
+		set(onMissingAnnotation, string(s.OnMissing))
+	}
 	set(namespaceAnnotation, s.OperatorNamespace)
 	set(v1alpha1.PackedAnnotation, "")
 	set(v1alpha1.MatchAnnotation, match)

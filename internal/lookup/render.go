@@ -104,6 +104,9 @@ func (s Spec) variables(cel *celfile.Set) []admissionv1.Variable {
 		keys = slices.Insert(keys, 0, "_forms")
 	}
 	causes := []string{"_decided", "_denied", "unconfirmed", "unproven"}
+	if s.Expression != "" {
+		causes = slices.Insert(causes, 2, "_failsOwnExpression", "unapproved")
+	}
 	if !s.Denies() {
 		keys, causes = append(keys, "unconfirmed"), []string{"_decided", "missing", "_listed", "unproven", "_entries", "_failsOwnExpression", "unapproved"}
 	}
@@ -144,8 +147,13 @@ func (s Spec) Lanes() int {
 	return 1
 }
 
-// Denies reports whether the list is a Denylist.
-func (s Spec) Denies() bool { return s.List == v1alpha1.KindDenylist }
+// Denies reports whether the list is read as a Denylist: an entry can only refuse, and a key that has none passes.
+func (s Spec) Denies() bool {
+	return s.List == v1alpha1.KindDenylist || s.OnMissing == v1alpha1.OnMissingAllow
+}
+
+// DeniesOutright reports whether an entry can refuse a key without the author's Expression being asked.
+func (s Spec) DeniesOutright() bool { return s.Denies() && (s.Expression == "" || s.HasWideKeys()) }
 
 // HasWideKeys reports whether a key is also refused for an entry that lies inside it.
 func (s Spec) HasWideKeys() bool { return pattern.HasWideKeys(s.List, s.Match) }

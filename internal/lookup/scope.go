@@ -7,6 +7,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
@@ -45,6 +46,24 @@ func SkipsNamespace(policy *admissionv1.ValidatingAdmissionPolicy, namespace str
 		return Names(strings.Split(policy.Annotations[annotation], ",")).Cover(namespace)
 	}
 	return covers(ExcludedNamespacesAnnotation) || policy.Annotations[NamespacesAnnotation] != "" && !covers(NamespacesAnnotation)
+}
+
+// MayApplyIn reports whether a namespace of that name could be in a rendered policy's scope, given the right labels.
+func MayApplyIn(policy *admissionv1.ValidatingAdmissionPolicy, namespace string) bool {
+	var requirements labels.Requirements
+	if match := policy.Spec.MatchConstraints; match != nil {
+		if selector, err := metav1.LabelSelectorAsSelector(match.NamespaceSelector); err == nil {
+			requirements, _ = selector.Requirements()
+		}
+	}
+	return !SkipsNamespace(policy, namespace) && !slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+		return r.Key() == corev1.LabelMetadataName && !r.Matches(labels.Set{corev1.LabelMetadataName: namespace})
+	})
+}
+
+// IsOwnCondition reports whether a rendered policy's match condition is one of the author's.
+func IsOwnCondition(condition admissionv1.MatchCondition) bool {
+	return strings.HasPrefix(condition.Name, OwnConditionPrefix)
 }
 
 // SelectsByLabel reports whether a policy chooses namespaces by more than their names.

@@ -44,7 +44,7 @@ func (b *builder) loadPolicies(ctx context.Context) error {
 // pair puts a policy in force under those of the bindings that name it.
 func (b *builder) pair(d *definition, bindings []*binding) {
 	isCandidate := slices.Contains(b.candidates, cache.Object(d))
-	if param.IsKeepAlive(d) && !isCandidate {
+	if param.IsKeepAlive(d) && !isCandidate || lookup.IsAuditOnly(d) {
 		return // It judges nothing, and must not pass for a policy that ran.
 	}
 	names := func(bound *binding) bool { return bound.Spec.PolicyName == d.Name }
@@ -100,8 +100,9 @@ func (b *builder) addPolicy(d *definition, bindings []*binding) {
 		}
 		d = part
 	}
-	p := policy.New(b.compilers, d, bindings)
+	p := policy.New(b.compilers, lookup.WithoutAudit(d), bindings)
 	p.NeedsNamespace = !b.Cache().Complete() && rule.ReadsNamespaceLabels(d)
+	b.noteScope(p)
 	explain.Attach(b.compilers, p)
 	b.inForce = append(b.inForce, p)
 }

@@ -22,7 +22,7 @@ func (l Lookup) render(options Options) Bound {
 	spec.MessageReadsEntry = l.reads(l.MessageExpression).Field("entry") != nil
 	// An injected image that can't be worked out becomes a placeholder key, which must be refused. Match Image refuses it
 	// as unreadable and an Allowlist as missing, so only a Denylist with another match needs a check for it.
-	spec.HasUnknownImages = l.denies() && l.Match != v1alpha1.MatchImage && l.reads(l.Keys).Touches(expr.Path{"variables", injectedName})
+	spec.HasUnknownImages = spec.Denies() && l.Match != v1alpha1.MatchImage && l.reads(l.Keys).Touches(expr.Path{"variables", injectedName})
 	spec.Exemption, spec.ExemptUsers = l.exemption()
 	spec.Applies = createdOr(l.changed())
 	spec.ChecksEveryKey = l.checksEveryKey()

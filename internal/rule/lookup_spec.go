@@ -85,7 +85,7 @@ func (c *checker) checkLookup(l *Lookup, version kinds.Minor) {
 	c.require(l.List == v1alpha1.KindAllowlist || l.denies(), l.path+".list", "must be Allowlist or Denylist")
 	c.require(slices.Contains(matchKinds, l.Match), l.path+".match", "must be Exact, Prefix, Image, Domain or CIDR")
 	c.require(l.Match != v1alpha1.MatchCIDR || version >= firstWithCIDR, l.path+".match", "CIDR needs the function cidr, which came in Kubernetes %s", firstWithCIDR)
-	c.require(!l.denies() || l.Expression == "", l.path+".expression", "can't go with a Denylist, which refuses whatever an entry covers; choose the entries with the mirror's select.where")
+	c.checkOnMissing(l)
 	c.require(l.Enforce == v1alpha1.EnforceCluster || l.Enforce == v1alpha1.EnforcePipeline, l.path+".enforce", "must be Cluster or Pipeline")
 	c.require(slices.Contains([]v1alpha1.When{v1alpha1.WhenRollout, v1alpha1.WhenNewKeys, v1alpha1.WhenAlways}, l.When), l.path+".when", "must be Rollout, NewKeys or Always")
 	c.require(len(l.Exempt) == 0 || l.When != v1alpha1.WhenAlways, l.path+".exempt", "can't go with when: Always, which exempts nobody")
@@ -98,6 +98,21 @@ func (c *checker) checkLookup(l *Lookup, version kinds.Minor) {
 		operator.Template = kind.Template
 		c.require(c.covers(kind.Group, kind.Resource), path, "match.resourceRules must cover creates and updates of %s.%s, or nothing would check what this operator creates", kind.Resource, kind.Group)
 	}
+}
+
+func (c *checker) checkOnMissing(l *Lookup) {
+	allows, path := l.OnMissing == v1alpha1.OnMissingAllow, l.path+".onMissing"
+	c.require(allows || l.OnMissing == "" || l.OnMissing == v1alpha1.OnMissingDeny, path, "must be Deny or Allow")
+	if l.denies() {
+		c.require(l.OnMissing != v1alpha1.OnMissingDeny, path, "can't be Deny for a Denylist, or every key would be refused")
+		c.require(allows || l.Expression == "", l.path+".expression",
+			"can't go with a Denylist, which refuses whatever an entry covers; choose the entries with the mirror's select.where, or add onMissing: Allow to let an entry approve its keys")
+		return
+	}
+	c.require(!allows || l.Expression != "", path, "Allow needs an expression, or every key would pass; to refuse the listed keys, use list: Denylist")
+	// An Allowlist finds only the entries that cover a whole key, and a key that it finds none for would be free.
+	c.require(!allows || l.Match == v1alpha1.MatchExact, path,
+		"Allow with match %s needs list: Denylist, here and on the mirror; otherwise a wildcard, a block or a digest would get round an entry", l.Match)
 }
 
 func (l Lookup) denies() bool { return l.List == v1alpha1.KindDenylist }

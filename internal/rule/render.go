@@ -33,7 +33,7 @@ type Bound struct {
 	Bindings []*admissionv1.ValidatingAdmissionPolicyBinding
 }
 
-// Render returns the policy of the rule's self-contained checks, then one policy for each lookup, and last the no-bypass
+// Render returns the policy of the rule's self-contained checks, then those of each lookup, and last the no-bypass
 // policy. It leaves out those that the rule doesn't need.
 func (r *Rule) Render(options Options) []Bound {
 	var halves []Bound
@@ -43,7 +43,7 @@ func (r *Rule) Render(options Options) []Bound {
 	var inCluster []Lookup
 	for _, l := range r.Lookups {
 		if l.Enforce == v1alpha1.EnforceCluster || options.Pipeline {
-			halves = append(halves, l.render(options))
+			halves = append(halves, l.audited(l.render(options), r.actions(options))...)
 		}
 		if l.Enforce == v1alpha1.EnforceCluster {
 			inCluster = append(inCluster, l)

@@ -56,7 +56,7 @@ func Run(ctx context.Context, suites []*Suite) (*Outcome, error) {
 					}
 				}
 			}
-			answer := evaluator.Submit(ctx, apiserver.Submission{Document: manifest.FromJSON(s.document.File, c.Object.Raw), User: apiserver.User(c.User, c.Groups...)})
+			answer := ask(ctx, evaluator, c, apiserver.Submission{Document: manifest.FromJSON(s.document.File, c.Object.Raw), User: apiserver.User(c.User, c.Groups...)})
 			problem := compare(c.Expect, answer)
 			for i := range answer.Findings {
 				answer.Findings[i].Generic = ""

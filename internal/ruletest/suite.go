@@ -110,6 +110,7 @@ func (s *Suite) validate() error {
 		require(slices.Contains(states, c.Inventory.State), path+".inventory.state", stateFault)
 		require(slices.Contains([]report.Verdict{report.Admit, report.Warn, report.Reject}, report.Verdict(c.Expect.Verdict)), path+".expect.verdict", "must be admit, warn or reject")
 		require(c.User != "" || len(c.Groups) == 0, path+".groups", "needs a user")
+		checkOperation(c, path, require)
 		object := manifest.FromJSON("", c.Object.Raw)
 		require(object.Err == nil, path+".object", "must be an object with apiVersion and kind")
 		if c.OldObject != nil {

@@ -41,6 +41,9 @@ func (seen tally) compare(t *testing.T, l *list, o *object, key, message string,
 		thawed.frozen = false
 		answers = append(answers, thawed.answer(o, key), answer{cause: rendered.Unconfirmed})
 	}
+	if isFirst && l.restricts() && want.cause == rendered.Denied { // Another shard may have an entry that doesn't approve the key.
+		answers = append(answers, answer{cause: rendered.Unapproved})
+	}
 	_, rest, _ := strings.Cut(message, ": ")
 	quoted, _ := strconv.QuotedPrefix(rest)
 	named, _ := strconv.Unquote(quoted)
@@ -57,6 +60,9 @@ func (seen tally) requireEveryCause(t *testing.T, l lookup, least int) {
 	if l.kind == v1alpha1.KindAllowlist {
 		causes = []rendered.Cause{"", rendered.Unconfirmed, rendered.Missing, rendered.Unapproved}
 	}
+	if l.restricts() {
+		causes = []rendered.Cause{"", rendered.Unconfirmed, rendered.Unapproved}
+	}
 	if l.match != v1alpha1.MatchExact {
 		causes = append(causes, rendered.Unreadable)
 	}
@@ -69,7 +75,7 @@ func (seen tally) requireEveryCause(t *testing.T, l lookup, least int) {
 var drawnKeys = flag.Int("keys", 3000, "about how many keys check judges for each lookup")
 
 func TestCheckAgrees(t *testing.T) {
-	eachLookup(t, func(t *testing.T, l lookup) {
+	eachMeaning(t, func(t *testing.T, l lookup) {
 		total := *drawnKeys
 		if testing.Short() {
 			total = 400
@@ -129,7 +135,7 @@ func TestServer(t *testing.T) {
 	if testing.Short() {
 		keys = 8
 	}
-	eachLookup(t, func(t *testing.T, l lookup) {
+	eachMeaning(t, func(t *testing.T, l lookup) {
 		s, lists, seen := newServer(t, cluster, l), drawLists(t, l, 2, keys), tally{}
 		s.install(t, lists)
 		for _, list := range lists {

@@ -31,9 +31,15 @@ var matches = []v1alpha1.Match{v1alpha1.MatchExact, v1alpha1.MatchPrefix, v1alph
 type lookup struct {
 	match v1alpha1.Match
 	kind  v1alpha1.ListKind
+	// onMissing is Allow for a lookup whose entries only restrict their keys.
+	onMissing v1alpha1.OnMissing
 }
 
-func (l lookup) String() string { return strings.ToLower(string(l.match) + "-" + string(l.kind)) }
+func (l lookup) String() string {
+	return strings.ToLower(string(l.match) + "-" + string(l.kind) + string(l.onMissing))
+}
+
+func (l lookup) restricts() bool { return l.onMissing == v1alpha1.OnMissingAllow }
 
 // layouts returns how the i-th list is divided. A list with two sets of shards is on its way from one length to another.
 func (l lookup) layouts(i int) []param.Layout {
@@ -51,7 +57,7 @@ func (l lookup) layouts(i int) []param.Layout {
 func eachLookup(t *testing.T, test func(*testing.T, lookup)) {
 	for _, match := range matches {
 		for _, kind := range []v1alpha1.ListKind{v1alpha1.KindAllowlist, v1alpha1.KindDenylist} {
-			l := lookup{match, kind}
+			l := lookup{match: match, kind: kind}
 			t.Run(l.String(), func(t *testing.T) {
 				t.Parallel()
 				test(t, l)
@@ -60,11 +66,31 @@ func eachLookup(t *testing.T, test func(*testing.T, lookup)) {
 	}
 }
 
+// eachRestriction runs a parallel subtest for each lookup that onMissing: Allow may have.
+func eachRestriction(t *testing.T, test func(*testing.T, lookup)) {
+	lookups := []lookup{{v1alpha1.MatchExact, v1alpha1.KindAllowlist, v1alpha1.OnMissingAllow}}
+	for _, match := range matches {
+		lookups = append(lookups, lookup{match, v1alpha1.KindDenylist, v1alpha1.OnMissingAllow})
+	}
+	for _, l := range lookups {
+		t.Run(l.String(), func(t *testing.T) {
+			t.Parallel()
+			test(t, l)
+		})
+	}
+}
+
+// eachMeaning runs the subtests of both.
+func eachMeaning(t *testing.T, test func(*testing.T, lookup)) {
+	eachLookup(t, test)
+	eachRestriction(t, test)
+}
+
 // render returns a list as it is published, and the rule that applies it to the ConfigMaps which name it in a label.
 // One policy reads all the lists of a lookup.
 func (l *list) render(t *testing.T) (policy client.Object, params, bindings []client.Object) {
 	expression := ""
-	if l.kind == v1alpha1.KindAllowlist {
+	if l.kind == v1alpha1.KindAllowlist || l.restricts() {
 		expression = "entry.team == object.metadata.labels.team"
 	}
 	source := fmt.Sprintf(`
@@ -74,8 +100,8 @@ metadata: {name: %s}
 spec:
   match: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]}
   keys: object.data.map(name, object.data[name])
-  lookup: {mirror: %s, list: %s, match: %s, expression: %q, messageExpression: "'record ' + entry.record"}`,
-		l.lookup, l.name, l.kind, l.match, expression)
+  lookup: {mirror: %s, list: %s, match: %s, onMissing: %q, expression: %q, messageExpression: "'record ' + entry.record"}`,
+		l.lookup, l.name, l.kind, l.match, l.onMissing, expression)
 	parsed, err := rule.Parse(manifest.Parse("rule.yaml", []byte(source))[0], kinds.Newest)
 	require.NoError(t, err)
 	bound := parsed.Render(rule.Options{})[0]
@@ -205,7 +231,7 @@ func (l *list) publish(t *testing.T, d dice, size int, alive bool) (written []st
 			attributes[v1alpha1.ExpiresAttribute] = future().Format(time.RFC3339)
 		}
 		spec.Entries[normal] = runtime.RawExtension{Raw: []byte(toJSON(t, attributes))}
-		if e.withheld = !e.ended && l.kind == v1alpha1.KindAllowlist && d.oneIn(8); e.withheld {
+		if e.withheld = !e.ended && l.kind == v1alpha1.KindAllowlist && !l.restricts() && d.oneIn(8); e.withheld {
 			spec.Entries[normal] = pattern.Withheld()
 		}
 		l.entries = append(l.entries, e)

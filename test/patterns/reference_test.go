@@ -198,6 +198,9 @@ func (l *list) answer(o *object, text string) answer {
 	if slices.ContainsFunc(l.exceptions, func(e exception) bool { return e.object == o.name && !e.ended && coversKey(e.text) }) {
 		return answer{}
 	}
+	if l.restricts() {
+		return l.restriction(o, key, l.frozen && !slices.ContainsFunc(l.keep, coversKey))
+	}
 	deciding, highest, touching := -1, -1, []int(nil)
 	for i, e := range l.entries {
 		if e.ended {
@@ -228,6 +231,32 @@ func (l *list) answer(o *object, text string) answer {
 		return answer{cause: rendered.Missing}
 	case l.entries[deciding].team != o.team:
 		return answer{rendered.Unapproved, []int{deciding}}
+	default:
+		return answer{}
+	}
+}
+
+// restriction is the answer under onMissing: Allow. Every entry that covers the key must approve it, and none may lie inside it.
+func (l *list) restriction(o *object, key value, frozenOut bool) answer {
+	var inside, disapproving []int
+	for i, e := range l.entries {
+		_, covered := covers(l.match, e.value, key)
+		touched := touches(l.match, e.value, key)
+		switch {
+		case e.ended:
+		case touched && !covered && l.match != v1alpha1.MatchImage:
+			inside = append(inside, i)
+		case (covered || touched) && e.team != o.team:
+			disapproving = append(disapproving, i)
+		}
+	}
+	switch {
+	case len(inside) > 0:
+		return answer{rendered.Denied, inside}
+	case frozenOut:
+		return answer{cause: rendered.Unconfirmed}
+	case len(disapproving) > 0:
+		return answer{rendered.Unapproved, disapproving}
 	default:
 		return answer{}
 	}

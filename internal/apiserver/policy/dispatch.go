@@ -22,6 +22,9 @@ import (
 
 // Validate returns every failure of the policy on one request.
 func (p *Policy) Validate(ctx context.Context, request *Request) (findings []report.Finding) {
+	if p.lacksLabels(ctx, request) {
+		return nil
+	}
 	dispatcher := request.dispatcher(p.ReadsNamespace())
 	results := &recorder{policy: p, request: request}
 	hook := validating.PolicyHook{Policy: p.Definition, Evaluator: results}

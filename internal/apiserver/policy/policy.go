@@ -34,6 +34,9 @@ type Policy struct {
 	// NeedsNamespace makes a request undecided if the state lacks its namespace, where other policies assume one
 	// without labels.
 	NeedsNamespace bool
+	// NeedsLabelsOf, if set, says of which namespaces the labels decide whether the policy applies. A request in one that
+	// the state lacks is undecided.
+	NeedsLabelsOf func(namespace string) bool
 	// JudgesRequester says that the policy is about who writes an object. A stored object doesn't show that, so a scan
 	// skips the policy.
 	JudgesRequester bool

@@ -36,14 +36,15 @@ spec:
   validations:
   - expression: size(variables._ownKeys) == 0 || size(variables.unconfirmed) == 0
     message: |-
-      rule r: a key can't be allowed, because the inventory inventory is unconfirmed
+      rule r: a key can't be allowed, because the inventory inventory is unconfirmed; see: vapmirror status inventory
     messageExpression: |-
       size(variables._ownKeys) == 0 || size(variables.unconfirmed) == 0 ? '' : [variables.unconfirmed[0]].map(k,
         'rule r: ' + strings.quote(string(k.key)) +
         ' can\'t be allowed, because the inventory inventory is unconfirmed' +
         ('vapmirror.io/confirmed-at' in variables._annotations ? ' since ' + variables._annotations['vapmirror.io/confirmed-at'] : '') +
         (variables._annotations['vapmirror.io/valid-until'].startsWith('1970-') ? '; it has never answered' :
-          '; its lease ended at ' + variables._annotations['vapmirror.io/valid-until']))[0]
+          '; its lease ended at ' + variables._annotations['vapmirror.io/valid-until']) +
+        '; try again once it answers, or ask an administrator to run: vapmirror status inventory')[0]
   - expression: size(variables._ownKeys) == 0 || size(variables.missing) == 0
     message: 'rule r: a key is not in the inventory inventory; ask the platform team'
     messageExpression: |-

@@ -341,14 +341,15 @@ spec:
   validations:
   - expression: size(variables._ownKeys) == 0 || size(variables.unconfirmed) == 0
     message: |-
-      rule images: a key can't be allowed, because the inventory images is unconfirmed
+      rule images: a key can't be allowed, because the inventory images is unconfirmed; see: vapmirror status images
     messageExpression: |-
       size(variables._ownKeys) == 0 || size(variables.unconfirmed) == 0 ? '' : [variables.unconfirmed[0]].map(k,
         'rule images: ' + strings.quote(string(k.key)) +
         ' can\'t be allowed, because the inventory images is unconfirmed' +
         ('vapmirror.io/confirmed-at' in variables._annotations ? ' since ' + variables._annotations['vapmirror.io/confirmed-at'] : '') +
         (variables._annotations['vapmirror.io/valid-until'].startsWith('1970-') ? '; it has never answered' :
-          '; its lease ended at ' + variables._annotations['vapmirror.io/valid-until']))[0]
+          '; its lease ended at ' + variables._annotations['vapmirror.io/valid-until']) +
+        '; try again once it answers, or ask an administrator to run: vapmirror status images')[0]
   - expression: size(variables._ownKeys) == 0 || size(variables.missing) == 0
     message: 'rule images: a key is not in the inventory images'
     messageExpression: |-

@@ -105,7 +105,7 @@ func (r request) addEntry(key *Key, denying string) {
 	}
 	if found {
 		key.Attributes = spec.Entries[key.Entry].Raw
-	} else if r.list.Kind == v1alpha1.KindAllowlist && !r.isFrozen() && len(patterns) > 0 { // In a freeze, a near entry would be refused too.
+	} else if r.list.Kind == v1alpha1.KindAllowlist && !lookup.AllowsMissing(r.rendered.Definition) && !r.isFrozen() && len(patterns) > 0 { // In a freeze, a near entry would be refused too.
 		key.Nearest = nearest(spec, patterns[0], r.now)
 	}
 	kind := schema.FromAPIVersionAndKind(r.result.APIVersion, r.result.Kind).GroupKind()
@@ -132,6 +132,10 @@ func (r request) whyAllowed(key *Key) string {
 	switch {
 	case key.Exception != nil:
 		return "an exception allows it for this object"
+	case lookup.AllowsMissing(r.rendered.Definition) && key.Entry == "":
+		return "no entry restricts it" + during
+	case lookup.AllowsMissing(r.rendered.Definition):
+		return "its entry approves it" + during
 	case denies && key.Entry == "":
 		return "no entry denies it" + during
 	case !denies && key.Entry != "":

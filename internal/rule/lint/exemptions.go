@@ -64,11 +64,7 @@ func (l *linter) checkExemptions() {
 
 // selects reports whether a match covers a namespace, supposing that its only label is its name.
 func selects(match *admissionv1.MatchResources, namespace string) bool {
-	if match == nil || match.NamespaceSelector == nil {
-		return true
-	}
-	selector, err := metav1.LabelSelectorAsSelector(match.NamespaceSelector)
-	return err != nil || selector.Matches(labels.Set{corev1.LabelMetadataName: namespace})
+	return selectsLabels(match, labels.Set{corev1.LabelMetadataName: namespace})
 }
 
 func matchesAny(match *admissionv1.MatchResources, resources []schema.GroupResource) bool {

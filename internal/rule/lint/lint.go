@@ -7,9 +7,11 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
@@ -31,6 +33,10 @@ const (
 	ExemptionInBinding  Check = "exemption-in-binding"
 	ConfigMapWatch      Check = "configmap-watch" //nolint:gosec // Not a password.
 	TypeError           Check = "type-error"
+	UnguardedShrink     Check = "unguarded-shrink"
+	RequesterPicksScope Check = "requester-picks-scope"
+	FreezeOutsideScope  Check = "freeze-outside-scope"
+	BlocksPlatform      Check = "blocks-platform"
 	ListMismatch        Check = "list-mismatch"
 	TagDodgesDigest     Check = "tag-dodges-digest"
 	ShardUnbound        Check = "shard-unbound"
@@ -47,6 +53,7 @@ const (
 var Checks = []Check{
 	FailurePolicyIgnore, ParamNotFoundAllow, NoParamRef, NoDeny, NoBinding, NoPolicy,
 	IgnoresLease, PassesWhenEmpty, ScansParam, BlocksController, ExemptionInBinding, ConfigMapWatch, TypeError,
+	UnguardedShrink, RequesterPicksScope, FreezeOutsideScope, BlocksPlatform,
 	ListMismatch, TagDodgesDigest, ShardUnbound, HeadUnbound, WrongParamRef, PackedIgnored, PackedLookup,
 	CreatorNotExempt, WaiverEnded, WaiverNamesNothing,
 }
@@ -55,6 +62,7 @@ var Checks = []Check{
 func (c Check) FailsOpen() bool {
 	return slices.Contains([]Check{
 		FailurePolicyIgnore, ParamNotFoundAllow, NoDeny, PassesWhenEmpty, ConfigMapWatch, ShardUnbound, HeadUnbound, WrongParamRef, PackedLookup,
+		UnguardedShrink,
 	}, c)
 }
 
@@ -80,12 +88,17 @@ type Options struct {
 	Lists map[string]List
 	// FromFiles says that the policies are those of some files, and not all that a cluster has.
 	FromFiles bool
+	// Platform holds the labels of OpenShift's own namespaces, if the cluster has any.
+	Platform []labels.Set
 }
 
 // Run checks policies and bindings together.
 func Run(policies []*admissionv1.ValidatingAdmissionPolicy, bindings []*admissionv1.ValidatingAdmissionPolicyBinding, options Options) []Finding {
 	var findings []Finding
 	for _, p := range policies {
+		if lookup.IsAuditOnly(p) {
+			continue
+		}
 		l := &linter{Options: options, policy: p, scope: expr.NewScope(p.Spec.Variables)}
 		l.bindings = slices.DeleteFunc(slices.Clone(bindings), func(b *binding) bool { return b.Spec.PolicyName != p.Name })
 		l.checkEnforcement()
@@ -97,6 +110,7 @@ func Run(policies []*admissionv1.ValidatingAdmissionPolicy, bindings []*admissio
 			l.checkBindings()
 		}
 		l.checkExemptions()
+		l.checkScope()
 		l.checkWatch(policies, bindings)
 		findings = append(findings, l.findings...)
 	}

@@ -22,6 +22,8 @@ type List struct {
 	Match v1alpha1.Match
 	// NoDigests says that the entries are known, and that none of them is a digest.
 	NoDigests bool
+	// Deletes says that a freeze removes the list.
+	Deletes bool
 }
 
 // TakesList returns the kind of list that is a policy's param.

@@ -8,12 +8,18 @@ import (
 	"github.com/google/cel-go/common/ast"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
 func (l *linter) checkLookup() {
 	// An empty Denylist is meant to admit. Its lease is what makes it fail closed.
-	if kind, _ := KindRead(l.policy); kind == v1alpha1.KindAllowlist || TakesConfigMap(l.policy) && kind != v1alpha1.KindDenylist {
+	switch kind, _ := KindRead(l.policy); {
+	case kind == v1alpha1.KindAllowlist && lookup.AllowsMissing(l.policy):
+		l.report(UnguardedShrink, nil, "spec.paramKind",
+			"under onMissing: Allow a lost entry frees its key, and the mirror of an Allowlist publishes every loss at once",
+			"use a mirror with list: Denylist, which holds back a list that shrinks, and give the lookup that list too")
+	case kind == v1alpha1.KindAllowlist || TakesConfigMap(l.policy) && kind != v1alpha1.KindDenylist:
 		l.checkEmpty()
 	}
 	if !l.isMirrored() {

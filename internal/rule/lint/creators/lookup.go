@@ -6,6 +6,7 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -77,7 +78,7 @@ func (l *podLookup) applies(namespace, pod labels.Set) bool {
 	covers := func(match *admissionv1.MatchResources) bool {
 		return match == nil || selects(match.NamespaceSelector, namespace) && selects(match.ObjectSelector, pod)
 	}
-	return covers(l.Spec.MatchConstraints) &&
+	return covers(l.Spec.MatchConstraints) && !lookup.SkipsNamespace(l.ValidatingAdmissionPolicy, namespace[corev1.LabelMetadataName]) &&
 		slices.ContainsFunc(l.bindings, func(b *admissionv1.ValidatingAdmissionPolicyBinding) bool { return covers(b.Spec.MatchResources) })
 }
 
@@ -117,7 +118,7 @@ func podBindings(policy *admissionv1.ValidatingAdmissionPolicy, all []*admission
 	bindings := slices.DeleteFunc(slices.Clone(all), func(b *admissionv1.ValidatingAdmissionPolicyBinding) bool {
 		return b.Spec.PolicyName != policy.Name || !matchesNewPods(b.Spec.MatchResources)
 	})
-	if !options.IsLookup(policy, bindings) || !matchesNewPods(policy.Spec.MatchConstraints) {
+	if !options.IsLookup(policy, bindings) || lookup.IsAuditOnly(policy) || !matchesNewPods(policy.Spec.MatchConstraints) {
 		return nil
 	}
 	return bindings
