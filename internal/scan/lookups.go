@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 
@@ -61,6 +62,9 @@ func (s *scanner) findLookups() map[string]runningLookup {
 		if slices.Contains(rendered.Causes, "") {
 			record(report.LeftOut, p, "their keys were looked up, but a validation that was added to the rendered policy wasn't asked")
 		}
+		if slices.ContainsFunc(p.Definition.Spec.MatchConditions, mayDifferForPods) {
+			record(report.LeftOut, p, "a condition of the rule reads the object or its kind, and may skip a Pod whose workload it covers")
+		}
 		keys, approval := rendered.HoldsForPods()
 		if !keys {
 			record(report.LeftOut, p, "its keys depend on a workload's own metadata or its requester, which a Pod doesn't inherit")
@@ -79,6 +83,10 @@ func (s *scanner) findLookups() map[string]runningLookup {
 		lookups[p.Definition.Name] = l
 	}
 	return lookups
+}
+
+func mayDifferForPods(condition admissionv1.MatchCondition) bool {
+	return lookup.IsOwnCondition(condition) && !lookup.ReadsOnlyWhoAndWhere(condition.Expression)
 }
 
 // lookUp returns what the lookups say of an object that runs. name is the object's own, and the object is left as it is.

@@ -372,6 +372,9 @@ spec:
         'entries': dyn([] +
         k.rows.map(row, row[0].startsWith('%%'), url('/?' + row[2]).getQuery().v.map(item, item.split(' ', 2)).map(item,
           (item[0] == '' || oldObject != null || timestamp(variables.stamps[0]) < timestamp(item[0])) &&
+          // The entry that equals the key covers it, and may approve it.
+          ![k.k].all(k, [item[1]].all(p, isCIDR(p) && cidr(p).prefixLength() <= k.bits &&
+            p == string(cidr(k.address + '/' + string(cidr(p).prefixLength())).masked()))) &&
           [k.k].all(k, [item[1]].all(e, cidr(k.block).containsIP(cidr(e).ip()))), item[1]))[?0].orValue([]))})
   - name: _denied
     expression: |-

@@ -334,6 +334,8 @@ spec:
         'entries': dyn([] +
         k.rows.map(row, row[0].startsWith('%%'), url('/?' + row[2]).getQuery().v.map(item, item.split(' ', 2)).map(item,
           (item[0] == '' || oldObject != null || timestamp(variables.stamps[0]) < timestamp(item[0])) &&
+          // The entry that equals the key covers it, and may approve it.
+          ![k.k].all(k, [item[1]].all(p, p == k.host || p.startsWith('*.') && k.host.endsWith(p.substring(1)))) &&
           [k.k].all(k, [item[1]].all(e, e.endsWith(k.host.substring(1)))), item[1]))[?0].orValue([]))})
   - name: _denied
     expression: |-

@@ -372,6 +372,8 @@ spec:
         'entries': dyn([] +
         k.rows.map(row, row[0].startsWith('%%'), url('/?' + row[2]).getQuery().v.map(item, item.split(' ', 2)).map(item,
           (item[0] == '' || oldObject != null || timestamp(variables.stamps[0]) < timestamp(item[0])) &&
+          // The entry that equals the key covers it, and may approve it.
+          ![k.k].all(k, [item[1]].all(p, p == k.key || p.endsWith('*') && k.stem.startsWith(p.substring(0, size(p) - 1)))) &&
           [k.k].all(k, [item[1]].all(e, e.startsWith(k.stem))), item[1]))[?0].orValue([]))})
   - name: _denied
     expression: |-
