@@ -10,8 +10,10 @@ func newStatus() *cobra.Command {
 		Short: "Say what state each mirror is in, and what to do about it",
 		Long: `Gives each mirror's state and its cause, the time left on its lease, the rules that depend on it, the
 override and exceptions in force, and the next thing to do. A status that is out of date is not believed.
+It also names each installed policy that its rule no longer has.
 
-Exit codes: 0 if every mirror is healthy, 1 if one needs attention, and 2 if there is none or their health can't be told.`,
+Exit codes: 0 if every mirror is healthy, 1 if one needs attention or a policy is left behind, and 2 if there is no
+mirror or their health can't be told.`,
 		Example: `  vapmirror status
   vapmirror status node-classes -o json`,
 	}

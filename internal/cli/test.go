@@ -39,7 +39,7 @@ func newTest() *cobra.Command {
 		var suites []*ruletest.Suite
 		for _, document := range documents {
 			if rule.IsTest(document) {
-				suite, err := ruletest.Load(document, cmp.Or(version.Minor, kinds.Newest))
+				suite, err := ruletest.Load(document, documents, cmp.Or(version.Minor, kinds.Newest))
 				if err != nil {
 					return err
 				}

@@ -26,7 +26,7 @@ type Input struct {
 // since one that a server would refuse is a finding here and not an error. A version of 0 stands for the state's.
 func FromDocuments(documents []*manifest.Document, version kinds.Minor) (_ *Input, err error) {
 	input := &Input{}
-	if input.Waivers, documents, err = waiver.Extract(documents); err != nil {
+	if input.Waivers, documents, err = waiver.Extract(rule.WithoutCopies(documents)); err != nil {
 		return nil, err
 	}
 	input.Foreign = slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return !policydoc.IsForeignPolicy(d) })
@@ -43,6 +43,6 @@ func FromDocuments(documents []*manifest.Document, version kinds.Minor) (_ *Inpu
 	if version, err = preflight.ChooseVersion(version, input.State); err != nil {
 		return nil, err
 	}
-	input.Rules, _, err = rule.Extract(documents, version)
+	input.Rules, _, err = rule.ExtractUnmatched(documents, version)
 	return input, err
 }

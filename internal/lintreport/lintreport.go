@@ -48,7 +48,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, rules []*rule.Rule
 	options.FromFiles = !c.State.About().Complete()
 	policies := cache.As[*admissionv1.ValidatingAdmissionPolicy](policyObjects)
 	bindings := cache.As[*admissionv1.ValidatingAdmissionPolicyBinding](bindingObjects)
-	findings := lint.Run(policies, bindings, options)
+	findings := append(lint.Run(policies, bindings, options), leftBehind(policies, rules)...)
 	if c.State.About().Complete() && !slices.Contains(disabled, string(lint.CreatorNotExempt)) {
 		found, gaps := creators.Check(ctx, c.State, policies, bindings, options)
 		findings = append(findings, found...)

@@ -14,9 +14,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// format is the version of a rendered lookup's layout. Change it whenever Read could not understand the policies of the
+// Format is the version of a rendered policy's layout. Change it whenever Read could not understand the policies of the
 // previous format, such as after a variable is renamed.
-const format = "2"
+const Format = "2"
 
 // namespaceAnnotation names the only namespace whose heads and shards a lookup accepts.
 const namespaceAnnotation = "vapmirror.io/list-namespace"
@@ -41,7 +41,7 @@ func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Vali
 	if s.Match == v1alpha1.MatchExact {
 		match = ""
 	}
-	set(v1alpha1.FormatAnnotation, format)
+	set(v1alpha1.FormatAnnotation, Format)
 	set(v1alpha1.CausesAnnotation, strings.Join(causes, "\n"))
 	exempt := strings.Join(s.ExemptUsers, "\n")
 	set(v1alpha1.ExemptAnnotation, exempt)
@@ -93,7 +93,7 @@ func Read(policy *admissionv1.ValidatingAdmissionPolicy) *Policy {
 	}
 	var labels []string
 	switch policy.Annotations[v1alpha1.FormatAnnotation] {
-	case format:
+	case Format:
 		labels = strings.Fields(policy.Annotations[v1alpha1.CausesAnnotation])
 	case "":
 		labels = releasedLabels()

@@ -19,12 +19,17 @@ type Survey struct {
 	// Time is on the API server's clock.
 	Time    time.Time `json:"time"`
 	Mirrors []Status  `json:"mirrors"`
+	// Leftovers are the installed policies that their rules no longer have.
+	Leftovers []Leftover `json:"leftovers,omitempty"`
 	// LeftOut says what the user's rights didn't let the survey see.
 	LeftOut []string `json:"leftOut,omitempty"`
 }
 
-// ExitCode is 1 if any mirror needs attention, and otherwise 2 if the health of one couldn't be told.
+// ExitCode is 1 if any mirror needs attention or a policy is left behind, and otherwise 2 if the health of a mirror couldn't be told.
 func (s *Survey) ExitCode() int {
+	if len(s.Leftovers) > 0 {
+		return report.ExitRejected
+	}
 	code := report.ExitClean
 	for _, status := range s.Mirrors {
 		if status.Reason == reasonControllerUnseen || status.Reason == reasonListUnseen {
@@ -43,12 +48,17 @@ func (c *Client) Survey(ctx context.Context, names []string, commands Commands) 
 	if err != nil {
 		return nil, err
 	}
-	survey := &Survey{}
+	survey := &Survey{Mirrors: []Status{}}
 	dependents, err := c.dependents(ctx, mirrors)
 	if apierrors.IsForbidden(err) {
 		survey.LeftOut = append(survey.LeftOut, "the rules that depend on each mirror, for which the role vapmirror-explainer is enough: "+err.Error())
 	} else if err != nil {
 		return nil, err
+	}
+	if dependents != nil {
+		if survey.Leftovers, err = c.leftovers(ctx, names, dependents); err != nil {
+			return nil, err
+		}
 	}
 	heads, headsErr := c.heads(ctx)
 	if apierrors.IsForbidden(headsErr) {
@@ -74,7 +84,7 @@ func (c *Client) Survey(ctx context.Context, names []string, commands Commands) 
 			survey.Mirrors = append(survey.Mirrors, missing(name, dependents[name]))
 		}
 	}
-	if len(survey.Mirrors) == 0 {
+	if len(survey.Mirrors)+len(survey.Leftovers) == 0 {
 		return nil, errors.New("this cluster has no mirrors")
 	}
 	survey.Time = survey.Time.UTC().Truncate(time.Second)

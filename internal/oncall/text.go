@@ -23,10 +23,16 @@ func (s *Survey) WriteText(w io.Writer) error {
 		}
 		text.WriteString(status.text(s.Time) + "\n")
 	}
+	for _, leftover := range s.Leftovers {
+		text.WriteString(leftover.text() + "\n")
+	}
 	for _, leftOut := range s.LeftOut {
 		text.WriteString("Left out: " + report.Printable(leftOut) + "\n")
 	}
 	fmt.Fprintf(&text, "%s: %d healthy, %d in need of attention.\n", report.Count(len(s.Mirrors), "mirror"), len(s.Mirrors)-unhealthy, unhealthy)
+	if len(s.Leftovers) > 0 {
+		fmt.Fprintf(&text, "%s left behind.\n", report.Count(len(s.Leftovers), "policy"))
+	}
 	_, err := io.WriteString(w, text.String())
 	return err
 }

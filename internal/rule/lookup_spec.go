@@ -38,9 +38,10 @@ const firstWithCIDR kinds.Minor = 31
 // OldestVersion returns the oldest Kubernetes version that has the CEL functions which we render the documents' lookups
 // with. Only match CIDR needs a later version than the oldest that we support.
 func OldestVersion(documents []*manifest.Document) kinds.Minor {
+	beside := mirrorsIn(documents)
 	for _, document := range documents {
 		var r v1alpha1.SplitRule
-		if !Is(document) || document.Decode(&r) != nil { // Parse says what is wrong with it.
+		if !Is(document) || document.Decode(&r) != nil || beside.fillIn(&r) != nil { // Parse says what is wrong with it.
 			continue
 		}
 		isCIDR := func(l v1alpha1.NamedLookup) bool { return l.Match == v1alpha1.MatchCIDR }

@@ -37,8 +37,15 @@ func Is(document *manifest.Document) bool {
 // Parse reads a rule whose expressions must compile on a Kubernetes version. Its error names each
 // fault with its file, line and column.
 func Parse(document *manifest.Document, version kinds.Minor) (*Rule, error) {
+	return parse(document, version, nil)
+}
+
+func parse(document *manifest.Document, version kinds.Minor, beside mirrors) (*Rule, error) {
 	r := &Rule{Document: document}
 	if err := document.DecodeStrict(v1alpha1.GroupVersion.String(), &r.SplitRule); err != nil {
+		return nil, err
+	}
+	if err := beside.fillIn(&r.SplitRule); err != nil {
 		return nil, err
 	}
 	c := &checker{Rule: r, templates: map[string]string{}}

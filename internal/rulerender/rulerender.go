@@ -11,16 +11,14 @@ import (
 	"strings"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
-	"github.com/vapmirror/vapmirror/internal/preflight/load"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/bundle"
 	"github.com/vapmirror/vapmirror/internal/rule/waiver"
@@ -35,29 +33,71 @@ type Options struct {
 	Half v1alpha1.Half
 	// SplitRulesOnly says that the user chose an action, namespaces or a half, none of which applies to a plain policy.
 	SplitRulesOnly bool
-	// Note is called with each sentence that the user should read beside the output.
-	Note func(string)
+	// WithPlain renders the plain policies even without waivers. Once the output has them it must keep them, or the
+	// removal of the last Waivers file would prune them.
+	WithPlain bool
+}
+
+// Unit is what one rule, or one plain policy, renders to.
+type Unit struct {
+	Name string
+	// Rule is nil for a plain policy.
+	Rule     *rule.Rule
+	Policies []rule.Bound
+}
+
+// Objects returns each policy, followed by its bindings.
+func (u Unit) Objects() (objects []cache.Object) {
+	for _, bound := range u.Policies {
+		objects = append(objects, bound.Policy)
+		for _, binding := range bound.Bindings {
+			objects = append(objects, binding)
+		}
+	}
+	return objects
+}
+
+// Output is what some sources render to.
+type Output struct {
+	Units []Unit
+	// LeftOut says, of each policy or lookup in the sources that the units lack, why that is.
+	LeftOut []string
+	// Notes are what else the user should read beside the output.
+	Notes []string
+}
+
+// Objects returns the objects of all units.
+func (o *Output) Objects() (objects []cache.Object) {
+	for _, unit := range o.Units {
+		objects = append(objects, unit.Objects()...)
+	}
+	return objects
 }
 
 // Run renders the rules in files, folders and bundles. If there are waivers or a bundle among them, it also returns
 // their plain policies and bindings.
-func Run(ctx context.Context, loader *manifest.Loader, sources []string, options Options) ([]runtime.Object, error) {
-	documents, err := load.Policies(loader, sources)
+func Run(ctx context.Context, loader *manifest.Loader, sources []string, options Options) (*Output, error) {
+	documents, err := readSources(loader, sources)
 	if err != nil {
 		return nil, err
 	}
+	output := &Output{}
 	oldest := cmp.Or(options.Version, rule.OldestVersion(documents))
 	if options.Version == 0 && oldest > kinds.Oldest {
-		options.Note(fmt.Sprintf("These policies need Kubernetes %s or later, for the function cidr.", oldest))
+		output.Notes = append(output.Notes, fmt.Sprintf("These policies need Kubernetes %s or later, for the function cidr.", oldest))
 	}
 	rules, others, err := rule.Extract(documents, oldest)
 	if err != nil {
 		return nil, err
 	}
-	withPlain := slices.ContainsFunc(others, waiver.Is) || slices.ContainsFunc(sources, func(source string) bool { return strings.HasPrefix(source, bundle.Prefix) })
-	others = slices.DeleteFunc(others, func(d *manifest.Document) bool {
-		return !withPlain || !waiver.Is(d) && d.Kind != kinds.Policies.Kind && d.Kind != kinds.Bindings.Kind
-	})
+	others = slices.DeleteFunc(others, func(d *manifest.Document) bool { return !waiver.Is(d) && !rule.IsPolicyOrBinding(d) })
+	isBundle := func(source string) bool { return strings.HasPrefix(source, bundle.Prefix) }
+	if !options.WithPlain && !slices.ContainsFunc(others, waiver.Is) && !slices.ContainsFunc(sources, isBundle) {
+		for _, document := range distinct(others, kinds.Policies) {
+			output.LeftOut = append(output.LeftOut, fmt.Sprintf("%s (%s) is a plain policy, and no waivers were given", document.Name, document.Place()))
+		}
+		others = nil
+	}
 	if len(rules)+len(others) == 0 {
 		return nil, fmt.Errorf("there is no SplitRule in %s", strings.Join(sources, ", "))
 	}
@@ -66,70 +106,48 @@ func Run(ctx context.Context, loader *manifest.Loader, sources []string, options
 	if err != nil {
 		return nil, err
 	}
-	objects, err := plainPolicies(others)
-	if err != nil {
-		return nil, err
-	}
-	if len(objects) > 0 && options.SplitRulesOnly {
+	if options.SplitRulesOnly && slices.ContainsFunc(others, rule.IsPolicyOrBinding) {
 		return nil, errors.New("--action, --namespaces and --half are for split rules; a plain policy keeps its own bindings")
 	}
-	for _, object := range objects {
-		if p, isPolicy := object.(*admissionv1.ValidatingAdmissionPolicy); isPolicy {
-			if err := evaluator.Waivers().WriteInto(p); err != nil {
-				return nil, err
-			}
-		}
-	}
 	for _, r := range rules {
-		rendered, err := render(r, evaluator.Waivers(), options)
-		if err != nil {
+		if err := output.addRule(r, evaluator.Waivers(), options); err != nil {
 			return nil, err
 		}
-		objects = append(objects, rendered...)
 	}
-	for _, object := range objects {
-		if p, isPolicy := object.(*admissionv1.ValidatingAdmissionPolicy); isPolicy {
-			// A client-side apply keeps a copy of the object in an annotation.
-			if text, err := json.Marshal(p); err == nil && len(text) > apivalidation.TotalAnnotationSizeLimitB*9/10 {
-				options.Note(fmt.Sprintf("The policy %s is large; install it with kubectl apply --server-side.", p.Name))
-			}
-		}
-	}
-	return objects, nil
-}
-
-func render(r *rule.Rule, waivers *waiver.Set, options Options) (objects []runtime.Object, err error) {
-	halves, err := waivers.Render(r, options.Rendering)
-	if err != nil {
+	if output.Units, err = addPlain(output.Units, others, evaluator.Waivers()); err != nil {
 		return nil, err
 	}
-	for _, bound := range halves {
-		if options.Half == "" || string(options.Half) == bound.Policy.Labels[v1alpha1.HalfLabel] {
-			objects = append(objects, bound.Policy)
-			for _, binding := range bound.Bindings {
-				objects = append(objects, binding)
+	output.noteLargePolicies()
+	return output, nil
+}
+
+func (o *Output) addRule(r *rule.Rule, waivers *waiver.Set, options Options) error {
+	halves, err := waivers.Render(r, options.Rendering)
+	if err != nil {
+		return err
+	}
+	if err := stampRule(r, halves); err != nil {
+		return err
+	}
+	halves = slices.DeleteFunc(halves, func(bound rule.Bound) bool {
+		return options.Half != "" && string(options.Half) != bound.Policy.Labels[v1alpha1.HalfLabel]
+	})
+	o.Units = append(o.Units, Unit{Name: r.Metadata.Name, Rule: r, Policies: halves})
+	for _, l := range r.Lookups {
+		if l.Enforce == v1alpha1.EnforcePipeline {
+			o.LeftOut = append(o.LeftOut, fmt.Sprintf("%s is enforced only in the pipeline", l))
+		}
+	}
+	return nil
+}
+
+func (o *Output) noteLargePolicies() {
+	for _, unit := range o.Units {
+		for _, bound := range unit.Policies {
+			// A client-side apply keeps a copy of the object in an annotation.
+			if text, err := json.Marshal(bound.Policy); err == nil && len(text) > apivalidation.TotalAnnotationSizeLimitB*9/10 {
+				o.Notes = append(o.Notes, fmt.Sprintf("The policy %s is large; install it with kubectl apply --server-side.", bound.Policy.Name))
 			}
 		}
 	}
-	for _, l := range r.Lookups {
-		if l.Enforce == v1alpha1.EnforcePipeline {
-			options.Note(fmt.Sprintf("Not rendered: %s is enforced only in the pipeline.", l))
-		}
-	}
-	return objects, nil
-}
-
-// plainPolicies returns the policies and bindings among the documents, as they were written.
-func plainPolicies(documents []*manifest.Document) (objects []runtime.Object, err error) {
-	for _, document := range slices.DeleteFunc(slices.Clone(documents), waiver.Is) {
-		var object runtime.Object = &admissionv1.ValidatingAdmissionPolicy{}
-		if document.Kind == kinds.Bindings.Kind {
-			object = &admissionv1.ValidatingAdmissionPolicyBinding{}
-		}
-		if err := document.Decode(object); err != nil {
-			return nil, document.Errorf("", "%w", err)
-		}
-		objects = append(objects, object)
-	}
-	return objects, nil
 }

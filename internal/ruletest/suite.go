@@ -25,8 +25,8 @@ type Suite struct {
 	policies, state []*manifest.Document
 }
 
-// Load reads a file of cases.
-func Load(document *manifest.Document, version kinds.Minor) (*Suite, error) {
+// Load reads a file of cases. given are all the documents that it was found among.
+func Load(document *manifest.Document, given []*manifest.Document, version kinds.Minor) (*Suite, error) {
 	s := &Suite{document: document, version: version}
 	if err := document.DecodeStrict(v1alpha1.GroupVersion.String(), &s.RuleTest); err != nil {
 		return nil, err
@@ -38,9 +38,11 @@ func Load(document *manifest.Document, version kinds.Minor) (*Suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.rules, s.policies, err = rule.Extract(documents, version); err != nil {
+	around := mirrorsAround(document, documents, given)
+	if s.rules, s.policies, err = rule.Extract(slices.Concat(documents, around), version); err != nil {
 		return nil, err
 	}
+	s.policies = slices.DeleteFunc(s.policies, func(d *manifest.Document) bool { return slices.Contains(around, d) })
 	if s.state, err = s.load("spec.state", s.Spec.State); err != nil {
 		return nil, err
 	}

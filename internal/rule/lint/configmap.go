@@ -39,7 +39,7 @@ func (l *linter) checkWatch(policies []*policy, bindings []*binding) {
 	if !TakesConfigMap(l.policy) || !l.isMirrored() {
 		return
 	}
-	if l.FromFiles && l.readsShards() { // The chart installs the keep-alive binding, so a repository of rules needn't have it.
+	if l.FromFiles { // The chart installs the keep-alive binding, so a repository needn't have it.
 		return
 	}
 	keepsAlive := func(b *binding) bool {

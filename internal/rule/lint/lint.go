@@ -38,6 +38,7 @@ const (
 	WrongParamRef       Check = "wrong-param-ref"
 	PackedIgnored       Check = "packed-ignored"
 	PackedLookup        Check = "packed-lookup"
+	LeftBehind          Check = "left-behind"
 	CreatorNotExempt    Check = "creator-not-exempt"
 	WaiverEnded         Check = "waiver-ended"
 	WaiverNamesNothing  Check = "waiver-names-nothing"
@@ -47,7 +48,7 @@ const (
 var Checks = []Check{
 	FailurePolicyIgnore, ParamNotFoundAllow, NoParamRef, NoDeny, NoBinding, NoPolicy,
 	IgnoresLease, PassesWhenEmpty, ScansParam, BlocksController, ExemptionInBinding, ConfigMapWatch, TypeError,
-	ListMismatch, TagDodgesDigest, ShardUnbound, HeadUnbound, WrongParamRef, PackedIgnored, PackedLookup,
+	ListMismatch, TagDodgesDigest, ShardUnbound, HeadUnbound, WrongParamRef, PackedIgnored, PackedLookup, LeftBehind,
 	CreatorNotExempt, WaiverEnded, WaiverNamesNothing,
 }
 

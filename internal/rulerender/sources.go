@@ -1,0 +1,53 @@
+package rulerender
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/preflight/load"
+	"github.com/vapmirror/vapmirror/internal/rule"
+	"github.com/vapmirror/vapmirror/internal/rule/waiver"
+)
+
+// readSources reads files, folders and bundles, without the earlier output that lies in the folders. Otherwise the policies
+// of a rule that was removed would be rendered again as plain ones, for ever.
+func readSources(loader *manifest.Loader, sources []string) ([]*manifest.Document, error) {
+	var documents []*manifest.Document
+	var faults []error
+	for _, source := range sources {
+		found, err := load.Policies(loader, []string{source})
+		if err != nil {
+			return nil, err
+		}
+		for _, document := range found {
+			if isMisspelt(document) {
+				faults = append(faults, document.Errorf("", "%s has no kind %s, so this would be left out; correct its apiVersion or its kind", document.APIVersion, document.Kind))
+			}
+			wasNamed := source == manifest.Stdin || source == document.File
+			if wasNamed || !isOutput(document) {
+				documents = append(documents, document)
+			}
+		}
+	}
+	return documents, errors.Join(faults...)
+}
+
+// isOutput leaves a rendered copy of a plain policy to count as a source if the user has put it in a file of their own.
+func isOutput(document *manifest.Document) bool {
+	from, isRendered := rule.RenderedFrom(document)
+	return from != "" || isRendered && isOwnFile(document.File)
+}
+
+// isMisspelt recognizes a document that is meant as one of ours and would be passed over, after which its policies would be pruned.
+func isMisspelt(document *manifest.Document) bool {
+	group := document.GroupVersionKind().Group
+	if group != v1alpha1.GroupVersion.Group {
+		return strings.EqualFold(document.Kind, rule.Kind) || document.Kind == "Waivers" || document.Kind == kinds.Mirrors.Kind
+	}
+	isStored := slices.Contains([]string{kinds.Mirrors.Kind, kinds.Allowlists.Kind, kinds.Denylists.Kind, "InventoryCheckpoint"}, document.Kind)
+	return !isStored && !rule.Is(document) && !rule.IsTest(document) && !waiver.Is(document)
+}
