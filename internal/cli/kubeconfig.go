@@ -41,6 +41,9 @@ func addKubeFlags(command *cobra.Command) *kubeFlags {
 	if flags.Lookup(names.ContextOverrideFlags.ClusterName.LongName) != nil {
 		names.ContextOverrideFlags.ClusterName = clientcmd.FlagInfo{}
 	}
+	if flags.Lookup("namespaces") != nil {
+		names.ContextOverrideFlags.Namespace = clientcmd.FlagInfo{}
+	}
 	clientcmd.BindOverrideFlags(&f.overrides, flags, names)
 
 	f.limits = cluster.DefaultLimits

@@ -93,8 +93,8 @@ func Run(ctx context.Context, loader *manifest.Loader, sources []string, options
 	others = slices.DeleteFunc(others, func(d *manifest.Document) bool { return !waiver.Is(d) && !rule.IsPolicyOrBinding(d) })
 	isBundle := func(source string) bool { return strings.HasPrefix(source, bundle.Prefix) }
 	if !options.WithPlain && !slices.ContainsFunc(others, waiver.Is) && !slices.ContainsFunc(sources, isBundle) {
-		for _, document := range distinct(others, kinds.Policies) {
-			output.LeftOut = append(output.LeftOut, fmt.Sprintf("%s (%s) is a plain policy, and no waivers were given", document.Name, document.Place()))
+		for _, document := range others {
+			output.LeftOut = append(output.LeftOut, fmt.Sprintf("%s %s (%s) is not from a rule, and no waivers were given", document.Kind, document.Name, document.Place()))
 		}
 		others = nil
 	}

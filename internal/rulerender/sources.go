@@ -44,10 +44,12 @@ func isOutput(document *manifest.Document) bool {
 
 // isMisspelt recognizes a document that is meant as one of ours and would be passed over, after which its policies would be pruned.
 func isMisspelt(document *manifest.Document) bool {
-	group := document.GroupVersionKind().Group
-	if group != v1alpha1.GroupVersion.Group {
-		return strings.EqualFold(document.Kind, rule.Kind) || document.Kind == "Waivers" || document.Kind == kinds.Mirrors.Kind
+	if waiver.Is(document) { // That is true of a misspelt one too, which is refused when it is read.
+		return false
+	}
+	if document.GroupVersionKind().Group != v1alpha1.GroupVersion.Group {
+		return strings.EqualFold(document.Kind, rule.Kind) || document.Kind == kinds.Mirrors.Kind
 	}
 	isStored := slices.Contains([]string{kinds.Mirrors.Kind, kinds.Allowlists.Kind, kinds.Denylists.Kind, "InventoryCheckpoint"}, document.Kind)
-	return !isStored && !rule.Is(document) && !rule.IsTest(document) && !waiver.Is(document)
+	return !isStored && !rule.Is(document) && !rule.IsTest(document)
 }

@@ -17,7 +17,7 @@ import (
 func scopeChanges(have, want *policy) []string {
 	before, after := matchOf(have), matchOf(want)
 	changes := slices.Concat(
-		change("scope, namespaces", selected(before.NamespaceSelector), selected(after.NamespaceSelector)),
+		change("scope, namespaces", namespaces(have), namespaces(want)),
 		change("scope, objects", selected(before.ObjectSelector), selected(after.ObjectSelector)),
 		setChanges("scope, resource", resources(before.ResourceRules), resources(after.ResourceRules)),
 		setChanges("scope, excluded resource", resources(before.ExcludeResourceRules), resources(after.ExcludeResourceRules)),
@@ -28,12 +28,13 @@ func scopeChanges(have, want *policy) []string {
 	for _, name := range slices.Sorted(maps.Keys(both)) {
 		switch {
 		case old[name] == current[name]:
+		case name == lookup.NamespaceCondition && namespaces(have) != namespaces(want):
 		case name == lookup.ChangedCondition:
 			changes = append(changes, "scope: other updates are checked")
 		case name == lookup.ExemptionCondition:
 			changes = append(changes, "scope: other requests are exempt")
 		default:
-			changes = append(changes, change("scope, condition "+name, old[name], current[name])...)
+			changes = append(changes, change("scope, condition "+strings.TrimPrefix(name, lookup.OwnConditionPrefix), old[name], current[name])...)
 		}
 	}
 	return changes
@@ -53,6 +54,18 @@ func conditions(p *policy) map[string]string {
 		byName[condition.Name] = oneLine(condition.Expression)
 	}
 	return byName
+}
+
+// namespaces puts in words the policy's selector, and the patterns that a selector can't hold.
+func namespaces(p *policy) string {
+	text := selected(matchOf(p).NamespaceSelector)
+	if only := p.Annotations[lookup.NamespacesAnnotation]; only != "" {
+		text += ", only " + only
+	}
+	if excluded := p.Annotations[lookup.ExcludedNamespacesAnnotation]; excluded != "" {
+		text += ", except " + excluded
+	}
+	return text
 }
 
 // selected puts a selector in words, as in "name in (shop), stage=prod".

@@ -67,7 +67,7 @@ func (d Difference) lines() (lines []string) {
 
 // describe says what a policy does, for one that would come or go as a whole.
 func describe(p *policy, bindings []*binding) []string {
-	lines := []string{"actions: " + cmp.Or(actions(bindings...), "none, since it has no binding"), "scope, namespaces: " + selected(matchOf(p).NamespaceSelector)}
+	lines := []string{"actions: " + cmp.Or(actions(bindings...), "none, since it has no binding"), "scope, namespaces: " + namespaces(p)}
 	if list := listOf(p, bindings); list != "" {
 		lines = append(lines, "list: "+list)
 	}
