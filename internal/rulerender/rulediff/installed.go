@@ -62,7 +62,7 @@ func list[T cache.Object](ctx context.Context, state cluster.State, resource kin
 }
 
 func withDefaults[T cache.Object](object T) T {
-	object = object.DeepCopyObject().(T)
+	object = object.DeepCopyObject().(T) //nolint:forcetypeassert // A copy has the type of its original.
 	codec.Builtin().Default(object)
 	return object
 }
