@@ -80,6 +80,8 @@ func (e *Evaluator) Cache() *cache.Cache { return e.cache }
 type Answer struct {
 	Findings []report.Finding
 	Gaps     []report.Gap
+	// Traces are those of the traced policies that have no finding.
+	Traces []report.Trace
 }
 
 type matchKey struct {

@@ -30,6 +30,7 @@ func (e *Evaluator) SubmitPod(ctx context.Context, owner Outcome, kind workload.
 		r, built := e.podRequest(ctx, object, kind)
 		if built {
 			r.findFields, r.rendered = true, owner.rendered
+			r.secrets = owner.secrets
 			r.noteUnknown(unknown)
 			r.admit(plugins.Request{AssumeMissing: true, EmptyQuota: true})
 		}
@@ -87,6 +88,7 @@ func (e *Evaluator) ReplayPod(ctx context.Context, resource kinds.Resource, obje
 		own := undecidedOnPanic(func() Answer { return e.replayPod(ctx, owner, kind) })
 		answer.Findings = append(answer.Findings, own.Findings...)
 		answer.Gaps = append(answer.Gaps, own.Gaps...)
+		answer.Traces = append(answer.Traces, own.Traces...)
 	}
 	return answer
 }

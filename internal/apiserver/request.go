@@ -24,6 +24,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/registry"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/input/secrets"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
@@ -58,10 +59,12 @@ type request struct {
 	rendered bool
 	// findFields is set if each finding of a policy should name the field that it is about.
 	findFields bool
+	secrets    func() secrets.Values
 
 	stage    report.Stage
 	findings []report.Finding
 	gaps     []report.Gap
+	traces   []report.Trace
 }
 
 func (e *Evaluator) newRequest(ctx context.Context, who user.Info) *request {
@@ -125,7 +128,7 @@ func (r *request) finish() Answer {
 	for _, fault := range r.view.Faults() {
 		r.add(report.Finding{Stage: report.StageInput, Severity: report.SeverityError, Message: fault.Error(), NoSchema: errors.Is(fault, registry.ErrNoSchema)})
 	}
-	return Answer{r.findings, r.gaps}
+	return Answer{r.findings, r.gaps, r.traces}
 }
 
 func (r *request) operation() admission.Operation {
@@ -229,6 +232,7 @@ func (r *request) generateName() {
 
 // judge runs validating policies on the object as a request for the given resource.
 func (r *request) judge(resource kinds.Resource, policies []*policy.Policy) {
+	r.traceLeftOut(resource, policies)
 	if len(policies) == 0 {
 		return
 	}
@@ -241,13 +245,14 @@ func (r *request) judge(resource kinds.Resource, policies []*policy.Policy) {
 	if !r.ok(err) {
 		return
 	}
-	judged := &policy.Request{View: r.view, Attributes: r.attributes(resource, object, old), Interfaces: r.interfaces(), Unknown: r.unknown, FindFields: r.findFields}
+	judged := &policy.Request{View: r.view, Attributes: r.attributes(resource, object, old), Interfaces: r.interfaces(), Unknown: r.unknown, FindFields: r.findFields, Secrets: r.secrets}
 	for _, p := range policies {
 		for _, finding := range p.Validate(r.ctx, judged) {
-			finding.Generic = strings.NewReplacer(r.metadata().GetName(), "", resource.Kind, "").Replace(finding.Message)
+			finding.Generic = strings.NewReplacer(r.metadata().GetName(), "", resource.Kind, "").Replace(finding.ServersWords())
 			r.findings = append(r.findings, finding)
 		}
 	}
+	r.addTraces(judged.Traces...)
 	if slices.ContainsFunc(policies, (*policy.Policy).ReadsNamespace) && r.cache.LacksNamespace(r.ctx, r.namespace) {
 		r.gaps = append(r.gaps, report.Gap{
 			Grade: report.LeftOut, About: report.AboutState, What: "namespace " + r.namespace, Namespace: r.namespace,

@@ -20,6 +20,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/input/secrets"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
@@ -38,6 +39,8 @@ type Submission struct {
 	SchemaOptional bool
 	// Previous, if set, is an earlier manifest of the object. It stands for the stored object, and the state isn't asked.
 	Previous *manifest.Document
+	// Secrets, if set, gives the values that a trace must not show if the document holds them.
+	Secrets func() secrets.Values
 
 	// unknown are the values of Document that SubmitRendered has filled in.
 	unknown []manifest.Unknown
@@ -58,6 +61,7 @@ type Outcome struct {
 	unknown     []manifest.Unknown
 	alternative cache.Object
 	rendered    bool
+	secrets     func() secrets.Values
 }
 
 // Valid reports whether the object itself is sound, whatever admission says of it.
@@ -120,7 +124,7 @@ func (e *Evaluator) Submit(ctx context.Context, submission Submission) Outcome {
 // submit also returns the method that was used, which the object's own annotations may have changed.
 func (e *Evaluator) submit(ctx context.Context, submission Submission, how method) (Outcome, method) {
 	r := e.newRequest(ctx, submission.User)
-	r.method = how
+	r.method, r.secrets = how, submission.Secrets
 	r.schemaOptional, r.previous = submission.SchemaOptional, submission.Previous
 	if rendered := submission.Document.Rendered; submission.LenientFields || rendered != nil && rendered.LenientFields {
 		r.unknownFields = report.SeverityWarn
@@ -129,6 +133,7 @@ func (e *Evaluator) submit(ctx context.Context, submission Submission, how metho
 	r.try(func() { outcome = r.submit(submission) })
 	outcome.Resource = r.resource
 	outcome.Namespace = r.namespace
+	outcome.secrets = r.secrets
 	outcome.Update = r.old != nil
 	outcome.Answer = r.finish()
 	return outcome, r.method

@@ -19,6 +19,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/input/render"
 	"github.com/vapmirror/vapmirror/internal/input/schemas"
+	"github.com/vapmirror/vapmirror/internal/input/secrets"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
@@ -54,6 +55,8 @@ type Options struct {
 
 	// hasOldLinks says that the change under check can have broken no reference.
 	hasOldLinks bool
+	// secrets gives the values of the input's Secrets.
+	secrets func() secrets.Values
 }
 
 func (o Options) followsReferences() bool {
@@ -178,9 +181,10 @@ func (i *item) judge(ctx context.Context, evaluator *preflight.Evaluator, option
 	schemaOptional := options.IgnoreMissingSchemas && mayLackSchema(i.document)
 	submission := apiserver.Submission{
 		Document: i.document, User: options.User, LenientFields: options.LenientFields, AssumeMissing: !options.ServerOnly, SchemaOptional: schemaOptional,
-		Apply: options.Apply,
+		Apply: options.Apply, Secrets: options.secrets,
 	}
 	i.Outcome = evaluator.SubmitRendered(ctx, submission)
+	i.Traces = append(i.Traces, evaluator.UnboundTraces()...)
 	served := i.Resource.Kind != ""
 	if i.UnknownKind && schemaOptional && (served || report.VerdictOf(i.Findings) != report.Error) {
 		i.skip("there is no schema, so nothing but policies judged it")
@@ -214,6 +218,7 @@ func (i *item) result(options Options) report.Result {
 	result := report.Result{
 		Object: report.Object{APIVersion: document.APIVersion, Kind: document.Kind, Namespace: i.identity().namespace, Name: document.Name},
 		Unit:   unitOf(document),
+		Traces: i.Traces,
 	}
 	if document.Name == "" && document.Err == nil {
 		var generated metav1.PartialObjectMetadata

@@ -27,6 +27,7 @@ func (i *item) judgePodsAndNoteLinks(ctx context.Context, evaluator *preflight.E
 // addPodAnswer adds what is said of a workload's Pod and wasn't already said of the workload.
 func (i *item) addPodAnswer(answer apiserver.Answer, kind workload.Kind) {
 	i.Gaps = append(i.Gaps, answer.Gaps...)
+	i.Traces = report.WithPodTraces(i.Traces, answer.Traces, answer.Findings)
 	valid := i.Valid()
 	for _, finding := range answer.Findings {
 		// The server's warnings about a Pod go to its controller, and the user gets separate ones for the workload.

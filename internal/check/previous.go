@@ -30,6 +30,7 @@ func (i *item) judgeAsUpdate(ctx context.Context, evaluator *preflight.Evaluator
 	i.Update = update.Update
 	i.Findings = report.AppendNew(i.Findings, update.Findings...)
 	i.Gaps = append(i.Gaps, update.Gaps...)
+	i.Traces = update.Traces
 	i.preferRefusal()
 }
 

@@ -22,6 +22,7 @@ import (
 // CRDs, and the Namespaces, classes and entries of a list among the plain manifests. The results are in the order of
 // the documents, and only a document that is context has none.
 func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *render.Output, options Options) (*report.Report, error) {
+	options.secrets = secretsOf(output, options.Previous)
 	evaluator = withParsed(ctx, evaluator, borrowedDefinitions(evaluator, output))
 	result, err := run(ctx, evaluator, &output.Input, applied{base: evaluator, checked: output.Documents}, options)
 	if err != nil {

@@ -38,6 +38,7 @@ type checkFlags struct {
 	schemaLocations        []string
 	base                   string
 	acceptLoosening        bool
+	tracing                *traceFlag
 }
 
 func newCheck() *cobra.Command {
@@ -82,6 +83,7 @@ With --mirror it asks an inventory now. ` + secretsHelp,
 	flags.StringArrayVar(&f.ignorePatterns, "ignore-filename-pattern", nil, "a regular expression for paths to skip; repeatable")
 	flags.StringVar(&f.base, "base", "", "answer for a pull request into this branch, tag or commit: fail only for what the working tree breaks or leaves unchecked since the merge base")
 	flags.BoolVar(&f.acceptLoosening, "accept-loosening", false, "with --base, let the change pass although its rules or settings newly leave something out or excuse it")
+	f.tracing = addTrace(command)
 	f.repository.add(command)
 	addClusterName(command, &f.clusterName)
 	f.basisFlags, f.output = addBasisFlags(command), addOutput(command)

@@ -48,6 +48,7 @@ func (f *checkFlags) open(command *cobra.Command, stored func(string) string) (i
 		return nil, options, err
 	}
 	inputs, options = f.inputs(command), f.preflightOptions()
+	options.Tracing = f.tracing.level()
 	options.Rendering.Pipeline = !f.options.ServerOnly || len(f.mirrors) > 0
 	if err := f.useDefaultPolicies(inputs, stored); err != nil {
 		return nil, options, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/oncall"
+	"github.com/vapmirror/vapmirror/internal/oncall/keyreport"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
@@ -113,7 +114,7 @@ func (f *exceptFlags) completeKeys(command *cobra.Command, args []string, typed 
 		}
 		if f.grant.end {
 			keys, _ = client.ExceptedKeys(command.Context(), target)
-		} else if explainer, err := f.explainer(command, client); err == nil {
+		} else if explainer, err := f.explainer(command, client, keyreport.Question{}); err == nil {
 			keys, _ = explainer.Keys(command.Context(), target)
 		}
 		return keys

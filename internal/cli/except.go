@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vapmirror/vapmirror/internal/oncall"
+	"github.com/vapmirror/vapmirror/internal/oncall/keyreport"
 )
 
 type exceptFlags struct {
@@ -90,7 +91,7 @@ func (f *exceptFlags) findMirror(command *cobra.Command, client *oncall.Client, 
 	case len(mirrors) == 1:
 		return mirrors[0].Name, nil
 	}
-	explainer, err := f.explainer(command, client)
+	explainer, err := f.explainer(command, client, keyreport.Question{})
 	if err != nil {
 		return "", err
 	}

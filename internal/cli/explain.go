@@ -16,8 +16,10 @@ import (
 
 type explainFlags struct {
 	*oncallFlags
-	format *choice
-	files  []string
+	format   *choice
+	files    []string
+	tracing  *traceFlag
+	question keyreport.Question
 }
 
 func newExplain() *cobra.Command {
@@ -28,13 +30,19 @@ func newExplain() *cobra.Command {
 		Long: `Gives, for each lookup that applies to an object, each key, the entry that decided or the nearest, and why it
 is refused. A stored object is judged as if you created it now, and a manifest as if you applied it. Nothing is written.
 
+A refused change, such as kubectl set image, leaves the stored object with its old keys. Ask about the new one with --key.
+
 It needs the role vapmirror-on-call, or else vapmirror-explainer and the right to view the object's namespace.`,
 		Example: `  vapmirror explain deployment/web -n shop
+  vapmirror explain deployment/web -n shop --key registry.example/web:2
   vapmirror explain web.yaml
   helm template . | vapmirror explain -`,
 		RunE: f.run,
 	}
 	command.Flags().StringArrayVarP(&f.files, "filename", "f", nil, "a file or folder of manifests, even if its name looks like KIND/NAME; repeatable")
+	command.Flags().StringArrayVar(&f.question.Keys, "key", nil, "a key to look up in place of the stored object's own, such as a new image; repeatable")
+	command.Flags().StringVar(&f.question.Mirror, "mirror", "", "the mirror to ask about --key, if the object is looked up in several")
+	f.tracing = addTrace(command)
 	f.oncallFlags, f.format = addOncallFlags(command), addTextOrJSON(command)
 	command.ValidArgsFunction = f.completeObjects(cobra.ShellCompDirectiveDefault)
 	return command
@@ -43,6 +51,9 @@ It needs the role vapmirror-on-call, or else vapmirror-explainer and the right t
 func (f *explainFlags) run(command *cobra.Command, args []string) error {
 	if len(args)+len(f.files) == 0 {
 		return errors.New("name an object as KIND/NAME, a file, or - for stdin")
+	}
+	if f.question.Mirror != "" && len(f.question.Keys) == 0 {
+		return errors.New("--mirror needs --key")
 	}
 	explanation, err := f.explain(command, args)
 	if apierrors.IsForbidden(err) {
@@ -65,6 +76,9 @@ func (f *explainFlags) explain(command *cobra.Command, args []string) (*keyrepor
 	if err != nil {
 		return nil, err
 	}
+	if !stored && len(f.question.Keys) > 0 {
+		return nil, errors.New("--key needs an object as KIND/NAME; for a manifest, write the key in it")
+	}
 	var documents []*manifest.Document
 	if !stored {
 		if documents, err = (&manifest.Loader{Stdin: command.InOrStdin()}).LoadValid(slices.Concat(f.files, args)...); err != nil {
@@ -74,7 +88,8 @@ func (f *explainFlags) explain(command *cobra.Command, args []string) (*keyrepor
 			return nil, errors.New("no manifests were found in the input")
 		}
 	}
-	explainer, err := f.explainer(command, client)
+	f.question.Tracing, f.question.ReadMirror = f.tracing.level(), client.Mirror
+	explainer, err := f.explainer(command, client, f.question)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +123,7 @@ func (f *explainFlags) storedTarget(client *oncall.Client, args []string) (targe
 	return target, false, nil
 }
 
-func (f *oncallFlags) explainer(command *cobra.Command, client *oncall.Client) (*keyreport.Explainer, error) {
+func (f *oncallFlags) explainer(command *cobra.Command, client *oncall.Client, question keyreport.Question) (*keyreport.Explainer, error) {
 	who, err := client.User(command.Context())
 	if err != nil {
 		return nil, err
@@ -121,5 +136,5 @@ func (f *oncallFlags) explainer(command *cobra.Command, client *oncall.Client) (
 	if err != nil {
 		return nil, err
 	}
-	return keyreport.New(command.Context(), live, who, namespace, suggestions(command))
+	return keyreport.New(command.Context(), live, who, namespace, suggestions(command), question)
 }

@@ -19,7 +19,7 @@ import (
 
 func newTest() *cobra.Command {
 	var version versionFlag
-	var requireCoverage bool
+	var requireCoverage, traceAll bool
 	command := &cobra.Command{
 		Use:     "test PATH...",
 		Short:   "Run files of cases against rules and policies",
@@ -30,6 +30,7 @@ func newTest() *cobra.Command {
 	format := addChoice(command, "output", "o", "text", []string{"text", "json"}, "the format")
 	addVersion(command, &version)
 	command.Flags().BoolVar(&requireCoverage, "require-coverage", false, "fail if there is a validation that no case made fail")
+	command.Flags().BoolVar(&traceAll, "trace", false, "show the values of the expressions of every case, and not only of those that fail")
 
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		documents, err := (&manifest.Loader{Stdin: command.InOrStdin()}).LoadValid(paths...)
@@ -49,14 +50,14 @@ func newTest() *cobra.Command {
 		if len(suites) == 0 {
 			return errors.New("there is no RuleTest in those files")
 		}
-		outcome, err := ruletest.Run(command.Context(), suites)
+		outcome, err := ruletest.Run(command.Context(), suites, traceAll)
 		if err != nil {
 			return err
 		}
 		if format.value == "json" {
 			err = json.NewEncoder(command.OutOrStdout()).Encode(outcome)
 		} else {
-			err = writeCases(command.OutOrStdout(), outcome)
+			err = writeCases(command.OutOrStdout(), outcome, traceAll)
 		}
 		if err == nil && (outcome.Failures() > 0 || requireCoverage && len(outcome.NeverFailed) > 0) {
 			return exitWith(report.ExitRejected)
@@ -66,7 +67,7 @@ func newTest() *cobra.Command {
 	return command
 }
 
-func writeCases(w io.Writer, outcome *ruletest.Outcome) error {
+func writeCases(w io.Writer, outcome *ruletest.Outcome, all bool) error {
 	out := bufio.NewWriter(w)
 	line := func(format string, args ...any) { fmt.Fprintln(out, report.Printable(fmt.Sprintf(format, args...))) }
 	for _, c := range outcome.Cases {
@@ -75,12 +76,24 @@ func writeCases(w io.Writer, outcome *ruletest.Outcome) error {
 				line("WAIVED %s (%s:%d): %s (%s)", c.Name, c.File, c.Line, finding.Message, finding.Waiver)
 			}
 		}
-		if c.Passed {
+		switch {
+		case !c.Passed:
+			line("FAIL %s (%s:%d): %s", c.Name, c.File, c.Line, c.Problem)
+		case all:
+			line("PASS %s (%s:%d): %s", c.Name, c.File, c.Line, c.Verdict)
+		default:
 			continue
 		}
-		line("FAIL %s (%s:%d): %s", c.Name, c.File, c.Line, c.Problem)
 		for _, finding := range c.Findings {
 			line("  %-5s %s", finding.Severity, finding.Message)
+			for _, text := range finding.Trace.Lines() {
+				line("        | %s", text)
+			}
+		}
+		for _, trace := range c.Traces {
+			for _, text := range trace.Lines() {
+				line("  | %s", text)
+			}
 		}
 	}
 	for _, check := range outcome.NeverFailed {

@@ -149,7 +149,7 @@ func TestRewordingEveryRefusalChangesNothingElse(t *testing.T) {
 
 		state = installed(t, hosts, edit, lists)
 		o.checked = checked(t, state, objects)
-		explainer, err := keyreport.New(t.Context(), state, apiserver.User("dev"), "shop", oncall.Commands{Program: "vapmirror"})
+		explainer, err := keyreport.New(t.Context(), state, apiserver.User("dev"), "shop", oncall.Commands{Program: "vapmirror"}, keyreport.Question{})
 		require.NoError(t, err)
 		explanation, err := explainer.Manifests(t.Context(), manifest.Parse("site.yaml", []byte(objects)))
 		require.NoError(t, err)

@@ -52,7 +52,7 @@ func (m *merger) topicOf(f report.Finding) topic {
 		t.binding = ""
 	}
 	if !t.isKey {
-		t.message = f.Message
+		t.message = f.ServersWords()
 	}
 	return t
 }

@@ -30,6 +30,8 @@ type Evaluator struct {
 	noBypass []*policy.Policy
 	// probes are copies of lookups that judge nothing, and only report keys.
 	probes []*policy.Policy
+	// unbound are the policies that turned out to have no binding.
+	unbound []*definition
 
 	// fetched are the lists that the inventories gave, and places are where policies read theirs.
 	fetched []published.List

@@ -103,6 +103,7 @@ func (b *builder) addPolicy(d *definition, bindings []*binding) {
 	p := policy.New(b.compilers, d, bindings)
 	p.NeedsNamespace = !b.Cache().Complete() && rule.ReadsNamespaceLabels(d)
 	explain.Attach(b.compilers, p)
+	explain.AttachTraces(p, explain.Sources{Rules: b.Rules, Documents: b.Documents}, b.Tracing)
 	b.inForce = append(b.inForce, p)
 }
 

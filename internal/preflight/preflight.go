@@ -10,6 +10,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
@@ -48,6 +49,8 @@ type Options struct {
 	Half v1alpha1.Half
 	// Namespace is that of an object that names none. It defaults to "default".
 	Namespace string
+	// Tracing says which expressions get a trace.
+	Tracing explain.Tracing
 }
 
 // builder holds an Evaluator while it is being put together.
@@ -55,8 +58,6 @@ type builder struct {
 	Options
 	*Evaluator
 	workloads workload.Catalog
-	// unbound are the policies that turned out to have no binding.
-	unbound []*definition
 }
 
 func newBuilder(options Options) *builder {

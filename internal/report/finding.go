@@ -66,7 +66,7 @@ type Finding struct {
 	// File and Line are where to edit Field or Path. File is set only if it isn't the result's.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
-	// ServerMessage is the server's own wording, if Message is a short form of it.
+	// ServerMessage is the server's own wording, if Message is a short form of it or tells an error in the author's terms.
 	ServerMessage string `json:"serverMessage,omitempty"`
 	// Subject is the key that a lookup refused. It tells apart two failures of one check on one object.
 	Subject string `json:"subject,omitempty"`
@@ -87,6 +87,8 @@ type Finding struct {
 	HidesKeys bool `json:"hidesKeys,omitempty"`
 	// Objects counts, by kind, the objects that have this finding: the result's own, and those it owns or would create.
 	Objects map[string]int `json:"objects,omitempty"`
+	// Trace is set under --trace, on a finding of a policy's expression.
+	Trace *Trace `json:"trace,omitempty"`
 
 	// The remaining fields are used only within the run that made the finding, and are never written to a report.
 
@@ -149,6 +151,9 @@ func (f Finding) Check() string {
 	return cmp.Or(f.Lint, policy, f.Plugin, string(f.Stage))
 }
 
+// ServersWords returns the message as the API server gives it.
+func (f Finding) ServersWords() string { return cmp.Or(f.ServerMessage, f.Message) }
+
 // Fingerprint identifies a finding from run to run. It is coarser than Same: it also leaves out the
 // binding, lines, counts and a policy's wording. Baselines store it, so it must never change.
 func Fingerprint(result Result, finding Finding) string {
@@ -158,7 +163,7 @@ func Fingerprint(result Result, finding Finding) string {
 		parts = append(parts, result.File)
 	}
 	if finding.Validation == nil && finding.Subject == "" {
-		parts = append(parts, cmp.Or(finding.ServerMessage, finding.Message))
+		parts = append(parts, finding.ServersWords())
 	}
 	if result.Unit != "" {
 		parts = append(parts, result.Unit)
@@ -179,7 +184,7 @@ func Fingerprint(result Result, finding Finding) string {
 // It is the one rule by which a run drops a repeat.
 func (f Finding) Same(other Finding) bool {
 	sameCheck := f.Policy == other.Policy && f.Binding == other.Binding && ptr.Equal(f.Validation, other.Validation)
-	sameWords := f.Message == other.Message || f.Generic != "" && f.Generic == other.Generic
+	sameWords := f.Message == other.Message && f.Policy == "" || f.ServersWords() == other.ServersWords() || f.Generic != "" && f.Generic == other.Generic
 	sameKey := f.Subject == other.Subject && f.KeyUse == other.KeyUse
 	return sameCheck && sameWords && sameKey && f.Severity == other.Severity && f.Running == other.Running
 }

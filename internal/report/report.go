@@ -59,6 +59,8 @@ type Result struct {
 	Impact   Impact    `json:"impact,omitempty"`
 	Verdict  Verdict   `json:"verdict"`
 	Findings []Finding `json:"findings"`
+	// Traces say, under --trace, why each of the other policies has no finding.
+	Traces []Trace `json:"traces,omitempty"`
 }
 
 // String returns the object as people write it. A star stands for the part of a name that the server will generate.

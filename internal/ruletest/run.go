@@ -10,6 +10,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
+	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/lookup"
@@ -36,14 +37,17 @@ type CaseOutcome struct {
 	Problem  string           `json:"problem,omitempty"`
 	Verdict  report.Verdict   `json:"verdict"`
 	Findings []report.Finding `json:"findings,omitempty"`
+	// Traces say why each of the other policies has no finding.
+	Traces []report.Trace `json:"traces,omitempty"`
 }
 
-// Run runs the cases of several files. Coverage is counted across them.
-func Run(ctx context.Context, suites []*Suite) (*Outcome, error) {
+// Run runs the cases of several files. Coverage is counted across them. A case that fails is traced, and with
+// traceAll so is every other.
+func Run(ctx context.Context, suites []*Suite, traceAll bool) (*Outcome, error) {
 	outcome := &Outcome{NeverFailed: []report.Check{}}
 	for _, s := range suites {
 		for i, c := range s.Spec.Cases {
-			evaluator, err := s.evaluator(ctx, c)
+			evaluator, err := s.evaluator(ctx, c, explain.TraceNothing)
 			if err != nil {
 				return nil, err
 			}
@@ -56,19 +60,31 @@ func Run(ctx context.Context, suites []*Suite) (*Outcome, error) {
 					}
 				}
 			}
-			answer := evaluator.Submit(ctx, apiserver.Submission{Document: manifest.FromJSON(s.document.File, c.Object.Raw), User: apiserver.User(c.User, c.Groups...)})
+			answer := s.submit(ctx, evaluator, c)
+			if traceAll || compare(c.Expect, answer) != "" {
+				if evaluator, err = s.evaluator(ctx, c, explain.TraceEverything); err != nil {
+					return nil, err
+				}
+				answer = s.submit(ctx, evaluator, c)
+			}
 			problem := compare(c.Expect, answer)
 			for i := range answer.Findings {
 				answer.Findings[i].Generic = ""
 			}
 			outcome.Cases = append(outcome.Cases, CaseOutcome{
 				Name: c.Name, File: s.document.File, Line: s.document.Locate(fmt.Sprintf("spec.cases[%d]", i)).Line,
-				Passed: problem == "", Problem: problem, Verdict: report.VerdictOf(answer.Findings), Findings: answer.Findings,
+				Passed: problem == "", Problem: problem, Verdict: report.VerdictOf(answer.Findings), Findings: answer.Findings, Traces: answer.Traces,
 			})
 		}
 	}
 	outcome.NeverFailed = slices.DeleteFunc(outcome.NeverFailed, outcome.failed)
 	return outcome, nil
+}
+
+func (s *Suite) submit(ctx context.Context, evaluator *preflight.Evaluator, c v1alpha1.TestCase) apiserver.Outcome {
+	answer := evaluator.Submit(ctx, apiserver.Submission{Document: manifest.FromJSON(s.document.File, c.Object.Raw), User: apiserver.User(c.User, c.Groups...)})
+	answer.Traces = append(answer.Traces, evaluator.UnboundTraces()...)
+	return answer
 }
 
 func (o *Outcome) failed(check report.Check) bool {
@@ -79,7 +95,7 @@ func (o *Outcome) failed(check report.Check) bool {
 	})
 }
 
-func (s *Suite) evaluator(ctx context.Context, c v1alpha1.TestCase) (*preflight.Evaluator, error) {
+func (s *Suite) evaluator(ctx context.Context, c v1alpha1.TestCase, tracing explain.Tracing) (*preflight.Evaluator, error) {
 	now, stored := time.Now(), slices.Clone(s.state)
 	if c.Time != nil {
 		now = c.Time.Time
@@ -96,7 +112,7 @@ func (s *Suite) evaluator(ctx context.Context, c v1alpha1.TestCase) (*preflight.
 		return nil, err
 	}
 	evaluator, err := preflight.New(ctx, preflight.Options{
-		State: state, Version: s.version, Rules: s.rules, Documents: s.policies, Lists: lists, Rendering: rule.Options{Pipeline: true},
+		State: state, Version: s.version, Rules: s.rules, Documents: s.policies, Lists: lists, Rendering: rule.Options{Pipeline: true}, Tracing: tracing,
 	})
 	if err != nil {
 		return nil, err
@@ -139,7 +155,7 @@ func compare(want v1alpha1.TestExpectation, answer apiserver.Outcome) string {
 	got := report.VerdictOf(answer.Findings)
 	// A waived finding is never why an object is refused or warned of.
 	says := func(f report.Finding) bool {
-		return strings.Contains(f.Message, want.Message) && (f.Waiver == nil || got == report.Admit)
+		return (strings.Contains(f.Message, want.Message) || strings.Contains(f.ServerMessage, want.Message)) && (f.Waiver == nil || got == report.Admit)
 	}
 	byPolicy := func(f report.Finding) bool { return f.Stage == report.StagePolicy && f.Waiver == nil }
 	switch {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/matchconditions"
 	"k8s.io/apiserver/pkg/cel/environment"
 
+	"github.com/vapmirror/vapmirror/internal/apiserver/trace"
 	"github.com/vapmirror/vapmirror/internal/util/memo"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 )
@@ -67,6 +68,8 @@ func declarationsOf(spec *admissionv1.ValidatingAdmissionPolicySpec) cel.Optiona
 // than a policy does to compile. Its zero value is ready for use, under one Kubernetes version.
 type Compilers struct {
 	byScope memo.Map[string, *cel.CompositedCompiler]
+	// traceEnvs is filled only when an expression is traced.
+	traceEnvs memo.Map[*cel.CompositedCompiler, *trace.Env]
 }
 
 // get returns a compiler that knows the variables.

@@ -37,6 +37,9 @@ func (p *Policy) Validate(ctx context.Context, request *Request) (findings []rep
 		}
 		findings = report.AppendNew(findings, results.findings...)
 	}
+	if p.TracePass != nil && len(findings) == 0 {
+		request.Traces = append(request.Traces, results.tracePass(ctx))
+	}
 	if p.Merge != nil && len(findings) > 0 {
 		return p.Merge(findings)
 	}
@@ -53,6 +56,30 @@ type recorder struct {
 	// findings and progress are those of the binding.
 	findings []report.Finding
 	progress progress
+	// furthest is the evaluation that came furthest under any binding. It is kept only for TracePass.
+	furthest *Failure
+}
+
+// tracePass says why the policy has no finding.
+func (r *recorder) tracePass(ctx context.Context) report.Trace {
+	if r.furthest != nil {
+		return r.policy.TracePass(*r.furthest)
+	}
+	if trace, found := r.policy.Mismatch(ctx, *r.request); found {
+		return trace
+	}
+	return report.Trace{
+		Policy: r.policy.Definition.Name, Outcome: report.TraceUnmatched, By: report.ByParams,
+		Reason: "its binding finds no param that can be used, and its parameterNotFoundAction or failurePolicy lets that pass",
+	}
+}
+
+func (r *recorder) keepFurthest(e *evaluation, params runtime.Object, result validating.ValidateResult) {
+	own := &Failure{Params: params, View: r.request.View, evaluation: e, Validated: len(result.Decisions) > 0}
+	own.IgnoresError = slices.ContainsFunc(result.Decisions, func(d validating.PolicyDecision) bool { return d.Evaluation == validating.EvalError })
+	if r.furthest == nil || own.IgnoresError || own.Validated && !r.furthest.Validated {
+		r.furthest = own
+	}
 }
 
 func (r *recorder) CompileError() error { return r.policy.validator().CompileError() }
@@ -77,10 +104,11 @@ func (r *recorder) Validate(ctx context.Context, resource schema.GroupVersionRes
 	key.params = params
 	e := &evaluation{
 		ctx: ctx, policy: r.policy, binding: r.binding, resource: resource, request: request, namespace: namespace, budget: budget, authorizer: authz,
+		origin: r.request,
 	}
 	// The cache doesn't record whether the validations ran or a match condition skipped them. settle needs to know that
-	// if a value is unknown.
-	if reusable && len(r.request.Unknown) == 0 && passes.has(key) {
+	// if a value is unknown, and so does a trace.
+	if reusable && len(r.request.Unknown) == 0 && r.policy.TracePass == nil && passes.has(key) {
 		r.add(Failure{Params: params, View: r.request.View, evaluation: e})
 		return validating.ValidateResult{}
 	}
@@ -88,6 +116,9 @@ func (r *recorder) Validate(ctx context.Context, resource schema.GroupVersionRes
 	r.progress = max(r.progress, skipped)
 	if len(result.Decisions) > 0 {
 		r.progress = validated
+	}
+	if r.policy.TracePass != nil {
+		r.keepFurthest(e, params, result)
 	}
 	if reusable {
 		passes.record(key, result)
@@ -123,6 +154,9 @@ func (r *recorder) add(failure Failure) {
 	for i := 0; i < len(failure.Findings) && r.request.FindFields; i++ {
 		failure.Findings[i].Field = r.fieldOf(failure.Findings[i], failure)
 		failure.Findings[i].Evidence = r.evidenceOf(failure.Findings[i])
+	}
+	if len(failure.Findings) > 0 && r.policy.Trace != nil {
+		r.policy.Trace(failure)
 	}
 	r.findings = report.AppendNew(r.findings, failure.Findings...)
 }

@@ -29,6 +29,9 @@ type Failure struct {
 	Findings []report.Finding
 	// OverBudget says that the server gave up on an expression, or on all of them, because it cost too much.
 	OverBudget bool
+	// Validated says that no match condition skipped the policy, and IgnoresError that its failurePolicy let an error pass.
+	// They are set for TracePass.
+	Validated, IgnoresError bool
 	// Params is nil if the policy takes none, or if they are missing.
 	Params runtime.Object
 	// View gives the other objects that the request could read. It is set with Params.
@@ -47,6 +50,8 @@ type evaluation struct {
 	namespace  *corev1.Namespace
 	budget     int64
 	authorizer authorizer.UnconditionalAuthorizer
+	// origin is the request as it was given to the policy.
+	origin *Request
 }
 
 func (e *evaluation) run(p *Policy, params runtime.Object) (result validating.ValidateResult, findings []report.Finding) {

@@ -28,6 +28,10 @@ type Policy struct {
 	Merge func([]report.Finding) []report.Finding
 	// Annotate, if set, returns findings that change no verdict. It is called after each evaluation, also one that passed.
 	Annotate func(Failure) []report.Finding
+	// Trace, if set, may add traces to an evaluation's findings, and tell their errors in other words.
+	Trace func(Failure)
+	// TracePass, if set, says how an evaluation came to have no finding. Each request then gets a trace of the policy.
+	TracePass func(Failure) report.Trace
 	// Original, if set, is the policy as its author wrote it, before exemptions were added around its expressions.
 	// It tells which fields a validation is about.
 	Original *Policy

@@ -10,6 +10,8 @@ import (
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/secrets"
+	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
@@ -22,9 +24,15 @@ type Request struct {
 	Unknown []Unknown
 	// FindFields is set if each finding's Field should be worked out.
 	FindFields bool
+	// Traces gains one for each policy that has TracePass and no finding.
+	Traces []report.Trace
+	// Secrets, if set, gives the values of the input's Secrets. Only a trace asks for them.
+	Secrets func() secrets.Values
 
 	// content is the object in its unstructured form. It is filled in when a finding first needs it.
 	content field
+	// carried is filled in by secretPaths.
+	carried *[]expr.Path
 	// versioned holds the object in each version that a policy has seen. CEL converts a field when it
 	// first reads it, so sharing these converts each field once, as one dispatch in the server does.
 	versioned []*admission.VersionedAttributes

@@ -37,16 +37,20 @@ func (p *Policy) withholdSecrets(finding *report.Finding, decision validating.Po
 	}
 }
 
-// readsSecrets reports whether the expressions may read the values of a Secret: the request's, or the param.
-func (p *Policy) readsSecrets(resource schema.GroupResource, sources ...string) bool {
-	var secrets []string
+// secrets returns the globals of CEL that are Secrets: the request's, or the param.
+func (p *Policy) secrets(resource schema.GroupResource) (secrets []string) {
 	if resource == kinds.Secrets.Storage() {
 		secrets = append(secrets, "object", "oldObject")
 	}
 	if kind := p.Definition.Spec.ParamKind; kind != nil && *kind == (admissionv1.ParamKind{APIVersion: "v1", Kind: "Secret"}) {
 		secrets = append(secrets, "params")
 	}
-	return slices.ContainsFunc(secrets, func(secret string) bool {
+	return secrets
+}
+
+// readsSecrets reports whether the expressions may read the values of a Secret.
+func (p *Policy) readsSecrets(resource schema.GroupResource, sources ...string) bool {
+	return slices.ContainsFunc(p.secrets(resource), func(secret string) bool {
 		return p.scope().Touches(expr.Path{secret, "data"}, sources...) ||
 			p.scope().Touches(expr.Path{secret, "metadata", "annotations", corev1.LastAppliedConfigAnnotation}, sources...)
 	})

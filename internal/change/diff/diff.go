@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/input/secrets"
 )
 
 const (
@@ -19,14 +20,14 @@ const (
 
 // Differ knows the values of a repository's Secrets, and hides them wherever else they turn up.
 type Differ struct {
-	values map[string]bool
+	values secrets.Values
 }
 
 // New returns a Differ that hides the values of the Secrets among the documents.
 func New(documents []*manifest.Document) *Differ {
-	d := &Differ{values: map[string]bool{}}
+	d := &Differ{values: secrets.Values{}}
 	for _, document := range documents {
-		d.learn(document)
+		d.values.Learn(document)
 	}
 	return d
 }

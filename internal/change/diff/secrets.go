@@ -1,66 +1,20 @@
 package diff
 
 import (
-	"encoding/base64"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
-	"github.com/vapmirror/vapmirror/internal/input/manifest"
 )
-
-// minContained is the length from which a value is also looked for inside other texts. A shorter one, such as "true",
-// would be found everywhere by chance.
-const minContained = 6
-
-// learn notes a Secret's values, which Flux's variables and Helm's values also carry into other objects.
-func (d *Differ) learn(document *manifest.Document) {
-	var secret struct {
-		Data       map[string]any `json:"data"`
-		StringData map[string]any `json:"stringData"`
-	}
-	if document.GroupVersionKind().GroupKind() != kinds.Secrets.GroupKind() || document.Decode(&secret) != nil {
-		return
-	}
-	for _, value := range secret.Data {
-		d.learnText(fmt.Sprint(value))
-		if decoded, err := base64.StdEncoding.DecodeString(fmt.Sprint(value)); err == nil {
-			d.learnText(string(decoded))
-		}
-	}
-	for _, value := range secret.StringData {
-		d.learnText(fmt.Sprint(value))
-	}
-}
-
-// setting matches the value in a line of a file of values or variables.
-var setting = regexp.MustCompile(`(?m)(?:: +|=|^ *- +)["']?([^\n]*?)["']?,?\s*$`)
-
-func (d *Differ) learnText(text string) {
-	values := []string{strings.TrimSpace(text)}
-	for _, match := range setting.FindAllStringSubmatch(text, -1) {
-		values = append(values, match[1])
-	}
-	for _, value := range values {
-		if value != "" && !strings.Contains(value, manifest.StandIn) {
-			d.values[value], d.values[base64.StdEncoding.EncodeToString([]byte(value))] = true, true
-		}
-	}
-}
 
 // hider hides the values of one diff. Equal values get the same number, so that a change still shows.
 type hider struct {
 	*Differ
 	numbers map[string]int
 }
-
-// embeddedSecret matches a text that holds a Secret's manifest or its generator, as a patch or a template does.
-var embeddedSecret = regexp.MustCompile(`(?s)\bkind\\?["']?\s*:\s*\\?["']?Secret\b|\bstringData\b|\bsecretGenerator\b`)
 
 func (h *hider) hide(value any) any {
 	switch value := value.(type) {
@@ -73,11 +27,11 @@ func (h *hider) hide(value any) any {
 		}
 		return items
 	case string:
-		if h.values[strings.TrimSpace(value)] || embeddedSecret.MatchString(value) || h.containsValue(value) {
+		if h.values.MayBeIn(value) {
 			return h.hideAll(value)
 		}
 	case int64:
-		if h.containsValue(fmt.Sprint(value)) {
+		if h.values.AreWithin(fmt.Sprint(value)) {
 			return h.hideAll(value)
 		}
 	}
@@ -120,15 +74,6 @@ func holdsSecret(fields map[string]any, name string) bool {
 }
 
 var harmless = []string{"apiVersion", "kind", "metadata", "type", "immutable", "name", "namespace", "group", "optional", "valuesKey", "targetPath"}
-
-func (h *hider) containsValue(text string) bool {
-	for value := range h.values {
-		if len(value) >= minContained && strings.Contains(text, value) {
-			return true
-		}
-	}
-	return false
-}
 
 // hideAll keeps only the names of a map's fields.
 func (h *hider) hideAll(value any) any {

@@ -52,7 +52,12 @@ type Key struct {
 	// Hint names the nearest entries that are approved for this object, or else gives the rule's own advice.
 	Hint string        `json:"hint,omitempty"`
 	Next []oncall.Step `json:"next,omitempty"`
+	// Approval is set on a refusal while a guard holds back an answer of the inventory that could end it.
+	Approval Approval      `json:"approval,omitempty"`
+	Trace    *report.Trace `json:"trace,omitempty"`
 }
+
+const useAnotherKey = "Use another key, or ask the inventory's owners to change it."
 
 // request is what is known of one object under one lookup. list is nil if it isn't published or couldn't be read.
 type request struct {
@@ -143,6 +148,7 @@ func (r request) whyAllowed(key *Key) string {
 
 func (r request) addRefusal(key *Key, cause lookup.Cause, refusal report.Finding) {
 	key.Outcome, key.Cause, key.Hint = Refused, cause, refusal.Hint
+	key.Trace = refusal.Trace
 	key.Why = strings.TrimPrefix(refusal.Message, lookup.MessagePrefix(r.rendered.Definition.Labels[v1alpha1.RuleLabel]))
 	if r.list != nil && pattern.IsWithheld(r.list.Spec.Entries[key.Entry]) {
 		key.Why += fmt.Sprintf("; the entry %q was taken out by a poll that wasn't confirmed, and no wider entry takes over until one is", key.Entry)
@@ -161,7 +167,7 @@ func (r request) addRefusal(key *Key, cause lookup.Cause, refusal report.Finding
 	case lookup.Unconfirmed, lookup.Mismatched:
 		key.Next = append(key.Next, oncall.Step{Advice: "The mirror is at fault, not this object. Whoever is on call can see why:", Command: r.commands.Own("status", r.place.Name)})
 	case lookup.Missing, lookup.Unapproved, lookup.Denied:
-		key.Next = append(key.Next, oncall.Step{Advice: "Use another key, or ask the inventory's owners to change it."})
+		key.Next = append(key.Next, oncall.Step{Advice: useAnotherKey})
 	default:
 		return
 	}
@@ -179,13 +185,19 @@ func (r request) exceptCommand(key string) (string, bool) {
 	if len(patterns) == 0 || oncall.ValidateKey(patterns[0]) != nil || r.result.Name == "" {
 		return "", false
 	}
-	kind := schema.FromAPIVersionAndKind(r.result.APIVersion, strings.ToLower(r.result.Kind)).GroupKind()
-	words := []string{"except", kind.String() + "/" + r.result.Name}
-	if r.result.Namespace != "" {
-		words = append(words, "-n", r.result.Namespace)
-	}
+	words := slices.Concat([]string{"except"}, objectWords(r.result))
 	command := r.commands.Own(append(words, "--mirror", r.place.Name, "--key", patterns[0], "--for", "1h", "--reason", "WHY")...)
 	return command, report.Printable(command) == command
+}
+
+// objectWords returns the arguments that name an object in a command.
+func objectWords(result report.Result) []string {
+	kind := schema.FromAPIVersionAndKind(result.APIVersion, strings.ToLower(result.Kind)).GroupKind()
+	words := []string{kind.String() + "/" + result.Name}
+	if result.Namespace != "" {
+		words = append(words, "-n", result.Namespace)
+	}
+	return words
 }
 
 func quoteAll(texts []string) string {

@@ -3,6 +3,7 @@
 package keyreport
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"k8s.io/apiserver/pkg/authentication/user"
 
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/check"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
@@ -38,6 +40,9 @@ type Object struct {
 	// Stored says that the object was read from the cluster, and judged as if it were created now.
 	Stored  bool     `json:"stored,omitempty"`
 	Lookups []Lookup `json:"lookups"`
+	// AskedKeys took the place of the stored object's own keys. If there are none, Next says how to ask about some.
+	AskedKeys []string     `json:"askedKeys,omitempty"`
+	Next      *oncall.Step `json:"next,omitempty"`
 }
 
 // Explainer explains the verdicts that one cluster would give one user.
@@ -46,16 +51,18 @@ type Explainer struct {
 	user      user.Info
 	commands  oncall.Commands
 	lists     memo.Map[published.Place, *published.List]
+	question  Question
+	mirrors   memo.Map[string, *v1alpha1.InventoryMirror]
 }
 
 // New reads the installed rules. The namespace is that of a manifest which names none.
-func New(ctx context.Context, state cluster.State, who user.Info, namespace string, commands oncall.Commands) (*Explainer, error) {
-	evaluator, err := preflight.New(ctx, preflight.Options{State: state, Namespace: namespace, Scope: preflight.RulesAndLists})
+func New(ctx context.Context, state cluster.State, who user.Info, namespace string, commands oncall.Commands, question Question) (*Explainer, error) {
+	evaluator, err := preflight.New(ctx, preflight.Options{State: state, Namespace: namespace, Scope: question.scope, Tracing: question.Tracing})
 	if err != nil {
 		return nil, err
 	}
 	// A missing list is reported with each lookup that needs it.
-	return &Explainer{evaluator: evaluator.ExpectMissingLists().WithKeyProbes(), user: who, commands: commands}, nil
+	return &Explainer{evaluator: evaluator.ExpectMissingLists().WithKeyProbes(), user: who, commands: commands, question: question}, nil
 }
 
 // Manifests explains what would happen if the user applied them.
@@ -92,7 +99,10 @@ func (e *Explainer) Stored(ctx context.Context, target oncall.Target) (*Explanat
 	if len(judge.Policies()) > 0 {
 		scan.Rewind(object, object, resource, cache.Time)
 		own = e.evaluator.Replay(ctx, judge, object, e.user)
+	} else {
+		own.Traces = e.evaluator.TraceUnjudged(ctx, resource, object, e.user)
 	}
+	traces := report.WithPodTraces(own.Traces, pods.Traces, pods.Findings)
 	for _, finding := range pods.Findings {
 		finding.Objects = map[string]int{podKind: 1}
 		own.Findings = report.AppendNew(own.Findings, finding)
@@ -101,9 +111,15 @@ func (e *Explainer) Stored(ctx context.Context, target oncall.Target) (*Explanat
 	result.Record(slices.Concat(own.Gaps, pods.Gaps)...)
 	result.Results = []report.Result{{
 		Object:  report.Object{APIVersion: resource.APIVersion(), Kind: resource.Kind, Namespace: target.Namespace, Name: target.Name},
-		Verdict: report.VerdictOf(own.Findings), Findings: own.Findings,
+		Verdict: report.VerdictOf(own.Findings), Findings: own.Findings, Traces: slices.Concat(traces, e.evaluator.UnboundTraces()),
 	}}
-	return e.explain(ctx, result, true), ctx.Err()
+	explanation := e.explain(ctx, result, true)
+	explained := &explanation.Objects[0]
+	explained.AskedKeys = e.question.Keys
+	if len(e.question.Keys) == 0 {
+		explained.Next = e.askAboutKey(*explained)
+	}
+	return explanation, cmp.Or(ctx.Err(), e.question.requireAsked(*explained, target))
 }
 
 const podKind = "Pod"

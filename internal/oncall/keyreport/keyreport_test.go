@@ -76,7 +76,7 @@ func site(keys string) string {
 func explainer(t *testing.T, state string) *keyreport.Explainer {
 	files, err := cluster.FromDocuments(manifest.Parse("state.yaml", []byte("{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"+state)), noon)
 	require.NoError(t, err)
-	e, err := keyreport.New(t.Context(), files, &user.DefaultInfo{Name: "dev"}, "shop", oncall.Commands{Program: "vapmirror"})
+	e, err := keyreport.New(t.Context(), files, &user.DefaultInfo{Name: "dev"}, "shop", oncall.Commands{Program: "vapmirror"}, keyreport.Question{})
 	require.NoError(t, err)
 	return e
 }

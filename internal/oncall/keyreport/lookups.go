@@ -67,8 +67,10 @@ func (e *Explainer) lookups(ctx context.Context, result report.Result, r *report
 			own.Problem = "the keys can't be shown: the rule's expression for them failed, or reads a Secret"
 		}
 		asked := request{lookupFindings: a, result: result, list: list, now: r.Basis.Time, commands: e.commands}
-		for _, key := range a.keys {
-			own.Keys = append(own.Keys, asked.explain(key))
+		for _, text := range a.keys {
+			key := asked.explain(text)
+			e.addHeld(ctx, own, &key)
+			own.Keys = append(own.Keys, key)
 		}
 		lookups = append(lookups, own)
 	}

@@ -56,6 +56,8 @@ const RoleAdvice = "explain needs the ClusterRole vapmirror-on-call, or else the
 func (p *page) object(object Object, now time.Time) {
 	how := ""
 	switch {
+	case len(object.AskedKeys) > 0:
+		how = ", if it were created now with " + quoteAll(object.AskedKeys) + " in place of its own keys"
 	case object.Stored:
 		how = ", if it were created now"
 	case object.Operation != "":
@@ -73,6 +75,19 @@ func (p *page) object(object Object, now time.Time) {
 	if len(object.Lookups) == 0 && (object.Verdict == report.Admit || object.Verdict == report.Warn) {
 		p.linef(1, "No lookup applies to it.")
 	}
+	for _, trace := range object.Traces {
+		p.trace(1, &trace)
+	}
+	if object.Next != nil {
+		p.linef(1, "%s", object.Next.Advice)
+		p.linef(2, "%s", object.Next.Command)
+	}
+}
+
+func (p *page) trace(depth int, trace *report.Trace) {
+	for _, line := range trace.Lines() {
+		p.linef(depth, "| %s", line)
+	}
 }
 
 func (p *page) finding(finding report.Finding) {
@@ -87,6 +102,7 @@ func (p *page) finding(finding report.Finding) {
 	if finding.Hint != "" {
 		p.linef(2, "%s", finding.Hint)
 	}
+	p.trace(2, finding.Trace)
 }
 
 func (p *page) lookup(lookup Lookup, now time.Time) {
@@ -124,6 +140,7 @@ func (p *page) key(key Key, now time.Time) {
 		field("Exception:", fmt.Sprintf("%q until %s: %s", e.Key, oncall.Moment(e.Until.Time, now), e.Why()))
 	}
 	field("Hint:", key.Hint)
+	p.trace(3, key.Trace)
 	label := "Next:"
 	for _, step := range key.Next {
 		field(label, step.Advice)

@@ -85,7 +85,7 @@ func (p printer) resources(r *report.Report) {
 		findings := slices.DeleteFunc(slices.Clone(result.Findings), func(f report.Finding) bool {
 			return f.Stage == report.StageWebhook || f.Baseline == report.Unchanged || f.NoSchema && len(kinds) > 0
 		})
-		if len(findings) == 0 {
+		if len(findings) == 0 && len(result.Traces) == 0 {
 			continue
 		}
 		heading := title(result)
@@ -106,6 +106,14 @@ func (p printer) resources(r *report.Report) {
 			}
 			if finding.Hint != "" {
 				p.line(plain, "        %s", finding.Hint)
+			}
+			for _, line := range finding.Trace.Lines() {
+				p.line(plain, "        | %s", line)
+			}
+		}
+		for _, trace := range result.Traces {
+			for _, line := range trace.Lines() {
+				p.line(plain, "  | %s", line)
 			}
 		}
 		p.line(plain, "")
