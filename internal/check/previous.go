@@ -30,7 +30,9 @@ func (i *item) judgeAsUpdate(ctx context.Context, evaluator *preflight.Evaluator
 	i.Update = update.Update
 	i.Findings = report.AppendNew(i.Findings, update.Findings...)
 	i.Gaps = append(i.Gaps, update.Gaps...)
-	i.Traces = update.Traces
+	i.Traces = slices.DeleteFunc(i.Traces, func(t report.Trace) bool {
+		return slices.ContainsFunc(update.Findings, func(f report.Finding) bool { return f.Policy == t.Policy })
+	})
 	i.preferRefusal()
 }
 

@@ -84,7 +84,7 @@ func writeCases(w io.Writer, outcome *ruletest.Outcome, all bool) error {
 		default:
 			continue
 		}
-		for _, finding := range c.Findings {
+		for _, finding := range report.WithoutEchoes(c.Findings) {
 			line("  %-5s %s", finding.Severity, finding.Message)
 			for _, text := range finding.Trace.Lines() {
 				line("        | %s", text)

@@ -66,6 +66,7 @@ func (q *inquiry) firstCondition(outcome report.TraceOutcome) (name string, resu
 		}
 		if !isAuthors {
 			result.Steps, result.Fault = nil, nil
+			result.Reason = "it is the match condition " + condition.Name + ", which rendering adds"
 		}
 		return condition.Name, result
 	}

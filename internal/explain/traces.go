@@ -80,7 +80,7 @@ func (t *traces) traceFindings(failure policy.Failure) {
 				continue
 			}
 			result := q.trace(*finding)
-			if finding.Errored && result.Fault != nil {
+			if finding.Errored && result.Outcome == report.TraceError {
 				q.reword(finding, result)
 			}
 			if t.tracing != TraceNothing {
@@ -123,6 +123,12 @@ func (q *inquiry) trace(finding report.Finding) keyResult {
 // expression, so unless the fault lies in a variable they stay, and only a hint is added.
 func (q *inquiry) reword(finding *report.Finding, result keyResult) {
 	fault := result.Fault
+	if fault == nil { // The error is withheld, but its place tells nothing of a Secret.
+		if i := slices.IndexFunc(result.Steps, func(s report.TraceStep) bool { return s.Source != "" }); i >= 0 {
+			finding.Hint = strings.TrimSuffix("the expression is at "+result.Steps[i].Source+"; "+finding.Hint, "; ")
+		}
+		return
+	}
 	text := fault.Text + " can't be evaluated" + result.subject + ": " + fault.Error
 	switch fields := cmp.Or(report.Some(fault.Fields, maxFields), "none"); {
 	case fault.Holder == "entry" && result.entry != "":

@@ -184,9 +184,27 @@ func Fingerprint(result Result, finding Finding) string {
 // It is the one rule by which a run drops a repeat.
 func (f Finding) Same(other Finding) bool {
 	sameCheck := f.Policy == other.Policy && f.Binding == other.Binding && ptr.Equal(f.Validation, other.Validation)
-	sameWords := f.Message == other.Message && f.Policy == "" || f.ServersWords() == other.ServersWords() || f.Generic != "" && f.Generic == other.Generic
+	sameWords := f.Message == other.Message
+	if f.Policy != "" { // How we tell a policy's error must not change which findings there are.
+		sameWords = f.ServersWords() == other.ServersWords()
+	}
+	sameWords = sameWords || f.Generic != "" && f.Generic == other.Generic
 	sameKey := f.Subject == other.Subject && f.KeyUse == other.KeyUse
 	return sameCheck && sameWords && sameKey && f.Severity == other.Severity && f.Running == other.Running
+}
+
+// WithoutEchoes leaves out each finding that would read like an earlier one. One error of a rule's author can fail every
+// validation of a lookup. Each has its own ID, but a person needs to read only one.
+func WithoutEchoes(findings []Finding) (distinct []Finding) {
+	for _, f := range findings {
+		echoes := func(earlier Finding) bool {
+			return f.Errored && earlier.Message == f.Message && earlier.Policy == f.Policy && earlier.Binding == f.Binding && earlier.Severity == f.Severity
+		}
+		if f.ServerMessage == "" || !slices.ContainsFunc(distinct, echoes) {
+			distinct = append(distinct, f)
+		}
+	}
+	return distinct
 }
 
 // AppendNew appends each finding that is not the Same as an earlier one.

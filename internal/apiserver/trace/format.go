@@ -59,7 +59,9 @@ func write(text *strings.Builder, value ref.Val) {
 	case *types.Err:
 		text.WriteString("<error>")
 	default:
-		if printable, ok := value.Value().(fmt.Stringer); ok { // Such as a quantity, an address or a URL.
+		// A quantity, an address or a URL has a text. The authorizer's values have an error in its place.
+		_, isOpaque := value.Value().(error)
+		if printable, ok := value.Value().(fmt.Stringer); ok && !isOpaque {
 			fmt.Fprintf(text, "%s(%q)", value.Type().TypeName(), cut(printable.String(), maxValue))
 			return
 		}

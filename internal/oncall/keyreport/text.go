@@ -69,7 +69,7 @@ func (p *page) object(object Object, now time.Time) {
 	for _, lookup := range object.Lookups {
 		p.lookup(lookup, now)
 	}
-	for _, finding := range object.Findings {
+	for _, finding := range report.WithoutEchoes(object.Findings) {
 		p.finding(finding)
 	}
 	if len(object.Lookups) == 0 && (object.Verdict == report.Admit || object.Verdict == report.Warn) {

@@ -97,7 +97,7 @@ func (p printer) resources(r *report.Report) {
 			verdict = "WAIVED"
 		}
 		p.line(verdictStyles[result.Verdict], "%-6s %s", verdict, heading)
-		for _, finding := range findings {
+		for _, finding := range report.WithoutEchoes(findings) {
 			if finding.Waiver != nil {
 				p.line(plain, "  waived %s%s", origin(finding, result), finding.Message)
 				p.line(plain, "        %s", finding.Waiver)
