@@ -130,7 +130,8 @@ func (q *inquiry) reword(finding *report.Finding, result keyResult) {
 		return
 	}
 	text := fault.Text + " can't be evaluated" + result.subject + ": " + fault.Error
-	switch fields := cmp.Or(report.Some(fault.Fields, maxFields), "none"); {
+	fields := cmp.Or(report.Some(fault.Fields, maxFields), "none")
+	switch {
 	case fault.Holder == "entry" && result.entry != "":
 		text += "; the attributes of the entry " + result.entry + " are: " + fields
 	case fault.Holder != "":

@@ -61,13 +61,16 @@ func Run(ctx context.Context, suites []*Suite, traceAll bool) (*Outcome, error) 
 				}
 			}
 			answer := s.submit(ctx, evaluator, c)
-			if traceAll || compare(c.Expect, answer) != "" {
+			problem := compare(c.Expect, answer)
+			if traceAll || problem != "" {
 				if evaluator, err = s.evaluator(ctx, c, explain.TraceEverything); err != nil {
 					return nil, err
 				}
-				answer = s.submit(ctx, evaluator, c)
+				// The first answer decides the case. A second may differ, since CEL goes through a map in no fixed order.
+				if traced := s.submit(ctx, evaluator, c); compare(c.Expect, traced) == problem {
+					answer = traced
+				}
 			}
-			problem := compare(c.Expect, answer)
 			for i := range answer.Findings {
 				answer.Findings[i].Generic = ""
 			}
