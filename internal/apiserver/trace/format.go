@@ -13,29 +13,29 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 )
 
-// The most bytes that a step shows of an expression and of a value.
-const maxText, maxValue = 200, 200
+// maxBytes is the most that a step shows of an expression or of a value.
+const maxBytes = 200
 
-func cut(text string, limit int) string {
-	if len(text) <= limit {
+func cut(text string) string {
+	if len(text) <= maxBytes {
 		return text
 	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
+	return strings.ToValidUTF8(text[:maxBytes], "") + "..."
 }
 
 // format writes a value as in CEL. It reads no more of a long one than it shows.
 func format(value ref.Val) string {
 	var text strings.Builder
 	write(&text, value)
-	return cut(text.String(), maxValue)
+	return cut(text.String())
 }
 
 func write(text *strings.Builder, value ref.Val) {
 	switch value := value.(type) {
 	case types.String:
-		text.WriteString(strconv.Quote(cut(string(value), maxValue)))
+		text.WriteString(strconv.Quote(cut(string(value))))
 	case types.Bytes:
-		text.WriteString("b" + strconv.Quote(string(value[:min(len(value), maxValue)])))
+		text.WriteString("b" + strconv.Quote(string(value[:min(len(value), maxBytes)])))
 	case types.Null:
 		text.WriteString("null")
 	case types.Timestamp:
@@ -62,7 +62,7 @@ func write(text *strings.Builder, value ref.Val) {
 		// A quantity, an address or a URL has a text. The authorizer's values have an error in its place.
 		_, isOpaque := value.Value().(error)
 		if printable, ok := value.Value().(fmt.Stringer); ok && !isOpaque {
-			fmt.Fprintf(text, "%s(%q)", value.Type().TypeName(), cut(printable.String(), maxValue))
+			fmt.Fprintf(text, "%s(%q)", value.Type().TypeName(), cut(printable.String()))
 			return
 		}
 		text.WriteString("<" + value.Type().TypeName() + ">")
@@ -72,7 +72,7 @@ func write(text *strings.Builder, value ref.Val) {
 func writeList(text *strings.Builder, list traits.Lister) {
 	text.WriteString("[")
 	separator := ""
-	for items := list.Iterator(); items.HasNext() == types.True && text.Len() <= maxValue; separator = ", " {
+	for items := list.Iterator(); items.HasNext() == types.True && text.Len() <= maxBytes; separator = ", " {
 		text.WriteString(separator)
 		write(text, items.Next())
 	}
@@ -82,7 +82,7 @@ func writeList(text *strings.Builder, list traits.Lister) {
 func writeMap(text *strings.Builder, fields traits.Mapper) {
 	text.WriteString("{")
 	for i, key := range sortedKeys(fields) {
-		if text.Len() > maxValue {
+		if text.Len() > maxBytes {
 			break
 		}
 		if i > 0 {

@@ -81,7 +81,7 @@ func (t *Tracer) Trace(ctx context.Context, expression Expression, locals ...Loc
 	checked, err := t.Env.compile(expression.Text, locals)
 	if err != nil {
 		w.result.Outcome = report.TraceError
-		w.add(report.TraceStep{Expression: cut(expression.Text, maxText), Source: expression.Source, Error: "it doesn't compile"})
+		w.add(report.TraceStep{Expression: cut(expression.Text), Source: expression.Source, Error: "it doesn't compile"})
 		return w.result
 	}
 	f := frame{checked: checked, source: expression.Source, input: t.Input}

@@ -57,7 +57,7 @@ func (w *walk) describe(f frame, node ast.Expr, at position) {
 	if text == "" || text == "variables" || !at.isRoot && len(names(node)) == 0 && !types.IsError(w.value(f, node)) {
 		return
 	}
-	step := report.TraceStep{Depth: at.depth, Expression: cut(text, maxText)}
+	step := report.TraceStep{Depth: at.depth, Expression: cut(text)}
 	if at.isRoot {
 		step.Source = f.source
 	}
@@ -73,7 +73,7 @@ func (w *walk) describe(f frame, node ast.Expr, at position) {
 	}
 	failure, failed := value.(*types.Err)
 	if failed {
-		step.Error = cut(variableFailure.ReplaceAllString(failure.Error(), ""), maxValue)
+		step.Error = cut(variableFailure.ReplaceAllString(failure.Error(), ""))
 	} else {
 		step.Value = format(value)
 	}
@@ -169,13 +169,13 @@ func (w *walk) describeVariable(name string, at position) {
 }
 
 func (w *walk) blame(f frame, node ast.Expr, failure string) {
-	fault := &Fault{Expression: Expression{cut(f.text(node), maxText), f.source}, Error: failure, InVariable: f.inVariable}
+	fault := &Fault{Expression: Expression{cut(f.text(node)), f.source}, Error: failure, InVariable: f.inVariable}
 	w.result.Fault = fault
 	if !selects(node) || f.variable(node) != "" || w.isSecret(f, operands(node)[0]) {
 		return
 	}
 	if holder, isMap := w.value(f, operands(node)[0]).(traits.Mapper); isMap {
-		fault.Holder = cut(f.text(operands(node)[0]), maxText)
+		fault.Holder = cut(f.text(operands(node)[0]))
 		for _, key := range sortedKeys(holder) {
 			fault.Fields = append(fault.Fields, format(key))
 		}
