@@ -63,6 +63,7 @@ type SplitRule struct {
 // SplitRuleSpec is a rule in two halves.
 type SplitRuleSpec struct {
 	// Actions say what a failure does: Deny, Warn or Audit, or Audit with one of the others. Defaults to Deny.
+	// +kubebuilder:validation:items:Enum=Deny;Warn;Audit
 	Actions []admissionv1.ValidationAction `json:"actions,omitempty"`
 	// Match says what the rule applies to.
 	Match RuleMatch `json:"match"`
@@ -118,6 +119,8 @@ type ImageAnnotation struct {
 }
 
 // AnnotationContent is what the value of an ImageAnnotation is.
+//
+// +kubebuilder:validation:Enum=Image;Tag;JSON;Other
 type AnnotationContent string
 
 // The values of AnnotationContent.
@@ -133,16 +136,22 @@ const (
 // RuleCheck is one validation.
 type RuleCheck struct {
 	// Name lets a waiver name the check, wherever it comes to stand in the list.
-	Name              string `json:"name,omitempty"`
-	Expression        string `json:"expression"`
-	Message           string `json:"message,omitempty"`
+	Name string `json:"name,omitempty"`
+	// Expression is CEL that is true of a request that passes.
+	Expression string `json:"expression"`
+	// Message is what a refusal says.
+	Message string `json:"message,omitempty"`
+	// MessageExpression is CEL that gives the message, in place of Message.
 	MessageExpression string `json:"messageExpression,omitempty"`
 }
 
 // WorkloadKind is a custom kind that holds a Pod template.
 type WorkloadKind struct {
-	Group    string `json:"group"`
-	Kind     string `json:"kind"`
+	// Group is the kind's API group.
+	Group string `json:"group"`
+	// Kind is the name of the kind.
+	Kind string `json:"kind"`
+	// Resource is the kind's plural, in lower case.
 	Resource string `json:"resource"`
 	// Template is the path of the Pod template. Defaults to spec.template.
 	Template string `json:"template,omitempty"`
@@ -150,6 +159,7 @@ type WorkloadKind struct {
 
 // NamedLookup is one of a rule's lookups.
 type NamedLookup struct {
+	// Name is part of the name of the lookup's policy.
 	Name string `json:"name"`
 	// Keys gives the list of strings to look up. It defaults to the rule's own.
 	Keys       string `json:"keys,omitempty"`
@@ -158,11 +168,14 @@ type NamedLookup struct {
 
 // RuleLookup requires each key to be in a mirror's Allowlist, or not to be in its Denylist.
 type RuleLookup struct {
+	// Mirror is the name of the InventoryMirror, and of its list.
 	Mirror string `json:"mirror"`
-	// List and Match repeat the mirror's. If they differ from it, the lookup refuses. Packed is accepted and ignored.
-	List   ListKind `json:"list,omitempty"`
-	Match  Match    `json:"match,omitempty"`
-	Packed *Packed  `json:"packed,omitempty"`
+	// List is the mirror's kind of list. It defaults to that of a mirror among the rule's files, or else to Allowlist.
+	List ListKind `json:"list,omitempty"`
+	// Match is the mirror's. It defaults to that of a mirror among the rule's files, or else to Exact.
+	Match Match `json:"match,omitempty"`
+	// Packed is accepted and ignored.
+	Packed *Packed `json:"packed,omitempty"`
 	// OnMissing says what becomes of a key that no entry covers. It defaults to Deny for an Allowlist. With Allow, the
 	// entries restrict the keys that they cover, as Expression says, and the mirror should be a Denylist.
 	OnMissing OnMissing `json:"onMissing,omitempty"`
@@ -172,9 +185,12 @@ type RuleLookup struct {
 	// when the cause is an outage.
 	Message string `json:"message,omitempty"`
 	// MessageExpression takes the place of Message. It may read `key` and `entry`.
-	MessageExpression string      `json:"messageExpression,omitempty"`
-	Enforce           Enforcement `json:"enforce,omitempty"`
-	When              When        `json:"when,omitempty"`
+	MessageExpression string `json:"messageExpression,omitempty"`
+	// Enforce is Cluster, the default, for the cluster and the pipeline, or Pipeline for that alone.
+	Enforce Enforcement `json:"enforce,omitempty"`
+	// When is NewKeys, for creates and keys that an update brings in; Rollout, the default, which adds any update
+	// of a Pod template; or Always, which adds what controllers create.
+	When When `json:"when,omitempty"`
 	// Unique says that no two objects may use one key. Only check and scan enforce that, and the cluster does not.
 	Unique bool `json:"unique,omitempty"`
 	// Exempt are operators whose requests aren't looked up, so that what they run goes on healing.
@@ -182,6 +198,8 @@ type RuleLookup struct {
 }
 
 // OnMissing is what a lookup does with a key that no entry covers.
+//
+// +kubebuilder:validation:Enum=Deny;Allow
 type OnMissing string
 
 // The values of OnMissing.
@@ -191,6 +209,8 @@ const (
 )
 
 // Enforcement is where a lookup is checked.
+//
+// +kubebuilder:validation:Enum=Cluster;Pipeline
 type Enforcement string
 
 // The values of Enforcement.
@@ -201,6 +221,8 @@ const (
 )
 
 // When says on which requests a lookup is checked.
+//
+// +kubebuilder:validation:Enum=NewKeys;Rollout;Always
 type When string
 
 // The values of When. Each includes the one before it.
@@ -216,9 +238,13 @@ const (
 // ExemptOperator names an operator's user, whose requests aren't looked up, and the kind from which it creates Pods.
 // Objects of that kind are looked up instead.
 type ExemptOperator struct {
-	User     string `json:"user"`
-	Group    string `json:"group"`
-	Kind     string `json:"kind"`
+	// User is the name that the operator acts as, such as system:serviceaccount:NAMESPACE:NAME.
+	User string `json:"user"`
+	// Group is the kind's API group.
+	Group string `json:"group"`
+	// Kind is the kind from which the operator creates Pods.
+	Kind string `json:"kind"`
+	// Resource is the kind's plural, in lower case.
 	Resource string `json:"resource"`
 	// Template is the path of the kind's Pod template, under match.workloads. Defaults to spec.template.
 	Template string `json:"template,omitempty"`

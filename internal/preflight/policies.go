@@ -104,6 +104,7 @@ func (b *builder) addPolicy(d *definition, bindings []*binding) {
 	p.NeedsNamespace = !b.Cache().Complete() && rule.ReadsNamespaceLabels(d)
 	b.noteScope(p)
 	explain.Attach(b.compilers, p)
+	explain.AttachTraces(p, explain.Sources{Rules: b.Rules, Documents: b.Documents}, b.Tracing)
 	b.inForce = append(b.inForce, p)
 }
 
