@@ -23,6 +23,9 @@ type RuleTestSpec struct {
 	Inventory TestInventory `json:"inventory,omitzero"`
 	// Inventories overrides Inventory for the mirrors that it names. A field that is left out comes from Inventory.
 	Inventories map[string]TestInventory `json:"inventories,omitempty"`
+	// AsWritten gives each object to the policies as it is written, with no defaults, plugins or validation, as the test
+	// tools of other engines do. A kind then needs no CRD.
+	AsWritten bool `json:"asWritten,omitempty"`
 	// Cases are the requests, each with its expected answer.
 	Cases []TestCase `json:"cases"`
 }
@@ -70,8 +73,8 @@ type TestCase struct {
 
 // TestExpectation is an expected answer.
 type TestExpectation struct {
-	// Verdict is admit, warn or reject.
-	// +kubebuilder:validation:Enum=admit;warn;reject
+	// Verdict is admit, warn or reject. Or it is pass or fail, which say whether a policy fails the request, whatever its action.
+	// +kubebuilder:validation:Enum=admit;warn;reject;pass;fail
 	Verdict string `json:"verdict"`
 	// Message is text that one finding's message must contain.
 	Message string `json:"message,omitempty"`

@@ -95,7 +95,7 @@ Exit codes: 0 if nothing is rejected, 1 if something is, and 2 if it couldn't de
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
-	root.AddCommand(newInit(), newCheck(), newScan(), newMerge(), newSnapshot(), newFetch(), newRender(), newDiff(), newLint(), newTest(), newBundle(), newSchemas(), newVersion())
+	root.AddCommand(newInit(), newCheck(), newScan(), newMerge(), newSnapshot(), newFetch(), newRender(), newDiff(), newLint(), newTest(), newImport(), newBundle(), newSchemas(), newVersion())
 	root.AddCommand(newStatus(), newExplain(), newPoll(), newApprove(), newOverride(), newExcept())
 	return root
 }

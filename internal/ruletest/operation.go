@@ -7,6 +7,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver"
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 )
 
@@ -30,4 +31,16 @@ func ask(ctx context.Context, evaluator *preflight.Evaluator, c v1alpha1.TestCas
 	default:
 		return evaluator.Submit(ctx, submission)
 	}
+}
+
+// askAsWritten makes a case's write or delete, of which only the policies hear.
+func askAsWritten(ctx context.Context, evaluator *preflight.Evaluator, c v1alpha1.TestCase, submission apiserver.Submission) apiserver.Outcome {
+	var old *manifest.Document
+	switch {
+	case c.Operation == admissionv1.Delete:
+		old, submission.Document = submission.Document, nil
+	case c.OldObject != nil:
+		old = manifest.FromJSON(submission.Document.File, c.OldObject.Raw)
+	}
+	return evaluator.AsWritten(ctx, submission.User, submission.Document, old)
 }

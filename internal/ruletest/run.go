@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver"
@@ -46,8 +49,13 @@ type CaseOutcome struct {
 func Run(ctx context.Context, suites []*Suite, traceAll bool) (*Outcome, error) {
 	outcome := &Outcome{NeverFailed: []report.Check{}}
 	for _, s := range suites {
+		shared := sync.OnceValues(func() (*preflight.Evaluator, error) { return s.evaluator(ctx, s.Spec.Cases[0], explain.TraceNothing) })
 		for i, c := range s.Spec.Cases {
-			evaluator, err := s.evaluator(ctx, c, explain.TraceNothing)
+			build := func() (*preflight.Evaluator, error) { return s.evaluator(ctx, c, explain.TraceNothing) }
+			if s.Spec.AsWritten && isOnlyARequest(c) && isOnlyARequest(s.Spec.Cases[0]) {
+				build = shared
+			}
+			evaluator, err := build()
 			if err != nil {
 				return nil, err
 			}
@@ -84,8 +92,17 @@ func Run(ctx context.Context, suites []*Suite, traceAll bool) (*Outcome, error) 
 	return outcome, nil
 }
 
+// isOnlyARequest reports whether a case leaves the time and the lists as the file has them.
+func isOnlyARequest(c v1alpha1.TestCase) bool {
+	return c.Time == nil && !isGiven(c.Inventory) && c.Inventory.Keep == nil && len(c.Inventories) == 0
+}
+
 func (s *Suite) submit(ctx context.Context, evaluator *preflight.Evaluator, c v1alpha1.TestCase) apiserver.Outcome {
-	answer := ask(ctx, evaluator, c, apiserver.Submission{Document: manifest.FromJSON(s.document.File, c.Object.Raw), User: apiserver.User(c.User, c.Groups...)})
+	send := ask
+	if s.Spec.AsWritten && c.Operation != admissionv1.Connect {
+		send = askAsWritten
+	}
+	answer := send(ctx, evaluator, c, apiserver.Submission{Document: manifest.FromJSON(s.document.File, c.Object.Raw), User: apiserver.User(c.User, c.Groups...)})
 	answer.Traces = append(answer.Traces, evaluator.UnboundTraces()...)
 	return answer
 }
@@ -103,7 +120,7 @@ func (s *Suite) evaluator(ctx context.Context, c v1alpha1.TestCase, tracing expl
 	if c.Time != nil {
 		now = c.Time.Time
 	}
-	if c.OldObject != nil {
+	if c.OldObject != nil && !s.Spec.AsWritten {
 		stored = append(stored, manifest.FromJSON(s.document.File, c.OldObject.Raw))
 	}
 	state, err := cluster.FromDocuments(stored, now)
@@ -154,11 +171,33 @@ func (s *Suite) requireLists(ctx context.Context, stored *cache.Cache, c v1alpha
 	return nil
 }
 
+// Pass and Fail are the expected verdicts that hold under any action.
+const (
+	Pass = "pass"
+	Fail = "fail"
+)
+
+// passOrFail returns Pass or Fail or, if something other than a policy stops the request, the server's verdict.
+func passOrFail(findings []report.Finding) report.Verdict {
+	isOther := func(f report.Finding) bool { return f.Stage != report.StagePolicy || f.Severity == report.SeverityError }
+	others := slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return !isOther(f) })
+	if verdict := report.VerdictOf(others); verdict != report.Admit && verdict != report.Warn {
+		return verdict
+	}
+	if slices.ContainsFunc(findings, func(f report.Finding) bool { return !isOther(f) && f.Severity != report.SeverityInfo }) {
+		return Fail
+	}
+	return Pass
+}
+
 func compare(want v1alpha1.TestExpectation, answer apiserver.Outcome) string {
 	got := report.VerdictOf(answer.Findings)
+	if want.Verdict == Pass || want.Verdict == Fail {
+		got = passOrFail(answer.Findings)
+	}
 	// A waived finding is never why an object is refused or warned of.
 	says := func(f report.Finding) bool {
-		return (strings.Contains(f.Message, want.Message) || strings.Contains(f.ServerMessage, want.Message)) && (f.Waiver == nil || got == report.Admit)
+		return (strings.Contains(f.Message, want.Message) || strings.Contains(f.ServerMessage, want.Message)) && (f.Waiver == nil || got == report.Admit || got == Pass)
 	}
 	byPolicy := func(f report.Finding) bool { return f.Stage == report.StagePolicy && f.Waiver == nil }
 	switch {

@@ -23,11 +23,20 @@ type Suite struct {
 	version         kinds.Minor
 	rules           []*rule.Rule
 	policies, state []*manifest.Document
+	read            Reader
 }
+
+// Reader returns the documents at a path that a file of cases names.
+type Reader func(path string) ([]*manifest.Document, error)
 
 // Load reads a file of cases. given are all the documents that it was found among.
 func Load(document *manifest.Document, given []*manifest.Document, version kinds.Minor) (*Suite, error) {
-	s := &Suite{document: document, version: version}
+	return LoadFrom(func(path string) ([]*manifest.Document, error) { return (&manifest.Loader{}).LoadValid(path) }, document, given, version)
+}
+
+// LoadFrom is Load for files that needn't be on a disk.
+func LoadFrom(read Reader, document *manifest.Document, given []*manifest.Document, version kinds.Minor) (*Suite, error) {
+	s := &Suite{document: document, version: version, read: read}
 	if err := document.DecodeStrict(v1alpha1.GroupVersion.String(), &s.RuleTest); err != nil {
 		return nil, err
 	}
@@ -87,7 +96,7 @@ func (s *Suite) load(field string, paths []string) ([]*manifest.Document, error)
 		if !filepath.IsAbs(path) {
 			path = filepath.Dir(s.document.File) + string(filepath.Separator) + path
 		}
-		found, err := (&manifest.Loader{}).LoadValid(path)
+		found, err := s.read(path)
 		if err != nil {
 			return nil, s.document.FieldErrorf(fmt.Sprintf("%s[%d]", field, i), "%w", err)
 		}
@@ -110,7 +119,7 @@ func (s *Suite) validate() error {
 		path := fmt.Sprintf("spec.cases[%d]", i)
 		require(c.Name != "", path+".name", "is needed")
 		require(slices.Contains(states, c.Inventory.State), path+".inventory.state", stateFault)
-		require(slices.Contains([]report.Verdict{report.Admit, report.Warn, report.Reject}, report.Verdict(c.Expect.Verdict)), path+".expect.verdict", "must be admit, warn or reject")
+		require(slices.Contains([]report.Verdict{report.Admit, report.Warn, report.Reject, Pass, Fail}, report.Verdict(c.Expect.Verdict)), path+".expect.verdict", "must be admit, warn or reject, or else pass or fail")
 		require(c.User != "" || len(c.Groups) == 0, path+".groups", "needs a user")
 		checkOperation(c, path, require)
 		object := manifest.FromJSON("", c.Object.Raw)

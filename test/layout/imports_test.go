@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"internal/preflight"},
 	{"internal/claims"},
 	{"internal/check", "internal/scan", "internal/ruletest", "internal/rulerender", "internal/lintreport"},
-	{"internal/oncall/keyreport", "internal/change"},
+	{"internal/oncall/keyreport", "internal/change", "internal/importer"},
 	{"internal/cli"},
 	{"cmd"},
 }

@@ -1,0 +1,96 @@
+package importer
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/vapmirror/vapmirror/internal/importer/enginetest"
+	"github.com/vapmirror/vapmirror/internal/importer/gatekeeper"
+	"github.com/vapmirror/vapmirror/internal/input/cluster"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
+	"github.com/vapmirror/vapmirror/internal/preflight/policydoc"
+)
+
+// FromFiles returns the documents in files and folders, and the files of the engines' tests among them.
+func FromFiles(loader *manifest.Loader, paths []string) (documents []*manifest.Document, testFiles []string, err error) {
+	testFiles, others, err := enginetest.Find(paths)
+	if err != nil || len(others) == 0 {
+		return nil, testFiles, err
+	}
+	documents, err = loader.LoadValid(others...)
+	return documents, testFiles, err
+}
+
+// bookkeeping are the kinds in Kyverno's groups that hold its work and its results, and no policy.
+var bookkeeping = []string{"UpdateRequest", "AdmissionReport", "ClusterAdmissionReport", "BackgroundScanReport", "ClusterBackgroundScanReport"}
+
+func isSource(resource kinds.Resource) bool {
+	kind := &manifest.Document{APIVersion: resource.APIVersion(), Kind: resource.Kind}
+	return policydoc.IsForeignPolicy(kind) && !slices.Contains(bookkeeping, resource.Kind) || resource.GroupKind() == gatekeeper.ConfigKind
+}
+
+// FromCluster returns the engines' policies that are installed. A kind that can't be read is an error, since the summary would
+// otherwise say that nothing needs the engine. The line of a fault is that in the object's YAML, without its status.
+func FromCluster(ctx context.Context, state cluster.State) (documents []*manifest.Document, err error) {
+	about := state.About()
+	for _, version := range slices.SortedFunc(maps.Keys(about.Unavailable), func(a, b schema.GroupVersion) int { return strings.Compare(a.String(), b.String()) }) {
+		if isSource(kinds.Resource{Group: version.Group, Version: version.Version}) {
+			return nil, fmt.Errorf("%s is unavailable: %w", version, about.Unavailable[version])
+		}
+	}
+	catalog := kinds.NewCatalog(about.Served)
+	for _, resource := range catalog.All() {
+		if !resource.Stored || !isSource(resource) || resource != catalog.Versions(resource.Storage())[0] {
+			continue
+		}
+		err := state.List(ctx, resource, "", func(page []runtime.Object) error {
+			for _, stored := range page {
+				found, err := documentOf(resource, stored)
+				if err != nil {
+					return err
+				}
+				documents = append(documents, found...)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("listing %s: %w", resource, err)
+		}
+	}
+	return documents, nil
+}
+
+func documentOf(resource kinds.Resource, stored runtime.Object) ([]*manifest.Document, error) {
+	object := &unstructured.Unstructured{}
+	data, err := json.Marshal(stored)
+	if err == nil {
+		err = object.UnmarshalJSON(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	object.SetManagedFields(nil)
+	delete(object.Object, "status")
+	text, err := yaml.Marshal(object.Object)
+	if err != nil {
+		return nil, err
+	}
+	documents := manifest.Parse(path.Join(resource.String(), object.GetNamespace(), object.GetName()), text)
+	for _, document := range documents {
+		if document.Err != nil {
+			return nil, document.Err
+		}
+	}
+	return documents, nil
+}

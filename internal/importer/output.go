@@ -1,0 +1,112 @@
+package importer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/vapmirror/vapmirror/internal/importer/converted"
+	"github.com/vapmirror/vapmirror/internal/report"
+	"github.com/vapmirror/vapmirror/internal/util/yamlout"
+)
+
+// file is one file of the output. Its path is relative to the folder, with slashes.
+type file struct {
+	path    string
+	content []byte
+}
+
+// pathOf returns where a part is written. Each has its own file, since an expected result is about one rule.
+func pathOf(part converted.Part) string {
+	if part.Rule != nil {
+		return "policies/" + part.Rule.Metadata.Name + ".rule.yaml"
+	}
+	return "policies/" + part.Policy.Name + ".policy.yaml"
+}
+
+func (r *Result) policyFiles() (files []file, err error) {
+	written := map[string]bool{} // Only a mirror can come twice.
+	for _, p := range r.Converted() {
+		for _, part := range p.Parts {
+			text := bytes.NewBufferString(comment("From " + titleOf(p.Source) + "."))
+			for _, note := range p.Notes {
+				text.WriteString(comment("Note: " + note))
+			}
+			var values []any
+			for _, o := range objectsOf(part) {
+				if !written[o.id()] {
+					values = append(values, o.value)
+				}
+				written[o.id()] = true
+			}
+			if err := yamlout.Write(text, values); err != nil {
+				return nil, err
+			}
+			files = append(files, file{pathOf(part), text.Bytes()})
+		}
+	}
+	return files, nil
+}
+
+// comment returns text as lines of a YAML comment, whatever it holds.
+func comment(text string) string {
+	const width = 120
+	lines := []string{"#"}
+	for word := range strings.FieldsSeq(report.Printable(text)) {
+		if last := lines[len(lines)-1]; len(last) > 1 && len(last)+len(word) >= width {
+			lines = append(lines, "#  ")
+		}
+		lines[len(lines)-1] += " " + word
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// Write writes the converted policies as one stream of YAML.
+func (r *Result) Write(w io.Writer) error {
+	files, err := r.policyFiles()
+	if err != nil {
+		return err
+	}
+	var contents [][]byte
+	for _, f := range files {
+		contents = append(contents, f.content)
+	}
+	_, err = w.Write(bytes.Join(contents, []byte("---\n")))
+	return err
+}
+
+// WriteFolder writes the policies into policies/ and their RuleTests into tests/. It replaces no file, since the output is
+// meant to be kept and edited.
+func (r *Result) WriteFolder(folder string) error {
+	files, err := r.policyFiles()
+	if err != nil {
+		return err
+	}
+	if r.Proof != nil {
+		files = slices.Concat(files, r.Proof.files)
+	}
+	for _, f := range files {
+		path := filepath.Join(folder, filepath.FromSlash(f.path))
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s exists, so nothing was written; remove it, or choose another folder", path)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	for _, f := range files {
+		path := filepath.Join(folder, filepath.FromSlash(f.path))
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, f.content, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
