@@ -73,6 +73,8 @@ type junction struct {
 	all   bool
 	parts []formula
 	text  string
+	// negation is kept once it is known. Working it out anew would take exponential time in a deep pattern.
+	negation formula
 }
 
 func and(parts ...formula) formula { return join(true, parts) }
@@ -125,7 +127,12 @@ func addPart(parts []formula, part formula, all bool) []formula {
 
 func (j *junction) String() string { return j.text }
 
-func (j *junction) not() formula { return j.rebuild(!j.all, formula.not) }
+func (j *junction) not() formula {
+	if j.negation == nil {
+		j.negation = j.rebuild(!j.all, formula.not)
+	}
+	return j.negation
+}
 
 func (j *junction) rebuild(all bool, change func(formula) formula) formula {
 	var parts []formula
@@ -180,7 +187,10 @@ func every(list, variable string, body formula) formula {
 }
 
 func some(list, variable string, body formula) formula {
-	return every(list, variable, body.not()).not()
+	if body == formula(never) {
+		return never
+	}
+	return &macro{target: list, name: "exists", variable: variable, body: body}
 }
 
 func (m *macro) not() formula {

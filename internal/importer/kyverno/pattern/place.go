@@ -69,7 +69,8 @@ type probe struct {
 	// sure counts the fields that are known to be there. If a later one is missing, the probe's value is otherwise.
 	sure      int
 	otherwise constant
-	spelling  formula
+	// spelling is the CEL. negation is kept once it is known, as a junction's is.
+	spelling, negation formula
 }
 
 func (p place) probe(test func(value string) formula, standIns map[constant]string) formula {
@@ -82,10 +83,15 @@ func (p place) probe(test func(value string) formula, standIns map[constant]stri
 func (p *probe) String() string { return p.spelling.String() }
 
 func (p *probe) not() formula {
+	if p.negation != nil {
+		return p.negation
+	}
 	negated := *p
 	negated.test = func(value string) formula { return p.test(value).not() }
 	negated.standIns, negated.otherwise = map[constant]string{always: p.standIns[never], never: p.standIns[always]}, !p.otherwise
-	return negated.spell()
+	opposite := negated.spell()
+	p.negation, opposite.negation = opposite, p
+	return opposite
 }
 
 // spelled returns the CEL of a probe, and any other formula as it is.
@@ -96,7 +102,10 @@ func spelled(f formula) formula {
 	return f
 }
 
-func (p probe) spell() formula {
+// longPath is the length above which a value that is tested twice gets a name.
+const longPath = 32
+
+func (p probe) spell() *probe {
 	const mark = "\x00" // Quote escapes it, so no literal holds it.
 	uses := strings.Count(p.test(mark).String(), mark)
 	value, doubtful := p.selected(len(p.fields)), p.fields[p.sure:]
@@ -106,13 +115,14 @@ func (p probe) spell() formula {
 		p.spelling = p.test(value)
 	case uses == 1 && standIn != "":
 		p.spelling = p.test(optional + ".orValue(" + standIn + ")")
-	case uses > 1 || uses == 1 && len(doubtful) > 1:
+	case uses > 1 && len(value) > longPath || uses > 0 && len(doubtful) > 1:
 		p.spelling = &macro{target: optional, name: "optMap", variable: "value", body: p.test("value"), otherwise: p.otherwise}
 	case len(doubtful) == 1 && expr.IsName(doubtful[0]):
 		p.spelling = choose(call("has("+value+")"), p.test(value), p.otherwise)
 	default:
 		p.spelling = choose(call(optional+".hasValue()"), p.test(value), p.otherwise)
 	}
+	p.negation = nil
 	return &p
 }
 

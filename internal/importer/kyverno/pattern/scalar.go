@@ -31,7 +31,7 @@ func matchScalar(n node, at place) (outcome, error) {
 	}
 	item := at.item()
 	if types != listType {
-		item.root, item.shape = "each", Shape{}
+		item = place{root: "each", dynamic: true}
 	}
 	test, err := scalarTest(n, item.shape)
 	if err != nil {
@@ -39,11 +39,19 @@ func matchScalar(n node, at place) (outcome, error) {
 	}
 	return decided(at.probe(func(value string) formula {
 		if types != listType {
-			value = fmt.Sprintf("(type(%[1]s) == list ? %[1]s : [%[1]s])", value)
-			item.dynamic = true
+			value = asList(value, at)
 		}
 		return every(value, item.root, item.probe(test, nil))
 	}, map[constant]string{always: "[]"})), nil
+}
+
+// asList returns the CEL that puts a value into a list unless it is one.
+func asList(value string, at place) string {
+	alone := value
+	if len(at.fields) > 0 && !expr.IsName(at.fields[len(at.fields)-1]) {
+		alone = "dyn(" + value + ")" // To the type checker, dyn[?key] has one unknown type, which can't be its own list.
+	}
+	return fmt.Sprintf("(type(%[1]s) == list ? %[1]s : [%s])", value, alone)
 }
 
 // scalarTest returns the test of one value, with a branch for each type that it may have. No list or map passes.
