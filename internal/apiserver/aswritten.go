@@ -5,6 +5,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/admission"
@@ -28,7 +29,9 @@ func (e *Evaluator) AsWritten(ctx context.Context, who user.Info, object, old *m
 		e = e.With(cache.Changes{Guess: []kinds.Resource{resource}})
 	}
 	r := e.newRequest(ctx, who)
-	r.resource, r.codec = resource, &codec.Custom{}
+	// A policy that names another version of the kind sees the same fields under that version.
+	renaming := apiextensionsv1.CustomResourceDefinitionSpec{Conversion: &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.NoneConverter}}
+	r.resource, r.codec = resource, &codec.Custom{Definition: &apiextensionsv1.CustomResourceDefinition{Spec: renaming}}
 	if resource.Namespaced {
 		r.namespace = cmp.Or(document.Namespace, e.defaultNamespace)
 	}

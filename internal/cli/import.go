@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	"github.com/vapmirror/vapmirror/internal/importer"
 	"github.com/vapmirror/vapmirror/internal/importer/converted"
@@ -19,6 +20,7 @@ type importFlags struct {
 	options converted.Options
 	kube    *kubeFlags
 	version versionFlag
+	action  *choice
 	folder  string
 	live    bool
 }
@@ -41,6 +43,7 @@ The exit code is 1 if a policy is left, or if an expected result differs.`,
 	command.Flags().BoolVar(&f.live, "cluster", false, "convert the policies that are installed")
 	command.Flags().StringVarP(&f.folder, "output", "o", "", "a folder for the policies and their RuleTests, in place of stdout")
 	command.Flags().StringVar(&f.options.MaxStaleness, "max-staleness", "", "the maxStaleness of each mirror, such as 1h; without it, a policy that looks something up is left")
+	f.action = addChoice(command, "action", "", "", []string{"Deny", "Warn", "Audit"}, "what a failure does, in place of each source's action")
 	addVersion(command, &f.version)
 	f.kube = addKubeFlags(command)
 	return command
@@ -59,6 +62,9 @@ func (f *importFlags) run(command *cobra.Command, paths []string) error {
 	result := importer.Convert(command.Context(), documents, f.options, cmp.Or(f.version.Minor, kinds.Newest))
 	if len(result.Policies) == 0 {
 		return errors.New("no policy of Kyverno or Gatekeeper was found")
+	}
+	if f.action.value != "" {
+		result.SetAction(admissionv1.ValidationAction(f.action.value))
 	}
 	result.Prove(command.Context(), testFiles)
 	if f.folder != "" && f.folder != "-" {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
 	"github.com/vapmirror/vapmirror/internal/importer/converted"
 	"github.com/vapmirror/vapmirror/internal/importer/gatekeeper"
 	"github.com/vapmirror/vapmirror/internal/importer/kyverno"
@@ -29,7 +31,8 @@ type Result struct {
 // refuse is left.
 func Convert(ctx context.Context, documents []*manifest.Document, options converted.Options, version kinds.Minor) *Result {
 	documents = withoutCopies(documents)
-	policies := slices.Concat(kyverno.Convert(documents, options), gatekeeper.Convert(documents), ofOtherEngines(documents))
+	policies := slices.Concat(kyverno.Convert(documents, options), gatekeeper.Convert(documents))
+	policies = append(policies, unclaimed(documents, policies)...)
 	slices.SortStableFunc(policies, func(a, b converted.Policy) int {
 		return slices.Index(documents, a.Source) - slices.Index(documents, b.Source)
 	})
@@ -45,6 +48,20 @@ func Convert(ctx context.Context, documents []*manifest.Document, options conver
 	}
 	refuseClashes(policies)
 	return &Result{Policies: policies, documents: documents, version: version}
+}
+
+// SetAction puts one action in the place of those that the sources have.
+func (r *Result) SetAction(action admissionv1.ValidationAction) {
+	for _, p := range r.Policies {
+		for _, part := range p.Parts {
+			if part.Rule != nil {
+				part.Rule.Spec.Actions = []admissionv1.ValidationAction{action}
+			}
+			for _, binding := range part.Bindings {
+				binding.Spec.ValidationActions = []admissionv1.ValidationAction{action}
+			}
+		}
+	}
 }
 
 // Converted returns the policies that have output.
@@ -78,12 +95,15 @@ func holds(documents []*manifest.Document, wanted *manifest.Document) bool {
 
 func isSame(a, b *manifest.Document) bool { return a.Kind == b.Kind && a.Name == b.Name && a.Equal(b) }
 
-// ofOtherEngines leaves the policies for which there is no dialect, so that none is passed over in silence.
-func ofOtherEngines(documents []*manifest.Document) (left []converted.Policy) {
+// unclaimed leaves the policies that no dialect knows, so that none is passed over in silence. Kyverno and Gatekeeper also have
+// kinds that are no policies, such as exceptions and templates.
+func unclaimed(documents []*manifest.Document, claimed []converted.Policy) (left []converted.Policy) {
 	for _, document := range documents {
 		group := "." + document.GroupVersionKind().Group
-		if policydoc.IsForeignPolicy(document) && !strings.HasSuffix(group, ".kyverno.io") && !strings.HasSuffix(group, ".gatekeeper.sh") {
-			fault := document.FieldErrorf("apiVersion", "only the policies of Kyverno and Gatekeeper can be converted")
+		hasDialect := strings.HasSuffix(group, ".kyverno.io") || strings.HasSuffix(group, ".gatekeeper.sh")
+		isPolicy := policydoc.IsForeignPolicy(document) && (!hasDialect || strings.HasSuffix(document.Kind, "Policy"))
+		if isPolicy && !slices.ContainsFunc(claimed, func(p converted.Policy) bool { return p.Source == document }) {
+			fault := document.FieldErrorf("kind", "import doesn't know the %s of %s", document.Kind, document.APIVersion)
 			left = append(left, converted.Policy{Source: document, Faults: []error{fault}})
 		}
 	}

@@ -40,8 +40,9 @@ func isSource(resource kinds.Resource) bool {
 	return policydoc.IsForeignPolicy(kind) && !slices.Contains(bookkeeping, resource.Kind) || resource.GroupKind() == gatekeeper.ConfigKind
 }
 
-// FromCluster returns the engines' policies that are installed. A kind that can't be read is an error, since the summary would
-// otherwise say that nothing needs the engine. The line of a fault is that in the object's YAML, without its status.
+// FromCluster returns the engines' policies that are installed, and the names of the custom kinds.
+// A kind that can't be read is an error, since the summary would otherwise say that nothing needs the engine.
+// The line of a fault is that in the object's YAML, without its status.
 func FromCluster(ctx context.Context, state cluster.State) (documents []*manifest.Document, err error) {
 	about := state.About()
 	for _, version := range slices.SortedFunc(maps.Keys(about.Unavailable), func(a, b schema.GroupVersion) int { return strings.Compare(a.String(), b.String()) }) {
@@ -51,7 +52,11 @@ func FromCluster(ctx context.Context, state cluster.State) (documents []*manifes
 	}
 	catalog := kinds.NewCatalog(about.Served)
 	for _, resource := range catalog.All() {
-		if !resource.Stored || !isSource(resource) || resource != catalog.Versions(resource.Storage())[0] {
+		if !resource.Stored || kinds.IsBuiltinGroup(resource.Group) || resource != catalog.Versions(resource.Storage())[0] {
+			continue
+		}
+		documents = append(documents, namesOf(resource))
+		if !isSource(resource) {
 			continue
 		}
 		err := state.List(ctx, resource, "", func(page []runtime.Object) error {
@@ -69,6 +74,15 @@ func FromCluster(ctx context.Context, state cluster.State) (documents []*manifes
 		}
 	}
 	return documents, nil
+}
+
+// namesOf returns as much of a kind's CRD as a dialect reads. Discovery gives that, and needs no right to list CRDs.
+func namesOf(resource kinds.Resource) *manifest.Document {
+	data, _ := json.Marshal(map[string]any{ // It holds only strings.
+		"apiVersion": kinds.CRDs.APIVersion(), "kind": kinds.CRDs.Kind, "metadata": map[string]string{"name": resource.String()},
+		"spec": map[string]any{"group": resource.Group, "names": map[string]string{"kind": resource.Kind, "plural": resource.Plural}},
+	})
+	return manifest.FromJSON(resource.String(), data)
 }
 
 func documentOf(resource kinds.Resource, stored runtime.Object) ([]*manifest.Document, error) {

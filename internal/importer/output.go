@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/vapmirror/vapmirror/internal/importer/converted"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/util/yamlout"
 )
@@ -30,28 +31,45 @@ func pathOf(part converted.Part) string {
 	return "policies/" + part.Policy.Name + ".policy.yaml"
 }
 
+// policyFiles gives each mirror a file of its own, since kubectl applies that while a rule must be rendered.
 func (r *Result) policyFiles() (files []file, err error) {
-	written := map[string]bool{} // Only a mirror can come twice.
 	for _, p := range r.Converted() {
+		from := "From " + titleOf(p.Source) + "."
+		comments := []string{from}
+		for _, note := range p.Notes {
+			comments = append(comments, "Note: "+note)
+		}
 		for _, part := range p.Parts {
-			text := bytes.NewBufferString(comment("From " + titleOf(p.Source) + "."))
-			for _, note := range p.Notes {
-				text.WriteString(comment("Note: " + note))
-			}
 			var values []any
 			for _, o := range objectsOf(part) {
-				if !written[o.id()] {
+				path := "policies/" + o.meta.Name + ".mirror.yaml"
+				if o.kind != kinds.Mirrors.Kind {
 					values = append(values, o.value)
+				} else if !slices.ContainsFunc(files, func(f file) bool { return f.path == path }) {
+					f, err := fileOf(path, []any{o.value}, from)
+					if err != nil {
+						return nil, err
+					}
+					files = append(files, f)
 				}
-				written[o.id()] = true
 			}
-			if err := yamlout.Write(text, values); err != nil {
+			f, err := fileOf(pathOf(part), values, comments...)
+			if err != nil {
 				return nil, err
 			}
-			files = append(files, file{pathOf(part), text.Bytes()})
+			files = append(files, f)
 		}
 	}
 	return files, nil
+}
+
+func fileOf[T any](path string, objects []T, comments ...string) (file, error) {
+	var text bytes.Buffer
+	for _, c := range comments {
+		text.WriteString(comment(c))
+	}
+	err := yamlout.Write(&text, objects)
+	return file{path, text.Bytes()}, err
 }
 
 // comment returns text as lines of a YAML comment, whatever it holds.

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"path"
@@ -16,7 +15,6 @@ import (
 	"github.com/vapmirror/vapmirror/internal/importer/enginetest"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/ruletest"
-	"github.com/vapmirror/vapmirror/internal/util/yamlout"
 )
 
 // Proof says how the converted policies did in the tests that came with their sources.
@@ -115,7 +113,7 @@ func (r *Result) whyNotRun(test enginetest.Test, expected enginetest.Result, par
 
 // run writes a suite as a RuleTest, and runs what it wrote.
 func (r *Result) run(ctx context.Context, origin string, s *suite, state []enginetest.Object) error {
-	name := r.Proof.freeName(s.parts[0])
+	name, from := r.Proof.freeName(s.parts[0]), "From "+filepath.ToSlash(origin)+"."
 	test := v1alpha1.RuleTest{
 		APIVersion: v1alpha1.GroupVersion.String(), Kind: "RuleTest", Metadata: metav1.ObjectMeta{Name: name},
 		Spec: v1alpha1.RuleTestSpec{AsWritten: true, Cases: s.cases},
@@ -131,13 +129,13 @@ func (r *Result) run(ctx context.Context, origin string, s *suite, state []engin
 	}
 	var files []file
 	if len(state) > 0 {
-		f, err := fileOf("tests/state/"+name+".yaml", origin, state)
+		f, err := fileOf("tests/state/"+name+".yaml", state, from)
 		if err != nil {
 			return err
 		}
 		files, named[f.path], test.Spec.State = append(files, f), manifest.Parse(f.path, f.content), []string{"state/" + name + ".yaml"}
 	}
-	f, err := fileOf(testPath(name), origin, []v1alpha1.RuleTest{test})
+	f, err := fileOf(testPath(name), []v1alpha1.RuleTest{test}, from)
 	if err != nil {
 		return err
 	}
@@ -179,10 +177,4 @@ func (p *Proof) freeName(part converted.Part) string {
 		name = fmt.Sprintf("%s-%d", base, n)
 	}
 	return name
-}
-
-func fileOf[T any](at, origin string, objects []T) (file, error) {
-	text := bytes.NewBufferString(comment("From " + filepath.ToSlash(origin) + "."))
-	err := yamlout.Write(text, objects)
-	return file{at, text.Bytes()}, err
 }

@@ -28,7 +28,8 @@ type counts struct{ policies, converted, agree, differ, notRun, lint int }
 type measurement struct {
 	t         *testing.T
 	byDialect map[string]*counts
-	outputs   []output
+	// server is nil without IMPORT_SERVER.
+	server *server
 }
 
 // output is what import wrote for one source.
@@ -38,7 +39,11 @@ type output struct {
 }
 
 func newMeasurement(t *testing.T) *measurement {
-	return &measurement{t: t, byDialect: map[string]*counts{}}
+	m := &measurement{t: t, byDialect: map[string]*counts{}}
+	if os.Getenv("IMPORT_SERVER") != "" {
+		m.server = startServer(t)
+	}
+	return m
 }
 
 func (m *measurement) add(dialect, source string, documents []*manifest.Document, tests []string) {
@@ -58,7 +63,9 @@ func (m *measurement) add(dialect, source string, documents []*manifest.Document
 		}
 		var text bytes.Buffer
 		require.NoError(t, result.Write(&text))
-		m.outputs = append(m.outputs, output{source, text.Bytes()})
+		if m.server != nil {
+			m.server.install(t, output{source, text.Bytes()})
+		}
 		own.converted, own.agree, own.differ, own.notRun = 1, result.Proof.Agree, len(result.Proof.Differ), len(result.Proof.NotRun)
 		if os.Getenv("IMPORT_QUICK") == "" {
 			own.lint = m.lint(source, text.Bytes())
@@ -100,5 +107,8 @@ func (m *measurement) finish() {
 		c := m.byDialect[name]
 		fmt.Printf("TOTAL %-16s %d of %d converted (%.1f%%); results: %d agree, %d differ, %d not run; %d findings of lint\n",
 			name, c.converted, c.policies, 100*float64(c.converted)/float64(c.policies), c.agree, c.differ, c.notRun, c.lint)
+	}
+	if m.server != nil {
+		m.server.awaitTypeChecks(m.t)
 	}
 }

@@ -48,7 +48,8 @@ func Gap(grade report.Grade, document *manifest.Document, reason string) report.
 }
 
 // OtherEngine is the reason for which a foreign policy didn't run.
-const OtherEngine = "it is for another engine, and only Kubernetes' own admission policies can be run"
+const OtherEngine = "it is for another engine, and only Kubernetes' own admission policies can be run; " +
+	"vapmirror import converts those of Kyverno and Gatekeeper, as docs/start/migrate.md shows"
 
 // IsParam reports whether a document is of the kind that a policy takes as its param. kind may be nil.
 func IsParam(kind *admissionv1.ParamKind, document *manifest.Document) bool {
