@@ -21,14 +21,16 @@ type comparison struct {
 	// duration and quantity are nil unless the operand is one.
 	duration *time.Duration
 	quantity *resource.Quantity
+	// element is Target.Element.
+	element bool
 }
 
 // durationSyntax is what Go parses as a duration. CEL has no isDuration.
 const durationSyntax = `^[+-]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)([nuµμm]?s|m|h))+)$`
 
-func newComparison(operator, operand string) comparison {
+func (p *parser) comparison(operator, operand string) comparison {
 	operand = strings.TrimSpace(operand)
-	c := comparison{operator: operator, operand: glob(operand)}
+	c := comparison{operator: operator, operand: glob(operand), element: p.element}
 	if duration, err := time.ParseDuration(operand); err == nil {
 		c.duration = &duration
 	}
@@ -58,6 +60,8 @@ func (c comparison) matches(value any) bool {
 	written := fmt.Sprint(value)
 	if value == nil {
 		written = "0"
+	} else if _, isNumber := value.(int64); isNumber && c.element {
+		written += ".0"
 	}
 	if duration, err := time.ParseDuration(written); err == nil && c.duration != nil {
 		return c.holds(cmp.Compare(duration, *c.duration))
@@ -84,14 +88,10 @@ func (c comparison) test(value string, valueType typeSet, shape Shape) formula {
 		result = compare(value, c.operator, strconv.FormatInt(whole, 10))
 	case c.quantity != nil:
 		result = c.testQuantity("string(" + value + ")")
-	case c.orders() || !c.operand.mayMatchOnly("0123456789-"):
-		result = never
-	case c.operand.matchesAnyText():
-		result = always
 	default:
-		result = c.operand.test("string(" + value + ")")
+		result = constant(!c.orders() && c.operand.matchesAnyText())
 	}
-	if c.duration != nil && (c.quantity == nil || c.quantity.Sign() != cmp.Compare(*c.duration, 0)) { // Of all numbers, only 0 is a duration.
+	if !c.element && c.duration != nil && (c.quantity == nil || c.quantity.Sign() != cmp.Compare(*c.duration, 0)) { // Of all numbers, only 0 is a duration.
 		return choose(compare(value, "==", "0"), constant(c.matches(int64(0))), result)
 	}
 	return result

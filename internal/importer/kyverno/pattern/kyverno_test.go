@@ -26,8 +26,8 @@ var (
 
 // One call of the CLI takes a batch. Within it, each group of objects has rules of its own.
 const (
-	groupsInBatch  = 10
-	objectsInGroup = 25
+	groupsInBatch  = 20
+	objectsInGroup = 50
 	rulesInGroup   = 5
 )
 
@@ -46,21 +46,27 @@ func TestAgreesWithKyverno(t *testing.T) {
 		t.Skip("give -objects")
 	}
 	requireKyverno(t)
-	results := map[string]int{}
-	for batch := 0; batch*groupsInBatch*objectsInGroup < *objectCount && !t.Failed(); batch++ {
-		rules, objects, expected := makeBatch(t, rand.New(rand.NewPCG(*seed, uint64(batch))))
-		answers, differences := askKyverno(t, rules, objects), 0
-		for asked, ours := range expected {
-			theirs := answers[asked]
-			require.Contains(t, []string{"pass", "skip", "fail", "error"}, theirs, "Kyverno has no result for %v", asked)
-			results[theirs]++
-			if ours.admitted != (theirs == "pass" || theirs == "skip") && differences < 5 {
-				differences++
-				t.Errorf("batch %d: Kyverno says %s, and the CEL %t\n%s", batch, theirs, ours.admitted, ours.story)
-			}
-		}
-		t.Logf("after %d objects: %v", (batch+1)*groupsInBatch*objectsInGroup, results)
+	for batch := 0; batch*groupsInBatch*objectsInGroup < *objectCount; batch++ {
+		t.Run(strconv.Itoa(batch), func(t *testing.T) {
+			t.Parallel()
+			compareBatch(t, rand.New(rand.NewPCG(*seed, uint64(batch))))
+		})
 	}
+}
+
+func compareBatch(t *testing.T, random *rand.Rand) {
+	rules, objects, expected := makeBatch(t, random)
+	answers, results, differing := askKyverno(t, rules, objects), map[string]int{}, map[string]bool{}
+	for asked, ours := range expected {
+		theirs := answers[asked]
+		require.Contains(t, []string{"pass", "skip", "fail", "error"}, theirs, "Kyverno has no result for %v", asked)
+		results[theirs]++
+		if ours.admitted != (theirs == "pass" || theirs == "skip") && !differing[asked.rule] {
+			differing[asked.rule] = true
+			t.Errorf("Kyverno says %s, and the CEL %t\n%s", theirs, ours.admitted, ours.story)
+		}
+	}
+	t.Logf("%d objects, %d rules: %v", len(objects), len(rules), results)
 	assert.NotZero(t, results["pass"]*results["skip"]*results["fail"])
 }
 
@@ -82,7 +88,7 @@ func makeBatch(t *testing.T, random *rand.Rand) (rules, objects []any, expected 
 	expected = map[trial]expectation{}
 	for group := range groupsInBatch {
 		g := generator{Rand: random, typed: group%2 == 0}
-		sample, kind, target := sampleWidget, "Widget", Target{Root: "object", Shape: pick(g, []Shape{{}, ShapeOf()})}
+		sample, kind, target := sampleWidget, "Widget", Target{Root: "object", Shape: pick(g, []Shape{{}, ShapeOf()}), Element: true}
 		if g.typed {
 			sample, kind, target.Shape = samplePod, "Pod", podShape
 		}
@@ -98,7 +104,7 @@ func makeBatch(t *testing.T, random *rand.Rand) (rules, objects []any, expected 
 			match := map[string]any{"resources": map[string]any{"kinds": []string{kind}, "names": []string{fmt.Sprintf("g%d-*", group)}}}
 			rules = append(rules, map[string]any{"name": name, "match": map[string]any{"any": []any{match}}, "validate": validate})
 			for objectName, object := range members {
-				story := toJSON(t, validate) + toJSON(t, object) + source
+				story := toJSON(t, validate) + toJSON(t, object)
 				expected[trial{name, objectName}] = expectation{admits(t, program, object, story), story}
 			}
 		}

@@ -102,7 +102,11 @@ func (m matcher) matchMap(n node, at place) (outcome, error) {
 func afterAnchors(anchors []outcome, rest outcome) outcome {
 	allExcused, goesOn := formula(constant(len(anchors) > 0)), formula(always)
 	for _, a := range anchors {
-		allExcused, goesOn = and(allExcused, a.excused), and(goesOn, a.admitted, a.halted.not())
+		letsOn := a.admitted
+		if a.halted != formula(never) {
+			letsOn = or(a.passed, a.excused)
+		}
+		allExcused, goesOn = and(allExcused, a.excused), and(goesOn, letsOn)
 	}
 	goesOn = and(goesOn, allExcused.not())
 	result := outcome{and(goesOn, rest.passed), or(allExcused, rest.admitted), and(goesOn, rest.halted), or(allExcused, rest.excused)}

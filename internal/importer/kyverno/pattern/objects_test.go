@@ -90,7 +90,10 @@ func (g generator) pattern(sample any, depth int) any {
 			if key == "team.example/owner" { // Only one label matches, since Kyverno would choose among several at random.
 				key = pick(g, []string{key, "team.example/*", "*/owne?", "none*"})
 			}
-			if around != plain && (depth > 0 || around != negation) {
+			if depth == 0 && (around == negation || key == "metadata" && around == plain) {
+				around = equality // Under a plain metadata, Kyverno refuses a policy with a label that isn't a string.
+			}
+			if around != plain {
 				key = string(around) + key + ")"
 			}
 			pattern[key] = value

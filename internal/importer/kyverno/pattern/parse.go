@@ -55,7 +55,9 @@ func (n node) hasCondition() bool { return n.hasAnchor(condition, global) }
 type parser struct {
 	// floats is set for anyPattern, where Kyverno decodes every number as a float. That changes which strings equal it.
 	floats bool
-	notes  []string
+	// element is Target.Element.
+	element bool
+	notes   []string
 }
 
 func (p *parser) parse(value any, path string) (node, error) {
@@ -73,7 +75,7 @@ func (p *parser) parse(value any, path string) (node, error) {
 		}
 		return list, nil
 	case string:
-		return node{path: path, scalar: parseText(value)}, refuseVariables(value, path)
+		return node{path: path, scalar: p.parseText(value)}, refuseVariables(value, path)
 	case bool:
 		return node{path: path, scalar: boolean(value)}, nil
 	case nil:

@@ -33,6 +33,9 @@ type Target struct {
 	Root string
 	// Shape should be set wherever the kinds are known. Without it the CEL must test each value's type, and is far longer.
 	Shape Shape
+	// Element says that the value is an element of a foreach. Kyverno holds its whole numbers as floats, and so
+	// doesn't take 0 for a duration. Its CLI does that to every object.
+	Element bool
 }
 
 // CEL is Target.Pattern for a value of unknown shape.
@@ -40,7 +43,7 @@ func CEL(pattern any, root string) (string, error) { return Target{Root: root}.P
 
 // Pattern returns CEL that is true where Kyverno passes or skips the decoded JSON of a pattern. An error is a *Fault.
 func (t Target) Pattern(pattern any) (string, error) {
-	root, err := (&parser{}).parse(pattern, "")
+	root, err := (&parser{element: t.Element}).parse(pattern, "")
 	if err != nil {
 		return "", err
 	}
@@ -54,7 +57,7 @@ func (t Target) Pattern(pattern any) (string, error) {
 // AnyPattern is Pattern for the items of anyPattern. Joining them with || would be wrong: an item that is skipped
 // doesn't excuse one that fails.
 func (t Target) AnyPattern(patterns []any) (string, error) {
-	list, err := (&parser{floats: true}).parse(patterns, "")
+	list, err := (&parser{floats: true, element: t.Element}).parse(patterns, "")
 	if err != nil {
 		return "", err
 	}

@@ -109,7 +109,7 @@ func TestFaults(t *testing.T) {
 		`[{a: 1}, {X(a): "$(./b)"}]`:                "[1].X(a): a reference",
 		`{+(a): 1}`:                                 "+(a): the anchor +() is for mutation",
 		`{^(a): [x]}`:                               "^(a): the anchor ^() needs a list of maps",
-		`{a: "1.*"}`:                                "a: the field's type is unknown",
+		`{a: "1.*"}`:                                "a: the field may hold a number",
 		`{metadata: {labels: {(a*): x}}}`:           "metadata.labels.(a*): a condition on a key with wildcards",
 		`{a: [{metadata: {labels: {"a*": x}}}]}`:    "a[0].metadata.labels.a*: within a list",
 		`{metadata: {labels: {}, "=(labels)": {}}}`: "metadata.labels: labels is there twice",
@@ -119,6 +119,13 @@ func TestFaults(t *testing.T) {
 		require.ErrorAs(t, err, new(*Fault), pattern)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestZeroIsNoDurationInAnElement(t *testing.T) {
+	source, err := Target{Root: "object", Element: true}.Pattern(decode(t, `{a: "<1h"}`))
+	require.NoError(t, err)
+	assert.False(t, admits(t, compile(t, source), decode(t, `{a: 0}`), source))
+	assert.True(t, admits(t, compile(t, source), decode(t, `{a: "0"}`), source))
 }
 
 func TestNotes(t *testing.T) {

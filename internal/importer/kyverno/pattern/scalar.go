@@ -57,8 +57,8 @@ func asList(value string, at place) string {
 // scalarTest returns the test of one value, with a branch for each type that it may have. No list or map passes.
 func scalarTest(n node, shape Shape) (func(value string) formula, error) {
 	types := shape.types()
-	if t, isText := n.scalar.(text); isText && types&doubleType != 0 && t.spellsFloats() {
-		return nil, &Fault{Path: n.path, Reason: "the field's type is unknown, and these wildcards would be matched with a number written as 1.5E+00, which CEL can't write"}
+	if t, isText := n.scalar.(text); isText && types&(intType|doubleType) != 0 && t.spellsNumbers() {
+		return nil, &Fault{Path: n.path, Reason: "the field may hold a number, which Kyverno matches with wildcards now as 15 and now as 1.5E+01"}
 	}
 	return func(value string) formula {
 		var branches []formula

@@ -17,31 +17,31 @@ type comparisons []comparison
 
 var numberRange = regexp.MustCompile(`^([-+]?\d+(?:\.\d+)?[A-Za-z]*)(!?)-([-+]?\d+(?:\.\d+)?[A-Za-z]*)$`)
 
-func parseText(whole string) text {
+func (p *parser) parseText(whole string) text {
 	parsed := text{whole: whole}
 	for alternative := range strings.SplitSeq(whole, "|") {
 		var required []comparisons
 		for part := range strings.SplitSeq(alternative, "&") {
-			required = append(required, parsePart(strings.Trim(part, " "))...)
+			required = append(required, p.parsePart(strings.Trim(part, " "))...)
 		}
 		parsed.alternatives = append(parsed.alternatives, required)
 	}
 	return parsed
 }
 
-func parsePart(part string) []comparisons {
+func (p *parser) parsePart(part string) []comparisons {
 	for _, operator := range []string{">=", "<=", ">", "<", "!"} {
 		if operand, found := strings.CutPrefix(part, operator); found && len(part) > 1 {
-			return []comparisons{{newComparison(strings.Replace(operator, "!", "!=", 1), operand)}}
+			return []comparisons{{p.comparison(strings.Replace(operator, "!", "!=", 1), operand)}}
 		}
 	}
 	switch ends := numberRange.FindStringSubmatch(part); {
 	case ends == nil:
-		return []comparisons{{newComparison("==", part)}}
+		return []comparisons{{p.comparison("==", part)}}
 	case ends[2] == "":
-		return []comparisons{{newComparison(">=", ends[1])}, {newComparison("<=", ends[3])}}
+		return []comparisons{{p.comparison(">=", ends[1])}, {p.comparison("<=", ends[3])}}
 	default:
-		return []comparisons{{newComparison("<", ends[1]), newComparison(">", ends[3])}}
+		return []comparisons{{p.comparison("<", ends[1]), p.comparison(">", ends[3])}}
 	}
 }
 
@@ -91,8 +91,8 @@ func (t text) examples() []any {
 	return examples
 }
 
-// spellsFloats reports whether the answer for a float depends on how Kyverno writes it.
-func (t text) spellsFloats() bool {
+// spellsNumbers reports whether the answer for a number depends on how Kyverno writes it.
+func (t text) spellsNumbers() bool {
 	return slices.ContainsFunc(t.all(), func(c comparison) bool {
 		return !c.orders() && c.operand.mayMatchOnly("0123456789.E+-") && !c.operand.matchesAnyText()
 	})
