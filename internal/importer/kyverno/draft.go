@@ -2,6 +2,7 @@ package kyverno
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
@@ -95,6 +96,15 @@ func dnsName(limit int, texts ...string) string {
 	return cmp.Or(strings.TrimRight(name[:min(len(name), limit)], "-"), "unnamed")
 }
 
+// shortened leaves room for a suffix in the 63 characters of a rule's or a mirror's name, and keeps long names apart.
+func shortened(name string) string {
+	const limit, digits = 54, 6
+	if len(name) <= limit {
+		return name
+	}
+	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:limit-digits-1], "-."), sha256.Sum256([]byte(name)))[:limit]
+}
+
 // oneLine is for messages, in which the API server allows no line break.
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
@@ -107,6 +117,9 @@ func (c *conversion) write(d draft) {
 		for i := range d.constraints.ResourceRules {
 			d.constraints.ResourceRules[i].Scope = ptr.To(admissionv1.NamespacedScope)
 		}
+	}
+	if len(d.lookups) > 0 {
+		d.name = shortened(d.name)
 	}
 	d.applyGuards()
 	for i := range d.validations {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/vapmirror/vapmirror/internal/importer/kyverno/authored"
 	"github.com/vapmirror/vapmirror/internal/importer/kyverno/condition"
 	"github.com/vapmirror/vapmirror/internal/importer/kyverno/logic"
 	"github.com/vapmirror/vapmirror/internal/importer/kyverno/match"
@@ -75,6 +76,8 @@ func (r *ruleDraft) addCEL() error {
 	switch {
 	case r.resolves != logic.True && len(r.rule.CELPreconditions) > 0:
 		return source.Faultf(r.path+".celPreconditions", "aren't converted beside preconditions that may fail to resolve")
+	case slices.ContainsFunc(r.rule.CELPreconditions, func(c admissionv1.MatchCondition) bool { return authored.Names(c.Expression, "namespaceObject") }):
+		return source.Faultf(r.path+".celPreconditions", "read namespaceObject, which Kyverno leaves null there")
 	case (written.ParamKind == nil) != (written.ParamRef == nil):
 		return source.Faultf(path, "has only one of paramKind and paramRef")
 	}

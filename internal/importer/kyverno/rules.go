@@ -96,7 +96,14 @@ func (c *conversion) convertVariant(spec source.Policy, v variant, name string) 
 	if len(r.scope.Rules) == 0 {
 		return source.Faultf(v.path+".match", "selects no request that can occur")
 	}
+	if r.paramRef != nil {
+		c.note("While its param is missing, the policy of the rule %s may also refuse requests that only a condition leaves out.", v.Name)
+	}
 	for _, kind := range r.scope.Undefined {
+		if r.paramRef != nil || len(r.lookups) > 0 {
+			// The API server looks for a param before it reads a condition, so a missing one would stop the whole cluster.
+			return source.Faultf(v.path+".match", "the resource of %s isn't known; give its CustomResourceDefinition too", kind)
+		}
 		c.note("The resource of the kind %s isn't known, so the policy matches every resource and tests the kind. Import its CustomResourceDefinition too for a narrower match.", kind)
 	}
 	c.exceptRule(r)

@@ -105,9 +105,10 @@ func (a authoredCEL) edit(change func(expression string, isMessage bool) (string
 	return a, first
 }
 
-// apply makes the author's CEL read the template.
+// apply makes the author's CEL fit for the API server, and read the template.
 func (t template) apply(a authoredCEL) (authoredCEL, error) {
 	return a.edit(func(expression string, isMessage bool) (string, error) {
+		expression = authored.WithoutIdleOrValue(expression, a.variables)
 		if len(t.variables) == 0 {
 			return expression, nil
 		}

@@ -6,7 +6,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/vapmirror/vapmirror/internal/importer/kyverno/authored"
 	"github.com/vapmirror/vapmirror/internal/importer/kyverno/source"
 )
 
@@ -31,13 +30,10 @@ func (c *conversion) convertValidating() {
 	t := newTemplate(true, targets, spec.Variables)
 	t.shift.KeepsNamespace = true
 
-	cel, _ := authoredCEL{
+	cel, err := t.apply(authoredCEL{
 		conditions: spec.MatchConditions, variables: spec.Variables, validations: spec.Validations, annotations: spec.AuditAnnotations,
 		conditionsPath: "spec.matchConditions", validationsPath: "spec.validations", path: "spec",
-	}.edit(func(expression string, _ bool) (string, error) {
-		return authored.WithoutIdleOrValue(expression, spec.Variables), nil
 	})
-	cel, err := t.apply(cel)
 	if c.fail(err) {
 		return
 	}

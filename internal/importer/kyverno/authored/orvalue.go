@@ -13,8 +13,8 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// WithoutIdleOrValue drops orValue from values that aren't optional, as in object.spec.volumes.orValue([]). In a
-// ValidatingPolicy such a call gives the value itself, and fails if that is missing. In Kubernetes it always fails.
+// WithoutIdleOrValue drops orValue from values that aren't optional, as in object.spec.volumes.orValue([]). Policies
+// count on such a call giving the value itself, as it does in a ValidatingPolicy and in older CEL. In newer CEL it fails.
 func WithoutIdleOrValue(source string, variables []admissionv1.Variable) string {
 	if !strings.Contains(source, "orValue") {
 		return source

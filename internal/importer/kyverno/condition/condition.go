@@ -73,6 +73,9 @@ func convert(c source.Condition, scope variable.Scope) (Outcome, error) {
 	if !ok {
 		return Outcome{}, source.Faultf(c.Path+".operator", "the operator %q isn't converted", c.Operator)
 	}
+	if c.Key == nil || c.Value == nil {
+		return Outcome{}, source.Faultf(c.Path, "needs a key and a value")
+	}
 	key, err := scope.Operand(c.Key)
 	if err != nil {
 		return Outcome{}, source.Faultf(c.Path+".key", "%v", err)

@@ -110,12 +110,12 @@ func Not(b Bool) Bool {
 }
 
 // And is true if all are. As in CEL, a false operand hides an error in another.
-func And(operands ...Bool) Bool { return join(operands, " &&", conjunction, True) }
+func And(operands ...Bool) Bool { return join(operands, conjunction, disjunction, True) }
 
 // Or is true if any is. As in CEL, a true operand hides an error in another.
-func Or(operands ...Bool) Bool { return join(operands, " ||", disjunction, False) }
+func Or(operands ...Bool) Bool { return join(operands, disjunction, conjunction, False) }
 
-func join(operands []Bool, operator string, binding binding, neutral Bool) Bool {
+func join(operands []Bool, own, dual binding, neutral Bool) Bool {
 	var kept []Bool
 	for _, operand := range operands {
 		if operand == Not(neutral) {
@@ -131,15 +131,26 @@ func join(operands []Bool, operator string, binding binding, neutral Bool) Bool 
 	case 1:
 		return kept[0]
 	}
-	texts := make([]string, len(kept))
-	for i, operand := range kept {
+	var negated []Bool
+	for _, operand := range kept {
+		negated = append(negated, Not(operand))
+	}
+	return Bool{chain(kept, own), own, chain(negated, dual), dual}
+}
+
+func chain(operands []Bool, binding binding) string {
+	operator := " &&"
+	if binding == disjunction {
+		operator = " ||"
+	}
+	texts := make([]string, len(operands))
+	for i, operand := range operands {
 		texts[i] = operand.within(binding)
 	}
-	text := strings.Join(texts, operator+" ")
-	if isLong(text) {
-		text = strings.Join(texts, operator+"\n")
+	if text := strings.Join(texts, operator+" "); !isLong(text) {
+		return text
 	}
-	return Bool{text: text, binding: binding}
+	return strings.Join(texts, operator+"\n")
 }
 
 // If chooses between two conditions by a test that can't fail.
