@@ -118,6 +118,17 @@ func TestWhatIsLeft(t *testing.T) {
 	}
 }
 
+func TestStringsThatAreReadOftenGetNames(t *testing.T) {
+	text := deny(`{key: '{{ request.object.metadata.labels."a.example/cost-center" }}', operator: Equals, value: "{{ request.oldObject.metadata.name }}"}`)
+	policy := kyverno.Convert(manifest.Parse("in.yaml", []byte(text)), options)[0]
+	require.Empty(t, policy.Faults)
+	var names []string
+	for _, variable := range policy.Parts[0].Policy.Spec.Variables {
+		names = append(names, variable.Name)
+	}
+	assert.Equal(t, []string{"pod", "oldPod", "newCostCenter", "oldName"}, names)
+}
+
 func TestMirrors(t *testing.T) {
 	for validation, want := range map[string][4]string{
 		"object.spec.nodeName in resource.Get('v1', 'configmaps', 'ops', 'm').data['nodes'].split(',')": {

@@ -52,6 +52,7 @@ func newRuleDraft(c *conversion, v variant, scope *match.Scope) *ruleDraft {
 		pod = variable.Object{New: shift.Object, Old: shift.OldObject, Either: scope.Either(shift.Object, shift.OldObject)}
 	}
 	r.paths, r.shape = variable.NewScope(scope.Operations, object, pod, variable.SchemaOf(kinds...)), pattern.ShapeOf(kinds...)
+	r.paths.Names = &variable.Names{Taken: slices.Concat(r.variables, ptr.Deref(r.validate.CEL, source.CEL{}).Variables)}
 	return r
 }
 

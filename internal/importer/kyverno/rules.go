@@ -3,6 +3,7 @@ package kyverno
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -107,7 +108,7 @@ func (c *conversion) convertVariant(spec source.Policy, v variant, name string) 
 		c.note("The resource of the kind %s isn't known, so the policy matches every resource and tests the kind. Import its CustomResourceDefinition too for a narrower match.", kind)
 	}
 	c.exceptRule(r)
-	r.name = name
+	r.name, r.variables = name, slices.Concat(r.variables, r.paths.Names.Added)
 	return c.writeActions(spec, r)
 }
 

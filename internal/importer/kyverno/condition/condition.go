@@ -76,6 +76,9 @@ func convert(c source.Condition, scope variable.Scope) (Outcome, error) {
 	if c.Key == nil || c.Value == nil {
 		return Outcome{}, source.Faultf(c.Path, "needs a key and a value")
 	}
+	if isVariable(c.Key) && isVariable(c.Value) {
+		scope = scope.Naming() // Comparing two strings as Kyverno does takes each several times.
+	}
 	key, err := scope.Operand(c.Key)
 	if err != nil {
 		return Outcome{}, source.Faultf(c.Path+".key", "%v", err)
@@ -103,6 +106,12 @@ func convert(c source.Condition, scope variable.Scope) (Outcome, error) {
 		return Outcome{logic.And(defined, holds), logic.And(defined, logic.Not(holds))}, nil
 	}
 	return certain(holds), nil
+}
+
+func isVariable(operand any) bool {
+	text, _ := operand.(string)
+	_, is := variable.Whole(text)
+	return is
 }
 
 // operator compares a key that isn't null with a value.

@@ -84,7 +84,7 @@ func (b Bool) String() string { return b.text }
 
 func (b Bool) within(outer binding) string {
 	switch {
-	case b.binding >= outer:
+	case b.binding >= outer && (outer != choice || !strings.Contains(b.text, "//")):
 		return b.text
 	case strings.Contains(b.text, "\n") || strings.Contains(b.text, "//"):
 		return "(\n" + indent(b.text) + "\n)"
@@ -180,12 +180,15 @@ func Choose(test, then, otherwise Bool) Bool {
 	case False:
 		return otherwise
 	}
-	parts := []string{test.within(disjunction), "? " + then.within(disjunction), ": " + otherwise.within(disjunction)}
-	text := strings.Join(parts, " ")
-	if isLong(text) {
-		text = strings.Join(parts, "\n")
+	return Bool{ternary(test, then, otherwise), choice, ternary(test, Not(then), Not(otherwise)), choice}
+}
+
+func ternary(test, then, otherwise Bool) string {
+	parts := []string{test.within(disjunction), "? " + then.within(disjunction), ": " + otherwise.within(choice)}
+	if text := strings.Join(parts, " "); !isLong(text) {
+		return text
 	}
-	return Bool{text: text, binding: choice}
+	return strings.Join(parts, "\n")
 }
 
 // Exists is true if a condition holds for some element of a list. Its negation is written with all.

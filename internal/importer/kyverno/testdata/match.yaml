@@ -10,7 +10,7 @@ spec:
       - resources: {kinds: [ConfigMap], names: [x-*], operations: [CREATE]}
       - resources: {kinds: [v1/ConfigMap], selector: {matchLabels: {tier: "g?ld"}}}
       - resources: {kinds: [ConfigMap], annotations: {"a.example/*": "y*"}}
-      - resources: {kinds: [ConfigMap], namespaceSelector: {matchExpressions: [{key: stage, operator: In, values: [prod]}]}}
+      - resources: {kinds: [ConfigMap, ClusterRole], namespaceSelector: {matchExpressions: [{key: stage, operator: In, values: [prod]}]}}
     exclude:
       all:
       - resources: {namespaces: [sh*]}
@@ -69,6 +69,9 @@ spec:
   - name: by the labels of the namespace
     object: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: pay}, data: {}}
     expect: {verdict: reject}
+  - name: outside a namespace there are no labels
+    object: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a}}
+    expect: {verdict: admit}
   - name: an excluded group
     object: {apiVersion: v1, kind: ConfigMap, metadata: {name: x-a, namespace: shop}, data: {}}
     user: ann

@@ -21,6 +21,9 @@ type place struct {
 	// isNull is true where the path starts at null. Kyverno then gives null, where a missing field is an error.
 	isNull logic.Bool
 	taken  map[string]bool
+	// names is set if a string at the path's end is to get a variable. isOld says that it lies in the old object.
+	names *Names
+	isOld bool
 }
 
 func (p place) field(name string) place {
@@ -107,8 +110,12 @@ func (p place) follow(steps []step, fallback *Value) (Operand, error) {
 	if p.schema.jsonType() == Unknown {
 		isNull = logic.Or(isNull, logic.Compare(p.plain, "==", "null"))
 	}
+	value := p.value()
+	if value.Type == String {
+		value.CEL = p.named(value.CEL)
+	}
 	loopsSafely := p.isNull == logic.False && p.schema.jsonType() == List
-	return Operand{Defined: defined, cases: possible(branch{logic.Not(isNull), p.value()}, null), loopsSafely: loopsSafely}, nil
+	return Operand{Defined: defined, cases: possible(branch{logic.Not(isNull), value}, null), loopsSafely: loopsSafely}, nil
 }
 
 // possible leaves out a case that can't occur.
@@ -124,7 +131,7 @@ func (p place) withFallback(fallback Value) (Operand, error) {
 	var isSet logic.Bool
 	switch value.Type {
 	case String:
-		value.CEL = p.or("''")
+		value.CEL = p.named(p.or("''"))
 		isSet = logic.Compare(value.CEL, "!=", "''")
 	case Bool:
 		value.CEL = p.or("false")

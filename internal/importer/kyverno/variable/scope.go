@@ -26,7 +26,10 @@ type Scope struct {
 	// Pod takes the place of Object for paths into spec and metadata. In a rule for Pods' controllers it is the template.
 	Pod    Object
 	Schema Schema
+	// Names may be nil.
+	Names *Names
 
+	isNaming bool
 	elements []Value
 	// taken holds the names of the loops that are being written, so that an inner one hides none of them.
 	taken map[string]bool
@@ -139,5 +142,9 @@ func (s Scope) object(p path, isVariable bool) place {
 		root, nullFor = objects.Either, nil
 	}
 	isNull := match.IsOperation(s.Operations, func(o admissionv1.OperationType) bool { return slices.Contains(nullFor, o) })
-	return place{plain: root, optional: root, schema: s.Schema, fields: []string{}, isNull: isNull}
+	start := place{plain: root, optional: root, schema: s.Schema, fields: []string{}, isNull: isNull, isOld: field == "oldObject"}
+	if s.isNaming {
+		start.names = s.Names
+	}
+	return start
 }
