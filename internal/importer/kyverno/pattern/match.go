@@ -75,7 +75,7 @@ func (m matcher) matchMap(n node, at place) (outcome, error) {
 			return outcome{}, err
 		case e.anchor != plain && e.anchor != global:
 			anchors = append(anchors, result)
-		case e.anchor == global || e.value.hasAnchor(condition, global, equality, negation, existence):
+		case e.anchor == global || e.value.hasAnchor(allAnchors...):
 			others = slices.Insert(others, 0, result)
 		default:
 			others = append(others, result)

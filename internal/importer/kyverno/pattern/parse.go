@@ -23,6 +23,8 @@ const (
 	addition  anchor = "+("
 )
 
+var allAnchors = []anchor{condition, global, equality, negation, existence}
+
 var anchored = regexp.MustCompile(`^([+<=X^]?\()(.+)\)$`)
 
 // node is a part of a pattern: a map, a list, or else a scalar.
@@ -58,6 +60,18 @@ type parser struct {
 	// element is Target.Element.
 	element bool
 	notes   []string
+	// reorders is the path of a dropped key that had an anchor, if there was one.
+	reorders string
+}
+
+// parseWhole parses a pattern, or the list of an anyPattern.
+func (p *parser) parseWhole(value any) (node, error) {
+	whole, err := p.parse(value, "")
+	if err == nil && p.reorders != "" && whole.hasCondition() {
+		// Keys with anchors below them go first, and the order decides between a skip and a failure.
+		err = &Fault{Path: p.reorders, Reason: "Kyverno drops this key, whose value isn't a string, only for some objects, which changes the order of its checks; quote the value"}
+	}
+	return whole, err
 }
 
 func (p *parser) parse(value any, path string) (node, error) {
@@ -160,6 +174,9 @@ func (p *parser) readMetadata(parent node) error {
 		var kept []entry
 		for _, e := range tags.entries {
 			if _, isText := e.value.scalar.(text); !isText {
+				if e.anchor != plain || e.value.hasAnchor(allAnchors...) {
+					p.reorders = e.value.path
+				}
 				p.notes = append(p.notes, fmt.Sprintf("Kyverno ignores %s in the pattern's %s, since its value isn't a string. It is ignored here too.", e.name, name))
 				continue
 			}

@@ -43,7 +43,7 @@ func CEL(pattern any, root string) (string, error) { return Target{Root: root}.P
 
 // Pattern returns CEL that is true where Kyverno passes or skips the decoded JSON of a pattern. An error is a *Fault.
 func (t Target) Pattern(pattern any) (string, error) {
-	root, err := (&parser{element: t.Element}).parse(pattern, "")
+	root, err := (&parser{element: t.Element}).parseWhole(pattern)
 	if err != nil {
 		return "", err
 	}
@@ -57,7 +57,7 @@ func (t Target) Pattern(pattern any) (string, error) {
 // AnyPattern is Pattern for the items of anyPattern. Joining them with || would be wrong: an item that is skipped
 // doesn't excuse one that fails.
 func (t Target) AnyPattern(patterns []any) (string, error) {
-	list, err := (&parser{floats: true, element: t.Element}).parse(patterns, "")
+	list, err := (&parser{floats: true, element: t.Element}).parseWhole(patterns)
 	if err != nil {
 		return "", err
 	}
@@ -78,7 +78,7 @@ func (t Target) AnyPattern(patterns []any) (string, error) {
 // Notes says where a pattern, or the list of an anyPattern, doesn't do what it seems to, or where Kyverno's own verdict is left to chance.
 func Notes(pattern any) []string {
 	p := &parser{}
-	if _, err := p.parse(pattern, ""); err != nil {
+	if _, err := p.parseWhole(pattern); err != nil {
 		return nil
 	}
 	return slices.Compact(slices.Sorted(slices.Values(p.notes)))

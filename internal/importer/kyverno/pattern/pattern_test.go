@@ -104,9 +104,10 @@ func TestVerdicts(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	for pattern, want := range map[string]string{
-		`{a: [{b: "x{{request.name}}"}]}`:           "a[0].b: a variable",
-		`{"{{request.name}}": x}`:                   "{{request.name}}: a variable",
-		`[{a: 1}, {X(a): "$(./b)"}]`:                "[1].X(a): a reference",
+		`{a: [{b: "x{{request.name}}"}]}`:                "a[0].b: a variable",
+		`{"{{request.name}}": x}`:                        "{{request.name}}: a variable",
+		`[{a: 1}, {X(a): "$(./b)"}]`:                     "[1].X(a): a reference",
+		`{metadata: {<(name): a, labels: {X(a): null}}}`: "metadata.labels.X(a): Kyverno drops this key",
 		`{+(a): 1}`:                                 "+(a): the anchor +() is for mutation",
 		`{^(a): [x]}`:                               "^(a): the anchor ^() needs a list of maps",
 		`{a: "1.*"}`:                                "a: the field may hold a number",
