@@ -34,7 +34,7 @@ installed ones. It covers all namespaces unless -n names one.`,
 	question := addQuestionFlags(command)
 	one, many := addClusterScan(command, question), addFleetScan(command, question)
 	planning, waiving := addPlanScan(command), addWaiveScan(command)
-	restrictFlags(command, fleetMode, planMode, waiveMode, sliceMode, publishMode)
+	restrictFlags(command, fleetMode, planMode, waiveMode, sliceMode, publishMode, compareMode)
 
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		s := shared.newScanner(command)
@@ -80,6 +80,8 @@ type scanner struct {
 	files    *load.Inputs
 	building preflight.Options
 	options  scan.Options
+	// compares is set by --compare-engine.
+	compares bool
 }
 
 func (f *scanFlags) newScanner(command *cobra.Command) *scanner {
@@ -122,7 +124,11 @@ func (s *scanner) scanOne() (*preflight.Evaluator, *report.Report, error) {
 	draw, done := progressBar(s.command.ErrOrStderr())
 	defer done()
 	options.Progress = draw
-	result, err := s.scan(ctx, evaluator, options)
+	run := s.scan
+	if s.compares {
+		run = s.scanAndCompare
+	}
+	result, err := run(ctx, evaluator, options)
 	return evaluator, result, err
 }
 

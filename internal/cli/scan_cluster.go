@@ -52,18 +52,20 @@ type clusterScan struct {
 	question *questionFlags
 	slice    slice.Slice
 	publish  bool
+	compare  bool
 }
 
 func addClusterScan(command *cobra.Command, question *questionFlags) *clusterScan {
 	f, flags := &clusterScan{question: question}, command.Flags()
 	flags.Var(sliceFlag{&f.slice}, sliceMode.flag, "scan only the Ith of N parts of the namespaces, counted from 0 or from 1; merge joins the reports")
 	flags.BoolVar(&f.publish, publishMode.flag, false, "also write the findings to the cluster, as openreports.io Reports")
+	flags.BoolVar(&f.compare, compareMode.flag, false, "list the objects on which imported policies differ from Kyverno's reports or Gatekeeper's audit")
 	return f
 }
 
 func (f *clusterScan) run(s *scanner) error {
 	f.question.applyTo(s)
-	s.options.Slice = f.slice
+	s.options.Slice, s.compares = f.slice, f.compare
 	_, result, err := s.scanOne()
 	if err != nil {
 		return err

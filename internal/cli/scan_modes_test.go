@@ -19,11 +19,12 @@ import (
 
 // exclusive lists the pairs of scan's flags that are refused, in either order. Every other pair is accepted.
 var exclusive = map[string][]string{
-	"shard":    {"namespace", "owner"},
-	"publish":  {"state", "half", "withdraw", "assume-outage", "at", "plan", "owner"},
-	"plan":     {"half", "withdraw", "assume-outage", "at", "usage", "output", "baseline", "shard", "owner"},
-	"waive":    {"half", "withdraw", "assume-outage", "at", "usage", "output", "baseline", "shard", "owner", "plan", "publish"},
-	"contexts": {"state", "context", "cluster", "server", "cluster-name", "shard", "plan", "publish", "waive"},
+	"shard":          {"namespace", "owner"},
+	"publish":        {"state", "half", "withdraw", "assume-outage", "at", "plan", "owner"},
+	"plan":           {"half", "withdraw", "assume-outage", "at", "usage", "output", "baseline", "shard", "owner"},
+	"waive":          {"half", "withdraw", "assume-outage", "at", "usage", "output", "baseline", "shard", "owner", "plan", "publish"},
+	"compare-engine": {"half", "withdraw", "assume-outage", "at", "shard", "owner", "plan", "publish", "waive", "contexts"},
+	"contexts":       {"state", "context", "cluster", "server", "cluster-name", "shard", "plan", "publish", "waive"},
 }
 
 func TestEveryPairOfScanFlags(t *testing.T) {

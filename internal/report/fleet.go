@@ -135,6 +135,9 @@ func (r *Report) add(scan *Report) {
 		result.Cluster = name
 		r.Results = append(r.Results, result)
 	}
+	if scan.Comparison != nil {
+		r.Record(comparisonDropped)
+	}
 	for _, use := range scan.Usage {
 		use.Cluster = name
 		r.Usage = append(r.Usage, use)

@@ -48,6 +48,9 @@ func (r *Report) ShareOf(owner string) *Report {
 	if unowned := len(own(r.Results, "")); owner != "" && unowned > 0 {
 		share.Record(Gap{Grade: LeftOut, About: AboutOwner, What: Count(unowned, "workload") + " with findings and no owner", Reason: "they are in the share _unowned"})
 	}
+	if r.Comparison != nil {
+		share.Record(comparisonDropped)
+	}
 	if len(r.Usage) > 0 {
 		share.Record(Gap{Grade: LeftOut, About: AboutStep, What: "the use of each entry", Reason: "it would name other owners' workloads"})
 	}

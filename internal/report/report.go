@@ -142,6 +142,8 @@ type Report struct {
 	Fixed []Result `json:"fixed,omitempty"`
 	// Usage has a row for each entry that a rendered rule looks up, if it was asked for.
 	Usage []EntryUse `json:"usage,omitempty"`
+	// Comparison is set by scan --compare-engine.
+	Comparison *Comparison `json:"comparison,omitempty"`
 	// Notices say what was assumed. What wasn't judged belongs in Coverage.
 	Notices []string `json:"notices,omitempty"`
 	Basis   Basis    `json:"basis"`
@@ -223,7 +225,7 @@ func (r *Report) ExitCode() int {
 	switch {
 	case len(r.Coverage().NotChecked) > 0:
 		return ExitUndecided
-	case slices.ContainsFunc(r.Results, Result.newlyRejected), r.Change.NeedsAccepting():
+	case slices.ContainsFunc(r.Results, Result.newlyRejected), r.Change.NeedsAccepting(), r.Comparison.Differs():
 		return ExitRejected
 	default:
 		return ExitClean

@@ -3,10 +3,12 @@ package scan
 import (
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
@@ -17,9 +19,13 @@ import (
 
 // outcome is all that is kept of one stored object.
 type outcome struct {
-	object report.Object
-	owner  *metav1.OwnerReference
-	team   string
+	object  report.Object
+	owner   *metav1.OwnerReference
+	team    string
+	uid     types.UID
+	created time.Time
+	// retired says that the object will run nothing again, and so was not judged.
+	retired bool
 	// evaluated says that the object counts in the report's total.
 	evaluated bool
 	// running says that the object is a live Pod, or has one.
@@ -36,7 +42,7 @@ func (s *scanner) evaluate(ctx context.Context, p pass, object runtime.Object) o
 	}
 	result := outcome{
 		object: report.Object{APIVersion: p.Resource.APIVersion(), Kind: p.Resource.Kind, Namespace: metadata.GetNamespace(), Name: metadata.GetName()},
-		owner:  ownerOf(metadata), team: metadata.GetLabels()[s.options.OwnerLabel],
+		owner:  ownerOf(metadata), team: metadata.GetLabels()[s.options.OwnerLabel], uid: metadata.GetUID(), created: metadata.GetCreationTimestamp().Time,
 	}
 	if err := panics.Catch(func() { result = s.judge(ctx, p, object, metadata, result) }); err != nil {
 		finding := undecided(err)
@@ -53,6 +59,7 @@ func undecided(err error) report.Finding {
 // judge completes an outcome that so far only names its object.
 func (s *scanner) judge(ctx context.Context, p pass, object runtime.Object, metadata metav1.Object, result outcome) outcome {
 	if workload.IsRetired(object) {
+		result.retired = true
 		return result
 	}
 	ofPods, hasPods := s.running[identify(result.object)]

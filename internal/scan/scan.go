@@ -48,6 +48,8 @@ type Options struct {
 	AllShares bool
 	// Progress, if set, is called after each page, from one goroutine.
 	Progress func(Progress)
+	// Judged, if set, is called for each object that was listed, from one goroutine.
+	Judged func(Judged)
 }
 
 // Progress says how far a scan has come.
@@ -237,6 +239,9 @@ func (s *scanner) clusterServes(resource kinds.Resource) bool {
 }
 
 func (s *scanner) record(outcome outcome) {
+	if s.options.Judged != nil {
+		s.options.Judged(outcome.judged())
+	}
 	s.owners.add(outcome)
 	delete(s.running, identify(outcome.object)) // The object has been judged, so its Pods' evidence isn't needed again.
 	if outcome.evaluated {

@@ -53,6 +53,9 @@ func (p printer) headline(r *report.Report) {
 	if summary.Waived > 0 {
 		p.line(yellow, "%s waived, the first until %s.", report.Count(summary.Waived, "finding"), firstWaiverEnd(r).UTC().Format(time.RFC3339))
 	}
+	if r.Comparison.Differs() {
+		p.line(red, "The comparison with the engine found %s.", report.Count(len(r.Comparison.Differences), "difference"))
+	}
 	if summary.Error+summary.NotChecked > 0 {
 		p.line(red, "This answer is incomplete: %d undecided, %d not checked.", summary.Error, summary.NotChecked)
 	}

@@ -16,6 +16,7 @@ const (
 	scopeCheck   = "scope"
 	leftOutCheck = "left-out"
 	noticeCheck  = "notice"
+	engineCheck  = "engine"
 )
 
 // remark is one printable line that a reader needs in order to weigh the verdicts.
@@ -23,7 +24,7 @@ type remark struct {
 	check, text string
 }
 
-// remarks returns the run's scope, the policies that ran, what was left out, and what was assumed.
+// remarks returns the run's scope, the policies that ran, what was left out, what was assumed, and how another engine compares.
 func remarks(r *report.Report) []remark {
 	var lines []remark
 	add := func(check, text string) { lines = append(lines, remark{check, report.Printable(text)}) }
@@ -39,6 +40,12 @@ func remarks(r *report.Report) []remark {
 	}
 	for _, notice := range r.Notices {
 		add(noticeCheck, "Note: "+notice)
+	}
+	if c := r.Comparison; c != nil {
+		add(engineCheck, fmt.Sprintf("Compared with the engine: %d the same, %d different.", c.Agreed, len(c.Differences)))
+		for _, difference := range c.Differences {
+			add(engineCheck, "Differs: "+difference.String())
+		}
 	}
 	return lines
 }

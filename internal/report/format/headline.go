@@ -38,6 +38,9 @@ func headlineWithin(r *report.Report, within string) string {
 	if r.Change.NeedsAccepting() {
 		answer = "The change loosens the check. " + answer
 	}
+	if r.Comparison.Differs() {
+		answer += "; " + report.Count(len(r.Comparison.Differences), "difference") + " from the engine"
+	}
 	if summary.Waived > 0 {
 		answer += "; " + report.Count(summary.Waived, "finding") + " waived"
 	}
