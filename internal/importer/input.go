@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -29,7 +30,22 @@ func FromFiles(loader *manifest.Loader, paths []string) (documents []*manifest.D
 		return nil, testFiles, err
 	}
 	documents, err = loader.LoadValid(others...)
-	return documents, testFiles, err
+	return slices.DeleteFunc(documents, func(d *manifest.Document) bool { return isFixture(d.File, others) }), testFiles, err
+}
+
+// isFixture reports whether a file was only found in a folder of Kyverno's tests. Those hold stubs of the policy, and exceptions
+// that would weaken it.
+func isFixture(file string, roots []string) bool {
+	isNamedWithin := func(root string) bool {
+		below, err := filepath.Rel(root, file)
+		return err == nil && filepath.IsLocal(below) && !isAmongTests(below)
+	}
+	return isAmongTests(file) && !slices.ContainsFunc(roots, isNamedWithin)
+}
+
+func isAmongTests(file string) bool {
+	steps := strings.Split(filepath.ToSlash(file), "/")
+	return slices.Contains(steps, ".kyverno-test") || slices.Contains(steps, ".chainsaw-test")
 }
 
 // bookkeeping are the kinds in Kyverno's groups that hold its work and its results, and no policy.

@@ -55,8 +55,7 @@ func authored(rule string) string {
 	return strings.TrimPrefix(rule, "autogen-")
 }
 
-// Find returns the files of tests that are among the paths or below them, and the paths that aren't such files. It also looks
-// in .kyverno-test, the one hidden folder in which tests are commonly kept.
+// Find returns the files of tests that are among the paths or below them, and the paths that aren't such files.
 func Find(paths []string) (tests, others []string, err error) {
 	for _, root := range paths {
 		info, err := os.Stat(root)
@@ -78,7 +77,7 @@ func Find(paths []string) (tests, others []string, err error) {
 			switch {
 			case err != nil:
 				return err
-			case entry.IsDir() && below != "." && strings.HasPrefix(entry.Name(), ".") && entry.Name() != ".kyverno-test":
+			case entry.IsDir() && entry.Name() == ".git":
 				return fs.SkipDir
 			case entry.Type().IsRegular() && readerOf(path) != nil:
 				tests = append(tests, path)
