@@ -24,7 +24,8 @@ func verify(ctx context.Context, p *converted.Policy, version kinds.Minor) {
 	if err != nil {
 		// The lines after an error's first show an excerpt of CEL that the user has never seen.
 		for line := range strings.Lines(err.Error()) {
-			if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "|") {
+			line = strings.TrimSpace(line)
+			if line != "" && !strings.HasPrefix(line, "|") {
 				p.Faults = append(p.Faults, p.Source.Errorf("spec", "Kubernetes %s would refuse %s", version, line))
 			}
 		}

@@ -161,7 +161,8 @@ func (k *kyvernoTest) describe(c *v1alpha1.TestCase, source kyvernoResult, polic
 		return errors.New("the test gives the user roles, which a request doesn't show")
 	}
 	c.Object, c.User = raw(object), k.requester.UserInfo.Username
-	if c.Groups = k.requester.UserInfo.Groups; len(c.Groups) > 0 {
+	c.Groups = k.requester.UserInfo.Groups
+	if len(c.Groups) > 0 {
 		c.User = cmp.Or(c.User, "someone")
 	}
 	test.addNamespace(object.GetNamespace(), nil, nil)

@@ -54,7 +54,8 @@ func convertConstraint(source *manifest.Document, documents []*manifest.Document
 		faults = append(faults, source.FieldErrorf("spec.enforcementAction", "%w", err))
 	}
 	m := c.Spec.Match
-	if faults = slices.Concat(faults, m.faults(source), expansionFaults(source, m, documents)); len(faults) > 0 {
+	faults = slices.Concat(faults, m.faults(source), expansionFaults(source, m, documents))
+	if len(faults) > 0 {
 		return leave(faults...)
 	}
 

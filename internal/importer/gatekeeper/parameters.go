@@ -126,7 +126,8 @@ func literals(values []any) (texts []string, celType string) {
 		text, own := literal(value)
 		texts, types = append(texts, text), append(types, own)
 	}
-	if types = slices.Compact(types); len(types) <= 1 {
+	types = slices.Compact(types)
+	if len(types) <= 1 {
 		return texts, strings.Join(types, "")
 	}
 	for i, text := range texts {
