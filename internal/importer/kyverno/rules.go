@@ -98,7 +98,7 @@ func (c *conversion) convertVariant(spec source.Policy, v variant, name string) 
 		return source.Faultf(v.path+".match", "selects no request that can occur")
 	}
 	if r.paramRef != nil {
-		c.note("While its param is missing, the policy of the rule %s may also refuse requests that only a condition leaves out.", v.Name)
+		c.note("The rule %s has a param. Under parameterNotFoundAction: Deny, a missing one refuses even requests that a condition leaves out or that are only audited. So a binding that only audits has Allow; change that when you enforce it.", v.Name)
 	}
 	for _, kind := range r.scope.Undefined {
 		if r.paramRef != nil || len(r.lookups) > 0 {
