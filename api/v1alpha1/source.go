@@ -2,9 +2,10 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Source says how to ask an inventory: at a URL, or in the cluster itself.
+// Source says how to ask an inventory: at a URL, in an OCI registry, or in the cluster itself.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.url) != has(self.kubernetes)",message="set exactly one of url and kubernetes"
+// +kubebuilder:validation:XValidation:rule="[has(self.url), has(self.oci), has(self.kubernetes)].filter(x, x).size() == 1",message="set exactly one of url, oci and kubernetes"
+// +kubebuilder:validation:XValidation:rule="!has(self.oci) || !(has(self.method) || has(self.paging) && (has(self.paging.nextURL) || has(self.paging.cursor) || has(self.paging.offset)))",message="an artifact's file is one page, so oci takes no method and no way to a next page",fieldPath=".oci"
 // +kubebuilder:validation:XValidation:rule="!has(self.kubernetes) || !(has(self.format) && self.format != 'JSON' || has(self.method) || has(self.headers) || has(self.auth) || has(self.allowPlainHTTP) || has(self.tls) || has(self.proxy) || has(self.paging) || has(self.sequence))",message="only confirm and timeout can stand beside kubernetes; the other fields are for a url",fieldPath=".kubernetes"
 // +kubebuilder:validation:XValidation:rule="!has(self.csv) || (has(self.format) && self.format == 'CSV')",message="csv needs format: CSV",fieldPath=".csv"
 // +kubebuilder:validation:XValidation:rule="!has(self.body) || (has(self.method) && self.method == 'POST')",message="body needs method: POST",fieldPath=".body"
@@ -20,6 +21,11 @@ type Source struct {
 	// +kubebuilder:validation:XValidation:rule="!self.matches('^[^/]*//[^/?#]*@') && !self.matches('(?i)[?&]((access|api|auth|private)[_-]?token|token|api[_-]?key|password|(client[_-]?)?secret)=')",message="url must not hold credentials; put them in a Secret and name it in source.auth"
 	// +optional
 	URL string `json:"url,omitempty"`
+
+	// oci takes the inventory from a file of an OCI artifact, in place of url. The registry's challenge is
+	// answered without a password, unless auth says otherwise.
+	// +optional
+	OCI *OCISource `json:"oci,omitempty"`
 
 	// kubernetes takes the inventory from objects of this cluster, in place of url. They are watched, so
 	// a change is published at once. The controller needs the right to list and watch them.

@@ -6,9 +6,9 @@ const OriginsAnnotation = "vapmirror.io/origins"
 
 // Auth names an inventory's credentials.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.registry) || !(has(self.secretRef) || has(self.basic) || has(self.oauth2) || has(self.headers) && self.headers.exists(h, h.name.matches('^(?i)authorization$')))",message="registry sets the Authorization header itself; put a user name and password in registry.basic"
-// +kubebuilder:validation:XValidation:rule="[has(self.secretRef), has(self.basic), has(self.oauth2), has(self.headers) && self.headers.exists(h, h.name.matches('^(?i)authorization$'))].filter(x, x).size() <= 1",message="set at most one of secretRef, basic, oauth2 and an Authorization header"
-// +kubebuilder:validation:XValidation:rule="has(self.secretRef) || has(self.basic) || has(self.oauth2) || has(self.registry) || has(self.headers)",message="set one of secretRef, basic, oauth2, registry and headers, or leave auth out"
+// +kubebuilder:validation:XValidation:rule="!has(self.registry) || !(has(self.secretRef) || has(self.basic) || has(self.oauth2) || has(self.serviceAccountToken) || has(self.aws) || has(self.githubApp) || has(self.headers) && self.headers.exists(h, h.name.matches('^(?i)authorization$')))",message="registry sets the Authorization header itself; put a user name and password in registry.basic"
+// +kubebuilder:validation:XValidation:rule="[has(self.secretRef), has(self.basic), has(self.oauth2), has(self.serviceAccountToken), has(self.aws), has(self.githubApp), has(self.headers) && self.headers.exists(h, h.name.matches('^(?i)authorization$'))].filter(x, x).size() <= 1",message="set at most one of secretRef, basic, oauth2, serviceAccountToken, aws, githubApp and an Authorization header"
+// +kubebuilder:validation:XValidation:rule="has(self.secretRef) || has(self.basic) || has(self.oauth2) || has(self.serviceAccountToken) || has(self.aws) || has(self.githubApp) || has(self.registry) || has(self.headers)",message="set one of secretRef, basic, oauth2, serviceAccountToken, aws, githubApp, registry and headers, or leave auth out"
 type Auth struct {
 	// secretRef names a token that is sent as "Authorization: Bearer".
 	// +optional
@@ -26,10 +26,22 @@ type Auth struct {
 	// +optional
 	Basic *BasicAuth `json:"basic,omitempty"`
 
-	// oauth2 gets a bearer token by the client credentials grant. The token is used until it expires,
+	// oauth2 gets a bearer token from a token endpoint. The token is used until it expires,
 	// the inventory answers 401, or a Secret changes.
 	// +optional
 	OAuth2 *OAuth2 `json:"oauth2,omitempty"`
+
+	// serviceAccountToken sends a token of the controller's service account as "Authorization: Bearer".
+	// +optional
+	ServiceAccountToken *ServiceAccountToken `json:"serviceAccountToken,omitempty"`
+
+	// aws signs each request as a role of AWS, for S3 or API Gateway.
+	// +optional
+	AWS *AWSAuth `json:"aws,omitempty"`
+
+	// githubApp sends the token of a GitHub App's installation.
+	// +optional
+	GitHubApp *GitHubApp `json:"githubApp,omitempty"`
 
 	// registry answers the challenge of an OCI registry, which most make even for a public repository.
 	// +optional
@@ -77,7 +89,10 @@ type BasicAuth struct {
 	PasswordRef SecretKeyRef `json:"passwordRef"`
 }
 
-// OAuth2 describes a client credentials grant.
+// OAuth2 describes a client credentials grant or a token exchange.
+//
+// +kubebuilder:validation:XValidation:rule="[has(self.clientSecretRef), has(self.clientAssertion), has(self.tokenExchange)].filter(x, x).size() == 1",message="set exactly one of clientSecretRef, clientAssertion and tokenExchange"
+// +kubebuilder:validation:XValidation:rule="has(self.clientID) || has(self.tokenExchange)",message="clientID is required, except for tokenExchange"
 type OAuth2 struct {
 	// tokenURL is the token endpoint. Its redirects are not followed.
 	// +kubebuilder:validation:MaxLength=2048
@@ -88,10 +103,20 @@ type OAuth2 struct {
 	// clientID identifies the client.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=256
-	ClientID string `json:"clientID"`
+	// +optional
+	ClientID string `json:"clientID,omitempty"`
 
 	// clientSecretRef names the client's secret.
-	ClientSecretRef SecretKeyRef `json:"clientSecretRef"`
+	// +optional
+	ClientSecretRef *SecretKeyRef `json:"clientSecretRef,omitempty"`
+
+	// clientAssertion proves the client with a token of the controller's service account, as for Azure.
+	// +optional
+	ClientAssertion *ServiceAccountToken `json:"clientAssertion,omitempty"`
+
+	// tokenExchange trades a token of the controller's service account for the inventory's, as for Google Cloud.
+	// +optional
+	TokenExchange *ServiceAccountToken `json:"tokenExchange,omitempty"`
 
 	// scopes are the scopes to ask for.
 	// +kubebuilder:validation:MaxItems=16
@@ -166,8 +191,11 @@ func (s *Source) SecretRefs() []SecretKeyRef {
 		if auth.Basic != nil {
 			refs = append(refs, auth.Basic.PasswordRef)
 		}
-		if auth.OAuth2 != nil {
-			refs = append(refs, auth.OAuth2.ClientSecretRef)
+		if auth.OAuth2 != nil && auth.OAuth2.ClientSecretRef != nil {
+			refs = append(refs, *auth.OAuth2.ClientSecretRef)
+		}
+		if auth.GitHubApp != nil {
+			refs = append(refs, auth.GitHubApp.PrivateKeyRef)
 		}
 		if auth.Registry != nil && auth.Registry.Basic != nil {
 			refs = append(refs, auth.Registry.Basic.PasswordRef)

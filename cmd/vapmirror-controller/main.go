@@ -17,6 +17,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
 	"github.com/vapmirror/vapmirror/internal/operator/controller"
 	"github.com/vapmirror/vapmirror/internal/util/spool"
 	"github.com/vapmirror/vapmirror/internal/util/version"
@@ -38,6 +39,10 @@ func main() {
 	flag.BoolVar(&options.ReportMetrics, "report-metrics", false, "export the violations in the Reports that vapmirror scan --publish writes")
 	memoryLimit := flag.String("memory-limit", cmp.Or(os.Getenv("MEMORY_LIMIT"), "0"),
 		"the memory within which polls must keep the controller, such as 512Mi; 0 for no limit (default from $MEMORY_LIMIT)")
+	flag.Func("identities", "the tokens that mirrors may use, as a JSON list of {audience, tokenFile, role, origins}", func(text string) (err error) {
+		options.Identities, err = auth.ParseIdentities(text)
+		return err
+	})
 	var level slog.Level
 	flag.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
 	printVersion := flag.Bool("version", false, "print the version and exit")

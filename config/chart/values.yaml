@@ -52,6 +52,13 @@ configMapNamespaces: []
 #   - {apiGroup: example.com, resource: teams, namespace: directory}
 sourceKinds: []
 
+# The tokens of the controller's service account that mirrors may use, each with every origin that may get it or what it
+# is exchanged for. An item with a role serves only auth.aws, and its audience defaults to sts.amazonaws.com.
+#   - {audience: inventory, origins: ["https://inventory.example.com"]}
+#   - role: arn:aws:iam::111122223333:role/vapmirror
+#     origins: ["https://sts.eu-west-1.amazonaws.com", "https://lists.s3.eu-west-1.amazonaws.com"]
+identities: []
+
 receiver:
   # Lets an inventory start a poll by calling the Service vapmirror-receiver, over plain HTTP.
   enabled: false

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
@@ -32,6 +33,10 @@ func (s secrets) Value(_ context.Context, ref v1alpha1.SecretKeyRef, _ []string)
 		return nil, errors.New("no Secret " + ref.Name)
 	}
 	return []byte(value), nil
+}
+
+func (secrets) Token(context.Context, auth.Use) (string, error) {
+	return "", auth.ErrNoToken
 }
 
 func serve(t testing.TB, handler http.HandlerFunc) string {

@@ -152,8 +152,8 @@ func NotServed(source *v1alpha1.KubernetesSource) error {
 
 func validateKubernetes(source *v1alpha1.Source) error {
 	switch {
-	case source.URL != "":
-		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source: set exactly one of url and kubernetes")
+	case source.URL != "" || source.OCI != nil:
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source: set exactly one of url, oci and kubernetes")
 	case source.Kubernetes.GroupVersionKind().GroupKind() == schema.GroupKind{Kind: "Secret"}:
 		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.kubernetes.kind: Secrets can't be a source, since a list is readable by many")
 	}

@@ -108,8 +108,14 @@ func (s surroundings) remedy(m *v1alpha1.InventoryMirror, status *Status) Step {
 
 func adviceOn(reason pollerr.Reason) string {
 	switch reason {
-	case pollerr.SecretUnavailable, pollerr.AuthFailed:
+	case pollerr.SecretUnavailable:
 		return "Mend the Secret in the controller's namespace, as the cause says"
+	case pollerr.AuthFailed:
+		return "Mend the Secret, or the trust in the controller's identity, that the token service refuses"
+	case pollerr.TokenUnavailable:
+		return "Check the token service and the network between it and the controller"
+	case pollerr.FileMissing:
+		return "Push an artifact that holds the file, or mend source.oci"
 	case pollerr.Unreachable, pollerr.Timeout, pollerr.BadStatus:
 		return "Check the inventory, its credentials and the network between it and the controller"
 	case pollerr.OutOfDate:

@@ -12,9 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,13 +45,11 @@ func (i installation) kubectl(args ...string) harness.Outcome {
 
 // kubeconfigOf returns a kubeconfig with a token of one of the chart's service accounts.
 func (i installation) kubeconfigOf(account string) string {
-	request := &authenticationv1.TokenRequest{}
-	require.NoError(i.t, i.SubResource("token").Create(i.t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: harness.OperatorNamespace, Name: account}}, request))
 	path := filepath.Join(i.t.TempDir(), "kubeconfig")
 	require.NoError(i.t, clientcmd.WriteToFile(clientcmdapi.Config{
 		CurrentContext: "a", Contexts: map[string]*clientcmdapi.Context{"a": {Cluster: "a", AuthInfo: "a"}},
 		Clusters:  map[string]*clientcmdapi.Cluster{"a": {Server: i.Config.Host, CertificateAuthorityData: i.Config.CAData}},
-		AuthInfos: map[string]*clientcmdapi.AuthInfo{"a": {Token: request.Status.Token}},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{"a": {Token: i.issueToken(account)}},
 	}, path))
 	return path
 }
@@ -66,13 +62,13 @@ type replica struct {
 func (i installation) startReplica() replica { return i.startReplicaFrom(harness.Program("")) }
 
 // startReplicaFrom stands in for the kubelet, with a folder in place of the image. Only the two listening
-// addresses differ from the chart's arguments.
+// addresses and the folder of tokens differ from the chart's arguments.
 func (i installation) startReplicaFrom(image string) replica {
 	var deployment appsv1.Deployment
 	require.NoError(i.t, i.Get(i.t.Context(), client.ObjectKey{Namespace: harness.OperatorNamespace, Name: "vapmirror-controller"}, &deployment))
 	pod := deployment.Spec.Template.Spec
 	metrics, health := i.freeAddress(), i.freeAddress()
-	args := strings.Fields(strings.NewReplacer("=:8080", "="+metrics, "=:8081", "="+health).Replace(strings.Join(pod.Containers[0].Args, " ")))
+	args := strings.Fields(strings.NewReplacer(append(i.projectTokens(pod), "=:8080", "="+metrics, "=:8081", "="+health)...).Replace(strings.Join(pod.Containers[0].Args, " ")))
 	process, err := i.Run(filepath.Join(image, pod.Containers[0].Command[0]), append(args, "--kubeconfig="+i.kubeconfigOf(pod.ServiceAccountName))...)
 	require.NoError(i.t, err)
 	eventually(i.t, "the probes pass", func() bool {

@@ -15,11 +15,12 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
-// secrets holds values by their key, whatever the Secret's name.
+// secrets holds values by their key, whatever the Secret's name, and tokens by their audience or role.
 type secrets map[string]string
 
 func (s secrets) Value(_ context.Context, ref v1alpha1.SecretKeyRef, _ []string) ([]byte, error) {
@@ -28,6 +29,10 @@ func (s secrets) Value(_ context.Context, ref v1alpha1.SecretKeyRef, _ []string)
 		return nil, errors.New("no key " + ref.Key)
 	}
 	return []byte(value), nil
+}
+
+func (s secrets) Token(_ context.Context, use auth.Use) (string, error) {
+	return s[use.Audience+use.Role], nil
 }
 
 var sampleOrigin = regexp.MustCompile(`https://[^/\s]+`)

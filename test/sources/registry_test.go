@@ -92,11 +92,16 @@ func (s *tokenService) sign(claims map[string]any) string {
 	return text + "." + base64.RawURLEncoding.EncodeToString(append(first.FillBytes(make([]byte, 32)), second.FillBytes(make([]byte, 32))...))
 }
 
-func pushTags(t *testing.T, reference string, tags ...string) {
+func openRepository(t *testing.T, reference string) *remote.Repository {
 	repository, err := remote.NewRepository(reference)
 	require.NoError(t, err)
 	repository.PlainHTTP = true
 	repository.Client = &auth.Client{Credential: auth.StaticCredential(repository.Reference.Registry, auth.Credential{Username: "vapmirror", Password: registryPassword})}
+	return repository
+}
+
+func pushTags(t *testing.T, reference string, tags ...string) {
+	repository := openRepository(t, reference)
 	require.NoError(t, harness.Eventually(t.Context(), func() error { // The registry may still be starting.
 		manifest, err := oras.PackManifest(t.Context(), repository, oras.PackManifestVersion1_0, "application/vnd.example", oras.PackManifestOptions{})
 		if err == nil {
@@ -106,12 +111,17 @@ func pushTags(t *testing.T, reference string, tags ...string) {
 	}))
 }
 
-func TestRealRegistry(t *testing.T) {
-	t.Parallel()
+func startRegistry(t *testing.T) (host, realm string, tokens *tokenService) {
 	registry, tokens := findProgram(t, "docker-registry"), newTokenService(t)
-	host, realm := fmt.Sprint("127.0.0.1:", freePorts(t, 1)[0]), serve(t, tokens)+"/token"
+	host, realm = fmt.Sprint("127.0.0.1:", freePorts(t, 1)[0]), serve(t, tokens)+"/token"
 	bundle := registry.writeFile(t, "issuer.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: tokens.certificate})))
 	registry.start(t, "serve", registry.writeFile(t, "config.yaml", fmt.Sprintf(registryConfig, host, realm, bundle)))
+	return host, realm, tokens
+}
+
+func TestRealRegistry(t *testing.T) {
+	t.Parallel()
+	host, realm, tokens := startRegistry(t)
 	pushTags(t, host+"/acme/app", "1.0.0", "v1.1.0", "latest", "sha256-0123.sig")
 	pushTags(t, host+"/acme/public", "2.0.0")
 

@@ -1,3 +1,7 @@
+{{- $identities := list }}
+{{- range $i, $identity := .Values.identities }}
+{{- $identities = append $identities (merge (dict "tokenFile" (printf "/var/run/identities/%d" $i)) $identity (dict "audience" "sts.amazonaws.com")) }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 {{ include "vapmirror.metadata" (list . "vapmirror-controller" .Release.Namespace) }}
@@ -40,6 +44,9 @@ spec:
         - --leader-elect
         - --configmap-namespaces={{ append (default list .Values.configMapNamespaces) .Release.Namespace | uniq | join "," }}
         - --report-metrics={{ .Values.scan.enabled }}
+        {{- with $identities }}
+        - {{ print "--identities=" (toJson .) | quote }}
+        {{- end }}
         - --log-level={{ .Values.logLevel }}
         - --metrics-bind-address=:8080
         - --health-probe-bind-address=:8081
@@ -68,6 +75,9 @@ spec:
           {{- toYaml .Values.resources | nindent 10 }}
         volumeMounts:
         - {name: pages, mountPath: /tmp}
+        {{- if $identities }}
+        - {name: identities, mountPath: /var/run/identities, readOnly: true}
+        {{- end }}
         {{- with .Values.extraVolumeMounts }}
           {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -75,6 +85,14 @@ spec:
       # Large pages wait here while they arrive, so that a slow inventory holds no memory.
       - name: pages
         emptyDir: {}
+      {{- with $identities }}
+      - name: identities
+        projected:
+          sources:
+          {{- range . }}
+          - serviceAccountToken: {audience: {{ quote .audience }}, path: {{ base .tokenFile | quote }}, expirationSeconds: 3600}
+          {{- end }}
+      {{- end }}
       {{- range .Values.extraVolumes }}
       {{- if eq (toString .name) "pages" }}{{ fail `extraVolumes: the name "pages" is taken by the volume at /tmp` }}{{ end }}
       {{- end }}

@@ -8,6 +8,10 @@ rules:
 - {apiGroups: [vapmirror.io], resources: [inventorymirrors/status], verbs: [update, patch]}
 - {apiGroups: [vapmirror.io], resources: [allowlists, denylists, inventorycheckpoints], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [list, watch]}
+{{- if .Values.identities }}
+# To make sure that no token which a mirror sends is one that the API server would accept.
+- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+{{- end }}
 {{- if .Values.scan.enabled }}
 - {apiGroups: [openreports.io], resources: [reports, clusterreports], verbs: [list]}
 {{- end }}

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -12,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"golang.org/x/oauth2"
 	registryauth "oras.land/oras-go/v2/registry/remote/auth"
 
@@ -26,11 +28,15 @@ type Credentials struct {
 	Certificates []tls.Certificate
 	ProxyUser    *url.Userinfo
 
-	source       *v1alpha1.Source
-	header       http.Header
-	clientSecret string
-	registry     registryauth.Credential
-	tokens       *Tokens
+	source *v1alpha1.Source
+	header http.Header
+	// proof is what a token service is shown: a client's secret, or a token of the process's own.
+	proof  string
+	appKey *rsa.PrivateKey
+	// awsEnvironment is set if there is no token to assume a role with.
+	awsEnvironment AWSEnvironment
+	registry       registryauth.Credential
+	tokens         *Tokens
 	// values are the Secrets' contents, and what was derived from them.
 	values []string
 }
@@ -39,7 +45,8 @@ type Credentials struct {
 type Tokens struct {
 	// grantedFor is a digest of the Secrets for which the tokens were granted.
 	grantedFor [sha256.Size]byte
-	oauth2     *oauth2.Token
+	bearer     *oauth2.Token
+	aws        *aws.Credentials
 	registry   registryauth.Cache
 }
 
@@ -55,11 +62,20 @@ func (c *Credentials) UseTokens(tokens *Tokens) (changed bool) {
 	return changed
 }
 
-// Send adds the credentials to a request, and sends it. The request must be for the source's own origin.
+// Send adds the credentials to a request, after asking for any token that it needs, and sends it.
+// The request must be for the source's own origin.
 func (c *Credentials) Send(request *http.Request, transport http.RoundTripper) (*http.Response, error) {
 	maps.Copy(request.Header, c.header)
-	if c.source.Auth != nil && c.source.Auth.Registry != nil {
+	switch settings := c.source.Auth; {
+	case settings == nil:
+	case settings.Registry != nil:
 		return c.askRegistry(request, transport)
+	case settings.AWS != nil:
+		return c.sendSigned(request, transport)
+	case settings.OAuth2 != nil || settings.GitHubApp != nil:
+		if err := c.addBearer(request.Context(), request.Header, transport); err != nil {
+			return nil, err
+		}
 	}
 	return transport.RoundTrip(request)
 }

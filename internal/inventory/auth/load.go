@@ -3,15 +3,18 @@ package auth
 import (
 	"cmp"
 	"context"
+	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+	"k8s.io/client-go/util/keyutil"
 	registryauth "oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -74,14 +77,56 @@ func (l *secretLoader) loadAuth(ctx context.Context, settings *v1alpha1.Auth) {
 		l.header.Set("Authorization", "Basic "+pair)
 		l.values = append(l.values, pair)
 	}
-	// A token is as good as the secret that it was given for, so these two must also name the inventory, which gets the token.
+	if own := settings.ServiceAccountToken; own != nil {
+		l.header.Set("Authorization", "Bearer "+l.token(ctx, "auth.serviceAccountToken", Use{Audience: own.Audience, Origins: inventory}))
+	}
+	// A token is as good as what it was given for, so each of the rest must also name the inventory, which gets the token.
 	if grant := settings.OAuth2; grant != nil {
-		l.clientSecret = l.line(ctx, "auth.oauth2.clientSecretRef", grant.ClientSecretRef, l.recipients(grant.TokenURL, l.source.URL))
+		l.loadOAuth2(ctx, grant, l.recipients(grant.TokenURL, l.source.URL))
+	}
+	if role := settings.AWS; role != nil {
+		l.loadAWS(ctx, Use{Role: role.RoleARN, Origins: l.recipients(role.TokenURL(), l.source.URL)})
+	}
+	if app := settings.GitHubApp; app != nil {
+		const field = "auth.githubApp.privateKeyRef"
+		key, _ := keyutil.ParsePrivateKeyPEM([]byte(l.text(ctx, field, app.PrivateKeyRef, l.recipients(app.TokenURL(), l.source.URL))))
+		if l.appKey, _ = key.(*rsa.PrivateKey); l.appKey == nil {
+			l.fail(field, "the value is no RSA private key in PEM")
+		}
 	}
 	if registry := settings.Registry; registry != nil && registry.Basic != nil {
 		password := l.line(ctx, "auth.registry.basic.passwordRef", registry.Basic.PasswordRef, l.recipients(registry.TokenURL, l.source.URL))
 		l.registry = registryauth.Credential{Username: registry.Basic.Username, Password: password}
 	}
+}
+
+func (l *secretLoader) loadOAuth2(ctx context.Context, grant *v1alpha1.OAuth2, origins []string) {
+	if own := cmp.Or(grant.ClientAssertion, grant.TokenExchange); own != nil {
+		l.proof = l.token(ctx, "auth.oauth2", Use{Audience: own.Audience, Origins: origins})
+	} else {
+		l.proof = l.line(ctx, "auth.oauth2.clientSecretRef", *grant.ClientSecretRef, origins)
+	}
+}
+
+func (l *secretLoader) loadAWS(ctx context.Context, use Use) {
+	if environment, has := l.secrets.(AWSEnvironment); has {
+		if _, err := l.secrets.Token(ctx, use); errors.Is(err, ErrNoToken) {
+			l.awsEnvironment = environment
+			return
+		}
+	}
+	l.proof = l.token(ctx, "auth.aws", use)
+}
+
+func (l *secretLoader) token(ctx context.Context, field string, use Use) string {
+	token, err := l.secrets.Token(ctx, use)
+	if err != nil && pollerr.ReasonOf(err) == pollerr.InvalidSpec {
+		l.err = cmp.Or(l.err, pollerr.Errorf(pollerr.InvalidSpec, "spec.source.%s: %w", field, err))
+	} else if err != nil {
+		l.fail(field, err.Error())
+	}
+	l.conceal(token)
+	return token
 }
 
 func (l *secretLoader) loadTLS(ctx context.Context, settings v1alpha1.TLS) {
@@ -114,10 +159,15 @@ func (l *secretLoader) text(ctx context.Context, field string, ref v1alpha1.Secr
 	if err != nil {
 		l.fail(field, err.Error())
 	}
-	// A token saved by an editor or by echo ends in a newline, and may have a byte order mark or a zero-width space.
-	text := strings.TrimSpace(strings.Trim(strings.TrimSpace(string(value)), "\ufeff\u200b"))
+	text := Clean(value)
 	l.values = append(l.values, text)
 	return text
+}
+
+// Clean returns a credential as it was meant. One saved by an editor or by echo ends in a newline, and may have a byte
+// order mark or a zero-width space.
+func Clean(value []byte) string {
+	return strings.TrimSpace(strings.Trim(strings.TrimSpace(string(value)), "\ufeff\u200b"))
 }
 
 func (l *secretLoader) line(ctx context.Context, field string, ref v1alpha1.SecretKeyRef, origins []string) string {

@@ -76,12 +76,16 @@ func (a askedSecrets) Value(_ context.Context, ref v1alpha1.SecretKeyRef, origin
 	return []byte(token), nil
 }
 
+func (askedSecrets) Token(context.Context, Use) (string, error) {
+	return "", ErrNoToken
+}
+
 func TestEachUseOfASecretNamesItsRecipients(t *testing.T) {
 	const inventory, plain, login, proxy = "https://cmdb.example:443", "http://cmdb.example:80", "https://login.example:443", "https://proxy.example:3128"
 	a, b := v1alpha1.SecretKeyRef{Name: "a"}, v1alpha1.SecretKeyRef{Name: "b"}
 	basic, bearer, through := &v1alpha1.BasicAuth{PasswordRef: a}, &v1alpha1.Auth{SecretRef: &a}, &v1alpha1.Proxy{URL: proxy}
 	oauth2 := func(tokenURL string) *v1alpha1.Auth {
-		return &v1alpha1.Auth{OAuth2: &v1alpha1.OAuth2{TokenURL: tokenURL + "/token", ClientSecretRef: a}}
+		return &v1alpha1.Auth{OAuth2: &v1alpha1.OAuth2{TokenURL: tokenURL + "/token", ClientSecretRef: &a}}
 	}
 	type source = v1alpha1.Source
 	for name, c := range map[string]struct {

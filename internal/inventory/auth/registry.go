@@ -38,10 +38,10 @@ func registryFailure(registry string, err error) error {
 		if address, _ := url.Parse(failure.URL); address != nil && Origin(address) == registry {
 			return failure.Err // The request is retried, as for any inventory.
 		}
-		return pollerr.FromNetwork("the registry's token service", failure)
+		return unreachable("the registry's token service", failure)
 	}
 	if refusal, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
-		return pollerr.Errorf(pollerr.AuthFailed, "%s: the token service answered %s", field, pollerr.StatusText(refusal.StatusCode))
+		return inField("registry", refusedBy("the token service", refusal.StatusCode, ""))
 	}
 	if errors.Is(err, registryauth.ErrBasicCredentialNotFound) {
 		return pollerr.Errorf(pollerr.AuthFailed, "%s: the registry asks for a user name and password; set basic", field)

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -40,16 +41,20 @@ func (c pageCache) dropAll() {
 
 // Get asks for one page. If the inventory answers 304, the reply has the body that the last poll stored.
 func (s *Session) Get(ctx context.Context, page Request) (*Reply, error) {
-	cached, etag := s.cached[page], ""
-	if cached != nil && cached.reuses < maxReuses {
-		etag = cached.Header.Get("ETag")
+	if s.client.artifact != nil {
+		return s.getFile(ctx, page)
 	}
-	reply, err := s.requestPage(ctx, page, etag)
+	whole := want{types: cmp.Or(accept[s.client.source.Format], "application/json"), maxBytes: s.client.maxPageBytes}
+	cached, ifChanged := s.cached[page], whole
+	if cached != nil && cached.reuses < maxReuses {
+		ifChanged.etag = cached.Header.Get("ETag")
+	}
+	reply, err := s.requestPage(ctx, page, ifChanged)
 	switch {
 	case err != nil || reply.status != http.StatusNotModified:
 		return reply, err
 	case reply.URL.String() != page.URL:
-		return s.requestPage(ctx, page, "") // The request was redirected, and an ETag means nothing at another address.
+		return s.requestPage(ctx, page, whole) // The request was redirected, and an ETag means nothing at another address.
 	default:
 		return cached.renewed(reply.Header), nil
 	}

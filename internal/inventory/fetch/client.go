@@ -24,6 +24,8 @@ type Client struct {
 	url          *url.URL
 	secrets      auth.Secrets
 	maxStaleness time.Duration
+	// artifact is nil unless the source is in an OCI registry. The URL of source is then that of the manifest.
+	artifact *artifact
 
 	maxPageBytes int64
 	// shortestWait is the pause before the first retry.
@@ -34,16 +36,23 @@ type Client struct {
 	notBefore time.Time
 }
 
-// NewClient validates a source that has a URL. A reply that a cache has held for maxStaleness will be refused.
+// NewClient validates a source that is outside the cluster. A reply that a cache has held for maxStaleness will be refused.
 func NewClient(source *v1alpha1.Source, secrets auth.Secrets, maxStaleness time.Duration) (*Client, error) {
-	address, err := validate(source)
-	if err != nil {
+	c := &Client{source: source.DeepCopy(), secrets: secrets, maxStaleness: maxStaleness, maxPageBytes: MaxPageBytes, shortestWait: 100 * time.Millisecond}
+	var err error
+	if source.OCI != nil {
+		if c.artifact, err = newArtifact(source.OCI); err != nil {
+			return nil, err
+		}
+		c.source.URL = c.artifact.manifestURL()
+	}
+	if c.url, err = validate(c.source); err != nil {
 		return nil, err
 	}
-	return &Client{
-		source: source, url: address, secrets: secrets, maxStaleness: maxStaleness,
-		maxPageBytes: MaxPageBytes, shortestWait: 100 * time.Millisecond,
-	}, nil
+	if source.OCI != nil && source.Auth == nil {
+		c.source.Auth = &v1alpha1.Auth{Registry: &v1alpha1.RegistryAuth{}}
+	}
+	return c, nil
 }
 
 // URL returns the source's URL, parsed.
@@ -53,7 +62,10 @@ func (c *Client) URL() *url.URL { return c.url }
 func (c *Client) NotBefore() time.Time { return c.notBefore }
 
 // Close drops the stored pages, and gives their memory back.
-func (c *Client) Close() { c.pages.dropAll() }
+func (c *Client) Close() {
+	c.pages.dropAll()
+	c.artifact.drop()
+}
 
 // Open begins a poll, with the Secrets as they are now. The pages that it stores take their bytes from cacheRoom.
 func (c *Client) Open(ctx context.Context, cacheRoom *semaphore.Weighted) (*Session, error) {

@@ -30,6 +30,8 @@ type Reply struct {
 	request Request
 	status  int
 	body    *spool.Spool
+	// borrowed says that body outlives the reply.
+	borrowed bool
 	// reuses counts the polls in a row in which the inventory answered 304 for this page.
 	reuses int
 }
@@ -54,10 +56,10 @@ func (r *Reply) Load() error {
 
 // Close frees a body that has not been loaded.
 func (r *Reply) Close() {
-	if r.body != nil {
+	if r.body != nil && !r.borrowed {
 		r.body.Close()
-		r.body = nil
 	}
+	r.body = nil
 }
 
 // receive reads a response's body, in place of that of any earlier attempt.

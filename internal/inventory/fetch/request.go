@@ -18,24 +18,27 @@ const (
 	longestWait = time.Second
 )
 
+// want says which reply a request asks for.
+type want struct {
+	types, etag string
+	maxBytes    int64
+}
+
 // requestPage returns a reply with the status 200, or 304 if an etag was sent. Any other status is an error.
-func (s *Session) requestPage(ctx context.Context, page Request, etag string) (*Reply, error) {
+func (s *Session) requestPage(ctx context.Context, page Request, wanted want) (*Reply, error) {
 	if err := s.awaitReset(ctx); err != nil {
 		return nil, err
 	}
 	for mayRenew := true; ; mayRenew = false {
-		reused, err := s.credentials.Authorize(ctx, s.transports)
-		if err != nil {
-			return nil, err
-		}
-		reply, err := s.send(ctx, page, etag)
+		reused := s.credentials.HasToken()
+		reply, err := s.send(ctx, page, wanted)
 		if err != nil {
 			return nil, err
 		}
 		switch {
-		case reply.status == http.StatusOK, reply.status == http.StatusNotModified && etag != "":
+		case reply.status == http.StatusOK, reply.status == http.StatusNotModified && wanted.etag != "":
 			return reply, nil
-		case reply.status == http.StatusUnauthorized:
+		case reply.status == http.StatusUnauthorized, s.isRefusedByAWS(reply):
 			s.credentials.ForgetToken()
 			if reused && mayRenew {
 				continue // The token was revoked before it expired.
@@ -45,8 +48,14 @@ func (s *Session) requestPage(ctx context.Context, page Request, etag string) (*
 	}
 }
 
+// isRefusedByAWS reports whether a role's session may have been revoked, for which AWS has no 401.
+func (s *Session) isRefusedByAWS(reply *Reply) bool {
+	settings := s.client.source.Auth
+	return settings != nil && settings.AWS != nil && (reply.status == http.StatusForbidden || reply.status == http.StatusBadRequest)
+}
+
 func badStatus(reply *Reply) error {
-	if reply.status == http.StatusForbidden && (reply.Header.Get("Retry-After") != "" || reply.Header.Get("X-RateLimit-Remaining") == "0") {
+	if pollerr.IsRateLimit(reply.status, reply.Header) {
 		return pollerr.Errorf(pollerr.BadStatus, "the inventory answered %s, for a rate limit", pollerr.StatusText(reply.status))
 	}
 	return pollerr.Errorf(pollerr.BadStatus, "the inventory answered %s", pollerr.StatusText(reply.status))
@@ -58,7 +67,7 @@ var accept = map[v1alpha1.Format]string{
 	v1alpha1.FormatLines: "text/plain, */*;q=0.1",
 }
 
-func (s *Session) send(ctx context.Context, page Request, etag string) (*Reply, error) {
+func (s *Session) send(ctx context.Context, page Request, wanted want) (*Reply, error) {
 	request, err := retryablehttp.NewRequestWithContext(ctx, cmp.Or(s.client.source.Method, http.MethodGet), page.URL, nil)
 	if err == nil && page.Body != "" {
 		request.Header.Set("Content-Type", "application/json")
@@ -67,16 +76,16 @@ func (s *Session) send(ctx context.Context, page Request, etag string) (*Reply, 
 	if err != nil {
 		return nil, pollerr.FromNetwork("the inventory", err)
 	}
-	request.Header.Set("Accept", cmp.Or(accept[s.client.source.Format], "application/json"))
+	request.Header.Set("Accept", wanted.types)
 	request.Header.Set("User-Agent", "vapmirror")
 	request.Header.Set("Cache-Control", "no-cache") // Asks any cache on the way to check with the inventory.
-	if etag != "" {
-		request.Header.Set("If-None-Match", etag)
+	if wanted.etag != "" {
+		request.Header.Set("If-None-Match", wanted.etag)
 	}
 
 	// The body is read inside the handler, so that the request is also retried if the body breaks off.
 	reply := &Reply{request: page}
-	request.SetResponseHandler(func(response *http.Response) error { return reply.receive(response, s.client.maxPageBytes) })
+	request.SetResponseHandler(func(response *http.Response) error { return reply.receive(response, wanted.maxBytes) })
 	response, err := s.http.Do(request)
 	if response != nil {
 		defer response.Body.Close()
@@ -100,7 +109,7 @@ func (s *Session) backoff(shortest, longest time.Duration, attempt int, _ *http.
 
 // shouldRetry gives up when waiting is futile, so that the poll reports the true cause and not a time-out.
 func (s *Session) shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
-	if failure, ok := errors.AsType[*pollerr.Error](err); ok && failure.Reason != pollerr.Incomplete {
+	if failure, ok := errors.AsType[*pollerr.Error](err); ok && failure.Reason != pollerr.Incomplete && failure.Reason != pollerr.TokenUnavailable {
 		return false, nil
 	}
 	if !fitsInPoll(ctx, s.backoff(s.client.shortestWait, longestWait, retries-1, response)) {

@@ -95,7 +95,7 @@ func TestABadStatusKeepsNoFileOfAnEarlierAttempt(t *testing.T) {
 		w.Header().Set("Content-Length", strconv.Itoa(3*spoolInMemory))
 		fmt.Fprint(w, strings.Repeat(" ", 2*spoolInMemory))
 	}), nil)
-	reply, err := open(t, client).send(t.Context(), Request{URL: client.URL().String()}, "")
+	reply, err := open(t, client).send(t.Context(), Request{URL: client.URL().String()}, want{types: "*/*", maxBytes: client.maxPageBytes})
 	require.NoError(t, err)
 	require.Equal(t, http.StatusServiceUnavailable, reply.status)
 	require.Nil(t, reply.body)

@@ -16,6 +16,7 @@ type Session struct {
 	transports  *transports
 	http        *retryablehttp.Client
 	ages        Ages
+	ignoresAges bool
 
 	// cached holds the pages that the last poll stored, and fresh those that this one has.
 	cached, fresh pageCache
@@ -56,8 +57,8 @@ func (h hop) RoundTrip(request *http.Request) (response *http.Response, err erro
 	} else {
 		response, err = h.transports.RoundTrip(request)
 	}
-	if err != nil {
-		return nil, err
+	if err != nil || h.ignoresAges {
+		return response, err
 	}
 	if err := h.ages.add(response, h.client.maxStaleness); err != nil {
 		_ = response.Body.Close() // The poll has failed already.

@@ -24,7 +24,7 @@ import (
 func granting(tokenURL string) func(*source) {
 	return func(s *source) {
 		s.Auth = &v1alpha1.Auth{OAuth2: &v1alpha1.OAuth2{
-			TokenURL: tokenURL, ClientID: "me", ClientSecretRef: inventoryRef, Scopes: []string{"read"}, Parameters: map[string]string{"audience": "cmdb"},
+			TokenURL: tokenURL, ClientID: "me", ClientSecretRef: &inventoryRef, Scopes: []string{"read"}, Parameters: map[string]string{"audience": "cmdb"},
 		}}
 	}
 }
@@ -151,6 +151,10 @@ type annotatedSecret string
 
 func (a annotatedSecret) Value(_ context.Context, _ v1alpha1.SecretKeyRef, origins []string) ([]byte, error) {
 	return []byte(token), auth.CheckOrigins(&metav1.ObjectMeta{Namespace: "own", Name: "cmdb", Annotations: map[string]string{v1alpha1.OriginsAnnotation: string(a)}}, origins)
+}
+
+func (annotatedSecret) Token(context.Context, auth.Use) (string, error) {
+	return "", auth.ErrNoToken
 }
 
 func TestATokenStopsWhenItsSecretNoLongerNamesTheInventory(t *testing.T) {

@@ -3,6 +3,7 @@ package fetch
 import (
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,6 +46,9 @@ func validateRequests(source *v1alpha1.Source, first *url.URL) error {
 		}
 	}
 	if source.Auth != nil {
+		if err := validateAuth(source.Auth); err != nil {
+			return err
+		}
 		for _, header := range source.Auth.Headers {
 			if err := validateHeader("spec.source.auth.headers", header.Name, header.Scheme); err != nil {
 				return err
@@ -68,18 +72,48 @@ func validateEndpoints(source *v1alpha1.Source, first *url.URL) error {
 	if err := check("spec.source.url", first.String(), source.Auth != nil); err != nil {
 		return err
 	}
-	if source.Auth != nil && source.Auth.OAuth2 != nil {
-		if err := check("spec.source.auth.oauth2.tokenURL", source.Auth.OAuth2.TokenURL, true); err != nil {
-			return err
-		}
-	}
-	if source.Auth != nil && source.Auth.Registry != nil && source.Auth.Registry.TokenURL != "" {
-		if err := check("spec.source.auth.registry.tokenURL", source.Auth.Registry.TokenURL, true); err != nil {
+	for field, address := range tokenServices(source.Auth) {
+		if err := check("spec.source.auth."+field, address, true); err != nil {
 			return err
 		}
 	}
 	if source.Proxy != nil {
 		return check("spec.source.proxy.url", source.Proxy.URL, source.Proxy.Basic != nil)
+	}
+	return nil
+}
+
+// tokenServices returns the address, by its field, at which a source asks for a token.
+func tokenServices(settings *v1alpha1.Auth) map[string]string {
+	switch {
+	case settings == nil:
+	case settings.OAuth2 != nil:
+		return map[string]string{"oauth2.tokenURL": settings.OAuth2.TokenURL}
+	case settings.AWS != nil:
+		return map[string]string{"aws.stsURL": settings.AWS.TokenURL()}
+	case settings.GitHubApp != nil:
+		return map[string]string{"githubApp.apiURL": settings.GitHubApp.TokenURL()}
+	case settings.Registry != nil && settings.Registry.TokenURL != "":
+		return map[string]string{"registry.tokenURL": settings.Registry.TokenURL}
+	}
+	return nil
+}
+
+var digits = regexp.MustCompile(`^[0-9]+$`)
+
+// validateAuth makes sure that a credential which was given out for one use can't serve another.
+func validateAuth(settings *v1alpha1.Auth) error {
+	count := func(isSet ...bool) int { return len(slices.DeleteFunc(isSet, func(is bool) bool { return !is })) }
+	grant, app := settings.OAuth2, settings.GitHubApp
+	switch {
+	case count(grant != nil, app != nil, settings.AWS != nil, settings.Registry != nil, settings.ServiceAccountToken != nil) > 1:
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.auth: set at most one of oauth2, serviceAccountToken, aws, githubApp and registry")
+	case grant != nil && count(grant.ClientSecretRef != nil, grant.ClientAssertion != nil, grant.TokenExchange != nil) != 1:
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.auth.oauth2: set exactly one of clientSecretRef, clientAssertion and tokenExchange")
+	case settings.AWS != nil && settings.AWS.Service == "sts": // Its origin is always named, and it answers with credentials.
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.auth.aws.service: STS is no inventory")
+	case app != nil && !digits.MatchString(app.InstallationID.String()):
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.auth.githubApp.installationID: must be a number")
 	}
 	return nil
 }

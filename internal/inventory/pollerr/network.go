@@ -19,6 +19,11 @@ func StatusText(code int) string {
 	return strings.TrimSpace(strconv.Itoa(code) + " " + http.StatusText(code))
 }
 
+// IsRateLimit reports whether a 403 stands for a rate limit, as GitHub's may.
+func IsRateLimit(status int, header http.Header) bool {
+	return status == http.StatusForbidden && (header.Get("Retry-After") != "" || header.Get("X-RateLimit-Remaining") == "0")
+}
+
 // FromNetwork returns the error for a request that got no reply. An error that already has a class keeps it.
 func FromNetwork(what string, err error) error {
 	if failure, ok := errors.AsType[*Error](err); ok {

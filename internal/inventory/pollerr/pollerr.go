@@ -17,6 +17,8 @@ const (
 	Unreachable       Reason = "Unreachable"
 	Unsafe            Reason = "Unsafe"
 	AuthFailed        Reason = "AuthFailed"
+	TokenUnavailable  Reason = "TokenUnavailable"
+	FileMissing       Reason = "FileMissing"
 	NotServed         Reason = "NotServed"
 	Forbidden         Reason = "Forbidden"
 	OutOfDate         Reason = "OutOfDate"

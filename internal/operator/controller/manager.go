@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -34,6 +35,7 @@ import (
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/cluster/serverclock"
 	"github.com/vapmirror/vapmirror/internal/inventory"
+	"github.com/vapmirror/vapmirror/internal/inventory/auth"
 )
 
 const (
@@ -54,6 +56,8 @@ type Options struct {
 	LeaderLease time.Duration
 	// ConfigMapNamespaces are those in which a mirror may have its spec.configMap. "*" stands for all.
 	ConfigMapNamespaces []string
+	// Identities are the tokens of its service account that mirrors may use.
+	Identities auth.Identities
 	// ReportMetrics counts the violations in the Reports that scan has published.
 	ReportMetrics bool
 	// MemoryLimit is the process's limit in bytes, which decides how much memory polls may use. Zero means none.
@@ -66,7 +70,7 @@ type Options struct {
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, admissionv1.AddToScheme, v1alpha1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, admissionv1.AddToScheme, authenticationv1.AddToScheme, v1alpha1.AddToScheme)
 	return scheme, kinds.AddToScheme(scheme)
 }
 
@@ -135,6 +139,7 @@ func register(ctx context.Context, manager ctrlmanager.Manager, options Options,
 		return err
 	}
 	secrets := &secrets{reader: manager.GetClient(), namespace: options.Namespace}
+	secrets.identities, secrets.reviews = options.Identities, manager.GetClient()
 	if err := addReceiver(ctx, manager, registry, &receiverMirrors{client: manager.GetClient(), secrets: secrets, clock: clock}, options.ReceiverAddress); err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 type secrets struct {
 	reader    client.Reader
 	namespace string
+	tokens
 }
 
 func (s *secrets) Value(ctx context.Context, ref v1alpha1.SecretKeyRef, origins []string) ([]byte, error) {
