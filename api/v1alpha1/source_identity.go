@@ -25,8 +25,7 @@ type AWSAuth struct {
 	Region string `json:"region"`
 
 	// service is s3, or execute-api for API Gateway.
-	// +kubebuilder:validation:MaxLength=64
-	// +kubebuilder:validation:Pattern=`^[-a-z0-9]+$`
+	// +kubebuilder:validation:Enum=s3;execute-api
 	// +default="s3"
 	// +optional
 	Service string `json:"service,omitempty"`
@@ -48,9 +47,11 @@ func (a *AWSAuth) TokenURL() string {
 // GitHubApp gets the token of an app's installation.
 type GitHubApp struct {
 	// appID is the app's ID, or its client ID.
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0 && self <= 2147483647",message="must be above 0; put a number past 2147483647 in quotes"
 	AppID intstr.IntOrString `json:"appID"`
 
 	// installationID is the number at the end of the installation's address.
+	// +kubebuilder:validation:XValidation:rule="type(self) == string || self > 0 && self <= 2147483647",message="must be above 0; put a number past 2147483647 in quotes"
 	InstallationID intstr.IntOrString `json:"installationID"`
 
 	// privateKeyRef names the app's private key, as PEM. Its Secret must name the origins of apiURL and of url.

@@ -96,7 +96,7 @@ func (s surroundings) remedy(m *v1alpha1.InventoryMirror, status *Status) Step {
 	case status.Held != nil && (reason == "GrowthHeld" || reason == "ShrinkHeld"):
 		return Step{"Mend the source or, if the held changes are right, approve them:", s.commands.Own("approve", m.Name, "--revision", status.Held.Revision)}
 	case reason == string(pollerr.InvalidSpec):
-		return Step{"Have an editor of the mirror mend the field that the cause names. Nothing is polled until then:", s.commands.Kubectl("edit", "inventorymirror", m.Name)}
+		return Step{"Have an editor of the mirror mend the field that the cause names, unless it names a value of the chart:", s.commands.Kubectl("edit", "inventorymirror", m.Name)}
 	case waiting.Status == metav1.ConditionTrue && waiting.Reason == reasonLeaseOutlastsWait:
 		return Step{Advice: "Wait. The inventory has asked for a pause, and the lease outlasts it."}
 	case waiting.Status == metav1.ConditionTrue:

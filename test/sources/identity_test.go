@@ -161,3 +161,22 @@ func TestFailuresOfSTS(t *testing.T) {
 		require.NotContains(t, err.Error(), "own-token")
 	}
 }
+
+func TestSigningKeepsTheWholeQuery(t *testing.T) {
+	server := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			serveAnything(w, r, "")
+			return
+		}
+		assert.Contains(t, r.Header.Get("Authorization"), "/eu-west-1/execute-api/aws4_request")
+		assert.Equal(t, "env==prod;approved==true", r.URL.Query().Get("filter"))
+		ok(repositoriesFile())(w, r)
+	}))
+	spec := sample(t, "s3", server)
+	signing := spec.Source.Auth.AWS
+	values := secrets{signing.RoleARN: "own-token"}
+	spec.Source.URL, signing.STSURL, signing.Service = server+"/list?filter=env==prod;approved==true", server, "execute-api"
+	confirms(t, newReader(t, spec, values), repositories)
+	spec.Source.URL = server + "/list?share=100%"
+	refuses(t, newReader(t, spec, values), pollerr.AuthFailed, "query can't be signed")
+}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -41,6 +42,11 @@ func (c *Credentials) sendSigned(request *http.Request, transport http.RoundTrip
 	c.conceal(c.tokens.aws.SessionToken)
 
 	signed := request.Clone(ctx)
+	// The signer writes the query again, without any parameter that Go can't parse. That could be the inventory's filter.
+	signed.URL.RawQuery = strings.ReplaceAll(signed.URL.RawQuery, ";", "%3B")
+	if _, err := url.ParseQuery(signed.URL.RawQuery); err != nil {
+		return nil, pollerr.Errorf(pollerr.AuthFailed, "spec.source.auth.aws: the address's query can't be signed; write a %% as %%25")
+	}
 	var body []byte
 	if request.Body != nil && request.Body != http.NoBody {
 		body, _ = io.ReadAll(request.Body) // It is in memory.

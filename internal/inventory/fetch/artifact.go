@@ -47,6 +47,9 @@ func newArtifact(source *v1alpha1.OCISource) (*artifact, error) {
 	if err != nil || reference.Reference == "" {
 		return nil, pollerr.Errorf(pollerr.InvalidSpec, "spec.source.oci.reference: must be REGISTRY/REPOSITORY:TAG or REGISTRY/REPOSITORY@DIGEST")
 	}
+	if cleanPath(source.File) == "" {
+		return nil, pollerr.Errorf(pollerr.InvalidSpec, "spec.source.oci.file: must name a file")
+	}
 	return &artifact{repository: scheme + "://" + reference.Host() + "/v2/" + reference.Repository, reference: reference, file: cleanPath(source.File)}, nil
 }
 

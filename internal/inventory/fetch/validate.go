@@ -110,8 +110,8 @@ func validateAuth(settings *v1alpha1.Auth) error {
 		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.auth: set at most one of oauth2, serviceAccountToken, aws, githubApp and registry")
 	case grant != nil && count(grant.ClientSecretRef != nil, grant.ClientAssertion != nil, grant.TokenExchange != nil) != 1:
 		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.auth.oauth2: set exactly one of clientSecretRef, clientAssertion and tokenExchange")
-	case settings.AWS != nil && settings.AWS.Service == "sts": // Its origin is always named, and it answers with credentials.
-		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.auth.aws.service: STS is no inventory")
+	case settings.AWS != nil && !slices.Contains([]string{"", "s3", "execute-api"}, settings.AWS.Service): // STS or IAM would answer with credentials.
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.auth.aws.service: must be s3 or execute-api")
 	case app != nil && !digits.MatchString(app.InstallationID.String()):
 		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.auth.githubApp.installationID: must be a number")
 	}

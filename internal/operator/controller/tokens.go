@@ -48,11 +48,9 @@ func (t *tokens) Token(ctx context.Context, use auth.Use) (string, error) {
 	if review.Status.Authenticated {
 		return "", pollerr.Errorf(pollerr.InvalidSpec, "the API server accepts tokens for the audience %q, so none is sent; choose another", identity.Audience)
 	}
-	// A review also fails for a passing cause, such as a Pod that the API server doesn't see yet. If it succeeds for the
-	// token's own audience, then only the audience was at fault.
-	review = &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{identity.Audience}}}
-	if err := t.reviews.Create(ctx, review); err != nil || !review.Status.Authenticated {
-		return "", fmt.Errorf("the API server doesn't confirm that %s holds a valid token of a service account", identity.TokenFile)
+	// A review also fails for a passing cause, such as a Pod that the API server doesn't see yet. Only its words tell them apart.
+	if !strings.Contains(review.Status.Error, "is invalid for the target audiences") {
+		return "", fmt.Errorf("the API server doesn't confirm that it refuses the token in %s for its audience", identity.TokenFile)
 	}
 	t.reviewed.Store(identity.TokenFile, token)
 	return token, nil

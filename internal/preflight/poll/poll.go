@@ -40,6 +40,7 @@ func poll(ctx context.Context, m *v1alpha1.InventoryMirror, secrets auth.Secrets
 	if err != nil {
 		return nil, err
 	}
+	defer reader.Close()
 	reader.UseObjects(objects)
 	answer, err := reader.Read(ctx)
 	if err != nil {
