@@ -33,6 +33,10 @@ func (x *Index) Apply(ctx context.Context, objects []Applied) [][]report.Finding
 		}
 		c := x.probe(ctx, target, applied.Object)
 		c.place = applied.Place
+		// The author of an input could otherwise name, as its object's controller, the object whose key it takes.
+		if stored := x.stored[c.id]; stored == nil || stored.controller != c.controller {
+			c.controller = kinds.Identity{}
+		}
 		return c
 	})
 	replaced, holders := map[kinds.Identity]bool{}, map[claim][]*claimant{}
@@ -51,7 +55,11 @@ func (x *Index) Apply(ctx context.Context, objects []Applied) [][]report.Finding
 	for n, c := range claimants {
 		findings[n] = c.faults
 		for _, use := range c.uses {
-			staying := slices.DeleteFunc(slices.Clone(x.holders[claimOf(use)]), func(other *claimant) bool { return replaced[other.id] || replaced[x.top(other)] })
+			staying := slices.DeleteFunc(slices.Clone(x.holders[claimOf(use)]), func(other *claimant) bool {
+				// What has its key from its controller, as a Pod does, loses it with that.
+				top := x.top(other)
+				return replaced[other.id] || replaced[top] && x.holds(&claimant{id: top}, use)
+			})
 			others := slices.Concat(holders[claimOf(use)], staying)
 			i := slices.IndexFunc(others, func(other *claimant) bool { return x.top(other) != x.top(c) })
 			if i < 0 {

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,7 +29,7 @@ func newDiff() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "diff RULES...",
 		Short: "Compare rules with what is installed, or with committed output",
-		Long: `Renders the rules as render does, and says which policies would be added, changed or left behind, which waivers
+		Long: `Renders the rules as render -o does, and says which policies would be added, changed or left behind, which waivers
 would be dropped, and which policies were edited or rendered by an older release. Give it the same paths and flags as render.
 The server's defaults, and the labels and annotations of deployers, don't count.
 
@@ -58,7 +60,7 @@ func (f *diffFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	options.WithPlain = installed.HasPlain()
+	options.WithPlain = true
 	output, err := rulerender.Run(command.Context(), loader, paths, options)
 	if err != nil {
 		return err
@@ -67,10 +69,37 @@ func (f *diffFlags) run(command *cobra.Command, paths []string) error {
 	if result.Same+len(result.Differences) == 0 {
 		return errors.New("the rules render to no policy, so nothing was compared")
 	}
+	if len(result.Differences) == 0 {
+		if result.Files, err = f.outdatedFiles(output); err != nil {
+			return err
+		}
+	}
 	if err := writeTextOrJSON(command, f.format, result, result.WriteText); err != nil {
 		return err
 	}
 	return exitWith(result.ExitCode())
+}
+
+// outdatedFiles compares the folders among the state with what render -o would write there.
+func (f *diffFlags) outdatedFiles(output *rulerender.Output) (outdated []string, err error) {
+	for _, path := range f.state {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			continue // It has been read, so it is a file or stdin.
+		}
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return nil, err
+		}
+		folder, err := rulerender.OpenFolder(path)
+		if err != nil {
+			return nil, err
+		}
+		paths, err := folder.Outdated(output)
+		if err != nil {
+			return nil, err
+		}
+		outdated = append(outdated, paths...)
+	}
+	return outdated, nil
 }
 
 func (f *diffFlags) open(command *cobra.Command, loader *manifest.Loader) (cluster.State, error) {

@@ -73,7 +73,7 @@ func renderToFolder(command *cobra.Command, paths []string, options rulerender.O
 	if err != nil {
 		return err
 	}
-	options.WithPlain = folder.HasPlain()
+	options.WithPlain = true
 	output, err := renderWithNotes(command, paths, options)
 	if err != nil {
 		return err

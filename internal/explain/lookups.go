@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
@@ -45,9 +46,11 @@ func newRefusals(compilers *policy.Compilers, d *definition) *refusals {
 func (r *refusals) explain(failure policy.Failure) []report.Finding {
 	findings := r.byKey(failure)
 	advisor := &advisor{refusals: r, failure: failure, passed: map[string]bool{}}
+	kind, _ := lookup.KindOf(r.Definition)
 	for i, finding := range findings {
 		cause := r.Cause(finding.Validation)
-		if finding.Subject != "" && (cause == lookup.Missing || cause == lookup.Unapproved) {
+		// A Denylist's entries are what it restricts, so none is a key to suggest.
+		if finding.Subject != "" && kind != v1alpha1.KindDenylist && (cause == lookup.Missing || cause == lookup.Unapproved) {
 			findings[i].Hint = advisor.nearestApproved(finding.Subject)
 		}
 	}

@@ -3,6 +3,7 @@ package lookup
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/utils/ptr"
@@ -32,7 +33,8 @@ func (s Spec) AuditAnnotations() (annotations []admissionv1.AuditAnnotation) {
 // IsAuditOnly reports whether a policy only writes a trial's audit annotations, and so can't change a verdict.
 func IsAuditOnly(policy *admissionv1.ValidatingAdmissionPolicy) bool {
 	spec := &policy.Spec
-	return Is(policy) && len(spec.Validations) == 0 && len(spec.AuditAnnotations) > 0 && ptr.Deref(spec.FailurePolicy, admissionv1.Fail) == admissionv1.Ignore
+	return Is(policy) && strings.HasSuffix(policy.Name, AuditSuffix) && len(spec.Validations) == 0 && len(spec.AuditAnnotations) > 0 &&
+		ptr.Deref(spec.FailurePolicy, admissionv1.Fail) == admissionv1.Ignore
 }
 
 // WithoutAudit returns the policy without the audit annotations that we render. They can fail only where a validation

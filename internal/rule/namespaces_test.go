@@ -1,6 +1,7 @@
 package rule_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,6 +48,8 @@ func TestBadScopesAndActions(t *testing.T) {
 		match + "namespaceSelector: {matchExpressions: [{key: a, operator: In}]}}":                                "namespaceSelector",
 		match + "namespaceSelector: {matchLabels: {a: b}, matchExpressions: [{key: a, operator: DoesNotExist}]}}": "can match nothing",
 		match + "namespaces: [shop-*], namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: pay}}}":     "can match nothing",
+		pods + "['*', Delete]}]}":                                                                                 "not Delete",
+		strings.Replace(pods, "pods", "pods/exec", 1) + "['*']}]}":                                                "needs CONNECT",
 		pods + "[CONNECT]}]}":                                                                                     "without a subresource",
 		pods + "[DELETE]}]}\n  keys: \"['a']\"\n  lookup: {mirror: m}":                                            "in a rule with a lookup",
 		"lookup: {mirror: m, onMissing: Allow}" + anywhere:                                                        "needs an expression",

@@ -11,6 +11,8 @@ var (
 	writes = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
 	// nonWrites bring no object to store, so only self-contained checks can judge them.
 	nonWrites = []admissionv1.OperationType{admissionv1.Delete, admissionv1.Connect}
+
+	connectOnly = []string{"pods/exec", "pods/attach", "pods/portforward", "pods/proxy", "services/proxy", "nodes/proxy"}
 )
 
 // checkOperations gives a resource rule its default operations. A * stands for the writes alone: a check that was written
@@ -18,7 +20,9 @@ var (
 func (c *checker) checkOperations(rule *admissionv1.NamedRuleWithOperations, path string) {
 	path += ".operations"
 	if len(rule.Operations) == 0 || slices.Contains(rule.Operations, admissionv1.OperationAll) {
-		others := slices.DeleteFunc(slices.Clone(rule.Operations), func(o admissionv1.OperationType) bool { return !slices.Contains(nonWrites, o) })
+		others := slices.DeleteFunc(slices.Clone(rule.Operations), func(o admissionv1.OperationType) bool {
+			return o == admissionv1.OperationAll || slices.Contains(writes, o)
+		})
 		rule.Operations = slices.Concat(writes, others)
 	}
 	hasLookup := c.Spec.Lookup != nil || len(c.Spec.Lookups) > 0
@@ -28,6 +32,9 @@ func (c *checker) checkOperations(rule *admissionv1.NamedRuleWithOperations, pat
 		} else {
 			c.require(slices.Contains(writes, operation), path, "must be CREATE, UPDATE, DELETE or CONNECT, not %s", operation)
 		}
+	}
+	for _, name := range rule.Resources {
+		c.require(!slices.Contains(connectOnly, name) || slices.Contains(rule.Operations, admissionv1.Connect), path, "needs CONNECT, the only operation of %s", name)
 	}
 	hasSubresource := slices.ContainsFunc(rule.Resources, func(name string) bool { return strings.Contains(name, "/") })
 	c.require(hasSubresource || !slices.Contains(rule.Operations, admissionv1.Connect), path, "has CONNECT, which matches nothing without a subresource such as pods/exec")

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Folder is where render -o writes. It may also hold the user's own files, which are never replaced or removed.
@@ -79,9 +81,29 @@ func OpenFolder(path string) (*Folder, error) {
 	return f, nil
 }
 
-// HasPlain reports whether render wrote a plain policy to the folder before.
-func (f *Folder) HasPlain() bool {
-	return slices.ContainsFunc(f.own, func(name string) bool { return strings.HasSuffix(name, plainSuffix) })
+// Outdated returns the paths that Write would change or remove. A kustomization or an annotation can change what a deployer
+// applies, and leave every policy as it is. A folder without a kustomization or a file of ours has no such path.
+func (f *Folder) Outdated(output *Output) (paths []string, err error) {
+	for _, name := range f.foreign {
+		if name == kustomization || slices.Contains(otherKustomizations, name) {
+			return nil, fmt.Errorf("render didn't write %s, which may change what is applied; compare with what it builds", filepath.Join(f.path, name))
+		}
+	}
+	if len(f.own) == 0 {
+		return nil, nil
+	}
+	files, err := layOut(output)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range sets.List(sets.KeySet(files).Insert(f.own...)) {
+		// Git may have checked the file out with Windows' line ends.
+		present, err := os.ReadFile(filepath.Join(f.path, name))
+		if err != nil || !bytes.Equal(bytes.ReplaceAll(present, []byte("\r\n"), []byte("\n")), files[name]) {
+			paths = append(paths, filepath.Join(f.path, name))
+		}
+	}
+	return paths, nil
 }
 
 // Write makes the folder hold the output, and returns the paths of the earlier files that it removed. No file is put in

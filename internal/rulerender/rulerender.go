@@ -33,8 +33,8 @@ type Options struct {
 	Half v1alpha1.Half
 	// SplitRulesOnly says that the user chose an action, namespaces or a half, none of which applies to a plain policy.
 	SplitRulesOnly bool
-	// WithPlain renders the plain policies even without waivers. Once the output has them it must keep them, or the
-	// removal of the last Waivers file would prune them.
+	// WithPlain renders the plain policies even without waivers. An output that is pruned needs that, or the
+	// removal of the last Waivers file would take them out of force.
 	WithPlain bool
 }
 

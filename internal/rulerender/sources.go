@@ -2,6 +2,9 @@ package rulerender
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,13 +36,21 @@ func readSources(loader *manifest.Loader, sources []string) ([]*manifest.Documen
 			}
 		}
 	}
+	for _, file := range loader.PassedOver() {
+		if content, err := os.ReadFile(file); err == nil && specKey.Match(content) {
+			faults = append(faults, fmt.Errorf("%s has a spec and no apiVersion or kind, so it would be left out; correct it, or move it", file))
+		}
+	}
 	return documents, errors.Join(faults...)
 }
 
-// isOutput leaves a rendered copy of a plain policy to count as a source if the user has put it in a file of their own.
+// specKey finds a rule, a mirror or waivers that have lost their first lines.
+var specKey = regexp.MustCompile(`(?m)(^|[{,])\s*spec:`)
+
+// isOutput leaves a rendered policy to count as a source if the user has put it in a file of their own.
 func isOutput(document *manifest.Document) bool {
-	from, isRendered := rule.RenderedFrom(document)
-	return from != "" || isRendered && isOwnFile(document.File)
+	_, isRendered := rule.RenderedFrom(document)
+	return isRendered && isOwnFile(document.File)
 }
 
 // isMisspelt recognizes a document that is meant as one of ours and would be passed over, after which its policies would be pruned.

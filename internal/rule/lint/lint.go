@@ -97,7 +97,7 @@ type Options struct {
 func Run(policies []*admissionv1.ValidatingAdmissionPolicy, bindings []*admissionv1.ValidatingAdmissionPolicyBinding, options Options) []Finding {
 	var findings []Finding
 	for _, p := range policies {
-		if lookup.IsAuditOnly(p) {
+		if lookup.IsAuditOnly(p) && slices.ContainsFunc(policies, func(judge *policy) bool { return judge.Name+lookup.AuditSuffix == p.Name }) {
 			continue
 		}
 		l := &linter{Options: options, policy: p, scope: expr.NewScope(p.Spec.Variables)}

@@ -43,12 +43,13 @@ func (l *linter) checkScope() {
 func (l *linter) checkCondition(path string, condition admissionv1.MatchCondition) {
 	name := strings.TrimPrefix(condition.Name, lookup.OwnConditionPrefix)
 	reads := expr.NewScope(nil).Reads(condition.Expression)
-	written := expr.Outside(reads.PathsOf("object"), expr.Path{"metadata", "namespace"}, expr.Path{"kind"}, expr.Path{"apiVersion"})
+	written := expr.Outside(slices.Concat(reads.PathsOf("object"), reads.PathsOf("oldObject")),
+		expr.Path{"metadata", "namespace"}, expr.Path{"kind"}, expr.Path{"apiVersion"})
 	readsKind := slices.ContainsFunc([]expr.Path{
 		{"object", "kind"}, {"object", "apiVersion"}, {"request", "kind"}, {"request", "resource"}, {"request", "requestKind"}, {"request", "requestResource"},
 	}, reads.Touches)
 	switch {
-	case len(written) > 0 || reads.Touches(expr.Path{"request", "name"}):
+	case len(written) > 0 || reads.Touches(expr.Path{"request", "name"}) || reads.Touches(expr.Path{"request", "options"}):
 		l.report(RequesterPicksScope, nil, path, "the condition "+name+" reads what the requester writes, so they can take an object out of the rule's scope",
 			"select by namespace or by user, or use a waiver; if opting out is meant, pass --disable "+string(RequesterPicksScope))
 	case readsKind && l.hasCondition(func(c admissionv1.MatchCondition) bool { return c.Name == lookup.ExemptionCondition }):

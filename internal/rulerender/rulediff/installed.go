@@ -67,11 +67,6 @@ func withDefaults[T cache.Object](object T) T {
 	return object
 }
 
-// HasPlain reports whether render wrote one of the plain policies.
-func (in *Installed) HasPlain() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(in.policies)), func(p *policy) bool { return ruleOf(p) == "" && isRendered(p) })
-}
-
 // bindingsOf returns the bindings that name a policy, in the order of their names.
 func (in *Installed) bindingsOf(policyName string) (own []*binding) {
 	for _, name := range slices.Sorted(maps.Keys(in.bindings)) {

@@ -45,13 +45,15 @@ type Result struct {
 	Differences []Difference `json:"differences"`
 	// Same counts the policies that don't differ.
 	Same int `json:"same"`
+	// Files are those of committed output that differ from what render -o writes, although no policy does.
+	Files []string `json:"files,omitempty"`
 	// LeftOut says what wasn't compared, and why.
 	LeftOut []string `json:"leftOut,omitempty"`
 }
 
 // ExitCode is 1 if there is a difference.
 func (r *Result) ExitCode() int {
-	if len(r.Differences) > 0 {
+	if len(r.Differences)+len(r.Files) > 0 {
 		return report.ExitRejected
 	}
 	return report.ExitClean

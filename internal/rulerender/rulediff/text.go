@@ -39,6 +39,8 @@ func (r *Result) WriteText(w io.Writer) error {
 		line("", "Left out: "+leftOut+".")
 	}
 	switch {
+	case len(r.Files) > 0:
+		line("", "The policies are the same, but render -o would change what is applied of them: "+strings.Join(r.Files, ", ")+".")
 	case len(r.Differences) == 0:
 		line("", "No difference in "+report.Count(r.Same, "policy")+".")
 	case dropped > 0:
