@@ -89,10 +89,10 @@ func (p *Policy) KeysProbe(name string) (probe *admissionv1.ValidatingAdmissionP
 	return probe, lookedUp
 }
 
-// UsageProbe returns a variant that fails on every object that has keys.
+// UsageProbe returns a variant that fails on every object in the rule's namespaces that has keys.
 func (p *Policy) UsageProbe(name string) *admissionv1.ValidatingAdmissionPolicy {
 	probe := p.withoutList(name)
-	probe.Spec.MatchConditions = nil
+	probe.Spec.MatchConditions = slices.DeleteFunc(probe.Spec.MatchConditions, func(c admissionv1.MatchCondition) bool { return c.Name != NamespaceCondition })
 	probe.Spec.Validations = []admissionv1.Validation{{Expression: "size(" + AllKeys + ") == 0"}}
 	probe.Spec.Variables = expr.Used(probe.Spec.Variables, probe.Spec.Validations...)
 	return probe
@@ -102,7 +102,7 @@ func (p *Policy) UsageProbe(name string) *admissionv1.ValidatingAdmissionPolicy 
 func (p *Policy) withoutList(name string) *admissionv1.ValidatingAdmissionPolicy {
 	probe := p.Definition.DeepCopy()
 	probe.ObjectMeta = metav1.ObjectMeta{Name: name}
-	probe.Spec.ParamKind = nil
+	probe.Spec.ParamKind, probe.Spec.AuditAnnotations = nil, nil
 	probe.Spec.MatchConditions = slices.DeleteFunc(probe.Spec.MatchConditions, func(c admissionv1.MatchCondition) bool { return c.Name == paramCondition })
 	// Which waivers count depends on the param. The copy honours those that a shard would.
 	redefine(probe, isHeadVariable, "false")

@@ -14,12 +14,20 @@ import (
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
-// format is the version of a rendered lookup's layout. Change it whenever Read could not understand the policies of the
+// Format is the version of a rendered policy's layout. Change it whenever Read could not understand the policies of the
 // previous format, such as after a variable is renamed.
-const format = "2"
+const Format = "2"
 
 // namespaceAnnotation names the only namespace whose heads and shards a lookup accepts.
 const namespaceAnnotation = "vapmirror.io/list-namespace"
+
+// onMissingAnnotation is there if the lookup has onMissing: Allow.
+const onMissingAnnotation = "vapmirror.io/on-missing"
+
+// AllowsMissing reports whether a lookup was rendered with onMissing: Allow.
+func AllowsMissing(policy *admissionv1.ValidatingAdmissionPolicy) bool {
+	return Is(policy) && policy.Annotations[onMissingAnnotation] == string(v1alpha1.OnMissingAllow)
+}
 
 // annotate writes on a policy what Read and other commands need to know of it.
 func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Validation) {
@@ -41,22 +49,35 @@ func (s Spec) annotate(policy *metav1.ObjectMeta, validations []admissionv1.Vali
 	if s.Match == v1alpha1.MatchExact {
 		match = ""
 	}
-	set(v1alpha1.FormatAnnotation, format)
+	set(v1alpha1.FormatAnnotation, Format)
 	set(v1alpha1.CausesAnnotation, strings.Join(causes, "\n"))
 	exempt := strings.Join(s.ExemptUsers, "\n")
 	set(v1alpha1.ExemptAnnotation, exempt)
 	set(v1alpha1.ExemptionDigestAnnotation, digest(exempt+s.Exemption))
 	set(v1alpha1.CreatorsAnnotation, strings.Join(creators, "\n"))
 	set(v1alpha1.ListKindAnnotation, string(s.List))
+	set(onMissingAnnotation, "")
+	if s.OnMissing == v1alpha1.OnMissingAllow {
+		set(onMissingAnnotation, string(s.OnMissing))
+	}
 	set(namespaceAnnotation, s.OperatorNamespace)
 	set(v1alpha1.PackedAnnotation, "")
 	set(v1alpha1.MatchAnnotation, match)
+	set(v1alpha1.UniqueAnnotation, "")
+	if s.Unique {
+		set(v1alpha1.UniqueAnnotation, "true")
+	}
 	s.Waivers.Annotate(policy)
 }
 
 // Is reports whether a policy was rendered as a lookup, by any release.
 func Is(policy *admissionv1.ValidatingAdmissionPolicy) bool {
 	return policy.Labels[v1alpha1.HalfLabel] == string(v1alpha1.HalfLookup) && policy.Spec.ParamKind != nil
+}
+
+// HasUniqueKeys reports whether a policy is a lookup whose keys may each be used by only one object.
+func HasUniqueKeys(policy *admissionv1.ValidatingAdmissionPolicy) bool {
+	return Is(policy) && policy.Annotations[v1alpha1.UniqueAnnotation] == "true"
 }
 
 // KindOf returns the kind of list that a lookup reads through its head and shards. It returns false for any other policy,
@@ -93,7 +114,7 @@ func Read(policy *admissionv1.ValidatingAdmissionPolicy) *Policy {
 	}
 	var labels []string
 	switch policy.Annotations[v1alpha1.FormatAnnotation] {
-	case format:
+	case Format:
 		labels = strings.Fields(policy.Annotations[v1alpha1.CausesAnnotation])
 	case "":
 		labels = releasedLabels()
