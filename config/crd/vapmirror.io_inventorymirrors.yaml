@@ -410,8 +410,9 @@ spec:
                           service:
                             default: s3
                             description: service is s3, or execute-api for API Gateway.
-                            maxLength: 64
-                            pattern: ^[-a-z0-9]+$
+                            enum:
+                            - s3
+                            - execute-api
                             type: string
                           stsURL:
                             description: stsURL is where the role is assumed. Defaults
@@ -466,6 +467,10 @@ spec:
                             - type: string
                             description: appID is the app's ID, or its client ID.
                             x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be above 0; put a number past 2147483647
+                                in quotes
+                              rule: type(self) == string || self > 0 && self <= 2147483647
                           installationID:
                             anyOf:
                             - type: integer
@@ -473,6 +478,10 @@ spec:
                             description: installationID is the number at the end of
                               the installation's address.
                             x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be above 0; put a number past 2147483647
+                                in quotes
+                              rule: type(self) == string || self > 0 && self <= 2147483647
                           privateKeyRef:
                             description: privateKeyRef names the app's private key,
                               as PEM. Its Secret must name the origins of apiURL and

@@ -1008,6 +1008,37 @@ spec:
                     description: auth names the credentials to send. They go only
                       to the scheme, host and port of url.
                     properties:
+                      aws:
+                        description: aws signs each request as a role of AWS, for
+                          S3 or API Gateway.
+                        properties:
+                          region:
+                            description: region is that of the bucket or the API,
+                              such as eu-west-1.
+                            maxLength: 64
+                            pattern: ^[-a-z0-9]+$
+                            type: string
+                          roleARN:
+                            description: roleARN is the role to assume.
+                            maxLength: 2048
+                            pattern: ^arn:[!-~]+$
+                            type: string
+                          service:
+                            default: s3
+                            description: service is s3, or execute-api for API Gateway.
+                            enum:
+                            - s3
+                            - execute-api
+                            type: string
+                          stsURL:
+                            description: stsURL is where the role is assumed. Defaults
+                              to https://sts.REGION.amazonaws.com.
+                            maxLength: 2048
+                            type: string
+                        required:
+                        - region
+                        - roleARN
+                        type: object
                       basic:
                         description: basic is a user name and password for HTTP basic
                           authentication.
@@ -1037,6 +1068,59 @@ spec:
                         required:
                         - passwordRef
                         - username
+                        type: object
+                      githubApp:
+                        description: githubApp sends the token of a GitHub App's installation.
+                        properties:
+                          apiURL:
+                            description: apiURL defaults to https://api.github.com.
+                              That of GitHub Enterprise Server ends in /api/v3.
+                            maxLength: 2048
+                            type: string
+                          appID:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: appID is the app's ID, or its client ID.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be above 0; put a number past 2147483647
+                                in quotes
+                              rule: type(self) == string || self > 0 && self <= 2147483647
+                          installationID:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: installationID is the number at the end of
+                              the installation's address.
+                            x-kubernetes-int-or-string: true
+                            x-kubernetes-validations:
+                            - message: must be above 0; put a number past 2147483647
+                                in quotes
+                              rule: type(self) == string || self > 0 && self <= 2147483647
+                          privateKeyRef:
+                            description: privateKeyRef names the app's private key,
+                              as PEM. Its Secret must name the origins of apiURL and
+                              of url.
+                            properties:
+                              key:
+                                description: key is the key within the Secret's data.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: name is the name of the Secret.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                        required:
+                        - appID
+                        - installationID
+                        - privateKeyRef
                         type: object
                       headers:
                         description: headers are credentials that go in headers of
@@ -1086,9 +1170,22 @@ spec:
                         x-kubernetes-list-type: map
                       oauth2:
                         description: |-
-                          oauth2 gets a bearer token by the client credentials grant. The token is used until it expires,
+                          oauth2 gets a bearer token from a token endpoint. The token is used until it expires,
                           the inventory answers 401, or a Secret changes.
                         properties:
+                          clientAssertion:
+                            description: clientAssertion proves the client with a
+                              token of the controller's service account, as for Azure.
+                            properties:
+                              audience:
+                                description: audience is whom the token is for. It
+                                  can't be one that the API server accepts.
+                                maxLength: 512
+                                minLength: 1
+                                type: string
+                            required:
+                            - audience
+                            type: object
                           clientID:
                             description: clientID identifies the client.
                             maxLength: 256
@@ -1126,6 +1223,19 @@ spec:
                             maxItems: 16
                             type: array
                             x-kubernetes-list-type: atomic
+                          tokenExchange:
+                            description: tokenExchange trades a token of the controller's
+                              service account for the inventory's, as for Google Cloud.
+                            properties:
+                              audience:
+                                description: audience is whom the token is for. It
+                                  can't be one that the API server accepts.
+                                maxLength: 512
+                                minLength: 1
+                                type: string
+                            required:
+                            - audience
+                            type: object
                           tokenURL:
                             description: tokenURL is the token endpoint. Its redirects
                               are not followed.
@@ -1140,10 +1250,15 @@ spec:
                                 in a Secret and name it in clientSecretRef
                               rule: '!self.matches(''^[^/]*//[^/?#]*@'') && !self.matches(''(?i)[?&]((access|api|auth|private)[_-]?token|token|api[_-]?key|password|(client[_-]?)?secret)='')'
                         required:
-                        - clientID
-                        - clientSecretRef
                         - tokenURL
                         type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of clientSecretRef, clientAssertion
+                            and tokenExchange
+                          rule: '[has(self.clientSecretRef), has(self.clientAssertion),
+                            has(self.tokenExchange)].filter(x, x).size() == 1'
+                        - message: clientID is required, except for tokenExchange
+                          rule: has(self.clientID) || has(self.tokenExchange)
                       registry:
                         description: registry answers the challenge of an OCI registry,
                           which most make even for a public repository.
@@ -1212,21 +1327,37 @@ spec:
                         - key
                         - name
                         type: object
+                      serviceAccountToken:
+                        description: 'serviceAccountToken sends a token of the controller''s
+                          service account as "Authorization: Bearer".'
+                        properties:
+                          audience:
+                            description: audience is whom the token is for. It can't
+                              be one that the API server accepts.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                        required:
+                        - audience
+                        type: object
                     type: object
                     x-kubernetes-validations:
                     - message: registry sets the Authorization header itself; put
                         a user name and password in registry.basic
                       rule: '!has(self.registry) || !(has(self.secretRef) || has(self.basic)
-                        || has(self.oauth2) || has(self.headers) && self.headers.exists(h,
+                        || has(self.oauth2) || has(self.serviceAccountToken) || has(self.aws)
+                        || has(self.githubApp) || has(self.headers) && self.headers.exists(h,
                         h.name.matches(''^(?i)authorization$'')))'
-                    - message: set at most one of secretRef, basic, oauth2 and an
-                        Authorization header
+                    - message: set at most one of secretRef, basic, oauth2, serviceAccountToken,
+                        aws, githubApp and an Authorization header
                       rule: '[has(self.secretRef), has(self.basic), has(self.oauth2),
+                        has(self.serviceAccountToken), has(self.aws), has(self.githubApp),
                         has(self.headers) && self.headers.exists(h, h.name.matches(''^(?i)authorization$''))].filter(x,
                         x).size() <= 1'
-                    - message: set one of secretRef, basic, oauth2, registry and headers,
-                        or leave auth out
+                    - message: set one of secretRef, basic, oauth2, serviceAccountToken,
+                        aws, githubApp, registry and headers, or leave auth out
                       rule: has(self.secretRef) || has(self.basic) || has(self.oauth2)
+                        || has(self.serviceAccountToken) || has(self.aws) || has(self.githubApp)
                         || has(self.registry) || has(self.headers)
                   body:
                     description: |-
@@ -1395,6 +1526,28 @@ spec:
                     - GET
                     - POST
                     type: string
+                  oci:
+                    description: |-
+                      oci takes the inventory from a file of an OCI artifact, in place of url. The registry's challenge is
+                      answered without a password, unless auth says otherwise.
+                    properties:
+                      file:
+                        description: file is the title of a layer, as oras push gives
+                          it, or a path in the artifact's only tar archive, as flux
+                          push makes it.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      reference:
+                        description: reference is REGISTRY/REPOSITORY:TAG or REGISTRY/REPOSITORY@DIGEST.
+                          Put http:// before it for a registry without TLS.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                    required:
+                    - file
+                    - reference
+                    type: object
                   paging:
                     description: |-
                       paging says how to find the next page. Without it, a Link header with rel=next is followed, and
@@ -1627,8 +1780,14 @@ spec:
                       rule: '!self.matches(''^[^/]*//[^/?#]*@'') && !self.matches(''(?i)[?&]((access|api|auth|private)[_-]?token|token|api[_-]?key|password|(client[_-]?)?secret)='')'
                 type: object
                 x-kubernetes-validations:
-                - message: set exactly one of url and kubernetes
-                  rule: has(self.url) != has(self.kubernetes)
+                - message: set exactly one of url, oci and kubernetes
+                  rule: '[has(self.url), has(self.oci), has(self.kubernetes)].filter(x,
+                    x).size() == 1'
+                - fieldPath: .oci
+                  message: an artifact's file is one page, so oci takes no method
+                    and no way to a next page
+                  rule: '!has(self.oci) || !(has(self.method) || has(self.paging)
+                    && (has(self.paging.nextURL) || has(self.paging.cursor) || has(self.paging.offset)))'
                 - fieldPath: .kubernetes
                   message: only confirm and timeout can stand beside kubernetes; the
                     other fields are for a url

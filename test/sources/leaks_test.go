@@ -64,7 +64,7 @@ func serveAnything(w http.ResponseWriter, r *http.Request, elsewhere string) {
 	case trick == "challenge":
 		answer(http.StatusUnauthorized, "", "WWW-Authenticate", `Bearer realm="`+elsewhere+`/token"`)(w, r)
 	case r.PostForm.Has("RoleArn"):
-		ok("<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials><AccessKeyId>credential-id</AccessKeyId><SecretAccessKey>s</SecretAccessKey>"+
+		ok("<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials><AccessKeyId>credential-id</AccessKeyId><SecretAccessKey>credential-key</SecretAccessKey>"+
 			"<SessionToken>credential-session</SessionToken><Expiration>"+end+"</Expiration></Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>")(w, r)
 	case strings.HasSuffix(r.URL.Path, "access_tokens"):
 		answer(http.StatusCreated, `{"token": "credential-granted", "expires_at": "`+end+`"}`)(w, r)
