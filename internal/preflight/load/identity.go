@@ -23,7 +23,7 @@ import (
 )
 
 // tokenFilesVariable lists files as PATH lists folders.
-const tokenFilesVariable = "VAPMIRROR_TOKEN_FILE"
+const tokenFilesVariable = "VAPMIRROR_TOKEN_FILE" //nolint:gosec // It is the name of a variable.
 
 // Token returns the token, among the files that the user named, that is for the audience. As in Value, the origins aren't checked.
 func (s *Secrets) Token(_ context.Context, use auth.Use) (string, error) {
