@@ -85,7 +85,7 @@ func (r *Receiver) answer(request *http.Request) (code int) {
 		log.FromContext(ctx).V(1).Info("refused a call", "cause", secretErr.Error())
 		return http.StatusUnauthorized
 	case !authentic:
-		log.FromContext(ctx).V(1).Info("refused a call", "cause", "its signature or token is missing or wrong, or the secret is empty", "mirror", name)
+		log.FromContext(ctx).V(1).Info("refused a call", "cause", "its signature or token is missing or wrong, its timestamp is too far from now, or the secret is empty", "mirror", name)
 		return http.StatusUnauthorized
 	}
 	r.merger.add(name)

@@ -30,7 +30,10 @@ type mirrors struct {
 }
 
 func (m *mirrors) Secret(_ context.Context, name string) ([]byte, error) {
-	value, found := map[string]string{"teams": secret + "\n", "other": "another", "blank": " \n"}[name]
+	value, found := map[string]string{
+		"teams": secret + "\n", "other": "another", "blank": " \n",
+		"gitlab": signingToken + "\n", "keyless": "whsec_", "damaged": signingToken + "!",
+	}[name]
 	if !found {
 		return nil, errors.New("no such mirror")
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 )
 
 // verify reads a call's body, and reports whether any of its headers proves that the caller knows the secret.
@@ -16,7 +17,8 @@ import (
 func verify(request *http.Request, secret []byte) (bool, error) {
 	secret = bytes.TrimSpace(secret) // A secret saved by an editor or by echo ends in a newline.
 	short, long := hmac.New(sha256.New, secret), hmac.New(sha512.New, secret)
-	if _, err := io.Copy(io.MultiWriter(short, long), request.Body); err != nil {
+	timed := newTimedSignature(request.Header, secret)
+	if _, err := io.Copy(io.MultiWriter(short, long, timed), request.Body); err != nil {
 		return false, err
 	}
 	proofs := map[string]string{
@@ -24,9 +26,9 @@ func verify(request *http.Request, secret []byte) (bool, error) {
 		"X-Gitea-Signature":   hex.EncodeToString(short.Sum(nil)),
 		"X-Hook-Signature":    hex.EncodeToString(long.Sum(nil)), // NetBox
 		"X-Gitlab-Token":      string(secret),
-		"Authorization":       "Bearer " + string(secret),
+		"Authorization":       "Bearer " + string(secret), // Harbor
 	}
-	authentic := false
+	authentic := timed.holdsAt(time.Now())
 	for header, proof := range proofs {
 		// Digests are compared, so that the time taken doesn't tell a token's length either.
 		sent, wanted := sha256.Sum256([]byte(strings.TrimSpace(request.Header.Get(header)))), sha256.Sum256([]byte(proof))
