@@ -89,6 +89,7 @@ networkPolicy:
 scan:
   # A CronJob of `vapmirror scan --publish`. It needs the CRDs of openreports.io.
   enabled: false
+  # In UTC.
   schedule: "17 * * * *"
   args: []
   # Above 1, an Indexed Job splits the namespaces between that many Pods.

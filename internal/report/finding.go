@@ -99,6 +99,8 @@ type Finding struct {
 	// KeyUse says what a lookup did with the key in Subject, and Entry is the entry of a Denylist that denies that key.
 	KeyUse KeyUse `json:"-"`
 	Entry  string `json:"-"`
+	// Cause is why a rendered lookup gave the finding. Only a scan sets it.
+	Cause string `json:"-"`
 	// Evidence is a digest of the object's fields that a failed validation reads. It tells one fault from another that
 	// has the same Fingerprint, such as a forbidden image from the one that replaced it.
 	Evidence string `json:"-"`

@@ -113,6 +113,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 			s.report.Results = append(s.report.Results, s.withTeam(ctx, conclude(result)))
 		}
 	}
+	s.nameCauses()
 	s.checkPlatform(ctx)
 	for _, kind := range s.owners.unreadableKinds() {
 		s.report.Record(report.Gap{Grade: report.LeftOut, About: report.AboutState, Stage: report.StagePolicy, What: kind, Reason: "owners of this kind couldn't be read, so findings stop at them"})

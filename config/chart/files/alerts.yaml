@@ -71,6 +71,22 @@ groups:
     annotations:
       summary: "An override or an exception is in force on {{ $labels.mirror }}."
       runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirroroverridden
+  - alert: VapmirrorRefusedKeysInUse
+    expr: |
+      sum by (policy, cause) (max by (policy, cause, result) (vapmirror_violations{result=~"fail|warn", cause=~"missing|denied|unapproved"})) > 0
+    labels: {severity: warning}
+    annotations:
+      summary: "Workloads use keys that {{ $labels.policy }} finds {{ $labels.cause }}."
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorrefusedkeysinuse
+  - alert: VapmirrorScanIncomplete
+    expr: |
+      max(vapmirror_scan_up_to_date) == 0
+      or max(vapmirror_violations{result="error"} or vapmirror_violations{result=~"fail|warn", cause!~"|missing|denied|unapproved"}) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "The scan is overdue or couldn't check everything, so workloads may use withdrawn or denied keys unseen."
+      runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorscanincomplete
   - alert: VapmirrorClockSkewed
     expr: |
       max(abs(vapmirror_clock_skew_seconds)) > 2

@@ -16,11 +16,22 @@ rules:
 ---
 {{ include "vapmirror.binding" (list . "vapmirror-scan" "vapmirror-scan") }}
 ---
+# The controller reads the CronJob to tell whether the scan keeps to its schedule.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "vapmirror.metadata" (list . "vapmirror-scan-status" .Release.Namespace) }}
+rules:
+- {apiGroups: [batch], resources: [cronjobs], resourceNames: [vapmirror-scan], verbs: [get]}
+---
+{{ include "vapmirror.binding" (list . "vapmirror-controller" "vapmirror-scan-status" .Release.Namespace) }}
+---
 apiVersion: batch/v1
 kind: CronJob
 {{ include "vapmirror.metadata" (list . "vapmirror-scan" .Release.Namespace) }}
 spec:
   schedule: {{ .Values.scan.schedule | quote }}
+  # The default is kube-controller-manager's zone, which vapmirror's controller can't know.
+  timeZone: UTC
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:

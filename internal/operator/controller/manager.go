@@ -123,7 +123,7 @@ func register(ctx context.Context, manager ctrlmanager.Manager, options Options,
 		return err
 	}
 	if options.ReportMetrics {
-		if err := registry.Register(&reportMetrics{reader: manager.GetAPIReader(), elected: manager.Elected()}); err != nil {
+		if err := registry.Register(&reportMetrics{reader: manager.GetAPIReader(), namespace: options.Namespace, elected: manager.Elected()}); err != nil {
 			return err
 		}
 	}

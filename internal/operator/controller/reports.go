@@ -21,23 +21,30 @@ const (
 	reportsPerPage   = 20
 )
 
-var violationsGauge = prometheus.NewDesc("vapmirror_violations", "Findings in the published Reports.", []string{"policy", "result"}, nil)
+var (
+	violationsGauge = prometheus.NewDesc("vapmirror_violations", "Findings in the published Reports.", []string{"policy", "result", "cause"}, nil)
+	upToDateGauge   = prometheus.NewDesc("vapmirror_scan_up_to_date", "1 if the scan succeeds on schedule and its Reports can be counted.", nil, nil)
+)
 
 type violation struct {
-	policy, result string
+	policy, result, cause string
 }
 
-// reportMetrics counts what the background scan found.
+// reportMetrics counts what the background scan found, and says whether those counts can be relied on.
 type reportMetrics struct {
-	reader  client.Reader
-	elected <-chan struct{}
+	reader    client.Reader
+	namespace string
+	elected   <-chan struct{}
 
 	mu     sync.Mutex
 	readAt time.Time
 	counts map[violation]int
 }
 
-func (m *reportMetrics) Describe(out chan<- *prometheus.Desc) { out <- violationsGauge }
+func (m *reportMetrics) Describe(out chan<- *prometheus.Desc) {
+	out <- violationsGauge
+	out <- upToDateGauge
+}
 
 func (m *reportMetrics) Collect(out chan<- prometheus.Metric) {
 	if !isClosed(m.elected) {
@@ -45,19 +52,29 @@ func (m *reportMetrics) Collect(out chan<- prometheus.Metric) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.counts) == 0 || time.Since(m.readAt) > reportsReadEvery {
-		ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
-		defer cancel()
-		m.counts, m.readAt = map[violation]int{}, time.Now()
-		// After a failure nothing is reported, since a partial count would look as if violations had been fixed.
-		if err := errors.Join(m.count(ctx, "Report"), m.count(ctx, "ClusterReport")); err != nil {
-			log.Log.V(1).Info("the Reports can't be counted", "cause", err.Error())
-			clear(m.counts)
-		}
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+	defer cancel()
+	upToDate := 1.0
+	if err := errors.Join(checkScanJob(ctx, m.reader, m.namespace, time.Now()), m.refresh(ctx)); err != nil {
+		log.Log.V(1).Info("the scan's counts are not up to date", "cause", err.Error())
+		upToDate = 0
 	}
+	out <- prometheus.MustNewConstMetric(upToDateGauge, prometheus.GaugeValue, upToDate)
 	for v, count := range m.counts {
-		out <- prometheus.MustNewConstMetric(violationsGauge, prometheus.GaugeValue, float64(count), v.policy, v.result)
+		out <- prometheus.MustNewConstMetric(violationsGauge, prometheus.GaugeValue, float64(count), v.policy, v.result, v.cause)
 	}
+}
+
+func (m *reportMetrics) refresh(ctx context.Context) error {
+	if len(m.counts) > 0 && time.Since(m.readAt) <= reportsReadEvery {
+		return nil
+	}
+	m.counts, m.readAt = map[violation]int{}, time.Now()
+	err := errors.Join(m.count(ctx, "Report"), m.count(ctx, "ClusterReport"))
+	if err != nil {
+		clear(m.counts) // A partial count would look as if violations had been fixed.
+	}
+	return err
 }
 
 func (m *reportMetrics) count(ctx context.Context, kind string) error {
@@ -73,7 +90,8 @@ func (m *reportMetrics) count(ctx context.Context, kind string) error {
 				fields, _ := result.(map[string]any)
 				policy, _ := fields["policy"].(string)
 				outcome, _ := fields["result"].(string)
-				m.counts[violation{policy, outcome}]++
+				cause, _, _ := unstructured.NestedString(fields, "properties", "cause")
+				m.counts[violation{policy, outcome, cause}]++
 			}
 		}
 		token = page.GetContinue()

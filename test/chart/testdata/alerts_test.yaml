@@ -139,3 +139,53 @@ tests:
       exp_annotations:
         summary: The list of stuck has narrowed, and rollouts are refused.
         runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorfrozen
+# Keys are in use until minute 20. What is excused, and what fails any other policy, alerts nobody.
+- interval: 1m
+  input_series:
+  - {series: 'vapmirror_scan_up_to_date', values: '1x30'}
+  - {series: 'vapmirror_violations{policy="a-lookup",result="fail",cause="missing"}', values: '2x19 stale'}
+  - {series: 'vapmirror_violations{policy="a-lookup",result="fail",cause="unapproved"}', values: '1x19 stale'}
+  - {series: 'vapmirror_violations{policy="b-lookup",result="warn",cause="denied"}', values: '1x19 stale'}
+  - {series: 'vapmirror_violations{policy="c-lookup",result="skip",cause="missing"}', values: '1x30'}
+  - {series: 'vapmirror_violations{policy="c-lookup",result="skip",cause="unconfirmed"}', values: '1x30'}
+  - {series: 'vapmirror_violations{policy="a-self-contained",result="fail"}', values: '1x30'}
+  alert_rule_test:
+  - eval_time: 19m
+    alertname: VapmirrorRefusedKeysInUse
+    exp_alerts:
+    - exp_labels: {severity: warning, policy: a-lookup, cause: missing}
+      exp_annotations:
+        summary: Workloads use keys that a-lookup finds missing.
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorrefusedkeysinuse
+    - exp_labels: {severity: warning, policy: a-lookup, cause: unapproved}
+      exp_annotations:
+        summary: Workloads use keys that a-lookup finds unapproved.
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorrefusedkeysinuse
+    - exp_labels: {severity: warning, policy: b-lookup, cause: denied}
+      exp_annotations:
+        summary: Workloads use keys that b-lookup finds denied.
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorrefusedkeysinuse
+  - {eval_time: 19m, alertname: VapmirrorScanIncomplete}
+  - {eval_time: 20m, alertname: VapmirrorRefusedKeysInUse}
+# There is no scan, and then for 20 minutes each: an overdue one, a freeze, a failed lookup and an undecided workload.
+- interval: 1m
+  input_series:
+  - {series: 'vapmirror_scan_up_to_date', values: '_x20 0x19 1x70'}
+  - {series: 'vapmirror_violations{policy="a-lookup",result="fail",cause="unconfirmed"}', values: '_x40 1x19 stale'}
+  - {series: 'vapmirror_violations{policy="a-lookup",result="warn",cause="failed"}', values: '_x60 1x19 stale'}
+  - {series: 'vapmirror_violations{policy="plain",result="error"}', values: '_x80 1x19 stale'}
+  alert_rule_test:
+  - {eval_time: 19m, alertname: VapmirrorScanIncomplete}
+  - {eval_time: 34m, alertname: VapmirrorScanIncomplete}
+  - eval_time: 35m
+    alertname: VapmirrorScanIncomplete
+    exp_alerts: &incomplete
+    - exp_labels: {severity: warning}
+      exp_annotations:
+        summary: The scan is overdue or couldn't check everything, so workloads may use withdrawn or denied keys unseen.
+        runbook_url: https://github.com/vapmirror/vapmirror/blob/main/docs/operate/runbook.md#vapmirrorscanincomplete
+  - {eval_time: 59m, alertname: VapmirrorScanIncomplete, exp_alerts: *incomplete}
+  - {eval_time: 59m, alertname: VapmirrorRefusedKeysInUse}
+  - {eval_time: 79m, alertname: VapmirrorScanIncomplete, exp_alerts: *incomplete}
+  - {eval_time: 99m, alertname: VapmirrorScanIncomplete, exp_alerts: *incomplete}
+  - {eval_time: 100m, alertname: VapmirrorScanIncomplete}
