@@ -94,17 +94,14 @@ func selectExpiry(ctx context.Context, program *expression.Program, vars map[str
 		if value == "" {
 			return "", nil
 		}
-		if end, err = time.Parse(time.RFC3339, string(value)); err != nil {
-			end, err = time.Parse(time.DateOnly, string(value))
+		if end, err = parseEnd(string(value)); err != nil {
+			return "", pollerr.Errorf(pollerr.SelectionFailed, "%s: %w", program.Field, err)
 		}
 	default:
 		return "", program.WrongType(value, "a time or null")
 	}
 	end = end.UTC()
-	switch {
-	case err != nil:
-		return "", pollerr.Errorf(pollerr.SelectionFailed, "%s: gave text that is neither a time such as 2027-03-01T12:00:00Z nor a date such as 2027-03-01", program.Field)
-	case end.Year() <= 1 || end.Year() > 9999: // Some programs write the year 1 for "never", and others mean it.
+	if end.Year() <= 1 || end.Year() > 9999 { // Some programs write the year 1 for "never", and others mean it.
 		return "", pollerr.Errorf(pollerr.SelectionFailed, "%s: gave a time outside the years 2 to 9999; give null for an entry that never ends", program.Field)
 	}
 	return end.Format(time.RFC3339), nil
