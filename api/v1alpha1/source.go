@@ -33,7 +33,7 @@ type Source struct {
 	// +optional
 	Format Format `json:"format,omitempty"`
 
-	// csv describes a CSV file that has another separator than a comma, or a title above its header.
+	// csv describes a CSV file that could be read in more than one way. Most need no settings.
 	// +optional
 	CSV CSV `json:"csv,omitzero"`
 
@@ -115,13 +115,15 @@ const (
 
 // CSV describes the layout of a CSV file.
 type CSV struct {
-	// separator stands between the cells of a row: ",", ";", "|" or "\t". Defaults to ",".
+	// separator stands between the cells of a row: ",", ";", "|" or "\t". By default it is the one
+	// that a sep= line names, or that gives a header with the column of select.key.
 	// +kubebuilder:validation:MaxLength=8
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[,;|[:blank:]]$') && self != ' '",message="separator must be a comma, a semicolon, a vertical bar or a tab"
 	// +optional
 	Separator string `json:"separator,omitempty"`
 
 	// skipRows is the number of lines above the header, such as a title. Blank lines count.
+	// Without it, up to ten rows with one filled cell each are passed over.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	// +optional

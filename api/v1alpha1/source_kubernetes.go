@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -9,6 +11,7 @@ import (
 // list holds. In select, each object is `body`, and by default also the one `item`, with its name as the key.
 //
 // +kubebuilder:validation:XValidation:rule="self.apiVersion.contains('/') || self.kind != 'Secret'",message="Secrets can't be a source, since a list is readable by many",fieldPath=".kind"
+// +kubebuilder:validation:XValidation:rule="!(has(self.name) && has(self.names))",message="set at most one of name and names"
 type KubernetesSource struct {
 	// apiVersion is the objects' group and version, such as v1 or teams.example.com/v1.
 	// +kubebuilder:validation:MaxLength=317
@@ -32,9 +35,33 @@ type KubernetesSource struct {
 	// +optional
 	Name string `json:"name,omitempty"`
 
+	// names limits the source to several objects, such as the Allowlists of other mirrors. It is no
+	// confirmation if one of them is missing.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=253
+	// +listType=set
+	// +optional
+	Names []string `json:"names,omitempty"`
+
 	// labelSelector limits the source to the objects whose labels match.
 	// +optional
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
+}
+
+// NamedObjects returns the names of the objects that must exist. If there are any, no other object counts.
+func (s *KubernetesSource) NamedObjects() []string {
+	if s.Name != "" {
+		return []string{s.Name}
+	}
+	return s.Names
+}
+
+// Includes reports whether name and names let an object of this name count.
+func (s *KubernetesSource) Includes(name string) bool {
+	named := s.NamedObjects()
+	return len(named) == 0 || slices.Contains(named, name)
 }
 
 // GroupVersionKind returns the objects' kind.

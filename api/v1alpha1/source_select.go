@@ -93,11 +93,30 @@ type Selection struct {
 	Attributes Expression `json:"attributes,omitempty"`
 
 	// expires gives the time from which a record's entry is as if withdrawn: a timestamp, text in
-	// RFC 3339, or a date such as 2027-03-01, which means 00:00 UTC. null, an empty string or an empty
-	// optional means never. If a key comes twice, the record that ends later counts.
+	// RFC 3339, or a date such as 2027-03-01 or 1 Mar 2027, which means 00:00 UTC. A date that could
+	// mean two days fails the poll. null, an empty string or an empty optional means never.
 	// +optional
 	Expires Expression `json:"expires,omitempty"`
+
+	// repeats says what becomes of records that have one key.
+	// Agree: the record that ends later counts, and those that end together must have the same
+	// attributes. This is the default.
+	// Join: the lists in their attributes are joined and sorted, with each member once. All else must
+	// agree, also their ends.
+	// +optional
+	Repeats Repeats `json:"repeats,omitempty"`
 }
+
+// Repeats is what becomes of records that have one key.
+//
+// +kubebuilder:validation:Enum=Agree;Join
+type Repeats string
+
+// The values of Repeats.
+const (
+	RepeatsAgree Repeats = "Agree"
+	RepeatsJoin  Repeats = "Join"
+)
 
 // Expression is CEL source text.
 //

@@ -5,7 +5,6 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
-	"github.com/vapmirror/vapmirror/internal/list/pattern"
 )
 
 // Answer is an inventory's whole list.
@@ -23,14 +22,6 @@ type Answer struct {
 	// Withdraws says that the keys which the answer lacks are known to be gone. An Allowlist should then lose
 	// them even if the poll failed.
 	Withdraws bool
-}
-
-// checkSpellings fails if two keys name the same thing in different ways, and have different attributes.
-func (r *Reader) checkSpellings(collected *collector) error {
-	if err := pattern.CheckFold(r.match, collected.entries); err != nil {
-		return pollerr.New(pollerr.SelectionFailed, err)
-	}
-	return nil
 }
 
 func (r *Reader) checkMinEntries(entries v1alpha1.Entries) error {

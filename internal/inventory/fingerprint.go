@@ -25,6 +25,9 @@ func Fingerprint(spec *v1alpha1.InventoryMirrorSpec) string {
 	if spec.Match != v1alpha1.MatchExact {
 		query.Match = spec.Match
 	}
+	if spec.Select.Repeats == v1alpha1.RepeatsAgree {
+		query.Select.Repeats = ""
+	}
 	source := &query.Source
 	source.Auth, source.AllowPlainHTTP, source.TLS, source.Proxy, source.Timeout = nil, false, v1alpha1.TLS{}, nil, nil
 	text, err := json.Marshal(query)

@@ -39,12 +39,12 @@ func (r *Reader) readPages(ctx context.Context) (Answer, error) {
 	}
 	defer session.Close()
 
-	list := newCollector(r.limits, r.budget.ceiling)
+	list := r.newCollector()
 	l := &listing{Reader: r, session: session, pager: pager, selector: r.newSelector(list.add)}
 	if err := l.readAll(ctx); err != nil {
 		return Answer{}, session.Redact(err)
 	}
-	if err := r.checkSpellings(list); err != nil {
+	if err := list.finish(); err != nil {
 		return Answer{}, session.Redact(err)
 	}
 	ages := session.Ages()
@@ -127,7 +127,7 @@ func (l *listing) parseAndCheck(ctx context.Context, reply *fetch.Reply) (page.P
 	if l.bytes > l.limits.pollBytes {
 		return page.Page{}, pollerr.Errorf(pollerr.TooLarge, "the pages take more than %d MiB in all", l.limits.pollBytes>>20)
 	}
-	parsed, err := page.Parse(l.source, page.Raw{Text: reply.Text, Header: reply.Header, Unframed: reply.Unframed}, l.meter)
+	parsed, err := page.Parse(l.source, l.programs.KeyFields(), page.Raw{Text: reply.Text, Header: reply.Header, Unframed: reply.Unframed}, l.meter)
 	if err != nil {
 		return page.Page{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,6 +42,8 @@ type listedObjects struct {
 	digests map[string]entriesDigest
 	// stoppedAt is the object at which the poll failed, if it failed at one.
 	stoppedAt string
+	// missing has the names that the source asks for, and that no object had.
+	missing []string
 }
 
 // entriesDigest is a hash of the entries that one object gave. It is zero if it gave none.
@@ -48,10 +51,14 @@ type entriesDigest [sha256.Size]byte
 
 func (r *Reader) readObjects(ctx context.Context) (Answer, error) {
 	const digestBytes = 160
-	source, list := r.source.Kubernetes, newCollector(r.limits, r.budget.ceiling)
+	source, list := r.source.Kubernetes, r.newCollector()
 	r.listed = listedObjects{digests: map[string]entriesDigest{}}
-	total := 0
+	total, missing := 0, slices.Clone(source.NamedObjects())
 	err := r.objects.List(ctx, func(object Object) error {
+		if !source.Includes(object.Name) {
+			return nil // The API server can select by one name, but not by several.
+		}
+		missing = slices.DeleteFunc(missing, func(name string) bool { return name == object.Name })
 		total += len(object.JSON)
 		if total > r.limits.pollBytes {
 			return pollerr.Errorf(pollerr.TooLarge, "the objects take more than %d MiB in all", r.limits.pollBytes>>20)
@@ -70,15 +77,16 @@ func (r *Reader) readObjects(ctx context.Context) (Answer, error) {
 		return fmt.Errorf("%s %s: %w", source.Kind, object.id(), err)
 	})
 	if err == nil {
-		err = r.checkSpellings(list)
+		err = list.finish()
 	}
 	if err != nil {
 		return Answer{}, err
 	}
 	// The API server refuses a caller without rights, where many services give it an empty list. So an object that is missing is gone.
 	answer := Answer{Entries: list.entries, Withdraws: true}
-	if total == 0 && source.Name != "" {
-		return answer, pollerr.Errorf(pollerr.Incomplete, "no %s %s matches spec.source.kubernetes", source.Kind, path.Join(source.Namespace, source.Name))
+	if len(missing) > 0 {
+		r.listed.missing = missing
+		return answer, pollerr.Errorf(pollerr.Incomplete, "no %s %s matches spec.source.kubernetes", source.Kind, path.Join(source.Namespace, missing[0]))
 	}
 	if err := r.checkNamespace(ctx, total > 0); err != nil {
 		return answer, err
@@ -123,12 +131,19 @@ func (r *Reader) selectFrom(ctx context.Context, object Object, add func(key str
 // Affects reports whether a poll could give another result than the last one, now that an object has changed or is gone.
 // Nodes, for one, change all the time, and seldom in what a mirror takes from them.
 func (r *Reader) Affects(ctx context.Context, object Object, gone bool) bool {
+	source := r.source.Kubernetes
+	if !source.Includes(object.Name) {
+		return false
+	}
 	before, gaveEntries := r.listed.digests[object.id()]
 	if r.listed.stoppedAt != "" && !gaveEntries {
 		return object.id() == r.listed.stoppedAt
 	}
 	if gone {
-		return gaveEntries || r.source.Kubernetes.Name != ""
+		return gaveEntries || len(source.NamedObjects()) > 0
+	}
+	if slices.Contains(r.listed.missing, object.Name) {
+		return true
 	}
 	after, err := r.selectFrom(ctx, object, func(string, []byte) error { return nil })
 	return err != nil || after != before
@@ -139,7 +154,7 @@ func CheckScope(source *v1alpha1.KubernetesSource, namespaced bool) error {
 	switch {
 	case !namespaced && source.Namespace != "":
 		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.kubernetes.namespace: a %s has no namespace", source.Kind)
-	case namespaced && source.Name != "" && source.Namespace == "":
+	case namespaced && len(source.NamedObjects()) > 0 && source.Namespace == "":
 		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.kubernetes.name: needs a namespace, or a %s of that name in any namespace would count", source.Kind)
 	}
 	return nil
@@ -154,6 +169,8 @@ func validateKubernetes(source *v1alpha1.Source) error {
 	switch {
 	case source.URL != "":
 		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source: set exactly one of url and kubernetes")
+	case source.Kubernetes.Name != "" && len(source.Kubernetes.Names) > 0:
+		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.kubernetes: set at most one of name and names")
 	case source.Kubernetes.GroupVersionKind().GroupKind() == schema.GroupKind{Kind: "Secret"}:
 		return pollerr.Errorf(pollerr.InvalidSpec, "spec.source.kubernetes.kind: Secrets can't be a source, since a list is readable by many")
 	}

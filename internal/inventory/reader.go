@@ -32,6 +32,7 @@ type Reader struct {
 	timeout    time.Duration
 	minEntries int
 	match      v1alpha1.Match
+	repeats    v1alpha1.Repeats
 	limits     limits
 	programs   *expression.Programs
 	budget     *Budget
@@ -55,6 +56,7 @@ func NewReader(spec *v1alpha1.InventoryMirrorSpec, secrets auth.Secrets) (*Reade
 		timeout:    spec.PollTimeout(),
 		minEntries: int(ptr.Deref(spec.Guards.MinEntries, 1)),
 		match:      spec.Match,
+		repeats:    spec.Select.Repeats,
 		limits:     pollLimits,
 		budget:     NewBudget(0),
 		meter:      &memory.Meter{},
@@ -68,6 +70,9 @@ func NewReader(spec *v1alpha1.InventoryMirrorSpec, secrets auth.Secrets) (*Reade
 	}
 	if err != nil {
 		return nil, err
+	}
+	if r.repeats != "" && r.repeats != v1alpha1.RepeatsAgree && r.repeats != v1alpha1.RepeatsJoin {
+		return nil, pollerr.Errorf(pollerr.InvalidSpec, "spec.select.repeats: must be Agree or Join")
 	}
 	for _, key := range spec.OnUnconfirmed.Keep {
 		if _, err := pattern.Normalize(spec.Match, key); err != nil {

@@ -74,6 +74,7 @@ func TestSourcesInsideTheCluster(t *testing.T) {
 		"kind not served":  testKindNotServed,
 		"namespaces":       testNamespacesAsSource,
 		"configmap":        testConfigMapAsSource,
+		"two mirrors":      testJoinedMirrors,
 		"last object":      testLastObject,
 		"no namespace":     testMissingNamespace,
 	} {
@@ -157,6 +158,37 @@ func testNamespacesAsSource(t *testing.T, c cluster) {
 	c.waitForEntries(t, "teams", "maps", "search")
 	c.mustKubectl(t, "", "delete", "namespace", "maps-prod", "--wait=false")
 	c.waitForEntries(t, "teams", "search")
+}
+
+func testJoinedMirrors(t *testing.T, c cluster) {
+	const name = "all-classes"
+	c.namespace(t, "parts")
+	part := func(name, rows string) string {
+		return fmt.Sprintf(`
+{apiVersion: v1, kind: ConfigMap, metadata: {name: %[1]s, namespace: parts}, data: {rows: %[2]q}}
+---
+apiVersion: vapmirror.io/v1alpha1
+kind: InventoryMirror
+metadata: {name: %[1]s}
+spec:
+  source: {kubernetes: {apiVersion: v1, kind: ConfigMap, namespace: parts, name: %[1]s}}
+  select: {items: yaml.decode(body.data.rows), key: "item[0]", attributes: "{'teams': [item[1]]}", repeats: Join}
+  interval: 1m
+  maxStaleness: 30m`, name, rows)
+	}
+	c.apply(t, sample(t, "sources/joined.yaml")+"\n---"+part("cloud-classes", "[[gen5, shop], [gen6, pay], [gen5, maps]]"))
+	c.waitForCondition(t, name, v1alpha1.ConditionReady, metav1.ConditionFalse, "no Allowlist metal-classes matches")
+
+	c.apply(t, part("metal-classes", "[[gen5, pay], [rack, pay]]"))
+	joined := c.waitForEntries(t, name, "gen5", "gen6", "rack")
+	require.JSONEq(t, `{"teams": ["maps", "pay", "shop"]}`, string(joined.Spec.Entries["gen5"].Raw))
+	require.True(t, joined.Spec.ValidUntil.Before(&c.waitForEntries(t, "cloud-classes", "gen5", "gen6").Spec.ValidUntil))
+
+	c.apply(t, part("metal-classes", "[[gen5, pay]]"))
+	c.waitForEntries(t, name, "gen5", "gen6")
+
+	c.editMirror(t, "metal-classes", func(m *v1alpha1.InventoryMirror) { m.Spec.MaxStaleness.Duration = 5 * time.Minute })
+	c.waitForCondition(t, name, v1alpha1.ConditionReady, metav1.ConditionFalse, "Allowlist metal-classes: spec.source.confirm")
 }
 
 func testConfigMapAsSource(t *testing.T, c cluster) {

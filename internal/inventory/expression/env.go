@@ -18,6 +18,7 @@ var pageEnv = sync.OnceValues(func() (*cel.Env, error) {
 		cel.OptionalTypes(),
 		cel.CrossTypeNumericComparisons(true),
 		ext.Strings(), ext.Lists(), ext.Sets(), ext.Encoders(), ext.Bindings(), ext.TwoVarComprehensions(),
+		declareDecoders,
 		cel.ASTValidators(keyValidator{}),
 	)
 	if err != nil {

@@ -27,6 +27,9 @@ func (p *Program) Eval(ctx context.Context, vars map[string]any) (ref.Val, error
 	if p.meter.Stop() != nil {
 		return nil, pollerr.Errorf(pollerr.OutOfMemory, "%s: what it copies doesn't fit in the controller's memory; ask for smaller pages, or %s", p.Field, memory.RaiseLimit)
 	}
+	if failure, ok := errors.AsType[*decodeError](err); ok {
+		return nil, fmt.Errorf("%s: %w", p.Field, failure)
+	}
 	if err != nil {
 		return nil, pollerr.Errorf(pollerr.SelectionFailed, "%s: %w", p.Field, p.withoutData(err))
 	}

@@ -35,6 +35,8 @@ type Program struct {
 
 	source   string
 	compiled cel.Program
+	// fields are the names of the members that the expression reads.
+	fields []string
 	// cheap is set if no input can make the expression slow. It then runs with no cost limit and no context,
 	// which would take longer to set up for each record than the expression itself takes.
 	cheap bool
@@ -96,10 +98,14 @@ func (p *Program) compile(newEnv func() (*cel.Env, error), kinds []types.Kind) e
 	if env, err = boundStringFunctions(env, p.source, p.meter); err != nil {
 		return err
 	}
+	if env, err = bindDecoders(env, p.source, p.meter); err != nil {
+		return err
+	}
+	p.fields = fieldsOf(checked.NativeRep())
 	options := []cel.ProgramOption{cel.EvalOptions(cel.OptOptimize)}
 	p.cheap = isCheap(checked)
 	if !p.cheap {
-		options = append(options, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(100))
+		options = append(options, cel.CostLimit(maxCost), decoderCosts(), cel.InterruptCheckFrequency(100))
 	}
 	p.compiled, err = env.Program(checked, options...)
 	return err

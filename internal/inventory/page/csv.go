@@ -2,7 +2,6 @@ package page
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -24,12 +23,22 @@ func columnName(name string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return unicode.IsSpace(r) || r == '_' || r == '-' }), "_")
 }
 
-func parseCSV(text string, layout v1alpha1.CSV, meter *memory.Meter) (*lazyList, error) {
-	for range layout.SkipRows {
-		_, text, _ = strings.Cut(text, "\n")
+func parseCSV(text string, settings v1alpha1.CSV, keyColumns []string, meter *memory.Meter) (*lazyList, error) {
+	layout, found, err := findLayout(text, settings, keyColumns)
+	if err != nil {
+		return nil, err
 	}
-	skipped := int(layout.SkipRows)
-	table := &table{text: text, separator: cmp.Or(layout.Separator, ",")[0], input: bufio.NewReader(nil), meter: meter}
+	rows, err := readTable(skipLines(text, layout.skipped), layout, meter)
+	if err != nil && !found && pollerr.ReasonOf(err) == pollerr.Malformed {
+		return nil, fmt.Errorf("found no header with a column that spec.select.key names, and %w", err)
+	}
+	return rows, err
+}
+
+// readTable checks every row of a text that starts with its header.
+func readTable(text string, layout layout, meter *memory.Meter) (*lazyList, error) {
+	skipped := layout.skipped
+	table := &table{text: text, separator: layout.separator, input: bufio.NewReader(nil), meter: meter}
 	const cellBytes = 64 // What package csv takes for each cell of a row, even an empty one.
 	if err := meter.Require(cellBytes * table.widestRow()); err != nil {
 		return nil, err
@@ -40,14 +49,11 @@ func parseCSV(text string, layout v1alpha1.CSV, meter *memory.Meter) (*lazyList,
 	rows := make([]offset, 0, mostLines(text))
 	for {
 		start := toOffset(int(reader.InputOffset()))
-		cells, err := reader.Read()
+		cells, err := readRow(reader)
 		if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
 			return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not CSV: line %d: %w; %s", skipped+syntax.Line, syntax.Err, CSVLayoutHint)
 		} else if errors.Is(err, io.EOF) {
 			break
-		}
-		for i, cell := range cells {
-			cells[i] = trim(cell)
 		}
 		switch {
 		case filled(cells) == 0:
@@ -55,6 +61,9 @@ func parseCSV(text string, layout v1alpha1.CSV, meter *memory.Meter) (*lazyList,
 			columns, err = readHeader(cells, reader.Comma)
 		case filled(columns) > 1 && slices.EqualFunc(cells, columns, func(cell, column string) bool { return columnName(cell) == column }):
 			// Files that were joined repeat their header.
+		case layout.recordAbove && filled(cells) == 1:
+			err = fmt.Errorf("this record has one filled cell, so line %[1]d, above the header, could be a record too; "+
+				"if it is a title, put an empty row below it or set spec.source.csv.skipRows to %[1]d", skipped)
 		default:
 			rows = append(rows, start)
 			err = checkRow(columns, cells)
@@ -71,12 +80,31 @@ func parseCSV(text string, layout v1alpha1.CSV, meter *memory.Meter) (*lazyList,
 	return &lazyList{offsets: rows, meter: meter, at: func(start offset) any { return row{table, start} }}, nil
 }
 
+func newCSVReader(text io.Reader, separator byte) *csv.Reader {
+	reader := csv.NewReader(text)
+	reader.Comma = rune(separator)
+	reader.FieldsPerRecord = -1
+	reader.TrimLeadingSpace = separator != '\t' // It would swallow empty cells.
+	return reader
+}
+
+func readRow(reader *csv.Reader) ([]string, error) {
+	cells, err := reader.Read()
+	if err != nil {
+		return nil, err
+	}
+	for i, cell := range cells {
+		cells[i] = trim(cell)
+	}
+	return cells, nil
+}
+
 func readHeader(cells []string, separator rune) ([]string, error) {
 	if strings.HasPrefix(strings.ToLower(cells[0]), "sep=") {
-		return nil, errors.New("the line names a separator and is no header; set spec.source.csv.skipRows to pass it, and spec.source.csv.separator")
+		return nil, errors.New("a sep= line must come first, and name a comma, a semicolon, a vertical bar or a tab")
 	}
 	if filled(cells) == 1 {
-		for _, other := range ";\t|," {
+		for _, other := range csvSeparators {
 			if other != separator && strings.ContainsRune(cells[0], other) {
 				return nil, fmt.Errorf("the header is one cell that holds %[1]q; set spec.source.csv.separator to %[1]q or, if this is a title, spec.source.csv.skipRows", string(other))
 			}

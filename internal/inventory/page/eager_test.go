@@ -36,7 +36,7 @@ func eagerJSON(text []byte) (any, error) {
 
 func eagerValue(decoder *json.Decoder, depth int) (any, error) {
 	if depth > maxDepth {
-		return nil, tooDeep()
+		return nil, tooDeep(wholeReply)
 	}
 	value, err := decoder.Token()
 	switch value {

@@ -33,11 +33,30 @@ var files = []file{
 	{"CSV", ",name,team,\n0,a,x,\n1,b,y\n", "a b"},
 	{"CSV", "name,team\na,x\n\ufeffname,team\nb,y\n", "a b"},
 	{"CSV", "name\n007\n1.10\n", "007 1.10"},
-	{"CSV", "name;team\na;x\n", `!spec.source.csv.separator to ";"`},
-	{"CSV", "name\tteam\na\tx\n", `!spec.source.csv.separator to "\t"`},
-	{"CSV", "\"name\";\"team\"\n\"a\";\"x\"\n", "!spec.source.csv.separator"},
-	{"CSV", "sep=;\nname;team\n", "!spec.source.csv.skipRows"},
-	{"CSV", "Classes\nname,team\na,x\n", "!spec.source.csv.skipRows"},
+	{"CSV", "name;team\na;x,y\nb,c;z\n", "a b,c"},
+	{"CSV", "name;\na;\n", "a"},
+	{"CSV", "team\tname\n\ta\n", "a"},
+	{"CSV", "name|team\na|x\n", "a"},
+	{"CSV", "Cost, net;name\n1,5;a\n", "a"},
+	{"CSV", "\"name\";\"team\"\n\"a\";\"x\"\n", "a"},
+	{"CSV", "\ufeffsep=;\r\nname;team\r\na;x\r\n", "a"},
+	{"CSV", "\"sep=,\"\nClasses,\n,\nname,team\na,\n", "a"},
+	{"CSV", "Classes\nname,team\na,x\nb,\n", "a b"},
+	{"CSV", "Classes,\nname,team\na,x\n", "a"},
+	{"CSV", "Classes, all\n\nname;team\na;x\n", "a"},
+	{"CSV", "\"Classes\nof 2027\";\n;\nname;team\na;\n", "a"},
+	{"CSV", "# Exported: today, at noon\n# Source: a sheet\nname\na\n", "a"},
+	{"CSV", "Classes\n\nname\na\n", "a"},
+	{"CSV", "name\na;name\nb;c\n", "a;name b;c"},
+	{"CSV", "Classes\n\nname;team\na;x\nb\n", "!line 5: the row has 1 cells"},
+	{"CSV", "name\na\nb,name\n", "!line 3: the row has 2 cells"},
+	{"CSV", "name;x|name\na;b|c\n", `!both ";" and "|" could separate`},
+	{"CSV", "a,x\nname,team\nz,y\n", "!no such key: name"},
+	{"CSV", "a,\nname,team\ny,x\nz,\n", "!line 1, above the header, could be a record"},
+	{"CSV", "a\nname\nz\n", "!line 1, above the header, could be a record"},
+	{"CSV", strings.Repeat("a\n", 11) + "name,team\nz,y\n", "!spec.source.csv.skipRows"},
+	{"CSV", "class;team\na;x\n", "!found no header with a column that spec.select.key names"},
+	{"CSV", "sep=:\nname:team\n", "!a sep= line must"},
 	{"CSV", "Name,\nname,team\na,x\n", "!spec.source.csv.skipRows"},
 	{"CSV", "name,team\na,x\nb", "!line 3: the row has 1 cells"},
 	{"CSV", "name,Name\na,b\n", "!columns 1 and 2"},
@@ -87,7 +106,7 @@ func compile(t *testing.T, selection v1alpha1.Selection) *expression.Programs {
 }
 
 func parse(format v1alpha1.Format, text string) (page.Page, error) {
-	return page.Parse(&v1alpha1.Source{Format: format}, page.Raw{Text: []byte(text)}, &memory.Meter{})
+	return page.Parse(&v1alpha1.Source{Format: format}, []string{"name"}, page.Raw{Text: []byte(text)}, &memory.Meter{})
 }
 
 // keysOf returns the keys that the programs select from a text, sorted and each once.

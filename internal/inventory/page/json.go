@@ -14,12 +14,16 @@ import (
 
 // ParseJSON checks the whole text, and returns a view that decodes each value only when it is read.
 func ParseJSON(text []byte, meter *memory.Meter) (any, error) {
-	checker := jsonChecker{jsonPage: newJSONPage(text, meter)}
+	return parseJSON(text, wholeReply, meter)
+}
+
+func parseJSON(text []byte, subject subject, meter *memory.Meter) (any, error) {
+	checker := jsonChecker{subject: subject, jsonPage: newJSONPage(text, meter)}
 	checker.tokens = jsontext.NewDecoder(bytes.NewBuffer(text), lenientJSON...)
 	start, err := checker.check(0)
 	if err == nil {
 		if len(bytes.TrimLeft(text[checker.tokens.InputOffset():], jsonSpace)) > 0 {
-			return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not JSON: more text follows its first value")
+			return nil, pollerr.Errorf(pollerr.Malformed, "%s is not JSON: more text follows its first value", subject.name)
 		}
 		return checker.at(start), nil
 	}
@@ -27,20 +31,21 @@ func ParseJSON(text []byte, meter *memory.Meter) (any, error) {
 		return nil, failure
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not JSON: it ends too early")
+		return nil, pollerr.Errorf(pollerr.Malformed, "%s is not JSON: it ends too early", subject.name)
 	}
 	// encoding/json names the first byte that can't be right, where jsontext may name the comma before it.
 	line := 1
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &struct{}{})); ok {
 		line += bytes.Count(text[:syntax.Offset-1], []byte("\n"))
 	}
-	return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not JSON: bad syntax on line %d; if it has another format, set spec.source.format", line)
+	return nil, pollerr.Errorf(pollerr.Malformed, "%s is not JSON: bad syntax on line %d; %s", subject.name, line, subject.ifNotJSON)
 }
 
 // jsonChecker reads token by token, so that it notices deep nesting and two members with one name.
 type jsonChecker struct {
 	*jsonPage
-	tokens *jsontext.Decoder
+	subject subject
+	tokens  *jsontext.Decoder
 	// open holds the members of the objects that have begun and not yet ended.
 	open []member
 }
@@ -48,7 +53,7 @@ type jsonChecker struct {
 // check reads one value, and returns where it starts.
 func (c *jsonChecker) check(depth int) (offset, error) {
 	if depth > maxDepth {
-		return 0, tooDeep()
+		return 0, tooDeep(c.subject)
 	}
 	kind := c.tokens.PeekKind()
 	if kind != '[' && kind != '{' {
@@ -137,6 +142,6 @@ func sameJSON(a, b any) bool {
 	}
 }
 
-func tooDeep() error {
-	return pollerr.Errorf(pollerr.TooLarge, "the reply is nested more than %d levels deep", maxDepth)
+func tooDeep(subject subject) error {
+	return pollerr.Errorf(pollerr.TooLarge, "%s is nested more than %d levels deep", subject.name, maxDepth)
 }

@@ -41,7 +41,8 @@ type Raw struct {
 }
 
 // Parse reads a reply in the source's format. Its errors quote nothing of the body.
-func Parse(source *v1alpha1.Source, raw Raw, meter *memory.Meter) (Page, error) {
+// keyColumns are the names by which a table's header is known: those that the mirror takes its keys from.
+func Parse(source *v1alpha1.Source, keyColumns []string, raw Raw, meter *memory.Meter) (Page, error) {
 	text, err := decode(raw.Text)
 	if err != nil {
 		return Page{}, err
@@ -52,9 +53,11 @@ func Parse(source *v1alpha1.Source, raw Raw, meter *memory.Meter) (Page, error) 
 	var body any
 	switch source.Format {
 	case v1alpha1.FormatYAML:
-		body, err = parseYAML(text, meter)
+		meter.Start()
+		body, err = parseYAML(text, wholeReply, meter)
+		_ = meter.Stop() // parseYAML has returned the same error.
 	case v1alpha1.FormatCSV:
-		body, err = parseCSV(newlines.Replace(string(text)), source.CSV, meter)
+		body, err = parseCSV(newlines.Replace(string(text)), source.CSV, keyColumns, meter)
 	case v1alpha1.FormatLines:
 		body = parseLines(newlines.Replace(string(text)), meter)
 	default:

@@ -26,11 +26,7 @@ type table struct {
 
 func (t *table) readerAt(start offset) *csv.Reader {
 	t.input.Reset(strings.NewReader(t.text[start:]))
-	reader := csv.NewReader(t.input)
-	reader.Comma = rune(t.separator)
-	reader.FieldsPerRecord = -1
-	reader.TrimLeadingSpace = reader.Comma != '\t' // It would swallow empty cells.
-	return reader
+	return newCSVReader(t.input, t.separator)
 }
 
 // widestRow returns the most cells that any row has.
@@ -80,7 +76,7 @@ func (r row) find(name string) (any, bool) {
 		return nil, false
 	}
 	if t.cells == nil || t.cellsAt != r.start {
-		t.cells, _ = t.readerAt(r.start).Read() // parseCSV has checked the row.
+		t.cells, _ = t.readerAt(r.start).Read() // readTable has checked the row.
 		t.cellsAt = r.start
 	}
 	return trim(t.cells[column]), true

@@ -20,27 +20,26 @@ import (
 var yamlLine = regexp.MustCompile(`^yaml: (line \d+):`)
 
 // parseYAML works from nodes, since Unmarshal would turn 1.10 into 1.1 and 007 into 7.
-func parseYAML(text []byte, meter *memory.Meter) (any, error) {
+func parseYAML(text []byte, subject subject, meter *memory.Meter) (any, error) {
 	if len(text) > maxYAMLBytes {
-		return nil, pollerr.Errorf(pollerr.TooLarge, "the reply is larger than %d MiB, the limit for YAML", maxYAMLBytes>>20)
+		return nil, pollerr.Errorf(pollerr.TooLarge, "%s is larger than %d MiB, the limit for YAML", subject.name, maxYAMLBytes>>20)
 	}
 	var body any
-	meter.Start()
-	converter := yamlConverter{meter: meter, anchored: map[*yaml.Node]any{}}
+	converter := yamlConverter{subject: subject, meter: meter, anchored: map[*yaml.Node]any{}}
 	decoder := yaml.NewDecoder(meteredReader{bytes.NewReader(text), meter})
 	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		switch {
-		case meter.Stop() != nil:
+		case !meter.Add(0):
 			return nil, memory.ErrNoRoom
 		case errors.Is(err, io.EOF):
 			return body, nil
 		case err != nil:
 			if place := yamlLine.FindStringSubmatch(err.Error()); place != nil {
-				return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not YAML: bad syntax near %s", place[1])
+				return nil, pollerr.Errorf(pollerr.Malformed, "%s is not YAML: bad syntax near %s", subject.name, place[1])
 			}
-			return nil, pollerr.Errorf(pollerr.Malformed, "the reply is not YAML")
+			return nil, pollerr.Errorf(pollerr.Malformed, "%s is not YAML", subject.name)
 		}
 		value, err := converter.value(document.Content[0], 0, false)
 		switch {
@@ -70,7 +69,8 @@ func (r meteredReader) Read(buffer []byte) (int, error) {
 }
 
 type yamlConverter struct {
-	meter *memory.Meter
+	subject subject
+	meter   *memory.Meter
 	// expanded is roughly how many bytes the aliases have expanded to so far.
 	expanded int
 	// anchored holds one copy of each value that aliases name.
@@ -86,9 +86,9 @@ func (c *yamlConverter) value(node *yaml.Node, depth int, aliased bool) (any, er
 	case !c.meter.Add(scalarBytes + elementBytes*len(node.Content)):
 		return nil, memory.ErrNoRoom
 	case depth > maxDepth:
-		return nil, tooDeep()
+		return nil, tooDeep(c.subject)
 	case c.expanded > maxAliasBytes:
-		return nil, pollerr.Errorf(pollerr.TooLarge, "the reply's YAML aliases expand to more than %d MiB", maxAliasBytes>>20)
+		return nil, pollerr.Errorf(pollerr.TooLarge, "%s's YAML aliases expand to more than %d MiB", c.subject.name, maxAliasBytes>>20)
 	}
 	switch node.Kind {
 	case yaml.AliasNode:

@@ -1,6 +1,7 @@
 package paging
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,6 +10,10 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
+
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/inventory/expression"
+	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 )
 
 // route is a tree of the members that select.items reads: for body.data.nodes it is body, then data, then nodes.
@@ -20,6 +25,9 @@ type route struct {
 	onward []*route
 	// isData says that the value, or a part of it, ends up in the records. It is false for a value that only a condition reads.
 	isData bool
+	// decoded is the route through the JSON or YAML that the value holds as text, or nil. format says which.
+	decoded *route
+	format  v1alpha1.Format
 }
 
 // routeOf returns the route that the expression select.items takes from body.
@@ -52,6 +60,10 @@ func (r *route) follow(node ast.NavigableExpr) {
 		}
 	case ast.CallKind:
 		call := parent.AsCall()
+		if format := expression.DecodedFormat(call); format != "" {
+			r.decoded, r.format = cmp.Or(r.decoded, &route{}), format
+			r.decoded.follow(parent)
+		}
 		switch call.FunctionName() {
 		case operators.Index, operators.OptIndex, operators.OptSelect:
 			if key := call.Args()[1]; key.Kind() == ast.LiteralKind {
@@ -91,7 +103,7 @@ func passesOn(parent ast.Expr, child int64) bool {
 		case operators.Index, operators.OptIndex, operators.OptSelect:
 			return call.Args()[0].ID() == child
 		default:
-			return call.IsMemberFunction() && call.Target().ID() == child
+			return expression.DecodedFormat(call) != "" || call.IsMemberFunction() && call.Target().ID() == child
 		}
 	default:
 		return true // A list or a map.
@@ -120,22 +132,36 @@ type envelope struct {
 }
 
 // open returns the envelopes in a value, and the number of elements in the lists and maps at the route's ends.
-func (r *route) open(path string, value ref.Val) (envelopes []envelope, elements int) {
+func (r *route) open(items *expression.Program, path string, value ref.Val) (envelopes []envelope, elements int, err error) {
+	if text, isText := value.(types.String); isText && r.decoded != nil {
+		inner, err := items.Decode(r.format, string(text))
+		switch {
+		case err == nil:
+			return r.decoded.open(items, path, inner)
+		case pollerr.ReasonOf(err) == pollerr.OutOfMemory:
+			return nil, 0, err
+		default:
+			return nil, 0, nil // select.items has passed, so it took no records from this text.
+		}
+	}
 	if len(r.onward) == 0 {
-		return nil, sizeOfCollection(value)
+		return nil, sizeOfCollection(value), nil
 	}
 	if members, isMap := value.(traits.Mapper); isMap {
 		envelopes = append(envelopes, envelope{path, members, r})
 	}
 	container, hasParts := value.(traits.Indexer)
 	if !hasParts {
-		return nil, 0
+		return nil, 0, nil
 	}
 	for _, next := range r.onward {
-		inner, count := next.open(pathTo(path, next.key), container.Get(next.key))
+		inner, count, err := next.open(items, pathTo(path, next.key), container.Get(next.key))
+		if err != nil {
+			return nil, 0, err
+		}
 		envelopes, elements = append(envelopes, inner...), elements+count
 	}
-	return envelopes, elements
+	return envelopes, elements, nil
 }
 
 func sizeOfCollection(value ref.Val) int {

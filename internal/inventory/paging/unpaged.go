@@ -33,7 +33,10 @@ func (p *Pager) checkUnpaged(header http.Header, parsed page.Page, isLast bool) 
 	if knowsItsEnd(p.source.Paging) {
 		return nil
 	}
-	envelopes, elements := p.route.open("body", page.Adapter{}.NativeToValue(parsed.Body))
+	envelopes, elements, err := p.route.open(p.programs.Items, "body", page.Adapter{}.NativeToValue(parsed.Body))
+	if err != nil {
+		return err
+	}
 	p.elements += elements
 	if !isLast {
 		return nil

@@ -42,7 +42,7 @@ func read(t *testing.T, source v1alpha1.Source, items v1alpha1.Expression, pages
 			name, value, _ := strings.Cut(line, ": ")
 			reply.Header.Add(name, value)
 		}
-		parsed, err := page.Parse(&source, page.Raw{Text: reply.Text, Header: reply.Header}, meter)
+		parsed, err := page.Parse(&source, nil, page.Raw{Text: reply.Text, Header: reply.Header}, meter)
 		require.NoError(t, err)
 		require.NoError(t, pager.Check(t.Context(), parsed))
 		records, err := selector.AddPage(t.Context(), parsed)
@@ -121,6 +121,10 @@ func TestOnlyEnvelopesAreSearched(t *testing.T) {
 		{"body.?data.orValue({})['teams'][?'nodes'].orValue([])", nested, "hasNextPage says"},
 		{"cel.bind(teams, body.data.teams, teams.nodes)", nested, "hasNextPage says"},
 		{"body.data.sites.nodes", nested, "b"},
+		{"json.decode(body.text).rows", `{"text": "{\"rows\": [\"a\"], \"next\": \"/2\"}"}`, "body.text.next names"},
+		{"yaml.decode(body.text).rows", `{"text": "{rows: [a], total: 2}"}`, "body.text.total names"},
+		{"json.decode(body.text)", `{"text": "[\"a\"]", "total": 2}`, "body.total names"},
+		{"yaml.decode(body.next).filter(x, x != 'c')", `{"next": "[x1, c]", "total": 2}`, "x1"},
 		{"body[0].rows", `[{"rows": ["a"], "total": 2}]`, "body[0].total names"},
 		{"body.map(name, name)", `{"count": 7, "next": "1.3"}`, "count next"},
 		{"body.map(r, r.name)", `[{"name": "a", "count": 7, "next": "b"}]`, "a"},

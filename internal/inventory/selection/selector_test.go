@@ -88,6 +88,7 @@ func FuzzSelect(f *testing.F) {
 		"item.name", "body.map(r, r.tags).flatten()", "{'tags': item.tags, ?'o': item.?owner}", "item.tags.exists(i, v, v == i)",
 		"cel.bind(t, item.tags, t.slice(0, 1).distinct().sort().join('-'))", "item.?end.optMap(e, timestamp(e + 'T00:00:00Z'))",
 		"item.transformMap(k, v, [v] + item.tags)", "'%s %d'.format([item, size(body)]).split(' ')", "{b'a': 1}", "{item: body}", "item.tags[3] in body",
+		"json.decode(json.encode(body))", "yaml.decode(item.name)",
 	} {
 		f.Add(source, records)
 	}
@@ -103,7 +104,7 @@ func FuzzSelect(f *testing.F) {
 				continue
 			}
 			for _, format := range []v1alpha1.Format{v1alpha1.FormatJSON, v1alpha1.FormatYAML} {
-				parsed, err := page.Parse(&v1alpha1.Source{Format: format}, page.Raw{Text: []byte(body)}, meter)
+				parsed, err := page.Parse(&v1alpha1.Source{Format: format}, nil, page.Raw{Text: []byte(body)}, meter)
 				if err == nil {
 					s := Selector{Programs: programs, MaxAttributeBytes: 1 << 20, Add: func(string, []byte) error { return nil }}
 					_, err = s.AddPage(t.Context(), parsed)

@@ -20,7 +20,7 @@ import (
 // MayBeEntry reports whether a document could be one of the objects of a mirror's source, or replace one.
 func MayBeEntry(m *v1alpha1.InventoryMirror, d *manifest.Document) bool {
 	source := m.Spec.Source.Kubernetes
-	return d.GroupVersionKind().GroupKind() == source.GroupVersionKind().GroupKind() && (source.Name == "" || source.Name == d.Name) &&
+	return d.GroupVersionKind().GroupKind() == source.GroupVersionKind().GroupKind() && source.Includes(d.Name) &&
 		(source.Namespace == "" || d.Namespace == "" || source.Namespace == d.Namespace)
 }
 
@@ -50,7 +50,7 @@ func (c cachedObjects) List(ctx context.Context, visit func(inventory.Object) er
 		selector, _ = metav1.LabelSelectorAsSelector(source.LabelSelector) // The Reader has checked it.
 	}
 	for _, object := range objects {
-		if source.Name != "" && source.Name != object.GetName() || !selector.Matches(labels.Set(object.GetLabels())) {
+		if !source.Includes(object.GetName()) || !selector.Matches(labels.Set(object.GetLabels())) {
 			continue
 		}
 		text, err := json.Marshal(object)
