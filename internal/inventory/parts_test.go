@@ -96,6 +96,9 @@ func TestJoinedSampleNeedsEveryPartWhole(t *testing.T) {
 }
 
 func TestJoinedSampleReadsTheLongestAllowlist(t *testing.T) {
+	if testing.Short() {
+		t.Skip("CEL takes seconds to count the cost of so long a loop")
+	}
 	s, _ := joinedSample(t)
 	s.Source.Timeout = &metav1.Duration{Duration: 10 * time.Minute}
 	reader, err := NewReader(s, nil)
