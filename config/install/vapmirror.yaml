@@ -974,8 +974,8 @@ spec:
                   expires:
                     description: |-
                       expires gives the time from which a record's entry is as if withdrawn: a timestamp, text in
-                      RFC 3339, or a date such as 2027-03-01, which means 00:00 UTC. null, an empty string or an empty
-                      optional means never. If a key comes twice, the record that ends later counts.
+                      RFC 3339, or a date such as 2027-03-01 or 1 Mar 2027, which means 00:00 UTC. A date that could
+                      mean two days fails the poll. null, an empty string or an empty optional means never.
                     maxLength: 4096
                     type: string
                   items:
@@ -989,6 +989,17 @@ spec:
                       to `item`, for a list of strings, or to `item.metadata.name` for source.kubernetes without items.
                       Here a number with a point or an exponent is the text as written, so that 1.10 stays 1.10.
                     maxLength: 4096
+                    type: string
+                  repeats:
+                    description: |-
+                      repeats says what becomes of records that have one key.
+                      Agree: the record that ends later counts, and those that end together must have the same
+                      attributes. This is the default.
+                      Join: the lists in their attributes are joined and sorted, with each member once. All else must
+                      agree, also their ends.
+                    enum:
+                    - Agree
+                    - Join
                     type: string
                   where:
                     description: where says whether a record is an entry. Defaults
@@ -1242,12 +1253,13 @@ spec:
                     maxLength: 4096
                     type: string
                   csv:
-                    description: csv describes a CSV file that has another separator
-                      than a comma, or a title above its header.
+                    description: csv describes a CSV file that could be read in more
+                      than one way. Most need no settings.
                     properties:
                       separator:
-                        description: 'separator stands between the cells of a row:
-                          ",", ";", "|" or "\t". Defaults to ",".'
+                        description: |-
+                          separator stands between the cells of a row: ",", ";", "|" or "\t". By default it is the one
+                          that a sep= line names, or that gives a header with the column of select.key.
                         maxLength: 8
                         type: string
                         x-kubernetes-validations:
@@ -1255,8 +1267,9 @@ spec:
                             bar or a tab
                           rule: self.matches('^[,;|[:blank:]]$') && self != ' '
                       skipRows:
-                        description: skipRows is the number of lines above the header,
-                          such as a title. Blank lines count.
+                        description: |-
+                          skipRows is the number of lines above the header, such as a title. Blank lines count.
+                          Without it, up to ten rows with one filled cell each are passed over.
                         format: int32
                         maximum: 100
                         minimum: 0
@@ -1373,6 +1386,18 @@ spec:
                         maxLength: 253
                         minLength: 1
                         type: string
+                      names:
+                        description: |-
+                          names limits the source to several objects, such as the Allowlists of other mirrors. It is no
+                          confirmation if one of them is missing.
+                        items:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: set
                       namespace:
                         description: namespace limits a namespaced kind to one namespace.
                           Without it, every namespace counts.
@@ -1388,6 +1413,8 @@ spec:
                       message: Secrets can't be a source, since a list is readable
                         by many
                       rule: self.apiVersion.contains('/') || self.kind != 'Secret'
+                    - message: set at most one of name and names
+                      rule: '!(has(self.name) && has(self.names))'
                   method:
                     description: method is GET or POST. Defaults to GET. A POST is
                       retried like a GET, so it must only read.
