@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/list", "internal/rule/expr"},
 	{"internal/input", "internal/celfile", "internal/inventory", "internal/operator/mirror"},
 	{"internal/report", "internal/excuse", "internal/rule/typecheck", "internal/rule/bundle", "internal/starter"},
-	{"internal/apiserver", "internal/input/render", "internal/lookup", "internal/config"},
+	{"internal/apiserver", "internal/input/render", "internal/lookup", "internal/config", "internal/history"},
 	{"internal/rule"},
 	{"internal/explain", "internal/oncall", "internal/operator"},
 	{"internal/preflight"},

@@ -102,6 +102,9 @@ func Decide(in Input) Decision {
 	return decision
 }
 
+// ConfirmedRevision returns the digest of the checkpoint's entries, or "" if there is no checkpoint.
+func (d *Decision) ConfirmedRevision() string { return d.revision }
+
 func (d *Decision) wakeAt(moment, now time.Time) {
 	if moment.After(now) && (d.Next.IsZero() || moment.Before(d.Next)) {
 		d.Next = moment
