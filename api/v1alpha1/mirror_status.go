@@ -53,6 +53,11 @@ type InventoryMirrorStatus struct {
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
+	// changeCount rises with each change of the entries, freeze, hold, override and exception. vapmirror history uses it to
+	// tell whether its record has a gap.
+	// +optional
+	ChangeCount int64 `json:"changeCount,omitempty"`
+
 	// lastConfirmedAt is the time from which the lease counts: the start of a poll, less the Age of its
 	// oldest page if a cache answered. While the inventory is unchanged it moves only when the lease is
 	// renewed, about twice per maxStaleness.

@@ -96,6 +96,6 @@ Exit codes: 0 if nothing is rejected, 1 if something is, and 2 if it couldn't de
 		return fmt.Errorf("%w; see '%s --help'", err, command.CommandPath())
 	})
 	root.AddCommand(newInit(), newCheck(), newScan(), newMerge(), newSnapshot(), newFetch(), newRender(), newDiff(), newLint(), newTest(), newBundle(), newSchemas(), newVersion())
-	root.AddCommand(newStatus(), newExplain(), newPoll(), newApprove(), newOverride(), newExcept())
+	root.AddCommand(newStatus(), newHistory(), newExplain(), newPoll(), newApprove(), newOverride(), newExcept())
 	return root
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/history"
 	"github.com/vapmirror/vapmirror/internal/list/param"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
@@ -64,7 +65,7 @@ func BenchmarkMirrorOfAMillion(b *testing.B) {
 func storedConfigMaps(b *testing.B, cluster *harness.Cluster, earlier []string) (versions []string, mib float64) {
 	var list corev1.ConfigMapList
 	require.NoError(b, cluster.List(b.Context(), &list, client.InNamespace(harness.OperatorNamespace)))
-	for _, object := range list.Items {
+	for _, object := range slices.DeleteFunc(list.Items, func(object corev1.ConfigMap) bool { return history.IsName(object.Name) }) {
 		if versions = append(versions, object.ResourceVersion); !slices.Contains(earlier, object.ResourceVersion) {
 			mib += float64(object.Size()) / (1 << 20)
 		}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vapmirror/vapmirror/internal/history"
 	"github.com/vapmirror/vapmirror/test/harness"
 )
 
@@ -38,7 +39,11 @@ func (w *tripwire) holds(r *http.Request) bool {
 	body := bufio.NewReader(r.Body)
 	start, _ := body.Peek(256) // A shorter body is all there.
 	r.Body = io.NopCloser(body)
-	caught := w.catch(r.URL.Path + string(start))
+	write := r.URL.Path + string(start)
+	if strings.Contains(write, history.Name("")) { // A history is written beside a list's writes, and isn't one of them.
+		return false
+	}
+	caught := w.catch(write)
 	if caught != nil {
 		close(caught.tripped)
 		<-caught.release

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/history"
 	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
@@ -62,7 +63,7 @@ func (r *reconciler) listsOf(_ context.Context, object client.Object) (requests 
 
 // isReserved reports whether a ConfigMap is, or has the name of, one that the controller writes for a purpose of its own.
 func (r *reconciler) isReserved(configMap *corev1.ConfigMap) bool {
-	return configMap.Namespace == r.namespace && (listOf(configMap) != "" || configMap.Name == probeName)
+	return configMap.Namespace == r.namespace && (listOf(configMap) != "" || configMap.Name == probeName || history.IsName(configMap.Name))
 }
 
 // configMapPlan is what was found at a mirror's ConfigMap target.

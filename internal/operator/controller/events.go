@@ -31,11 +31,7 @@ const (
 	eventExceptionEnded    = "ExceptionEnded"
 )
 
-const (
-	keysShown     = 5
-	keyRunesShown = 40
-	causeShown    = 300
-)
+const causeShown = 300
 
 // recordEvents records a change of state or of entries. A poll that changes nothing gives no Event and no log line.
 func (r *reconciler) recordEvents(ctx context.Context, p *plan, published *list.Spec, status *v1alpha1.InventoryMirrorStatus) {
@@ -73,13 +69,7 @@ func (r *reconciler) recordRepairs(ctx context.Context, p *plan) {
 
 // recordOverrides leaves a record of each decision to admit what the inventory hasn't confirmed.
 func (r *reconciler) recordOverrides(ctx context.Context, p *plan, published *list.Spec, status *v1alpha1.InventoryMirrorStatus) {
-	inForce := func(conditions []metav1.Condition) string {
-		if condition := meta.FindStatusCondition(conditions, v1alpha1.ConditionOverridden); condition != nil && condition.Status == metav1.ConditionTrue {
-			return condition.Message
-		}
-		return ""
-	}
-	before, after := inForce(p.mirror.Status.Conditions), inForce(status.Conditions)
+	before, after := overrideInForce(p.mirror.Status.Conditions), overrideInForce(status.Conditions)
 	if after != before && after != "" {
 		r.event(ctx, p.mirror, corev1.EventTypeWarning, eventOverrideBegan, after, mirror.Change{})
 	} else if after != before {
@@ -95,6 +85,14 @@ func (r *reconciler) recordOverrides(ctx context.Context, p *plan, published *li
 	}
 	record(corev1.EventTypeWarning, eventExceptionBegan, published, p.lastPublished())
 	record(corev1.EventTypeNormal, eventExceptionEnded, p.lastPublished(), published)
+}
+
+// overrideInForce describes the override, or returns "" if none is in force.
+func overrideInForce(conditions []metav1.Condition) string {
+	if condition := meta.FindStatusCondition(conditions, v1alpha1.ConditionOverridden); condition != nil && condition.Status == metav1.ConditionTrue {
+		return condition.Message
+	}
+	return ""
 }
 
 func describeExceptions(list *list.Spec) (notes []string) {
@@ -136,9 +134,15 @@ func (r *reconciler) recordOrphan(ctx context.Context, p *plan, published *list.
 }
 
 func (r *reconciler) event(ctx context.Context, object runtime.Object, eventType, reason, note string, change mirror.Change) {
-	note += keyList("added", change.Added) + keyList("withdrawn", change.Withdrawn) + keyList("changed", change.Changed)
-	r.events.Eventf(object, nil, eventType, reason, "Publish", "%s", truncate(note))
-	log.FromContext(ctx).Info(note, "reason", reason)
+	withKeys := note + keyLists(change, maxMessage-len(note))
+	r.events.Eventf(object, nil, eventType, reason, "Publish", "%s", truncate(withKeys))
+	switch reason { // The log leaves out what the history's own lines say.
+	case eventUpdated, eventOverrideBegan, eventOverrideEnded, eventExceptionBegan, eventExceptionEnded:
+	case eventRestored, eventOrphaned:
+		log.FromContext(ctx).Info(withKeys, "reason", reason)
+	default:
+		log.FromContext(ctx).Info(note, "reason", reason)
+	}
 }
 
 func stateNote(status *v1alpha1.InventoryMirrorStatus, cause string) string {
@@ -157,21 +161,6 @@ func eventType(state v1alpha1.MirrorState) string {
 		return corev1.EventTypeNormal
 	}
 	return corev1.EventTypeWarning
-}
-
-func keyList(label string, keys []string) string {
-	if len(keys) == 0 {
-		return ""
-	}
-	var shown []string
-	for _, key := range keys[:min(len(keys), keysShown)] {
-		shown = append(shown, fmt.Sprintf("%.*q", keyRunesShown, key))
-	}
-	text := "; " + label + ": " + strings.Join(shown, ", ")
-	if more := len(keys) - keysShown; more > 0 {
-		text += fmt.Sprintf(" and %d more", more)
-	}
-	return text
 }
 
 func entriesOf(list *list.Spec) v1alpha1.Entries {

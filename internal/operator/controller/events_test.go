@@ -1,10 +1,14 @@
 package controller
 
 import (
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/vapmirror/vapmirror/internal/operator/mirror"
 )
 
 // requireEvents checks the Events since it was last called, each against a regular expression.
@@ -77,6 +81,23 @@ func TestAnOrphanSaysWhenItNarrows(t *testing.T) {
 	})
 }
 
-func TestAnEventNamesOnlyTheFirstKeys(t *testing.T) {
-	require.Equal(t, `; added: "1", "2", "3", "4", "5" and 2 more`, keyList("added", []string{"1", "2", "3", "4", "5", "6", "7"}))
+func TestAnEventNamesWholeKeys(t *testing.T) {
+	require.Equal(t, `; added: "1", "2", "3", "4", "5" and 2 more`, keyLists(mirror.Change{Added: strings.Fields("1 2 3 4 5 6 7")}, maxMessage))
+
+	for _, length := range []int{1, 60, 200, 512, 5000} {
+		for _, letter := range []string{"a", "é", "\x1b"} {
+			var keys []string
+			for i := range 7 {
+				keys = append(keys, strings.Repeat(letter, length)+strconv.Itoa(i))
+			}
+			text := keyLists(mirror.Change{Added: keys, Withdrawn: keys, Changed: keys}, 600)
+			require.LessOrEqual(t, len(text), 600)
+			require.Equal(t, 3, strings.Count(text, `0"`), "each group shows how its first key ends: %s", text)
+			require.Equal(t, 3, strings.Count(text, " more"), text)
+			require.NotContains(t, text, "\x1b")
+		}
+	}
+
+	const ecr = "123456789012.dkr.ecr.eu-central-1.amazonaws.com/payments/"
+	require.Equal(t, `; withdrawn: "`+ecr+`api", "`+ecr+`web"`, keyLists(mirror.Change{Withdrawn: []string{ecr + "api", ecr + "web"}}, 600))
 }

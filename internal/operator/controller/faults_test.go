@@ -158,6 +158,7 @@ func (w *world) recoverFromFault(p *process) {
 	case p != w.leader && p.staleCache != nil:
 		w.reconcile(p, mirrorRequest)
 		w.reconcile(p, configMapRequest)
+		w.reconcile(p, historyRequest)
 		w.wait(time.Second) // The successor removes what was added, which could only refuse more.
 		for id, p := range w.params(w.objects) {
 			require.Equal(w.t, w.fault.leftBySuccessor[id], p, "a deposed leader undid its successor's write of %s", id)

@@ -139,7 +139,12 @@ func register(ctx context.Context, manager ctrlmanager.Manager, options Options,
 		return err
 	}
 	polls.secrets, polls.cluster, polls.metrics = secrets, cluster, metrics
+	historian, err := addHistorian(manager, clock, options.Namespace)
+	if err != nil {
+		return err
+	}
 	r := &reconciler{
+		historian:           historian,
 		client:              manager.GetClient(),
 		live:                manager.GetAPIReader(),
 		events:              manager.GetEventRecorder(name),

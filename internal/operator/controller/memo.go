@@ -36,6 +36,8 @@ type memo struct {
 	published  *list.Spec
 	generation int64
 	sawMirror  bool
+	// noted is nil until this process has recorded the list's state. See noteChanges.
+	noted *noted
 	// unboundSince says, for each group of objects that no binding reads, since when none has.
 	unboundSince map[string]time.Time
 	// findings are what lint found in the policies and bindings whose versions are in linted. They are kept because

@@ -18,6 +18,8 @@ import (
 var (
 	mirrorRequest    = reconcile.Request{NamespacedName: client.ObjectKey{Name: testName}}
 	configMapRequest = reconcile.Request{NamespacedName: keyOf(&testConfigMap)}
+	// historyRequest is in the historian's queue. Its namespace only tells it from mirrorRequest.
+	historyRequest = reconcile.Request{NamespacedName: client.ObjectKey{Namespace: "history", Name: testName}}
 )
 
 // process is one run of the controller: the real reconciler, with a work queue that the test drives. It reconciles only
@@ -33,7 +35,7 @@ type process struct {
 }
 
 func (w *world) newProcess() *process {
-	p := &process{due: map[reconcile.Request]time.Time{mirrorRequest: time.Now(), configMapRequest: time.Now()}}
+	p := &process{due: map[reconcile.Request]time.Time{mirrorRequest: time.Now(), configMapRequest: time.Now(), historyRequest: time.Now()}}
 	gate := func(write write, send func() error) error { return w.attempt(p, write, send) }
 	cache := func() snapshot {
 		if p.staleCache != nil {
@@ -51,12 +53,21 @@ func (w *world) newProcess() *process {
 		divider:   func(content param.Content, previous param.Layout) *division { return w.divider(content, previous) },
 		namespace: v1alpha1.DefaultNamespace, configMapNamespaces: []string{allNamespaces},
 	}
+	p.historian = &historian{
+		client: p.client, live: w.admin, clock: clock, namespace: p.namespace, journals: map[string]journal{},
+		wake: func(string) { p.due[historyRequest] = time.Now() },
+	}
 	return p
 }
 
 // notice stands in for the controller's watches.
 func (p *process) notice(object client.Object) {
-	p.due[mirrorRequest] = time.Now()
+	if id := idOf(object); id == historyID || id == mirrorID {
+		p.due[historyRequest] = time.Now()
+	}
+	if idOf(object) != historyID {
+		p.due[mirrorRequest] = time.Now()
+	}
 	if idOf(object) == configMapID {
 		p.due[configMapRequest] = time.Now()
 	}
@@ -64,7 +75,7 @@ func (p *process) notice(object client.Object) {
 
 // next returns the request that is due first, if one is due by then.
 func (p *process) next(by time.Time) (first reconcile.Request, found bool) {
-	for _, request := range []reconcile.Request{configMapRequest, mirrorRequest} {
+	for _, request := range []reconcile.Request{historyRequest, configMapRequest, mirrorRequest} {
 		if at, queued := p.due[request]; queued && !at.After(by) {
 			first, found, by = request, true, at
 		}
@@ -76,10 +87,13 @@ func (p *process) next(by time.Time) (first reconcile.Request, found bool) {
 func (w *world) reconcile(p *process, request reconcile.Request) {
 	delete(p.due, request)
 	run := p.Reconcile
-	if request == configMapRequest {
+	switch request {
+	case configMapRequest:
 		run = p.narrowAbandoned
+	case historyRequest:
+		run = p.historian.Reconcile
 	}
-	result, err := run(log.IntoContext(w.ctx(), logr.Discard()), request)
+	result, err := run(log.IntoContext(w.ctx(), logr.New(recordSink{w: w})), request)
 	if err != nil {
 		require.NotNil(w.t, w.fault, "a reconcile failed with no fault: %v", err)
 		result.RequeueAfter = w.fault.backoff()

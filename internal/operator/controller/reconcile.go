@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -27,6 +28,8 @@ type reconciler struct {
 	probe    *timerProbe
 	divider  divider
 	memos    memos
+	// historian is nil in PublishOnce.
+	historian *historian
 	// isStandIn says that this is PublishOnce, which knows less than the controller and may have fewer rights.
 	isStandIn bool
 
@@ -48,6 +51,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err == nil && p.upToDate() && r.paramsUpToDate(ctx, p) {
 		r.noteStored(p)
 		p.notePublished(p.decision.List)
+		if p.mirror != nil && !p.hasNoted() { // Otherwise the cache may be behind what is noted already.
+			r.noteChanges(ctx, p, &p.mirror.Status, p.division.err)
+		}
 	} else if err == nil || errors.Is(err, errNotFresh) {
 		if p, err = r.planFrom(ctx, request.Name, checkpointLive); err == nil {
 			err = r.apply(ctx, p)
@@ -131,7 +137,9 @@ func (r *reconciler) apply(ctx context.Context, p *plan) error {
 		r.recordOrphan(ctx, p, plain, listErr)
 		return firstFailure(checkpointErr, listErr, cleanupErr)
 	}
-	return firstFailure(checkpointErr, listErr, configMapErr, cleanupErr, r.report(ctx, p, wanted, checkpointErr, listErr, configMapErr))
+	status, statusErr := r.report(ctx, p, wanted, checkpointErr, listErr, configMapErr)
+	r.noteChanges(ctx, p, status, cmp.Or(p.division.err, checkpointErr, paramsErr))
+	return firstFailure(checkpointErr, listErr, configMapErr, cleanupErr, statusErr)
 }
 
 // unstoredList returns what is in force of the decision's list while its checkpoint can't be stored.
@@ -153,11 +161,12 @@ func (r *reconciler) applyOtherKind(ctx context.Context, w *writer, p *plan) err
 	return err
 }
 
-// report records the Events and writes the status, given what is now published and the writes that failed.
-func (r *reconciler) report(ctx context.Context, p *plan, published *list.Spec, checkpointErr, listErr, configMapErr error) error {
+// report records the Events and writes the status, given what is now published and the writes that failed. It returns
+// that status, whether or not it could be stored.
+func (r *reconciler) report(ctx context.Context, p *plan, published *list.Spec, checkpointErr, listErr, configMapErr error) (*v1alpha1.InventoryMirrorStatus, error) {
 	writeErr := errors.Join(checkpointErr, listErr)
 	if r.isStandIn && apierrors.IsForbidden(writeErr) { // That is a fact about the user, and not about the mirror.
-		return nil
+		return &p.mirror.Status, nil
 	}
 	// A conflict on spec.configMap is retried at once, so it isn't reported as a failure. Nor does it hold the status
 	// back, or whoever may edit that ConfigMap could keep a freeze from showing.
@@ -168,16 +177,17 @@ func (r *reconciler) report(ctx context.Context, p *plan, published *list.Spec, 
 	if checkpointErr != nil {
 		status.Checkpoint = p.mirror.Status.Checkpoint // It describes only what has been stored.
 	}
+	status.ChangeCount = countChanges(&p.mirror.Status, &status)
 	r.recordEvents(ctx, p, published, &status)
 	p.notePublished(published)
 	if equality.Semantic.DeepEqual(p.mirror.Status, status) {
-		return nil
+		return &status, nil
 	}
 	updated := p.mirror.DeepCopy()
-	updated.Status = status
+	updated.Status = *status.DeepCopy()
 	err := r.client.Status().Update(ctx, updated)
 	if r.isStandIn && apierrors.IsForbidden(err) {
-		return nil
+		return &status, nil
 	}
-	return client.IgnoreNotFound(err)
+	return &status, client.IgnoreNotFound(err)
 }

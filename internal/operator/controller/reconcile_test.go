@@ -61,6 +61,7 @@ func (w *world) play(s story, f form, injected *fault) []write {
 		w.fault = nil
 		if injected.failure == locked { // The next retry comes within a second or two.
 			w.leader.due[mirrorRequest], w.leader.due[configMapRequest] = time.Now(), time.Now()
+			w.leader.due[historyRequest] = time.Now()
 		}
 	}
 	w.wait(timerRetry)
@@ -68,7 +69,9 @@ func (w *world) play(s story, f form, injected *fault) []write {
 	writes := w.writes
 	w.reconcile(w.leader, mirrorRequest)
 	w.reconcile(w.leader, configMapRequest)
+	w.reconcile(w.leader, historyRequest)
 	require.Empty(w.t, w.writes[len(writes):], "a controller at rest writes again")
+	w.requireSoundHistory()
 	return writes
 }
 

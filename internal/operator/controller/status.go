@@ -44,6 +44,7 @@ func (p *plan) status(published *list.Spec, writeErr error) v1alpha1.InventoryMi
 		State:              p.decision.State,
 		Conditions:         previous.Conditions,
 		Held:               previous.Held,
+		ChangeCount:        previous.ChangeCount,
 		LastPollRequest:    previous.LastPollRequest,
 		LastCallAt:         previous.LastCallAt,
 		WaitsUntil:         p.waitsUntil(),

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/history"
 	"github.com/vapmirror/vapmirror/internal/inventory"
 	"github.com/vapmirror/vapmirror/internal/inventory/pollerr"
 	"github.com/vapmirror/vapmirror/internal/operator/mirror"
@@ -39,6 +40,7 @@ var (
 	headID       = objectID{"ConfigMap", testName + "-head-"}
 	firstShardID = objectID{"ConfigMap", testName + "-shard-0-"}
 	timerID      = objectID{"Job", testName + "-timer-"}
+	historyID    = objectID{"ConfigMap", history.Name(testName)}
 	// lookupID stands for the head and all the shards, as a rendered rule reads them.
 	lookupID    = objectID{"lookup", testName}
 	configMapID = objectID{"ConfigMap", testConfigMap.Name}
@@ -81,6 +83,8 @@ type world struct {
 	// writes are those that the controller has attempted, and events the ones that it has recorded, as "Reason: note".
 	writes []write
 	events []string
+	// logged holds the records in the log of every process.
+	logged []history.Record
 }
 
 func TestMain(m *testing.M) {

@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/list"
 	"github.com/vapmirror/vapmirror/internal/preflight"
+	"github.com/vapmirror/vapmirror/internal/preflight/listdiff"
 	"github.com/vapmirror/vapmirror/internal/preflight/poll"
 	"github.com/vapmirror/vapmirror/internal/preflight/published"
 )
@@ -72,6 +74,29 @@ func (f *Mirrors) Fetch(ctx context.Context, state cluster.State, secrets *Secre
 		lists = append(lists, list)
 	}
 	return lists, nil
+}
+
+// Diff polls every mirror, and compares each answer with the state's list.
+func (f *Mirrors) Diff(ctx context.Context, state cluster.State, secrets *Secrets, operatorNamespace string) (diffs listdiff.Diffs, err error) {
+	lists, err := f.Fetch(ctx, state, secrets)
+	if err != nil {
+		return diffs, err
+	}
+	c, err := preflight.Overlay(ctx, state, nil)
+	if err != nil {
+		return diffs, err
+	}
+	for i, m := range f.mirrors {
+		if _, err := lists[i].Params(operatorNamespace, time.Time{}); err != nil { // The controller would fail this poll.
+			return diffs, err
+		}
+		diff, err := listdiff.Of(ctx, c, m, lists[i].Spec.Entries, operatorNamespace, time.Now())
+		if err != nil {
+			return diffs, err
+		}
+		diffs.Lists = append(diffs.Lists, diff)
+	}
+	return diffs, nil
 }
 
 // pollState polls a source inside the cluster. The files' objects of the source's kind count as stored.
