@@ -39,7 +39,6 @@ func TestHistory(t *testing.T) {
 	const inOperator = " -n " + harness.OperatorNamespace
 	s, inventory := startShift(t), startInventory(t, "general", ecr+"api", ecr+"web")
 	kubectl := func(command string) harness.Outcome { return s.kubectl(t, "", strings.Fields(command)...) }
-	require.NoError(t, s.Create(t.Context(), harness.TokenSecret()))
 	objects, err := harness.Objects(readFile(t, "../../config/install/vapmirror.yaml"))
 	require.NoError(t, err)
 	for _, object := range objects {
