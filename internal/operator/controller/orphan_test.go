@@ -23,7 +23,7 @@ func TestAnOrphanKeepsWhatItKept(t *testing.T) {
 		w.bind(lookupID)
 		w.writes = nil
 		w.delete(mirrorID)
-		require.Empty(w.t, w.writes)
+		require.Equal(w.t, []write{{remove, historyID}}, w.writes)
 		w.wait(testLease)
 		w.requireInForce([]string{keptKey})
 
