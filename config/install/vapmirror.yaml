@@ -1699,6 +1699,12 @@ spec:
               observedGeneration: -1
             description: status is what the controller last saw and published.
             properties:
+              changeCount:
+                description: |-
+                  changeCount rises with each change of the entries, freeze, hold, override and exception. vapmirror history uses it to
+                  tell whether its record has a gap.
+                format: int64
+                type: integer
               checkpoint:
                 description: |-
                   checkpoint summarizes the InventoryCheckpoint, so that the controller can rebuild a deleted one
