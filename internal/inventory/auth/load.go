@@ -90,7 +90,8 @@ func (l *secretLoader) loadAuth(ctx context.Context, settings *v1alpha1.Auth) {
 	if app := settings.GitHubApp; app != nil {
 		const field = "auth.githubApp.privateKeyRef"
 		key, _ := keyutil.ParsePrivateKeyPEM([]byte(l.text(ctx, field, app.PrivateKeyRef, l.recipients(app.TokenURL(), l.source.URL))))
-		if l.appKey, _ = key.(*rsa.PrivateKey); l.appKey == nil {
+		l.appKey, _ = key.(*rsa.PrivateKey)
+		if l.appKey == nil {
 			l.fail(field, "the value is no RSA private key in PEM")
 		}
 	}

@@ -107,7 +107,8 @@ func (a *artifact) findLayer(reply *Reply) (layer oci.Descriptor, isArchive bool
 	layers := slices.DeleteFunc(slices.Clone(manifest.Layers), func(l oci.Descriptor) bool {
 		return cleanPath(l.Annotations[oci.AnnotationTitle]) != a.file || isPacked(l)
 	})
-	if isArchive = len(layers) == 0; isArchive {
+	isArchive = len(layers) == 0
+	if isArchive {
 		layers = slices.DeleteFunc(manifest.Layers, func(l oci.Descriptor) bool { return !isPacked(l) })
 	}
 	switch {
