@@ -179,3 +179,12 @@ func TestEveryMirrorHasANameForItsHistory(t *testing.T) {
 		require.True(t, IsName(Name(name)))
 	}
 }
+
+func TestAStatusThatLostItsCountIsNotTakenAsRecorded(t *testing.T) {
+	then := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	h, m := &History{Since: then, Through: then, State: State{ChangeCount: 3}}, &v1alpha1.InventoryMirror{}
+	m.Status.LastConfirmedAt = &metav1.Time{Time: then.Add(-time.Second)}
+	require.True(t, h.View(m, "").Complete)
+	m.Status.LastConfirmedAt.Time = then.Add(time.Hour)
+	require.False(t, h.View(m, "").Complete)
+}

@@ -38,6 +38,8 @@ func (h *History) View(m *v1alpha1.InventoryMirror, key string) *View {
 	status := m.Status
 	v := &View{Mirror: m.Name, List: m.Spec.List.OrDefault(), Key: key, Since: h.Since, Through: h.Through, Dropped: h.Dropped, Records: []Shown{}}
 	v.Behind = status.ChangeCount > h.State.ChangeCount || status.ChangeCount == h.State.ChangeCount && status.Revision != h.State.Revision
+	// A lower count is that of a status which was read a moment earlier, unless a controller that doesn't count has written it since.
+	v.Behind = v.Behind || status.ChangeCount < h.State.ChangeCount && status.LastConfirmedAt != nil && status.LastConfirmedAt.After(h.Through)
 	// Entries and leases end with no controller too. So nothing is known of the time after one last wrote the status.
 	if !v.Behind && status.LastConfirmedAt != nil && status.LastConfirmedAt.After(v.Through) {
 		v.Through = status.LastConfirmedAt.UTC()

@@ -5,20 +5,23 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// causeFailed is the cause of a lookup that gave no answer, as when its list is missing or an expression failed.
+// causeFailed is the cause of a lookup that gave no answer, as when its list is missing or an expression failed,
+// and of one that was edited, whose causes can't be told.
 const causeFailed = "failed"
 
 // nameCauses gives each finding of a rendered lookup its cause, so that an alert can tell a withdrawn key from a freeze.
 func (s *scanner) nameCauses() {
 	rendered := map[string]*lookup.Policy{}
 	for _, p := range s.evaluator.Policies() {
-		rendered[p.Definition.Name] = lookup.Read(p.Definition)
+		if lookup.Is(p.Definition) {
+			rendered[p.Definition.Name] = lookup.Read(p.Definition)
+		}
 	}
 	for _, result := range s.report.Results {
 		for i, finding := range result.Findings {
-			switch l := rendered[finding.Policy]; {
-			case l == nil || finding.Stage != report.StagePolicy:
-			case finding.Validation == nil || finding.Errored:
+			switch l, isLookup := rendered[finding.Policy]; {
+			case !isLookup || finding.Stage != report.StagePolicy:
+			case l == nil || finding.Validation == nil || finding.Errored:
 				result.Findings[i].Cause = causeFailed
 			default:
 				result.Findings[i].Cause = string(l.Cause(finding.Validation))

@@ -160,3 +160,11 @@ func TestSpreadsheet(t *testing.T) {
 	p[""] = ok(loginPage)
 	refuses(t, reader, pollerr.Malformed, "HTML page")
 }
+
+func TestTextInBase64MustSayWhereItEnds(t *testing.T) {
+	spec := sample(t, "s3", serve(t, ok(`{"content": "WyJhIl0="}`)))
+	spec.Source.Auth, spec.Source.Confirm, spec.Select.Items = nil, "", "json.decode(string(base64.decode(body.content)))"
+	refuses(t, newReader(t, spec, nil), pollerr.InvalidSpec, "set spec.source.paging.single")
+	spec.Source.Paging.Single = true
+	confirms(t, newReader(t, spec, nil), entries{"a": "{}"})
+}

@@ -62,8 +62,9 @@ func readTable(text string, layout layout, meter *memory.Meter) (*lazyList, erro
 		case filled(columns) > 1 && slices.EqualFunc(cells, columns, func(cell, column string) bool { return columnName(cell) == column }):
 			// Files that were joined repeat their header.
 		case layout.recordAbove && filled(cells) == 1:
-			err = fmt.Errorf("this record has one filled cell, so line %[1]d, above the header, could be a record too; "+
-				"if it is a title, put an empty row below it or set spec.source.csv.skipRows to %[1]d", skipped)
+			err = fmt.Errorf("this record has one filled cell, so %w", mayBeRecord(skipped))
+		case len(rows) == 0 && filled(columns) == 1 && namesColumn(cells[0], columns[0]):
+			err = errors.New("this could be the header, below a title that is also a column's name; if so, set spec.source.csv.skipRows")
 		default:
 			rows = append(rows, start)
 			err = checkRow(columns, cells)
@@ -76,8 +77,21 @@ func readTable(text string, layout layout, meter *memory.Meter) (*lazyList, erro
 	if columns == nil {
 		return nil, pollerr.Errorf(pollerr.Malformed, "the reply has no header row; check spec.source.csv.skipRows")
 	}
+	if layout.recordAbove && len(rows) == 0 {
+		return nil, pollerr.Errorf(pollerr.Malformed, "no record follows the header, so %w", mayBeRecord(skipped))
+	}
 	table.setColumns(columns)
 	return &lazyList{offsets: rows, meter: meter, at: func(start offset) any { return row{table, start} }}, nil
+}
+
+func mayBeRecord(line int) error {
+	return fmt.Errorf("line %[1]d, above the header, could be a record too; if it is a title, put an empty row below it or set spec.source.csv.skipRows to %[1]d", line)
+}
+
+// namesColumn reports whether a cell would be a header with that column under another separator.
+func namesColumn(cell, column string) bool {
+	parts := strings.FieldsFunc(cell, func(r rune) bool { return strings.ContainsRune(csvSeparators, r) })
+	return len(parts) > 1 && slices.ContainsFunc(parts, func(part string) bool { return columnName(trim(part)) == column })
 }
 
 func newCSVReader(text io.Reader, separator byte) *csv.Reader {

@@ -104,7 +104,7 @@ func (s headerSearch) startsWithHeader(separator byte) bool {
 func (s headerSearch) find(separator byte) (_ layout, headerCells int) {
 	reader := newCSVReader(strings.NewReader(s.text), separator)
 	// touching is the width of the widest title row since the last blank one.
-	titles, touching := 0, 0
+	titles, comments, touching := 0, 0, 0
 	for titles == 0 || s.allowsTitle && titles <= mostTitleRows {
 		start := reader.InputOffset()
 		cells, err := readRow(reader)
@@ -116,11 +116,13 @@ func (s headerSearch) find(separator byte) (_ layout, headerCells int) {
 		}
 		switch {
 		case filled(cells) == 0:
+		case s.isHeader(cells) && filled(cells) == 1 && titles-comments > 1: // In a table of one column, they look just like records.
+			return layout{}, 0
 		case s.isHeader(cells):
 			line, _ := reader.FieldPos(0)
 			return layout{separator: separator, skipped: s.skipped + line - 1, recordAbove: touching >= filled(cells)}, len(cells)
 		case strings.HasPrefix(cells[0], "# "):
-			titles++
+			titles, comments = titles+1, comments+1
 		case filled(cells) == 1:
 			titles, touching = titles+1, max(touching, len(cells))
 		default:

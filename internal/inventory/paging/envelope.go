@@ -37,6 +37,14 @@ func routeOf(items *ast.AST) *route {
 	return root
 }
 
+// decodesBase64 reports whether an expression reads JSON or YAML from base64, into which no route leads.
+func decodesBase64(items *ast.AST) bool {
+	isBase64 := func(node ast.NavigableExpr) bool { return node.AsIdent() == "base64" }
+	return slices.ContainsFunc(ast.MatchDescendants(ast.NavigateAST(items), ast.KindMatcher(ast.CallKind)), func(call ast.NavigableExpr) bool {
+		return expression.DecodedFormat(call.AsCall()) != "" && len(ast.MatchDescendants(call, isBase64)) > 0
+	})
+}
+
 // followVariable adds the steps that an expression takes from a variable that holds the route's value.
 func (r *route) followVariable(scope ast.NavigableExpr, name string) {
 	for _, use := range ast.MatchDescendants(scope, ast.KindMatcher(ast.IdentKind)) {

@@ -46,6 +46,9 @@ func New(source *v1alpha1.Source, first *url.URL, programs *expression.Programs)
 	if err != nil {
 		return nil, pollerr.Errorf(pollerr.InvalidSpec, "%s: %w", programs.Items.Field, err)
 	}
+	if decodesBase64(items) && !knowsItsEnd(source.Paging) {
+		return nil, pollerr.Errorf(pollerr.InvalidSpec, "%s: text in base64 isn't searched for signs of a further page; %s", programs.Items.Field, pagingAdvice)
+	}
 	return &Pager{source: source, first: first, programs: programs, route: routeOf(items), bodies: map[[sha256.Size]byte]bool{}}, nil
 }
 

@@ -138,7 +138,7 @@ func (r *reconciler) apply(ctx context.Context, p *plan) error {
 		return firstFailure(checkpointErr, listErr, cleanupErr)
 	}
 	status, statusErr := r.report(ctx, p, wanted, checkpointErr, listErr, configMapErr)
-	r.noteChanges(ctx, p, status, cmp.Or(p.division.err, checkpointErr, paramsErr))
+	r.noteChanges(ctx, p, status, cmp.Or(p.division.err, checkpointErr, listErr))
 	return firstFailure(checkpointErr, listErr, configMapErr, cleanupErr, statusErr)
 }
 
