@@ -55,9 +55,9 @@ func Between(before, after Snapshot, leaseEnd, now time.Time) (records []Record)
 
 // decisions returns the records of what a guard or a person decided.
 func decisions(before, after Snapshot, now time.Time) (records []Record) {
-	switch {
-	case before.Held == "" || before.Held == after.Held:
-	case before.Held == after.usedApproval:
+	switch before.Held {
+	case "", after.Held:
+	case after.usedApproval:
 		records = append(records, Record{Type: HoldApproved, Answer: before.Held})
 	default:
 		records = append(records, Record{Type: HoldEnded, Answer: before.Held})
