@@ -2,9 +2,10 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Source says how to ask an inventory: at a URL, or in the cluster itself.
+// Source says how to ask an inventory: at a URL, in an OCI registry, or in the cluster itself.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.url) != has(self.kubernetes)",message="set exactly one of url and kubernetes"
+// +kubebuilder:validation:XValidation:rule="[has(self.url), has(self.oci), has(self.kubernetes)].filter(x, x).size() == 1",message="set exactly one of url, oci and kubernetes"
+// +kubebuilder:validation:XValidation:rule="!has(self.oci) || !(has(self.method) || has(self.paging) && (has(self.paging.nextURL) || has(self.paging.cursor) || has(self.paging.offset)))",message="an artifact's file is one page, so oci takes no method and no way to a next page",fieldPath=".oci"
 // +kubebuilder:validation:XValidation:rule="!has(self.kubernetes) || !(has(self.format) && self.format != 'JSON' || has(self.method) || has(self.headers) || has(self.auth) || has(self.allowPlainHTTP) || has(self.tls) || has(self.proxy) || has(self.paging) || has(self.sequence))",message="only confirm and timeout can stand beside kubernetes; the other fields are for a url",fieldPath=".kubernetes"
 // +kubebuilder:validation:XValidation:rule="!has(self.csv) || (has(self.format) && self.format == 'CSV')",message="csv needs format: CSV",fieldPath=".csv"
 // +kubebuilder:validation:XValidation:rule="!has(self.body) || (has(self.method) && self.method == 'POST')",message="body needs method: POST",fieldPath=".body"
@@ -21,6 +22,11 @@ type Source struct {
 	// +optional
 	URL string `json:"url,omitempty"`
 
+	// oci takes the inventory from a file of an OCI artifact, in place of url. The registry's challenge is
+	// answered without a password, unless auth says otherwise.
+	// +optional
+	OCI *OCISource `json:"oci,omitempty"`
+
 	// kubernetes takes the inventory from objects of this cluster, in place of url. They are watched, so
 	// a change is published at once. The controller needs the right to list and watch them.
 	// +optional
@@ -33,7 +39,7 @@ type Source struct {
 	// +optional
 	Format Format `json:"format,omitempty"`
 
-	// csv describes a CSV file that has another separator than a comma, or a title above its header.
+	// csv describes a CSV file that could be read in more than one way. Most need no settings.
 	// +optional
 	CSV CSV `json:"csv,omitzero"`
 
@@ -115,13 +121,15 @@ const (
 
 // CSV describes the layout of a CSV file.
 type CSV struct {
-	// separator stands between the cells of a row: ",", ";", "|" or "\t". Defaults to ",".
+	// separator stands between the cells of a row: ",", ";", "|" or "\t". By default it is the one
+	// that a sep= line names, or that gives a header with the column of select.key.
 	// +kubebuilder:validation:MaxLength=8
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[,;|[:blank:]]$') && self != ' '",message="separator must be a comma, a semicolon, a vertical bar or a tab"
 	// +optional
 	Separator string `json:"separator,omitempty"`
 
 	// skipRows is the number of lines above the header, such as a title. Blank lines count.
+	// Without it, up to ten rows with one filled cell each are passed over.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	// +optional

@@ -96,7 +96,7 @@ func (s surroundings) remedy(m *v1alpha1.InventoryMirror, status *Status) Step {
 	case status.Held != nil && (reason == "GrowthHeld" || reason == "ShrinkHeld"):
 		return Step{"Mend the source or, if the held changes are right, approve them:", s.commands.Own("approve", m.Name, "--revision", status.Held.Revision)}
 	case reason == string(pollerr.InvalidSpec):
-		return Step{"Have an editor of the mirror mend the field that the cause names. Nothing is polled until then:", s.commands.Kubectl("edit", "inventorymirror", m.Name)}
+		return Step{"Have an editor of the mirror mend the field that the cause names, unless it names a value of the chart:", s.commands.Kubectl("edit", "inventorymirror", m.Name)}
 	case waiting.Status == metav1.ConditionTrue && waiting.Reason == reasonLeaseOutlastsWait:
 		return Step{Advice: "Wait. The inventory has asked for a pause, and the lease outlasts it."}
 	case waiting.Status == metav1.ConditionTrue:
@@ -108,8 +108,14 @@ func (s surroundings) remedy(m *v1alpha1.InventoryMirror, status *Status) Step {
 
 func adviceOn(reason pollerr.Reason) string {
 	switch reason {
-	case pollerr.SecretUnavailable, pollerr.AuthFailed:
+	case pollerr.SecretUnavailable:
 		return "Mend the Secret in the controller's namespace, as the cause says"
+	case pollerr.AuthFailed:
+		return "Mend the Secret, or the trust in the controller's identity, that the token service refuses"
+	case pollerr.TokenUnavailable:
+		return "Check the token service and the network between it and the controller"
+	case pollerr.FileMissing:
+		return "Push an artifact that holds the file, or mend source.oci"
 	case pollerr.Unreachable, pollerr.Timeout, pollerr.BadStatus:
 		return "Check the inventory, its credentials and the network between it and the controller"
 	case pollerr.OutOfDate:
