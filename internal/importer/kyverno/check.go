@@ -99,7 +99,7 @@ func (r *ruleDraft) element(element variable.Value, isScoped *bool, outer matche
 		}
 	}
 	return func(check source.Check, path string) (logic.Bool, error) {
-		matches, err := r.matches(pattern.Target{Root: element.CEL, Shape: shape}, check, path)
+		matches, err := r.matches(pattern.Target{Root: element.CEL, Shape: shape, Element: true}, check, path)
 		if err != nil || isMap(element) == logic.True {
 			return matches, err
 		}

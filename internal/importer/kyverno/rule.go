@@ -47,7 +47,8 @@ func newRuleDraft(c *conversion, v variant, scope *match.Scope) *ruleDraft {
 		kinds = append(kinds, kind.Object())
 	}
 	r.wholePaths = variable.NewScope(scope.Operations, object, object, variable.SchemaOf(kinds...))
-	if shift := r.template.shift; len(v.targets) > 0 {
+	if len(v.targets) > 0 {
+		shift := r.template.shift
 		kinds = []schema.GroupVersionKind{{Version: "v1", Kind: "Pod"}}
 		pod = variable.Object{New: shift.Object, Old: shift.OldObject, Either: scope.Either(shift.Object, shift.OldObject)}
 	}
@@ -113,7 +114,8 @@ func (r *ruleDraft) addCheck() error {
 	r.isIdle = r.isIdle || passes == logic.True && r.resolves == logic.True
 	validation := admissionv1.Validation{Expression: passes.String(), Message: oneLine(r.validate.Message)}
 	var isWhole bool
-	if validation.MessageExpression, isWhole = r.paths.Message(validation.Message); !isWhole {
+	validation.MessageExpression, isWhole = r.paths.Message(validation.Message)
+	if !isWhole {
 		r.c.note("The message of the rule %s has variables that aren't filled in.", r.rule.Name)
 	}
 	r.validations = append(r.validations, validation)

@@ -32,7 +32,7 @@ func WithoutIdleOrValue(source string, variables []admissionv1.Variable) string 
 	plainness{scope: expr.NewScope(variables)}.visit(parsed.Expr(), func(call ast.Expr) {
 		at, _ := parsed.SourceInfo().GetOffsetRange(call.ID())
 		open := int(at.Start)
-		if before := string(code[:open]); strings.HasSuffix(before, ".orValue") && code[open] == '(' {
+		if strings.HasSuffix(string(code[:open]), ".orValue") && code[open] == '(' {
 			edits = append(edits, edit{open - len(".orValue"), closing(code, open) + 1, ""})
 		}
 	})

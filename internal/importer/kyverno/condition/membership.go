@@ -114,7 +114,8 @@ func (m membership) testText(key variable.Value, text string) (logic.Bool, error
 	}
 	if key.Type != variable.List {
 		return m.each(key, func(key variable.Value) logic.Bool {
-			if key = printed(key); key.IsConstant {
+			key = printed(key)
+			if key.IsConstant {
 				return logic.Of(logic.Covers(text, key.Text) || slices.Contains(texts, key.Text))
 			}
 			return logic.Matches(key.CEL, slices.Compact(append(texts, text))...)
