@@ -34,7 +34,7 @@ func newImport() *cobra.Command {
 something up. A policy is converted exactly, or is left and named with its file, line and reason. Each
 kyverno-test.yaml and gator suite among the files is run against the result. A summary goes to stderr.
 
-The exit code is 1 if a policy is left, or if an expected result differs.`,
+The exit code is 1 if a policy is left, a test is broken, or an expected result differs.`,
 		Example: `  vapmirror import kyverno/ > policies.yaml
   vapmirror import kyverno/ -o imported/
   vapmirror import --cluster --max-staleness 1h`,
@@ -59,12 +59,13 @@ func (f *importFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	f.options.Action = admissionv1.ValidationAction(f.action.value)
 	result := importer.Convert(command.Context(), documents, f.options, cmp.Or(f.version.Minor, kinds.Newest))
 	if len(result.Policies) == 0 {
 		return errors.New("no policy of Kyverno or Gatekeeper was found")
 	}
-	if f.action.value != "" {
-		result.SetAction(admissionv1.ValidationAction(f.action.value))
+	if !f.live && len(result.Converted())+len(result.Left()) == 0 {
+		return errors.New("there are only templates, and no Constraint that uses one")
 	}
 	result.Prove(command.Context(), testFiles)
 	if f.folder != "" && f.folder != "-" {

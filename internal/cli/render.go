@@ -26,7 +26,7 @@ func newRender() *cobra.Command {
 a second binding, for its list's lease, and needs both. A lookup marked enforce: Pipeline is left out.
 Under Warn or Audit nothing is ever refused, even while the list is missing.
 A lookup takes its list and match from its mirror, if that is among the files.
-Waivers are written into the policies that they name. With waivers or a bundle:NAME, plain policies and their
+Waivers are written into the policies that they name. With waivers, a bundle:NAME or what import wrote, plain policies and their
 bindings are printed too.`,
 		Example: `  vapmirror render rules/ -o rendered/
   vapmirror render rule.yaml --action Warn | kubectl apply -f -

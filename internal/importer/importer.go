@@ -36,29 +36,35 @@ func Convert(ctx context.Context, documents []*manifest.Document, options conver
 	slices.SortStableFunc(policies, func(a, b converted.Policy) int {
 		return slices.Index(documents, a.Source) - slices.Index(documents, b.Source)
 	})
+	rendered := map[*manifest.Document][]string{}
 	for i := range policies {
 		p := &policies[i]
 		if len(p.Faults) == 0 && len(p.Parts) > 0 {
+			setActions(p, options.Action)
 			finish(p)
-			verify(ctx, p, version)
+			rendered[p.Source] = verify(ctx, p, version)
 		}
 		if len(p.Faults) > 0 {
 			p.Parts, p.Notes = nil, nil
 		}
 	}
-	refuseClashes(policies)
+	refuseClashes(policies, rendered)
 	return &Result{Policies: policies, documents: documents, version: version}
 }
 
-// SetAction puts one action in the place of those that the sources have.
-func (r *Result) SetAction(action admissionv1.ValidationAction) {
-	for _, p := range r.Policies {
-		for _, part := range p.Parts {
-			if part.Rule != nil {
-				part.Rule.Spec.Actions = []admissionv1.ValidationAction{action}
+// setActions puts the chosen action, if there is one, in the place of those that the source has.
+func setActions(p *converted.Policy, chosen admissionv1.ValidationAction) {
+	for _, part := range p.Parts {
+		if part.Rule != nil && chosen != "" {
+			part.Rule.Spec.Actions = []admissionv1.ValidationAction{chosen}
+		}
+		for _, binding := range part.Bindings {
+			if chosen != "" {
+				binding.Spec.ValidationActions = []admissionv1.ValidationAction{chosen}
 			}
-			for _, binding := range part.Bindings {
-				binding.Spec.ValidationActions = []admissionv1.ValidationAction{action}
+			// A missing param would otherwise refuse requests, although the binding only warns or audits.
+			if binding.Spec.ParamRef != nil && !slices.Contains(binding.Spec.ValidationActions, admissionv1.Deny) {
+				binding.Spec.ParamRef.ParameterNotFoundAction = new(admissionv1.AllowAction)
 			}
 		}
 	}
@@ -74,9 +80,9 @@ func (r *Result) Left() []converted.Policy {
 	return slices.DeleteFunc(slices.Clone(r.Policies), func(p converted.Policy) bool { return len(p.Faults) == 0 })
 }
 
-// IsComplete reports whether nothing is left, and no expected result differs.
+// IsComplete reports whether nothing is left, no test is broken, and no expected result differs.
 func (r *Result) IsComplete() bool {
-	return len(r.Left()) == 0 && (r.Proof == nil || len(r.Proof.Differ) == 0)
+	return len(r.Left()) == 0 && (r.Proof == nil || len(r.Proof.Differ)+len(r.Proof.Broken) == 0)
 }
 
 // withoutCopies keeps one of each policy that was given twice, which would otherwise clash with itself.
@@ -95,13 +101,15 @@ func holds(documents []*manifest.Document, wanted *manifest.Document) bool {
 
 func isSame(a, b *manifest.Document) bool { return a.Kind == b.Kind && a.Name == b.Name && a.Equal(b) }
 
-// unclaimed leaves the policies that no dialect knows, so that none is passed over in silence. Kyverno and Gatekeeper also have
-// kinds that are no policies, such as exceptions and templates.
+// companions are the kinds of Kyverno and Gatekeeper that enforce nothing by themselves.
+var companions = slices.Concat(bookkeeping, []string{"PolicyException", "GlobalContextEntry", "ConstraintTemplate", "GVKManifest"})
+
+// unclaimed leaves whatever else belongs to an engine, such as a policy with a misspelt kind, so that none is passed over in silence.
 func unclaimed(documents []*manifest.Document, claimed []converted.Policy) (left []converted.Policy) {
 	for _, document := range documents {
-		group := "." + document.GroupVersionKind().Group
-		hasDialect := strings.HasSuffix(group, ".kyverno.io") || strings.HasSuffix(group, ".gatekeeper.sh")
-		isPolicy := policydoc.IsForeignPolicy(document) && (!hasDialect || strings.HasSuffix(document.Kind, "Policy"))
+		withoutVersion := &manifest.Document{APIVersion: document.APIVersion + "/v1"}
+		isEngines := policydoc.IsForeignPolicy(document) || policydoc.IsForeignPolicy(withoutVersion)
+		isPolicy := isEngines && !slices.Contains(companions, document.Kind)
 		if isPolicy && !slices.ContainsFunc(claimed, func(p converted.Policy) bool { return p.Source == document }) {
 			fault := document.FieldErrorf("kind", "import doesn't know the %s of %s", document.Kind, document.APIVersion)
 			left = append(left, converted.Policy{Source: document, Faults: []error{fault}})

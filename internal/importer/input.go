@@ -30,7 +30,16 @@ func FromFiles(loader *manifest.Loader, paths []string) (documents []*manifest.D
 		return nil, testFiles, err
 	}
 	documents, err = loader.LoadValid(others...)
-	return slices.DeleteFunc(documents, func(d *manifest.Document) bool { return isFixture(d.File, others) }), testFiles, err
+	var exceptions []string
+	for _, test := range testFiles {
+		exceptions = append(exceptions, enginetest.Fixtures(test)...)
+	}
+	for _, named := range others {
+		exceptions = slices.DeleteFunc(exceptions, func(file string) bool { return file == filepath.Clean(named) })
+	}
+	return slices.DeleteFunc(documents, func(d *manifest.Document) bool {
+		return isFixture(d.File, others) || slices.Contains(exceptions, filepath.Clean(d.File))
+	}), testFiles, err
 }
 
 // isFixture reports whether a file was only found in a folder of Kyverno's tests. Those hold stubs of the policy, and exceptions

@@ -119,10 +119,10 @@ func (r *Result) WriteFolder(folder string) error {
 	}
 	for _, f := range files {
 		path := filepath.Join(folder, filepath.FromSlash(f.path))
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil { //nolint:gosec // The umask decides.
 			return err
 		}
-		if err := os.WriteFile(path, f.content, 0o644); err != nil {
+		if err := os.WriteFile(path, f.content, 0o666); err != nil { //nolint:gosec // The umask decides.
 			return err
 		}
 	}

@@ -21,6 +21,8 @@ import (
 type Proof struct {
 	Agree          int
 	Differ, NotRun []Remark
+	// Broken are the tests that should have run, and failed before they had a result.
+	Broken []Remark
 
 	// files are the RuleTests and their states.
 	files []file
@@ -51,14 +53,12 @@ func (r *Result) Prove(ctx context.Context, testFiles []string) {
 	for _, name := range testFiles {
 		tests, err := enginetest.Read(name)
 		if err != nil {
-			r.Proof.NotRun = append(r.Proof.NotRun, Remark{File: name, Text: err.Error()})
+			r.Proof.Broken = append(r.Proof.Broken, Remark{File: name, Text: err.Error()})
 		}
 		for _, test := range tests {
 			for _, s := range r.suitesOf(name, test) {
 				if err := r.run(ctx, name, s, test.State); err != nil {
-					for _, c := range s.cases {
-						r.Proof.NotRun = append(r.Proof.NotRun, Remark{name, c.Name, err.Error()})
-					}
+					r.Proof.Broken = append(r.Proof.Broken, Remark{File: name, Text: err.Error()})
 				}
 			}
 		}
@@ -68,7 +68,7 @@ func (r *Result) Prove(ctx context.Context, testFiles []string) {
 func (r *Result) suitesOf(name string, test enginetest.Test) (suites []*suite) {
 	for _, expected := range test.Results {
 		i := slices.IndexFunc(r.Policies, func(p converted.Policy) bool { return expected.Policy != nil && isSame(p.Source, expected.Policy) })
-		if i < 0 && expected.Policy != nil || i >= 0 && len(r.Policies[i].Parts) == 0 {
+		if i >= 0 && len(r.Policies[i].Parts) == 0 {
 			continue
 		}
 		var parts []converted.Part
@@ -100,6 +100,8 @@ func (r *Result) whyNotRun(test enginetest.Test, expected enginetest.Result, par
 	switch {
 	case expected.Fault != "":
 		return expected.Fault
+	case !holds(r.documents, expected.Policy):
+		return fmt.Sprintf("it is about %s (%s), which wasn't given, or not with that content", titleOf(expected.Policy), expected.Policy.Place())
 	case len(parts) == 0:
 		return "the policy has no rule " + expected.Rule
 	case missing >= 0:

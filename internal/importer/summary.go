@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -36,6 +37,9 @@ func (r *Result) WriteSummary(w io.Writer) error {
 		for _, remark := range r.Proof.Differ {
 			line("DIFFERS %s", remark)
 		}
+		for _, remark := range r.Proof.Broken {
+			line("BROKEN %s", remark)
+		}
 	}
 	left, done := r.Left(), len(r.Converted())
 	for _, p := range left {
@@ -47,9 +51,12 @@ func (r *Result) WriteSummary(w io.Writer) error {
 		}
 	}
 	line("Converted %d of %s.", done, report.Count(done+len(left), "policy"))
-	if p := r.Proof; p != nil && p.Agree+len(p.Differ)+len(p.NotRun) > 0 {
+	switch p := cmp.Or(r.Proof, &Proof{}); {
+	case len(p.Broken) > 0:
+		line("Expected results: %d agree, %d differ, %d not run, and those of %s are unknown.", p.Agree, len(p.Differ), len(p.NotRun), report.Count(len(p.Broken), "broken test"))
+	case p.Agree+len(p.Differ)+len(p.NotRun) > 0:
 		line("Expected results: %d agree, %d differ, %d not run.", p.Agree, len(p.Differ), len(p.NotRun))
-	} else if done > 0 {
+	case done > 0:
 		line("No test came with them.")
 	}
 	if len(left) > 0 {

@@ -8,18 +8,21 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/importer/converted"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/rule"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
 // verify gives a policy a fault for each reason that the API server would refuse its output, and settles its type warnings.
-func verify(ctx context.Context, p *converted.Policy, version kinds.Minor) {
+// It returns the names of the policies that its rules render to.
+func verify(ctx context.Context, p *converted.Policy, version kinds.Minor) (rendered []string) {
 	evaluator, err := install(ctx, p.Parts, version)
 	if err != nil {
 		// The lines after an error's first show an excerpt of CEL that the user has never seen.
@@ -29,7 +32,12 @@ func verify(ctx context.Context, p *converted.Policy, version kinds.Minor) {
 				p.Faults = append(p.Faults, p.Source.Errorf("spec", "Kubernetes %s would refuse %s", version, line))
 			}
 		}
-		return
+		return nil
+	}
+	for _, installed := range evaluator.Policies() {
+		if installed.Definition.Labels[v1alpha1.RuleLabel] != "" {
+			rendered = append(rendered, installed.Definition.Name)
+		}
 	}
 	for _, part := range p.Parts {
 		if part.Policy == nil {
@@ -46,6 +54,7 @@ func verify(ctx context.Context, p *converted.Policy, version kinds.Minor) {
 			p.Notes = append(p.Notes, part.Policy.Name+" will have a type warning for "+warning.FieldRef+": "+firstLine(warning.Warning))
 		}
 	}
+	return rendered
 }
 
 func install(ctx context.Context, parts []converted.Part, version kinds.Minor) (*preflight.Evaluator, error) {
@@ -89,7 +98,7 @@ func dropTypes(spec *admissionv1.ValidatingAdmissionPolicySpec) {
 
 // refuseClashes leaves every policy that has an object of another's name, since one would replace the other. Policies may
 // share a mirror, if they mean the same by it.
-func refuseClashes(policies []converted.Policy) {
+func refuseClashes(policies []converted.Policy, rendered map[*manifest.Document][]string) {
 	type claim struct {
 		object
 		by *converted.Policy
@@ -97,15 +106,20 @@ func refuseClashes(policies []converted.Policy) {
 	first := map[string]claim{}
 	for i := range policies {
 		p := &policies[i]
+		var objects []object
 		for _, part := range p.Parts {
-			for _, o := range objectsOf(part) {
-				earlier, taken := first[o.id()]
-				if !taken {
-					first[o.id()] = claim{o, p}
-				} else if !isSameMirror(earlier.object, o) {
-					clash(p, earlier.by, o)
-					clash(earlier.by, p, o)
-				}
+			objects = append(objects, objectsOf(part)...)
+		}
+		for _, name := range rendered[p.Source] {
+			objects = append(objects, object{kind: kinds.Policies.Kind, meta: &metav1.ObjectMeta{Name: name}})
+		}
+		for _, o := range objects {
+			earlier, taken := first[o.id()]
+			if !taken {
+				first[o.id()] = claim{o, p}
+			} else if !isSameMirror(earlier.object, o) {
+				clash(p, earlier.by, o)
+				clash(earlier.by, p, o)
 			}
 		}
 	}

@@ -13,6 +13,8 @@ import (
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
@@ -74,8 +76,8 @@ func (o *Output) Objects() (objects []cache.Object) {
 	return objects
 }
 
-// Run renders the rules in files, folders and bundles. If there are waivers or a bundle among them, it also returns
-// their plain policies and bindings.
+// Run renders the rules in files, folders and bundles. If there are waivers, a bundle or imported policies among them, it also
+// returns their plain policies and bindings.
 func Run(ctx context.Context, loader *manifest.Loader, sources []string, options Options) (*Output, error) {
 	documents, err := readSources(loader, sources)
 	if err != nil {
@@ -92,7 +94,8 @@ func Run(ctx context.Context, loader *manifest.Loader, sources []string, options
 	}
 	others = slices.DeleteFunc(others, func(d *manifest.Document) bool { return !waiver.Is(d) && !rule.IsPolicyOrBinding(d) })
 	isBundle := func(source string) bool { return strings.HasPrefix(source, bundle.Prefix) }
-	if !options.WithPlain && !slices.ContainsFunc(others, waiver.Is) && !slices.ContainsFunc(sources, isBundle) {
+	withPlain := options.WithPlain || slices.ContainsFunc(others, waiver.Is) || slices.ContainsFunc(others, isImported) || slices.ContainsFunc(sources, isBundle)
+	if !withPlain {
 		for _, document := range others {
 			output.LeftOut = append(output.LeftOut, fmt.Sprintf("%s %s (%s) is not from a rule, and no waivers were given", document.Kind, document.Name, document.Place()))
 		}
@@ -119,6 +122,12 @@ func Run(ctx context.Context, loader *manifest.Loader, sources []string, options
 	}
 	output.noteLargePolicies()
 	return output, nil
+}
+
+// isImported is true of what import wrote. Its rules and its plain policies replace an engine together, so neither may be left out.
+func isImported(document *manifest.Document) bool {
+	var object metav1.PartialObjectMetadata
+	return document.Decode(&object) == nil && metav1.HasAnnotation(object.ObjectMeta, v1alpha1.ImportedFromAnnotation)
 }
 
 func (o *Output) addRule(r *rule.Rule, waivers *waiver.Set, options Options) error {

@@ -179,7 +179,9 @@ const (
 
 // passOrFail returns Pass or Fail or, if something other than a policy stops the request, the server's verdict.
 func passOrFail(findings []report.Finding) report.Verdict {
-	isOther := func(f report.Finding) bool { return f.Stage != report.StagePolicy || f.Severity == report.SeverityError }
+	isOther := func(f report.Finding) bool {
+		return f.Stage != report.StagePolicy || f.Severity == report.SeverityError
+	}
 	others := slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return !isOther(f) })
 	if verdict := report.VerdictOf(others); verdict != report.Admit && verdict != report.Warn {
 		return verdict

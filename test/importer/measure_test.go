@@ -58,6 +58,10 @@ func (m *measurement) add(dialect, source string, documents []*manifest.Document
 		for _, remark := range result.Proof.Differ {
 			fmt.Println("DIFFERS", remark)
 		}
+		assert.Empty(t, result.Proof.Broken)
+		if dialect == "Constraints" { // A suite also tests other Constraints, and each of those has its own turn.
+			result.Proof.NotRun = slices.DeleteFunc(result.Proof.NotRun, func(r importer.Remark) bool { return strings.HasPrefix(r.Text, "it is about ") })
+		}
 		for _, remark := range result.Proof.NotRun {
 			fmt.Println("NOT RUN", remark)
 		}

@@ -12,6 +12,8 @@ import (
 type Options struct {
 	// MaxStaleness is that of each mirror that is written. Without it, a policy that looks something up is left.
 	MaxStaleness string
+	// Action, if set, takes the place of each source's.
+	Action admissionv1.ValidationAction
 }
 
 // Policy is the outcome for one source policy. It has either Parts or Faults, since a policy is converted whole or is left.

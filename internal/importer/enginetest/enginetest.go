@@ -2,9 +2,12 @@
 package enginetest
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +16,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
@@ -79,7 +83,7 @@ func Find(paths []string) (tests, others []string, err error) {
 				return err
 			case entry.IsDir() && entry.Name() == ".git":
 				return fs.SkipDir
-			case entry.Type().IsRegular() && readerOf(path) != nil:
+			case !entry.IsDir() && readerOf(path) != nil:
 				tests = append(tests, path)
 			}
 			return nil
@@ -94,34 +98,78 @@ func Find(paths []string) (tests, others []string, err error) {
 
 // readerOf returns the reader for a file of tests, or nil for any other file. Kyverno's needn't have an apiVersion, and gator's
 // may have any name.
-func readerOf(path string) func(path string) ([]Test, error) {
+func readerOf(path string) func(path string, text []byte) ([]Test, error) {
 	extension := filepath.Ext(path)
 	if extension != ".yaml" && extension != ".yml" {
+		return nil
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > manifest.MaxDocumentBytes {
 		return nil
 	}
 	if filepath.Base(path) == "kyverno-test"+extension {
 		return readKyverno
 	}
-	if info, err := os.Stat(path); err != nil || info.Size() > manifest.MaxDocumentBytes {
-		return nil
-	}
 	content, err := os.ReadFile(path)
 	if err != nil || !strings.Contains(string(content), gatorGroup) {
 		return nil
 	}
-	if found := manifest.Parse(path, content); len(found) == 1 && found[0].Kind == "Suite" && found[0].GroupVersionKind().Group == gatorGroup {
+	if slices.ContainsFunc(manifest.Parse(path, content), isSuite) {
 		return readGator
 	}
 	return nil
 }
 
-// Read reads a file that Find has returned.
-func Read(path string) ([]Test, error) {
+func isSuite(d *manifest.Document) bool {
+	return d.Kind == "Suite" && d.GroupVersionKind().Group == gatorGroup
+}
+
+// Read reads each document of a file that Find has returned.
+func Read(path string) (tests []Test, err error) {
 	read := readerOf(path)
 	if read == nil {
 		return nil, errors.New("it is no test of Kyverno or of gator")
 	}
-	return read(path)
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	for documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(content))); ; {
+		text, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return tests, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if data, _ := yaml.YAMLToJSON(text); string(data) == "null" { // It holds only comments.
+			continue
+		}
+		found, err := read(path, text)
+		if err != nil {
+			return nil, err
+		}
+		tests = append(tests, found...)
+	}
+}
+
+// Fixtures returns the files of the exceptions that lie beside a test, in a folder that holds none of its policies.
+// They are there for the test, and would weaken the real policy.
+func Fixtures(path string) (files []string) {
+	tests, _ := Read(path) // Running the test reports it.
+	isBeside := func(d *manifest.Document) bool {
+		below, err := filepath.Rel(filepath.Dir(path), d.File)
+		return err == nil && filepath.IsLocal(below)
+	}
+	for _, test := range tests {
+		if slices.ContainsFunc(test.Results, func(r Result) bool { return r.Policy != nil && isBeside(r.Policy) }) {
+			continue
+		}
+		for _, d := range test.Needs {
+			if d.Kind == "PolicyException" && isBeside(d) {
+				files = append(files, d.File)
+			}
+		}
+	}
+	return files
 }
 
 // decodeFile reads a file of settings, which needn't be a Kubernetes object.

@@ -9,6 +9,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/ruletest"
@@ -45,10 +46,13 @@ type gatorAssertion struct {
 	Message string `json:"message"`
 }
 
-func readGator(path string) (tests []Test, err error) {
+func readGator(path string, text []byte) (tests []Test, err error) {
 	var suite gatorSuite
-	if err := decodeFile(path, &suite); err != nil || suite.Skip {
+	if err := yaml.Unmarshal(text, &suite); err != nil || suite.Skip {
 		return nil, err
+	}
+	if len(suite.Tests) == 0 {
+		return nil, errors.New("a document has no tests")
 	}
 	for _, source := range suite.Tests {
 		if source.Skip {

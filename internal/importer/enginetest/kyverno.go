@@ -2,6 +2,7 @@ package enginetest
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
@@ -20,14 +22,15 @@ import (
 
 // kyvernoTest is a kyverno-test.yaml. Its strings are paths.
 type kyvernoTest struct {
-	Policies       []string        `json:"policies"`
-	Resources      []string        `json:"resources"`
-	Exceptions     []string        `json:"exceptions"`
-	ParamResources []string        `json:"paramResources"`
-	Variables      string          `json:"variables"`
-	UserInfo       string          `json:"userinfo"`
-	Values         kyvernoValues   `json:"values"`
-	Results        []kyvernoResult `json:"results"`
+	Policies       []string          `json:"policies"`
+	Resources      []string          `json:"resources"`
+	Exceptions     []string          `json:"exceptions"`
+	ParamResources []string          `json:"paramResources"`
+	Variables      string            `json:"variables"`
+	UserInfo       string            `json:"userinfo"`
+	Values         kyvernoValues     `json:"values"`
+	Results        []kyvernoResult   `json:"results"`
+	Checks         []json.RawMessage `json:"checks"`
 
 	requester struct {
 		UserInfo     authenticationv1.UserInfo `json:"userInfo"`
@@ -67,9 +70,12 @@ type namedValues struct {
 // kyvernoVerdicts count an error as a failure, since admission refuses the request for either.
 var kyvernoVerdicts = map[string]string{"pass": ruletest.Pass, "skip": ruletest.Pass, "fail": ruletest.Fail, "warn": ruletest.Fail, "error": ruletest.Fail}
 
-func readKyverno(path string) ([]Test, error) {
+func readKyverno(path string, text []byte) ([]Test, error) {
 	var source kyvernoTest
-	err := decodeFile(path, &source)
+	err := yaml.Unmarshal(text, &source)
+	if err == nil && len(source.Results)+len(source.Checks) == 0 {
+		err = errors.New("it has no results")
+	}
 	if err == nil && source.Variables != "" {
 		err = decodeFile(beside(path, source.Variables), &source.Values)
 	}
@@ -102,6 +108,9 @@ func readKyverno(path string) ([]Test, error) {
 	}
 	for _, result := range source.Results {
 		source.addResults(&test, result, policies, objects)
+	}
+	for i := range source.Checks {
+		test.Results = append(test.Results, Result{Case: v1alpha1.TestCase{Name: fmt.Sprintf("checks[%d]", i)}, Fault: "it asserts on Kyverno's own response"})
 	}
 	return []Test{test}, nil
 }

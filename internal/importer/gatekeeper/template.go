@@ -109,7 +109,10 @@ func readTemplate(document *manifest.Document) (*template, error) {
 // operationsOf takes the webhook to hear of creates and updates, as it does by default, and of deletes if a template names them.
 func operationsOf(named []admissionv1.OperationType) ([]admissionv1.OperationType, error) {
 	if len(named) == 0 || slices.Contains(named, admissionv1.OperationAll) {
-		return []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}, nil
+		usual := []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
+		named = append(usual, slices.DeleteFunc(slices.Clone(named), func(o admissionv1.OperationType) bool {
+			return o == admissionv1.OperationAll || slices.Contains(usual, o)
+		})...)
 	}
 	for _, operation := range named {
 		if operation != admissionv1.Create && operation != admissionv1.Update && operation != admissionv1.Delete {

@@ -80,6 +80,9 @@ func overridden(enforced logic.Bool, overrides []source.Override, path, namespac
 			return enforced, err
 		}
 		if override.Namespaces != nil {
+			if len(override.Namespaces) == 0 {
+				return enforced, source.Faultf(source.Item(path, i)+".namespaces", source.EmptyList)
+			}
 			applies = logic.And(applies, logic.Matches(namespace, override.Namespaces...))
 		}
 		enforced = logic.If(applies, action, enforced)

@@ -64,6 +64,9 @@ func (r *ruleDraft) passesEach(foreach source.Foreach, path string, paths variab
 		}
 		paths := paths.WithElement(element)
 		applies, err := condition.Convert(foreach.Preconditions, path+".preconditions", paths)
+		if err == nil && !applies.IsCertain() {
+			r.c.note("The rule %s skips an element for which a precondition reads a missing field, as Kyverno 1.19 does. Kyverno 1.17 refuses the request. To be sure, give the variable a default with ||.", r.rule.Name)
+		}
 		passes, fault := r.passes(foreach.Check, path, paths, r.element(element, foreach.ElementScope, outer))
 		faults = append(faults, err, fault)
 		if ptr.Deref(foreach.ElementScope, false) {

@@ -124,5 +124,5 @@ func (r *ruleDraft) lookUp(test listTest, keys string) {
 	lookup := membership.InConfigMap(cmp.Or(cm.Namespace, "default"), cm.Name, test.field, keys, test.holdsOutside)
 	lookup.Message = oneLine(r.validate.Message)
 	r.lookups = append(r.lookups, lookup)
-	r.c.note("The value %s of the ConfigMap %s must be a list of strings in JSON, with no backslash. Any other text fails the mirror's poll.", test.field, cm.Name)
+	r.c.note("The value %s of the ConfigMap %s must be a list of strings in JSON. Any other text fails the mirror's poll.", test.field, cm.Name)
 }

@@ -195,14 +195,9 @@ func (d *draft) policy() *admissionv1.ValidatingAdmissionPolicy {
 }
 
 func (d *draft) binding() *admissionv1.ValidatingAdmissionPolicyBinding {
-	paramRef := d.paramRef.DeepCopy()
-	if paramRef != nil && !slices.Contains(d.actions, admissionv1.Deny) {
-		// Under Deny a missing param would refuse requests, although the rule only audits.
-		paramRef.ParameterNotFoundAction = ptr.To(admissionv1.AllowAction)
-	}
 	return &admissionv1.ValidatingAdmissionPolicyBinding{
 		TypeMeta:   metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "ValidatingAdmissionPolicyBinding"},
 		ObjectMeta: metav1.ObjectMeta{Name: d.name},
-		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: d.name, ParamRef: paramRef, ValidationActions: d.actions},
+		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: d.name, ParamRef: d.paramRef.DeepCopy(), ValidationActions: d.actions},
 	}
 }

@@ -18,7 +18,8 @@ import (
 
 const endsReason = "the exception ends by itself, and a match condition can't; write a waiver in its place"
 
-func (c *conversion) noteExceptions() {
+func (c *conversion) noteException(exception *manifest.Document) {
+	c.note("The PolicyException %s is part of the output.", exception.Name)
 	c.note("Every PolicyException in the input counts, although Kyverno may be set to read only those of some namespaces, or none. One that is made later has no effect.")
 }
 
@@ -39,7 +40,7 @@ func (c *conversion) exceptRule(r *ruleDraft) {
 		if len(named) == 0 || c.fail(decode(document, &exception, "v2", "v2beta1", "v2alpha1")) {
 			continue
 		}
-		c.noteExceptions()
+		c.noteException(document)
 		c.fail(placed(document, r.except(exception, named)))
 	}
 }
@@ -111,12 +112,12 @@ func (c *conversion) exceptCEL(d *draft) bool {
 		matches, err := celException(document)
 		if !c.fail(placed(document, err)) {
 			excepted = append(excepted, matches)
+			c.noteException(document)
 		}
 	}
 	if len(excepted) == 0 {
 		return false
 	}
-	c.noteExceptions()
 	// An error in one exception refuses the request, unless an earlier one matched.
 	judged := logic.Not(excepted[len(excepted)-1])
 	for _, matches := range slices.Backward(excepted[:len(excepted)-1]) {

@@ -11,6 +11,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/importer/kyverno/logic"
 	"github.com/vapmirror/vapmirror/internal/importer/kyverno/match"
 	"github.com/vapmirror/vapmirror/internal/importer/kyverno/source"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
 )
 
 // noEnd is the end of a waiver whose exception has none, since a waiver must have one.
@@ -77,7 +78,7 @@ func objectsIn(filter source.Filter) ([]v1alpha1.Waiver, bool) {
 	for _, text := range f.Kinds {
 		kind, _ := match.ParseKind(text)
 		resource, isBuiltin := kind.Builtin()
-		if !isBuiltin || kind.Subresource != "" || resource.Namespaced != (len(f.Namespaces) > 0) {
+		if !isBuiltin || kind.Subresource != "" || resource.Namespaced != (len(f.Namespaces) > 0) || !coversEveryVersion(kind, resource) {
 			return nil, false
 		}
 		namespaces := f.Namespaces
@@ -91,4 +92,11 @@ func objectsIn(filter source.Filter) ([]v1alpha1.Waiver, bool) {
 		}
 	}
 	return objects, true
+}
+
+// coversEveryVersion is needed since a waiver names no version.
+func coversEveryVersion(kind match.Kind, resource kinds.Resource) bool {
+	return !slices.ContainsFunc(kinds.Builtin(kinds.Newest), func(served kinds.Resource) bool {
+		return served.GroupKind() == resource.GroupKind() && !logic.Covers(kind.Version, served.Version)
+	})
 }

@@ -51,6 +51,7 @@ func Start(ctx context.Context, evaluator *preflight.Evaluator, namespace string
 	c := &Comparer{state: evaluator.Cache().State, namespace: namespace, result: report.Comparison{Differences: []report.Difference{}}}
 	c.findRules(evaluator)
 	c.readReports(ctx)
+	c.findUnimportedConstraints(ctx)
 	for _, r := range c.rules {
 		if r.source.kind.Group == gatekeeperGroup {
 			r.unusable = c.readConstraint(ctx, r)

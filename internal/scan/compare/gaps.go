@@ -2,6 +2,7 @@ package compare
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/vapmirror/vapmirror/internal/report"
 )
@@ -62,4 +63,12 @@ func (r *rule) gaps() (gaps []report.Gap) {
 		gaps = append(gaps, gap)
 	}
 	return gaps
+}
+
+// noteUnimported names a policy that the engine enforces, and that has nothing here to take its place.
+func (c *Comparer) noteUnimported(what string) {
+	gap := report.Gap{Grade: report.LeftOut, About: report.AboutPolicy, What: what, Reason: "no policy in force was imported from it, so it still needs the engine"}
+	if !slices.Contains(c.gaps, gap) {
+		c.gaps = append(c.gaps, gap)
+	}
 }

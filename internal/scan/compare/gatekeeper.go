@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/internal/report"
@@ -80,4 +82,30 @@ func (c *Comparer) readConstraint(ctx context.Context, r *rule) (unusable string
 		c.note(r, record{object: object, result: fail, message: v.Message})
 	}
 	return ""
+}
+
+// findUnimportedConstraints notes each Constraint that no rule stands for.
+func (c *Comparer) findUnimportedConstraints(ctx context.Context) {
+	about := c.state.About()
+	for _, resource := range slices.Concat(about.Served, about.Present) {
+		if first, _ := c.resourceOf(resource.GroupKind()); resource.Group != gatekeeperGroup || resource != first {
+			continue
+		}
+		err := c.state.List(ctx, resource, "", func(page []runtime.Object) error {
+			for _, object := range page {
+				metadata, err := meta.Accessor(object)
+				if err != nil {
+					return err
+				}
+				found := source{resource.GroupKind(), metadata.GetName()}
+				if !slices.ContainsFunc(c.rules, func(r *rule) bool { return r.source == found }) {
+					c.noteUnimported(found.String())
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			c.gaps = append(c.gaps, report.Gap{Grade: report.NotChecked, About: report.AboutStep, What: "the comparison with " + resource.String(), Reason: err.Error()})
+		}
+	}
 }

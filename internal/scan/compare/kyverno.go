@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,9 +51,6 @@ type policyResult struct {
 // readReports gives each of Kyverno's rules its records.
 func (c *Comparer) readReports(ctx context.Context) {
 	rules := slices.DeleteFunc(slices.Clone(c.rules), func(r *rule) bool { return reportSources[r.source.kind.Group] == "" })
-	if len(rules) == 0 {
-		return
-	}
 	count, err := c.eachReport(ctx, func(read policyReport) error {
 		for _, result := range read.Results {
 			if err := c.noteResult(rules, read, result); err != nil {
@@ -111,6 +109,9 @@ func (c *Comparer) noteResult(rules []*rule, read policyReport, result policyRes
 		return r.source.name != result.Policy || reportSources[r.source.kind.Group] != cmp.Or(result.Source, read.Source)
 	})
 	if len(rules) == 0 {
+		if slices.Contains(slices.Collect(maps.Values(reportSources)), cmp.Or(result.Source, read.Source)) {
+			c.noteUnimported("Kyverno's policy " + result.Policy)
+		}
 		return nil
 	}
 	subjects := result.Resources

@@ -80,7 +80,6 @@ func TestConditions(t *testing.T) {
 		`[{key: "{{ $.spec.later }}", operator: AnyIn, value: [80, true]}]`:                                                "error pass fail fail fail pass",
 		`[{key: "{{ $.spec.priority }}", operator: GreaterThan, value: "0"}, {key: a, operator: Equals, value: b}]`:        "error pass pass pass error error",
 		`{any: [{key: a, operator: Equals, value: b}], all: [{key: "{{ $.spec.priority }}", operator: Equals, value: 1}]}`: "error pass pass pass error error",
-		`{any: []}`: "pass pass pass pass pass pass",
 	} {
 		data, err := yaml.YAMLToJSON([]byte(strings.ReplaceAll(conditions, "$", "request.object")))
 		require.NoError(t, err)

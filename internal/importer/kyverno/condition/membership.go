@@ -3,8 +3,10 @@ package condition
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/vapmirror/vapmirror/internal/importer/kyverno/logic"
 	"github.com/vapmirror/vapmirror/internal/importer/kyverno/variable"
@@ -27,12 +29,19 @@ func (m membership) test(key, value variable.Value) (logic.Bool, error) {
 	switch {
 	case key.Type == variable.Map || value.Type == variable.Null || value.Type == variable.Map:
 		return logic.False, nil
+	case key.Type == variable.Int && slices.ContainsFunc(value.Items, mayMatchLargeNumber):
+		return logic.False, errors.New("isn't converted for a wildcard or a number from 1000000 on, which Kyverno compares as 1e+06")
 	case value.Type == variable.List:
 		return m.each(key, func(key variable.Value) logic.Bool { return isListed(key, value) })
 	case value.Type == variable.String && value.IsConstant && key.Type != variable.Unknown:
 		return m.testText(key, value.Text)
 	}
 	return logic.False, errTypes
+}
+
+func mayMatchLargeNumber(item variable.Value) bool {
+	number, err := strconv.ParseFloat(item.Text, 64)
+	return logic.HasWildcard(item.Text) || err == nil && math.Abs(number) >= 1e6
 }
 
 // each applies a test to one key, or to the keys of a list.

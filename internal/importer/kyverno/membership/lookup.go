@@ -3,8 +3,6 @@
 package membership
 
 import (
-	"fmt"
-
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
@@ -26,13 +24,10 @@ func listKind(mustBeListed bool) v1alpha1.ListKind {
 	return v1alpha1.KindDenylist
 }
 
-// InConfigMap is a lookup in one value of a ConfigMap, which holds a list of strings in JSON. A mirror can't decode JSON,
-// so it takes what stands between the quotes, and fails on a text for which that would be wrong.
+// InConfigMap is a lookup in one value of a ConfigMap, which holds a list of strings in JSON. Kyverno reads any other text as
+// one pattern, so that must fail the poll: each sum fails for a value of another type.
 func InConfigMap(namespace, name, field, keys string, mustBeListed bool) Lookup {
-	text := "body.data[" + expr.Quote(field) + "]"
-	items := fmt.Sprintf(`%[1]s.matches(r'^\s*\[\s*("[^"\\]*"\s*(,\s*"[^"\\]*"\s*)*)?\]\s*$')`+"\n"+
-		`? dyn(%[1]s.split('"').transformList(i, part, i %% 2 == 1, part))`+"\n"+
-		`: dyn('not a list of strings in JSON')`, text)
+	items := "(json.decode(body.data[" + expr.Quote(field) + "]) + []).map(key, key + '')"
 	return Lookup{
 		Keys: keys, List: listKind(mustBeListed),
 		Source: v1alpha1.KubernetesSource{APIVersion: "v1", Kind: "ConfigMap", Namespace: namespace, Name: name},

@@ -33,12 +33,12 @@ func keysIn(t *testing.T, lookup Lookup, text string) (keys []string, err error)
 
 func TestListInJSON(t *testing.T) {
 	lookup := InConfigMap("ops", "m", "it's", "[]", true)
-	for text, want := range map[string][]string{`["a", "b,c"]`: {"a", "b,c"}, "[\n  \"a\"\n]\n": {"a"}, "[]": nil} {
+	for text, want := range map[string][]string{`["a", "b,c"]`: {"a", "b,c"}, "[\n  \"a\"\n]\n": {"a"}, "[]": nil, `["a\"b"]`: {`a"b`}} {
 		keys, err := keysIn(t, lookup, text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, keys)
 	}
-	for _, text := range []string{"", "a*", `["a\"b"]`, `["a", 1]`, `{"a": "b"}`} {
+	for _, text := range []string{"", "a*", `"a"`, `["a", 1]`, `{"a": "b"}`} {
 		_, err := keysIn(t, lookup, text)
 		assert.Error(t, err, text)
 	}

@@ -7,6 +7,9 @@ import (
 	kjson "sigs.k8s.io/json"
 )
 
+// EmptyList is why a list that is written and empty isn't converted.
+const EmptyList = "is empty; Kyverno takes that to match nothing, but drops it in the rules that it generates, so remove it or fill it"
+
 // Conditions hold if one of Any does, unless Any is nil, and all of All do.
 type Conditions struct {
 	Any []Condition `json:"any"`
@@ -39,6 +42,9 @@ func ParseConditions(data json.RawMessage, path string) (Conditions, error) {
 	}
 	if field, ok := errors.AsType[kjson.FieldError](errors.Join(unknown...)); ok {
 		return conditions, Faultf(path+separator+field.FieldPath(), "unknown field")
+	}
+	if conditions.Any != nil && len(conditions.Any) == 0 {
+		return conditions, Faultf(path+".any", EmptyList)
 	}
 	for i := range conditions.Any {
 		conditions.Any[i].Path = Item(path+".any", i)

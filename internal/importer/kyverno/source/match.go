@@ -77,6 +77,9 @@ func (m Match) WithKinds(change func(kinds []string) []string) Match {
 // IsEmpty reports whether a filter says nothing. It then selects nothing.
 func (f Filter) IsEmpty() bool {
 	r := f.Resources
+	if len(r.Annotations) == 0 {
+		r.Annotations = nil // Here Kyverno doesn't tell an empty map from none.
+	}
 	return len(r.Kinds)+len(r.Operations)+len(r.Namespaces) == 0 && r.NamespaceSelector == nil && !r.ReadsObject() && !f.ReadsUser()
 }
 

@@ -67,7 +67,8 @@ func (p place) or(fallback string) string {
 
 func (p place) value() Value {
 	value := Value{Type: p.schema.jsonType(), CEL: p.plain, Fields: p.fields, schema: p.schema}
-	value.IsName = p.plain == "request.namespace" || slices.Contains([]string{"apiVersion", "kind", "metadata.namespace"}, strings.Join(p.fields, "."))
+	isValidated := !strings.Contains(p.plain, "variables.") // A template's namespace may be any text.
+	value.IsName = p.plain == "request.namespace" || isValidated && slices.Contains([]string{"apiVersion", "kind", "metadata.namespace"}, strings.Join(p.fields, "."))
 	value.Elements = p.elements()
 	value.exists = func(test Test) logic.Bool { return p.loop(p.elements(), nil, test) }
 	return value
