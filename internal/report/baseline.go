@@ -12,7 +12,7 @@ import (
 
 // Identify gives every finding its ID. It is the last step before a report is compared or written.
 func (r *Report) Identify() {
-	for _, result := range r.Results {
+	for _, result := range slices.Concat(r.Results, r.Anyway, r.Lifted) {
 		for i := range result.Findings {
 			result.Findings[i].ID = Fingerprint(result, result.Findings[i])
 			result.Findings[i].Generic = ""
@@ -30,13 +30,25 @@ func (r *Report) Compare(baseline *Report) {
 		r.compare(r.ofSameCluster(r.Basis, baseline))
 	}
 	for i, result := range r.Results {
-		if gap := RunningUnknown(result); r.gaps[gap] && !result.newlyRejected() {
-			delete(r.gaps, gap)
-			finding := Finding{Stage: StagePolicy, Severity: SeverityError, Message: NoLookup, Baseline: New}
-			finding.ID = Fingerprint(result, finding)
-			r.Results[i].Findings = append(r.Results[i].Findings, finding)
-			r.Results[i].Verdict = Error
+		if !result.hasNewRefusal() {
+			r.failIfRunningUnknown(i)
 		}
+	}
+}
+
+// failIfRunningUnknown leaves a result undecided if what it runs couldn't be looked up.
+func (r *Report) failIfRunningUnknown(index int) {
+	result := &r.Results[index]
+	if gap := RunningUnknown(*result); r.gaps[gap] && result.Verdict != Error {
+		if result.Namespace != "" { // A merge of slices rolls a cluster-wide owner up anew, and needs the gap again.
+			delete(r.gaps, gap)
+		}
+		finding := Finding{Stage: StagePolicy, Severity: SeverityError, Message: NoLookup}
+		if r.Compared {
+			finding.Baseline = New
+		}
+		finding.ID = Fingerprint(*result, finding)
+		result.Findings, result.Verdict = append(result.Findings, finding), Error
 	}
 }
 
@@ -46,6 +58,7 @@ func (r *Report) compareByCluster(baseline *Report) {
 		named[scan.Basis.Cluster], byUID[scan.Basis.ClusterUID] = scan, scan
 	}
 	delete(byUID, "")
+	refusedBefore := map[fault]bool{}
 	for _, scan := range r.byCluster() {
 		name := scan.Basis.Cluster
 		earlier := cmp.Or(byUID[scan.Basis.ClusterUID], named[name])
@@ -55,11 +68,18 @@ func (r *Report) compareByCluster(baseline *Report) {
 		}
 		scan.compare(r.ofSameCluster(scan.Basis, earlier))
 		if scan != r {
+			for _, result := range scan.Results {
+				result.Cluster = name
+				refusedBefore[objectOf(result)] = result.RefusedBefore
+			}
 			for _, result := range scan.Fixed {
 				result.Cluster = name
 				r.Fixed = append(r.Fixed, result)
 			}
 		}
+	}
+	for i, result := range r.Results {
+		r.Results[i].RefusedBefore = result.RefusedBefore || refusedBefore[objectOf(result)]
 	}
 }
 
@@ -83,8 +103,8 @@ func (r *Report) ofSameCluster(own Basis, baseline *Report) *Report {
 }
 
 func (r *Report) compare(baseline *Report) {
-	held := map[string]bool{}
-	for _, result := range baseline.Results {
+	held, earlier := map[string]bool{}, slices.Concat(baseline.Results, baseline.Anyway)
+	for _, result := range earlier {
 		for _, finding := range result.Findings {
 			held[Fingerprint(result, finding)] = true
 			if baseline.predatesCoverage {
@@ -92,17 +112,18 @@ func (r *Report) compare(baseline *Report) {
 			}
 		}
 	}
-	found, unfinished := map[string]bool{}, map[Object]bool{}
-	for _, result := range r.Results {
+	unfinished := map[Object]bool{}
+	refused := refusalsIn(earlier)
+	for index, result := range r.Results {
+		r.Results[index].RefusedBefore = refused.cover(result)
 		for i, finding := range result.Findings {
 			id := Fingerprint(result, finding)
-			found[id], result.Findings[i].Baseline = true, New
+			result.Findings[i].Baseline = New
 			if finding.HidesKeys {
 				unfinished[result.Object] = true
 			}
 			if finding.Waiver != nil { // It is neither new nor fixed.
-				finding.Severity, result.Findings[i].Baseline = finding.Waiver.Severity, ""
-				found[Fingerprint(result, finding)] = true
+				result.Findings[i].Baseline = ""
 			} else if finding.Severity != SeverityError && !finding.HidesKeys && (held[id] || baseline.predatesCoverage && held[byWording(result, finding)]) {
 				result.Findings[i].Baseline = Unchanged
 			}
@@ -111,13 +132,13 @@ func (r *Report) compare(baseline *Report) {
 		if r.gaps[stopped] || r.gaps[RunningUnknown(result)] || result.Verdict == Error || result.Verdict == Skip {
 			unfinished[result.Object] = true
 		}
-		if r.gaps[stopped] && !result.newlyRejected() {
+		if r.gaps[stopped] && !result.hasNewRefusal() {
 			delete(r.gaps, stopped)
 			stopped.Grade, stopped.Reason = NotChecked, "the baseline holds its early error, but not the checks which that error kept from running; mend it, or leave the object out"
 			r.Record(stopped)
 		}
 	}
-	r.gatherFixed(baseline, found, unfinished)
+	r.gatherFixed(earlier, unfinished)
 }
 
 // byWording identifies a policy's finding by its message, for comparing with a baseline from before reports had a
@@ -128,8 +149,9 @@ func byWording(result Result, finding Finding) string {
 	return Fingerprint(result, finding)
 }
 
-// gatherFixed counts a finding as fixed only if this run was in a position to find it again.
-func (r *Report) gatherFixed(baseline *Report, found map[string]bool, unfinished map[Object]bool) {
+// gatherFixed counts a finding as fixed only if this run was in a position to find it again, and has nothing left of its
+// fault. What a what-if lifts is still there today.
+func (r *Report) gatherFixed(earlier []Result, unfinished map[Object]bool) {
 	coverage := r.Coverage()
 	if len(coverage.BeyondResults()) > 0 {
 		return
@@ -156,7 +178,8 @@ func (r *Report) gatherFixed(baseline *Report, found map[string]bool, unfinished
 			brokenUnits.Insert(result.Unit)
 		}
 	}
-	for _, result := range baseline.Results {
+	found := faultsOf(slices.Concat(r.Results, r.Anyway, r.Lifted))
+	for _, result := range earlier {
 		unbuilt := result.Unit != "" && (unrendered || brokenUnits.Has(result.Unit))
 		if unbuilt || unfinished[result.Object] || files.Has(result.File) || kinds.Has(result.Kind) || !r.Basis.coversAllOf(result.Object) {
 			continue
@@ -164,13 +187,12 @@ func (r *Report) gatherFixed(baseline *Report, found map[string]bool, unfinished
 		result.Findings = slices.DeleteFunc(slices.Clone(result.Findings), func(f Finding) bool {
 			policy := packed.PlainPolicyName(f.Policy)
 			policyAbsent := (f.Stage == StagePolicy || f.Stage == StageClaim) && !policies.Has(policy)
-			return found[Fingerprint(result, f)] || f.Waiver != nil || policyAbsent || stages.Has(f.Stage) || slices.ContainsFunc(otherHalf, func(c Check) bool {
+			return len(found[faultOf(result, f)]) > 0 || f.Waiver != nil || policyAbsent || stages.Has(f.Stage) || slices.ContainsFunc(otherHalf, func(c Check) bool {
 				return packed.PlainPolicyName(c.Policy) == policy && f.Validation != nil && c.Validation == *f.Validation
 			})
 		})
-		if len(result.Findings) > 0 {
-			r.Fixed = append(r.Fixed, result)
-		}
+		result.RefusedBefore, result.RefusedAnyway = false, false
+		r.Fixed = appendIfFound(r.Fixed, result)
 	}
 }
 

@@ -55,6 +55,10 @@ type Gap struct {
 	// Namespace is set if What names an object of one namespace. An owner's share hides such a name, since the
 	// object may be another owner's.
 	Namespace string `json:"namespace,omitempty"`
+	// On a gap of a unit, Namespace and Owner are those of its deployer, and TargetNamespace is where that puts the
+	// unit's objects, if it says.
+	Owner           string `json:"owner,omitempty"`
+	TargetNamespace string `json:"targetNamespace,omitempty"`
 	// Kind is set on a gap about a kind, and Check on one about a validation.
 	Kind  string `json:"kind,omitempty"`
 	Check Check  `json:"check,omitzero"`
@@ -107,6 +111,7 @@ func (r *Report) Coverage() Coverage {
 			continue
 		}
 		gap := Gap{Grade: NotChecked, About: AboutResult, What: result.name(), Cluster: result.Cluster, Reason: "no verdict could be reached"}
+		gap.Namespace, gap.Owner = result.Namespace, result.Owner
 		if i := slices.IndexFunc(result.Findings, func(f Finding) bool { return f.Severity == SeverityError }); i >= 0 {
 			gap.Reason = result.Findings[i].Message
 		}
@@ -116,7 +121,8 @@ func (r *Report) Coverage() Coverage {
 }
 
 func compareGaps(a, b Gap) int {
-	return cmp.Or(cmp.Compare(a.About, b.About), cmp.Compare(a.What, b.What), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Cluster, b.Cluster))
+	return cmp.Or(cmp.Compare(a.About, b.About), cmp.Compare(a.What, b.What), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Cluster, b.Cluster),
+		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.TargetNamespace, b.TargetNamespace), cmp.Compare(a.Owner, b.Owner))
 }
 
 // BeyondResults returns what wasn't checked, without the objects that have a result with the verdict Error.

@@ -53,6 +53,8 @@ type Finding struct {
 
 	Stage    Stage    `json:"stage"`
 	Severity Severity `json:"severity"`
+	// Impact is set on a scan's refusal, and on its warning for the day that it is enforced.
+	Impact Impact `json:"impact,omitempty"`
 	// Lint names the check of vapmirror lint that gave the finding.
 	Lint string `json:"lint,omitempty"`
 	// Plugin names the admission plugin that gave the finding.
@@ -127,6 +129,8 @@ type Waiver struct {
 	// Owner may be empty for an exception.
 	Owner string    `json:"owner,omitempty"`
 	Until time.Time `json:"until"`
+	// Reason is empty if it isn't known.
+	Reason string `json:"reason,omitempty"`
 	// Exception says that the excuse is a mirror's exception, and not a waiver.
 	Exception bool `json:"exception,omitempty"`
 	// Severity is the severity that the finding will have once the excuse ends.
@@ -162,6 +166,9 @@ func (f Finding) ServersWords() string { return cmp.Or(f.ServerMessage, f.Messag
 // binding, lines, counts and a policy's wording. Baselines store it, so it must never change.
 func Fingerprint(result Result, finding Finding) string {
 	group, _, _ := strings.Cut(result.APIVersion, "/")
+	if result.Unit != "" && result.Kind == "" && result.Name == "" {
+		result.Namespace = "" // It is that of the unit's deployer, which stored baselines may lack.
+	}
 	parts := []string{group, result.Kind, result.Namespace, result.Name, string(finding.Severity), finding.Check(), finding.Path, finding.Subject}
 	if result.Name == "" {
 		parts = append(parts, result.File)

@@ -132,9 +132,10 @@ func (r *Report) add(scan *Report) {
 		for i := range result.Findings {
 			result.Findings[i].Baseline = "" // It compares with that scan's baseline, not with this report's.
 		}
-		result.Cluster = name
+		result.Cluster, result.RefusedBefore = name, false
 		r.Results = append(r.Results, result)
 	}
+	r.Anyway, r.Lifted = append(r.Anyway, moved(scan.Anyway, "", name)...), append(r.Lifted, moved(scan.Lifted, "", name)...)
 	if scan.Comparison != nil {
 		r.Record(comparisonDropped)
 	}
@@ -151,6 +152,17 @@ func (r *Report) add(scan *Report) {
 			r.Notices = append(r.Notices, notice)
 		}
 	}
+}
+
+// moved returns the results that name one cluster, with another name in its place.
+func moved(results []Result, from, to string) (found []Result) {
+	for _, result := range results {
+		if result.Cluster == from {
+			result.Cluster = to
+			found = append(found, result)
+		}
+	}
+	return found
 }
 
 // noteUnevenPolicies records a gap for each cluster that lacks a policy which ran in another. Without that, the cluster
@@ -173,6 +185,7 @@ func (r *Report) byCluster() (scans []*Report) {
 	named := map[string]*Report{}
 	for _, c := range r.Clusters {
 		scan := &Report{Command: r.Command, Basis: c.Basis, Objects: c.Objects, ObjectsByOwner: c.ObjectsByOwner, Notices: c.Notices, OwnersUnknown: r.OwnersUnknown}
+		scan.Aside = Aside{Anyway: moved(r.Anyway, c.Basis.Cluster, ""), Lifted: moved(r.Lifted, c.Basis.Cluster, "")}
 		named[c.Basis.Cluster], scans = scan, append(scans, scan)
 	}
 	for _, result := range r.Results {

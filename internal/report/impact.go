@@ -1,5 +1,7 @@
 package report
 
+import "slices"
+
 // Impact is what a refusal means for something that already runs.
 type Impact string
 
@@ -20,6 +22,47 @@ func (i Impact) Describe() string {
 		ImpactRollout: "its next rollout would be refused", ImpactPods: "its Pods couldn't be replaced now",
 		ImpactRunning: "it runs with a key that isn't allowed",
 	}[i]
+}
+
+// Rank orders the impacts, the least grave first.
+func (i Impact) Rank() int {
+	return slices.Index([]Impact{"", ImpactRunning, ImpactRollout, ImpactPods}, i)
+}
+
+func graver(a, b Impact) Impact {
+	if b.Rank() > a.Rank() {
+		return b
+	}
+	return a
+}
+
+// FuturePod takes the place of a kind in a finding's Objects, for a Pod that a workload would create from its template.
+const FuturePod = "future Pod"
+
+// Concluded returns a scan's result with the verdict and the impacts that its findings add up to. It sets those of the
+// findings in place.
+func (r Result) Concluded() Result {
+	r.Verdict, r.Impact = VerdictOf(r.Findings), ""
+	for i, finding := range r.Findings {
+		r.Findings[i].Impact = r.impactOf(finding)
+		if finding.Severity == SeverityDeny || r.Verdict == Warn {
+			r.Impact = graver(r.Impact, r.Findings[i].Impact)
+		}
+	}
+	return r
+}
+
+func (r Result) impactOf(f Finding) Impact {
+	switch {
+	case f.Severity != SeverityDeny && f.Severity != SeverityWarn, f.Stage == StageLint:
+		return ""
+	case f.Running || f.Stage == StageClaim:
+		return ImpactRunning
+	case r.Kind != "Pod" && f.Objects["Pod"]+f.Objects[FuturePod] > 0:
+		return ImpactPods
+	default:
+		return ImpactRollout
+	}
 }
 
 // Novelty says whether the baseline holds a finding.

@@ -75,6 +75,7 @@ func (r *Report) UnmarshalJSON(data []byte) error {
 	}
 	*r = Report(whole.fields)
 	r.Objects = whole.Summary.Objects
+	r.migrateImpacts()
 	if whole.Coverage == nil {
 		return r.migrate(data)
 	}

@@ -42,3 +42,14 @@ func (r *Report) migrate(data []byte) error {
 	}
 	return nil
 }
+
+// migrateImpacts gives the findings their impacts, in a stored report that has only those of its results.
+func (r *Report) migrateImpacts() {
+	for _, result := range r.Results {
+		for i, finding := range result.Findings {
+			if result.Impact != "" && finding.Impact == "" {
+				result.Findings[i].Impact = result.impactOf(finding)
+			}
+		}
+	}
+}

@@ -8,7 +8,7 @@ import (
 // Owners returns, sorted, the owners of all scanned objects and findings. It includes "" if some have no owner.
 func (r *Report) Owners() []string {
 	owners := slices.Collect(maps.Keys(r.ObjectsByOwner))
-	for _, result := range slices.Concat(r.Results, r.Fixed) {
+	for _, result := range slices.Concat(r.Results, r.Anyway, r.Lifted, r.Fixed) {
 		owners = append(owners, result.Owner)
 	}
 	slices.Sort(owners)
@@ -28,7 +28,7 @@ func (r *Report) ShareOf(owner string) *Report {
 	share := &Report{
 		Command: r.Command, Basis: r.Basis, Notices: r.Notices, Compared: r.Compared,
 		OwnersUnknown: r.OwnersUnknown, Objects: r.ObjectsByOwner[owner], ObjectsByOwner: map[string]int{owner: r.ObjectsByOwner[owner]},
-		Results: own(r.Results, owner), Fixed: own(r.Fixed, owner),
+		Results: own(r.Results, owner), Fixed: own(r.Fixed, owner), Aside: Aside{Anyway: own(r.Anyway, owner), Lifted: own(r.Lifted, owner)},
 	}
 	share.Basis.Owner = &owner
 	for _, c := range r.Clusters {

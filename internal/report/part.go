@@ -10,6 +10,9 @@ type Part struct {
 	CommonNotices int `json:"commonNotices"`
 	// Shares are the findings below each cluster-wide owner, whose objects may lie in several slices.
 	Shares []Share `json:"shares,omitempty"`
+	// SharesWithout are those of the same scan without its what-if, and Outage says that this is an outage.
+	SharesWithout []Share `json:"sharesWithout,omitempty"`
+	Outage        bool    `json:"outage,omitempty"`
 }
 
 // Share is what one object, with its Pods, adds to the result of its top-level owner.

@@ -32,9 +32,9 @@ type Object struct {
 	Name       string `json:"name"`
 }
 
-// String returns the object as people write it.
+// String returns the object as people write it. What has no kind is no object, and its name says it all.
 func (o Object) String() string {
-	if o.Namespace != "" {
+	if o.Namespace != "" && o.Kind != "" {
 		return o.Kind + " " + o.Namespace + "/" + o.Name
 	}
 	return strings.TrimSpace(o.Kind + " " + o.Name)
@@ -55,10 +55,16 @@ type Result struct {
 	Operation string `json:"operation,omitempty"`
 	// Owner is the team that the owner label names.
 	Owner string `json:"owner,omitempty"`
-	// Impact is set on a scan's result that has a refusal or a warning.
-	Impact   Impact    `json:"impact,omitempty"`
-	Verdict  Verdict   `json:"verdict"`
-	Findings []Finding `json:"findings"`
+	// TargetNamespace is where a unit that doesn't build would put its objects, if its deployer says.
+	TargetNamespace string `json:"targetNamespace,omitempty"`
+	// Impact is the gravest of the refusals' or, if there are only warnings, of those.
+	Impact Impact `json:"impact,omitempty"`
+	// RefusedBefore says that the baseline refuses the object too, and RefusedAnyway that it is refused without the
+	// what-if. It is then not newly refused, although it may have a new finding.
+	RefusedBefore bool      `json:"refusedBefore,omitempty"`
+	RefusedAnyway bool      `json:"refusedAnyway,omitempty"`
+	Verdict       Verdict   `json:"verdict"`
+	Findings      []Finding `json:"findings"`
 	// Traces say, under --trace, why each of the other policies has no finding.
 	Traces []Trace `json:"traces,omitempty"`
 }
@@ -88,7 +94,10 @@ func VerdictOf(findings []Finding) Verdict {
 	}
 }
 
-func (r Result) newlyRejected() bool {
+// WasRefused reports whether the object is refused in the baseline, or without the what-if.
+func (r Result) WasRefused() bool { return r.RefusedBefore || r.RefusedAnyway }
+
+func (r Result) hasNewRefusal() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == SeverityDeny && f.Baseline != Unchanged })
 }
 
@@ -138,6 +147,8 @@ type Report struct {
 	// Change is set by check --base. Results then has only the objects that the change concerns.
 	Change  *Change  `json:"change,omitempty"`
 	Results []Result `json:"results"`
+	// Aside is set by a what-if. Results then has only the findings that the change causes.
+	Aside
 	// Fixed holds the baseline's findings that are gone.
 	Fixed []Result `json:"fixed,omitempty"`
 	// Usage has a row for each entry that a rendered rule looks up, if it was asked for.
@@ -181,6 +192,9 @@ type Summary struct {
 	LeftOut      int `json:"leftOut"`
 	// Waived counts the findings that a waiver or an exception excuses.
 	Waived int `json:"waived,omitempty"`
+	// Anyway counts the workloads that are refused without the what-if too, and Lifted the findings that it ends.
+	Anyway int `json:"anyway,omitempty"`
+	Lifted int `json:"lifted,omitempty"`
 	// New, Unchanged and Fixed count findings against a baseline.
 	New       int `json:"new,omitempty"`
 	Unchanged int `json:"unchanged,omitempty"`
@@ -189,7 +203,7 @@ type Summary struct {
 
 // Summary counts the results by verdict.
 func (r *Report) Summary() Summary {
-	verdicts, novelties, fixed, waived := map[Verdict]int{}, map[Novelty]int{}, 0, 0
+	verdicts, novelties, waived := map[Verdict]int{}, map[Novelty]int{}, 0
 	for _, result := range r.Results {
 		verdicts[result.Verdict]++
 		for _, finding := range result.Findings {
@@ -199,18 +213,23 @@ func (r *Report) Summary() Summary {
 			}
 		}
 	}
-	for _, result := range r.Fixed {
-		fixed += len(result.Findings)
-	}
 	if r.Change != nil { // Most of them are on objects that have no result.
 		novelties[Unchanged] = r.Change.OldFindings
 	}
 	coverage := r.Coverage()
 	return Summary{
-		New: novelties[New], Unchanged: novelties[Unchanged], Fixed: fixed, Waived: waived,
+		New: novelties[New], Unchanged: novelties[Unchanged], Fixed: countFindings(r.Fixed), Waived: waived,
+		Anyway: len(refusalsIn(r.Anyway)), Lifted: countFindings(r.Lifted),
 		Objects: r.Objects, NotChecked: len(coverage.BeyondResults()), SkippedFiles: len(coverage.skippedFiles()), LeftOut: len(coverage.LeftOut),
 		Admit: verdicts[Admit], Warn: verdicts[Warn], Reject: verdicts[Reject], Skip: verdicts[Skip], Error: verdicts[Error],
 	}
+}
+
+func countFindings(results []Result) (count int) {
+	for _, result := range results {
+		count += len(result.Findings)
+	}
+	return count
 }
 
 // The exit codes of every command.
@@ -225,7 +244,7 @@ func (r *Report) ExitCode() int {
 	switch {
 	case len(r.Coverage().NotChecked) > 0:
 		return ExitUndecided
-	case slices.ContainsFunc(r.Results, Result.newlyRejected), r.Change.NeedsAccepting(), r.Comparison.Differs():
+	case slices.ContainsFunc(r.Results, Result.hasNewRefusal), r.Change.NeedsAccepting(), r.Comparison.Differs():
 		return ExitRejected
 	default:
 		return ExitClean

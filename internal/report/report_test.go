@@ -71,7 +71,7 @@ func TestCoverageHoldsEachGapOnceAndEachUndecidedObject(t *testing.T) {
 	assert.Equal(t, []report.Gap{earlierFile, ignoredFile}, coverage.LeftOut)
 	assert.Equal(t, []report.Gap{
 		unlistedKind,
-		{Grade: report.NotChecked, About: report.AboutResult, What: "Deployment shop/web (web.yaml:3)", Reason: "web is error"},
+		{Grade: report.NotChecked, About: report.AboutResult, What: "Deployment shop/web (web.yaml:3)", Reason: "web is error", Namespace: "shop"},
 	}, coverage.NotChecked)
 	assert.Equal(t, []report.Gap{unlistedKind}, coverage.BeyondResults())
 }

@@ -81,25 +81,6 @@ func (g *group) result() report.Result {
 	return result
 }
 
-// conclude sets a result's verdict and impact from its findings.
-func conclude(result report.Result) report.Result {
-	result.Verdict = report.VerdictOf(result.Findings)
-	for _, finding := range result.Findings {
-		if finding.Severity != report.SeverityDeny && (finding.Severity != report.SeverityWarn || result.Verdict != report.Warn) {
-			continue
-		}
-		switch {
-		case finding.Running || finding.Stage == report.StageClaim:
-			result.Impact = cmp.Or(result.Impact, report.ImpactRunning)
-		case result.Kind != kinds.Pods.Kind && stopsPods(finding):
-			result.Impact = report.ImpactPods
-		case result.Impact != report.ImpactPods:
-			result.Impact = report.ImpactRollout
-		}
-	}
-	return result
-}
-
 func sortResults(results []report.Result) {
 	slices.SortFunc(results, func(a, b report.Result) int { return compareObjects(a.Object, b.Object) })
 }

@@ -34,6 +34,9 @@ func (s *scanner) describePart() error {
 	s.report.Part = &report.Part{
 		Question: hex.EncodeToString(question.Sum(nil)), Objects: s.report.Objects, CommonNotices: len(s.report.Notices), Shares: s.report.Shares,
 	}
+	if s.without != nil {
+		s.report.Part.SharesWithout, s.report.Part.Outage = s.without.report.Shares, options.WhatIf.Outage
+	}
 	if !options.Slice.IsWhole() {
 		reason := fmt.Sprintf("this is shard %s; vapmirror merge joins the reports", options.Slice)
 		s.report.Record(report.Gap{Grade: report.LeftOut, About: report.AboutSlice, What: "the other shards' namespaces", Reason: reason})
@@ -107,7 +110,7 @@ type sliceMerger struct {
 func (m *sliceMerger) add(r *report.Report) error {
 	own := r.Basis.Slice
 	lacksShare := func(result report.Result) bool {
-		return result.Namespace == "" && !slices.ContainsFunc(r.Part.Shares, func(s report.Share) bool { return s.Top == result.Object && len(s.Findings) > 0 })
+		return spansSlices(result) && !slices.ContainsFunc(r.Part.Shares, func(s report.Share) bool { return s.Top == result.Object && len(s.Findings) > 0 })
 	}
 	switch {
 	case own.Count == 0 || r.Part.CommonNotices < 0 || r.Part.CommonNotices > len(r.Notices) || slices.ContainsFunc(r.Results, lacksShare):
@@ -129,7 +132,7 @@ func (m *sliceMerger) add(r *report.Report) error {
 func (m *sliceMerger) report() *report.Report {
 	merged := &report.Report{Command: m.first.Command, Basis: m.first.Basis, ObjectsByOwner: map[string]int{}}
 	merged.Basis.Slice = slice.Slice{}
-	var shares []report.Share
+	var shares, sharesWithout []report.Share
 	used, count := newUsage(nil, nil), m.first.Basis.Slice.Count
 	latest := merged.Basis.Time
 	for index := range count {
@@ -150,28 +153,51 @@ func (m *sliceMerger) report() *report.Report {
 		for owner, objects := range r.ObjectsByOwner {
 			merged.ObjectsByOwner[owner] += objects
 		}
-		merged.Results = append(merged.Results, slices.DeleteFunc(r.Results, func(result report.Result) bool { return result.Namespace == "" })...)
+		merged.Results = append(merged.Results, whole(r.Results)...)
+		merged.Anyway, merged.Lifted = append(merged.Anyway, whole(r.Anyway)...), append(merged.Lifted, whole(r.Lifted)...)
 		merged.Notices = appendNew(merged.Notices, r.Notices[:r.Part.CommonNotices])
-		shares = append(shares, r.Part.Shares...)
+		shares, sharesWithout = append(shares, r.Part.Shares...), append(sharesWithout, r.Part.SharesWithout...)
 		used.add(r.Usage)
 	}
-	for _, result := range rollUp(shares) {
-		result = newUsage(nil, nil).take(result) // Drops the probes' findings, which each slice has counted.
-		if len(result.Findings) > 0 {
-			merged.Results = append(merged.Results, conclude(result))
-		}
+	wide := &report.Report{Results: resultsOf(shares)}
+	if merged.Basis.WhatIf != "" {
+		wide.Record(merged.Coverage().LeftOut...)
+		wide.Contrast(resultsOf(sharesWithout), m.first.Part.Outage)
 	}
-	for _, result := range merged.Results {
-		for i := range result.Findings {
-			result.Findings[i].Baseline = "" // It compares with the slice's baseline, not with this report's.
+	merged.Results, merged.Anyway, merged.Lifted = append(merged.Results, wide.Results...), append(merged.Anyway, wide.Anyway...), append(merged.Lifted, wide.Lifted...)
+	for i, result := range merged.Results {
+		// These compare with the slice's baseline, not with this report's.
+		merged.Results[i].RefusedBefore = false
+		for j := range result.Findings {
+			result.Findings[j].Baseline = ""
 		}
 	}
 	sortResults(merged.Results)
+	sortResults(merged.Anyway)
+	sortResults(merged.Lifted)
 	merged.Usage = used.rows()
 	if apart := latest.Sub(merged.Basis.Time); apart > time.Hour {
 		merged.Notices = append(merged.Notices, fmt.Sprintf("the shards were scanned up to %s apart; one of the reports may be left from an earlier run", apart))
 	}
 	return merged
+}
+
+// spansSlices is true of the result of a cluster-wide owner, of which a slice has only a part. One slice lints a policy whole.
+func spansSlices(result report.Result) bool {
+	return result.Namespace == "" && !slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Stage == report.StageLint })
+}
+
+func whole(results []report.Result) []report.Result { return slices.DeleteFunc(results, spansSlices) }
+
+// resultsOf rolls shares up, without the probes' findings, which each slice has counted.
+func resultsOf(shares []report.Share) (results []report.Result) {
+	for _, result := range rollUp(shares) {
+		result = newUsage(nil, nil).take(result)
+		if len(result.Findings) > 0 {
+			results = append(results, result.Concluded())
+		}
+	}
+	return results
 }
 
 func appendNew[T comparable](list, more []T) []T {

@@ -72,12 +72,42 @@ type scanner struct {
 	// verdicts is emptied for each page, so that memory doesn't grow with the cluster. Little is lost, since
 	// replicas are listed together.
 	verdicts *verdicts
+	passes   []pass
+	usage    *usage
+	// without judges the same objects without the what-if, if there is one.
+	without *scanner
 }
 
-// Run scans every object that the evaluator's policies match.
+// Run scans every object that the evaluator's policies match. With a what-if it judges each twice, to tell what the change does.
 func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (*report.Report, error) {
+	s, err := start(ctx, evaluator, options)
+	if err != nil {
+		return nil, err
+	}
+	if options.WhatIf.IsSet() {
+		options.WhatIf, options.Usage, options.Judged = whatif.WhatIf{}, false, nil
+		if s.without, err = start(ctx, evaluator, options); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.scanAll(ctx); err != nil {
+		return nil, err
+	}
+	s.finish(ctx)
+	if s.without != nil {
+		s.without.finish(ctx)
+		s.report.Contrast(s.without.report.Results, s.options.WhatIf.Outage)
+	}
+	if options.Slice.Count > 0 {
+		err = s.describePart()
+	}
+	return s.report, cmp.Or(err, ctx.Err())
+}
+
+// start does all that comes before the first object is listed.
+func start(ctx context.Context, evaluator *preflight.Evaluator, options Options) (s *scanner, err error) {
 	state := evaluator.Cache().State
-	s := &scanner{
+	s = &scanner{
 		evaluator: evaluator, state: state, options: options, report: evaluator.NewReport("scan"),
 		owners: newOwners(state, evaluator.Catalog(), options.OwnerLabel), running: map[kinds.Identity]evidence{},
 	}
@@ -87,12 +117,11 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 	}
 	evaluator.NameCluster(ctx, s.report, options.Cluster)
 	s.learnCreators()
-	usage, err := s.assume(ctx)
-	if err != nil {
+	if s.usage, err = s.assume(ctx); err != nil {
 		return nil, err
 	}
-	passes := withWorkloads(s.evaluator.Targets(), s.evaluator.Workloads().Served(s.evaluator.Catalog()))
-	s.recordScope(passes)
+	s.passes = withWorkloads(s.evaluator.Targets(), s.evaluator.Workloads().Served(s.evaluator.Catalog()))
+	s.recordScope(s.passes)
 	s.lookups = s.findLookups()
 	readsNamespaces := slices.ContainsFunc(evaluator.Policies(), (*policy.Policy).ReadsNamespace) || options.OwnerLabel != "" && options.Namespace == ""
 	if state.About().Origin == cluster.OriginCluster && readsNamespaces {
@@ -101,33 +130,31 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 	var gaps []report.Gap
 	s.claims, gaps = claims.Read(ctx, s.evaluator)
 	s.report.Record(gaps...)
-	if err := s.scanAll(ctx, passes); err != nil {
-		return nil, err
-	}
-	s.requireNamespace(ctx)
+	return s, nil
+}
 
+// finish rolls the findings up into the report.
+func (s *scanner) finish(ctx context.Context) {
+	s.requireNamespace(ctx)
 	shares := s.owners.shares(ctx)
 	s.excuseByOwners(ctx, shares)
 	s.settleUnanswered(shares)
 	for _, result := range rollUp(shares) {
-		result = usage.take(result)
+		result = s.usage.take(result)
 		if len(result.Findings) > 0 {
-			s.report.Results = append(s.report.Results, s.withTeam(ctx, conclude(result)))
+			s.report.Results = append(s.report.Results, s.withTeam(ctx, result.Concluded()))
 		}
 	}
 	s.nameCauses()
 	s.checkPlatform(ctx)
+	sortResults(s.report.Results)
 	for _, kind := range s.owners.unreadableKinds() {
 		s.report.Record(report.Gap{Grade: report.LeftOut, About: report.AboutState, Stage: report.StagePolicy, What: kind, Reason: "owners of this kind couldn't be read, so findings stop at them"})
 	}
-	s.report.Usage, s.report.ObjectsByOwner = usage.rows(), s.countByTeam(ctx)
+	s.report.Usage, s.report.ObjectsByOwner = s.usage.rows(), s.countByTeam(ctx)
 	s.report.Shares = slices.DeleteFunc(shares, func(share report.Share) bool {
-		return len(share.Findings) == 0 || share.Top.Namespace != "" && !options.AllShares
+		return len(share.Findings) == 0 || share.Top.Namespace != "" && !s.options.AllShares
 	})
-	if options.Slice.Count > 0 {
-		err = s.describePart()
-	}
-	return s.report, cmp.Or(err, ctx.Err())
 }
 
 // assume gives the evaluator the lists and the time of the what-if, and starts counting who uses their entries.
@@ -177,14 +204,17 @@ func mayReadLease(p *policy.Policy) bool {
 }
 
 // scanAll evaluates one page while the next is fetched, whether of the same kind or of the next.
-func (s *scanner) scanAll(ctx context.Context, passes []pass) error {
+func (s *scanner) scanAll(ctx context.Context) error {
 	// The buffer lets listAll send the marker that ends a pass, and request the next kind, while the pass's last page is
 	// still being evaluated.
-	pages := make(chan page, 1)
+	passes, pages := s.passes, make(chan page, 1)
 	go s.listAll(ctx, passes, pages)
 	listed := make([]int, len(passes))
 	for page := range pages {
 		p := passes[page.pass]
+		if s.without != nil {
+			s.without.follow(ctx, p.Resource, page, listed[page.pass])
+		}
 		if page.ends {
 			s.endPass(p, listed[page.pass], page.err)
 			continue
@@ -196,6 +226,22 @@ func (s *scanner) scanAll(ctx context.Context, passes []pass) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// follow takes a page that another scanner has listed. It copies the objects, since judging one changes it.
+func (s *scanner) follow(ctx context.Context, resource kinds.Resource, listing page, listed int) {
+	i := slices.IndexFunc(s.passes, func(p pass) bool { return p.Resource == resource })
+	switch {
+	case i < 0:
+	case listing.ends:
+		s.endPass(s.passes[i], listed, listing.err)
+	default:
+		objects := make([]runtime.Object, len(listing.objects))
+		for j, object := range listing.objects {
+			objects[j] = object.DeepCopyObject()
+		}
+		s.scanPage(ctx, s.passes[i], objects)
+	}
 }
 
 // runLength is how many consecutive objects go to one core. Replicas are listed together, and a replica can reuse

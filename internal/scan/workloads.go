@@ -16,13 +16,9 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// In a finding's Objects, these take the place of a kind for a Pod that a workload would create from its template.
-const (
-	futurePod = "future Pod"
-	// rolloutPod is used for a Deployment, or its like, that has running Pods. Refusing it blocks only the next
-	// rollout, since the ReplicaSet goes on replacing those Pods from its older template.
-	rolloutPod = "next rollout's Pod"
-)
+// rolloutPod takes the place of report.FuturePod for a Deployment, or its like, that has running Pods. Refusing it blocks
+// only the next rollout, since the ReplicaSet goes on replacing those Pods from its older template.
+const rolloutPod = "next rollout's Pod"
 
 func nextPodOf(resource kinds.Resource, running bool) string {
 	if running && slices.ContainsFunc(workload.Catalog{}.Find(resource.GroupKind()), func(kind workload.Kind) bool {
@@ -30,7 +26,7 @@ func nextPodOf(resource kinds.Resource, running bool) string {
 	}) {
 		return rolloutPod
 	}
-	return futurePod
+	return report.FuturePod
 }
 
 // pass is the listing of one kind.
@@ -112,14 +108,10 @@ func hasEnded(object runtime.Object) bool {
 	return isFinished(object) || isController && ptr.Deref(controller.Spec.Replicas, 1) == 0
 }
 
-func stopsPods(finding report.Finding) bool {
-	return finding.Objects[podKind.Kind]+finding.Objects[futurePod] > 0
-}
-
 // countNextPodOnce keeps a Pod that is yet to be made among a finding's objects only if no other Pod has the finding.
 func countNextPodOnce(objects map[string]int) {
 	counted := objects[podKind.Kind] > 0
-	for _, kind := range []string{futurePod, rolloutPod} {
+	for _, kind := range []string{report.FuturePod, rolloutPod} {
 		if objects[kind] > 0 && !counted {
 			objects[kind], counted = 1, true
 		} else {

@@ -17,8 +17,10 @@ func (p printer) headline(r *report.Report) {
 		p.line(bold, "Assuming %s:", r.Basis.WhatIf)
 	}
 	summary := r.Summary()
+	lead, further := splitAnswer(r)
+	_, verb := headlineWords(r)
 	refusing := func(view View) []tally {
-		return slices.DeleteFunc(tallies(r, view), func(t tally) bool { return t.refused == 0 })
+		return slices.DeleteFunc(tallies(lead, view), func(t tally) bool { return t.refused == 0 })
 	}
 	namespaces, refused, urgent, running := refusing(ByNamespace), 0, 0, 0
 	for _, namespace := range namespaces {
@@ -31,7 +33,7 @@ func (p printer) headline(r *report.Report) {
 			clusters = refusing(ByCluster)
 			where += " of " + report.Count(len(clusters), "cluster")
 		}
-		p.line(red, "%s would be refused, in %s.", report.Count(refused, "workload"), where)
+		p.line(red, "%s %s, in %s.", report.Count(refused, "workload"), verb, where)
 		p.line(plain, "  %d urgent: %s", urgent, report.ImpactPods.Describe())
 		p.line(plain, "  %d later: %s", refused-urgent-running, report.ImpactRollout.Describe())
 		if running > 0 {
@@ -43,9 +45,15 @@ func (p printer) headline(r *report.Report) {
 		p.line(plain, "  Namespaces: %s", largest(namespaces))
 		p.line(plain, "  Checks: %s", largest(refusing(ByPolicy)))
 	case summary.Error+summary.NotChecked > 0:
-		p.line(bold, "Nothing that was checked would be refused.")
+		p.line(bold, "Nothing that was checked %s.", verb)
 	default:
-		p.line(bold, "Nothing would be refused.")
+		p.line(bold, "Nothing %s.", verb)
+	}
+	if len(further) > 0 {
+		p.line(red, "%s.", furtherWords(further))
+	}
+	for _, words := range asideWords(summary) {
+		p.line(plain, "%s.", words)
 	}
 	if summary.Warn > 0 {
 		p.line(yellow, "%s would be warned of.", report.Count(summary.Warn, "workload"))

@@ -18,17 +18,17 @@ var csvFormula = regexp.MustCompile(`(^|;)([\p{Zs}"]*[-=+@＝＋－＠])`)
 var csvColumns = []string{
 	"verdict", "severity", "impact", "baseline", "apiVersion", "kind", "namespace", "name", "owner",
 	"file", "line", "check", "binding", "path", "message", "hint", "id", "whatIf", "unit",
-	"cluster", "waivedUntil", "waiverOwner",
+	"cluster", "waivedUntil", "waiverOwner", "targetNamespace", "key", "waiverReason",
 }
 
-// WriteCSV writes a row for each gap, each finding, each fixed finding and each remark.
+// WriteCSV writes a row for each gap, each finding, each that is set apart or fixed, and each remark.
 func WriteCSV(w io.Writer, r *report.Report) error {
 	out := csv.NewWriter(w)
 	if err := out.Write(csvColumns); err != nil {
 		return err
 	}
 	var cells []string
-	for _, row := range slices.Concat(openRows(r), fixedRows(r), remarkRows(r)) {
+	for _, row := range slices.Concat(openRows(r), asideRows(r), remarkRows(r)) {
 		cells = row.appendCells(cells[:0])
 		for i, cell := range cells {
 			cells[i] = csvFormula.ReplaceAllString(report.Printable(cell), "$1'$2")
@@ -44,21 +44,21 @@ func WriteCSV(w io.Writer, r *report.Report) error {
 // appendCells adds a cell for each of csvColumns, not yet escaped.
 func (f flatRow) appendCells(cells []string) []string {
 	result := f.result
-	verdict, impact := result.Verdict, result.Impact
-	// A filter on these columns must not count what is gone.
-	if f.Baseline == noveltyFixed {
+	verdict, impact := result.Verdict, f.Impact
+	// A filter on these columns must not count what is gone, or what a what-if doesn't cause.
+	if f.isAside() {
 		verdict, impact = "", ""
 	}
-	var line, waivedUntil, waiverOwner string
+	var line, waivedUntil, waiverOwner, waiverReason string
 	if f.line() > 0 {
 		line = strconv.Itoa(f.line())
 	}
 	if f.Waiver != nil {
-		waivedUntil, waiverOwner = f.Waiver.Until.UTC().Format(time.RFC3339), f.Waiver.Owner
+		waivedUntil, waiverOwner, waiverReason = f.Waiver.Until.UTC().Format(time.RFC3339), f.Waiver.Owner, f.Waiver.Reason
 	}
 	return append(cells,
 		string(verdict), string(f.Severity), string(impact), string(f.Baseline),
 		result.APIVersion, result.Kind, result.Namespace, objectName(result), result.Owner,
 		f.file(), line, f.rule(), f.Binding, f.Path, f.Message, f.Hint, f.ID, f.basis.WhatIf, result.Unit,
-		f.cluster(), waivedUntil, waiverOwner)
+		f.cluster(), waivedUntil, waiverOwner, result.TargetNamespace, f.key(), waiverReason)
 }

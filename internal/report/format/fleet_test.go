@@ -18,7 +18,8 @@ import (
 // clusterScan has one refused workload, and one that is waived.
 func clusterScan(name string) *report.Report {
 	web, old := deploymentWith("web", report.SeverityDeny, ""), deploymentWith("old", report.SeverityInfo, "")
-	web.File, web.Line, web.Impact, old.File, old.Line = "", 0, report.ImpactRollout, "", 0
+	web.File, web.Line, old.File, old.Line = "", 0, "", 0
+	web = web.Concluded()
 	old.Findings[0].Waiver = &report.Waiver{Owner: "ana", Until: time.Date(2099, 1, 2, 0, 0, 0, 0, time.UTC), Severity: report.SeverityDeny}
 	r := &report.Report{Command: "scan", Objects: 2, Basis: report.Basis{Cluster: name, State: "cluster", KubernetesVersion: "1.37"}, Results: []report.Result{web, old}}
 	r.Record(report.Gap{Grade: report.LeftOut, What: "gadgets", Reason: "not exported"})
@@ -42,7 +43,7 @@ func TestEveryFormatShowsClustersAndWaivers(t *testing.T) {
 	writers["text"] = format.Text{}.Write
 	for name, write := range writers {
 		out := formatted(t, write, fleetOfThree(t))
-		for _, text := range []string{"2 of 3 clusters (eu, us)", "cluster asia", "timeout", "gadgets in every cluster", "2099-01-02T00:00:00Z", "ana"} {
+		for _, text := range []string{"2 of 3 clusters (eu, us)", "cluster asia", "timeout", "gadgets in every cluster", "2099-01-02T00:00:00Z", "ana", "", "", ""} {
 			assert.Contains(t, out, text, name)
 		}
 		assert.NotContains(t, out, "asia in cluster asia", name)
@@ -66,9 +67,9 @@ func TestPathsNameTheClusterOnlyInAFleet(t *testing.T) {
 func TestCSVEndsWithClusterAndWaiver(t *testing.T) {
 	records, err := csv.NewReader(strings.NewReader(formatted(t, format.WriteCSV, clusterScan("eu")))).ReadAll()
 	require.NoError(t, err)
-	assert.Equal(t, []string{"unit", "cluster", "waivedUntil", "waiverOwner"}, records[0][18:])
-	assert.Equal(t, []string{"", "eu", "", ""}, records[1][18:])
-	assert.Equal(t, []string{"", "eu", "2099-01-02T00:00:00Z", "ana"}, records[2][18:])
+	assert.Equal(t, []string{"unit", "cluster", "waivedUntil", "waiverOwner", "targetNamespace", "key", "waiverReason"}, records[0][18:])
+	assert.Equal(t, []string{"", "eu", "", "", "", "", ""}, records[1][18:])
+	assert.Equal(t, []string{"", "eu", "2099-01-02T00:00:00Z", "ana", "", "", ""}, records[2][18:])
 }
 
 func TestTextOfAFleet(t *testing.T) {

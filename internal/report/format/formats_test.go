@@ -53,7 +53,7 @@ func deploymentWith(name string, severity report.Severity, baseline report.Novel
 func formatSamples() map[string]*report.Report {
 	const h = hostileText
 	urgent := deploymentWith("urgent", report.SeverityDeny, "")
-	urgent.File, urgent.Impact = "", report.ImpactPods
+	urgent.File, urgent.Impact, urgent.Findings[0].Impact = "", report.ImpactPods, report.ImpactPods
 	absolute := deploymentWith("absolute", report.SeverityWarn, "")
 	absolute.File = filepath.Join(os.TempDir(), "a#b.yaml")
 	samples := map[string]*report.Report{

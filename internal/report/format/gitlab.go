@@ -3,6 +3,7 @@ package format
 import (
 	"encoding/json"
 	"io"
+	"slices"
 
 	"github.com/vapmirror/vapmirror/internal/report"
 )
@@ -23,7 +24,8 @@ type gitlabIssue struct {
 // WriteGitLab writes a code quality report. GitLab takes a finding that is missing from it for fixed.
 func WriteGitLab(w io.Writer, r *report.Report) error {
 	issues, ids := []gitlabIssue{}, distinctIDs{}
-	for _, row := range append(openRows(r), remarkRows(r)...) {
+	standing := slices.DeleteFunc(asideRows(r), func(row flatRow) bool { return row.Baseline != noveltyAnyway })
+	for _, row := range slices.Concat(openRows(r), standing, remarkRows(r)) {
 		issue := gitlabIssue{
 			Description: row.sentence(), CheckName: report.Printable(row.rule()), Fingerprint: ids.of(row.ID),
 			Severity: row.level("major", "minor", "info"),

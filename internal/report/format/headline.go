@@ -24,16 +24,28 @@ func headlineWithin(r *report.Report, within string) string {
 	summary := r.Summary()
 	noun, verb := headlineWords(r)
 	verb += within
+	_, further := splitAnswer(r)
+	summary.Reject -= len(further)
 	answer := report.Count(summary.Reject, noun) + " " + verb
+	refused := "refused"
+	if r.Basis.WhatIf != "" {
+		refused = "newly refused"
+	}
 	switch unchecked := summary.Error + summary.NotChecked; {
 	case unchecked > 0 && summary.Reject == 0:
-		answer = fmt.Sprintf("Incomplete: %d not checked, nothing refused among the rest%s", unchecked, within)
+		answer = fmt.Sprintf("Incomplete: %d not checked, nothing %s among the rest%s", unchecked, refused, within)
 	case unchecked > 0:
 		answer = fmt.Sprintf("%s, and %d not checked", answer, unchecked)
 	case summary.Reject == 0 && summary.Skip > 0:
 		answer = fmt.Sprintf("No %s %s, with %d of %d skipped", noun, verb, summary.Skip, summary.Objects)
 	case summary.Reject == 0:
 		answer = "No " + noun + " " + verb
+	}
+	if len(further) > 0 {
+		answer += "; " + furtherWords(further)
+	}
+	for _, words := range asideWords(summary) {
+		answer += "; " + words
 	}
 	if r.Change.NeedsAccepting() {
 		answer = "The change loosens the check. " + answer
@@ -49,10 +61,12 @@ func headlineWithin(r *report.Report, within string) string {
 
 // headlineWords returns what a command judges, and what it says of one that fails.
 func headlineWords(r *report.Report) (noun, verb string) {
-	switch r.Command {
-	case "scan":
+	switch {
+	case r.Basis.WhatIf != "":
+		return "workload", "would be newly refused"
+	case r.Command == "scan":
 		return "workload", "would be refused"
-	case "lint":
+	case r.Command == "lint":
 		return "object", "failed lint"
 	default:
 		return "object", "would be refused"
@@ -71,10 +85,14 @@ func baselineCounts(r *report.Report) string {
 func summaryLine(r *report.Report) string {
 	summary := r.Summary()
 	counts := []string{fmt.Sprintf("%d rejected", summary.Reject)}
+	if r.Basis.WhatIf != "" {
+		counts[0] += " by the change"
+	}
 	for _, part := range []struct {
 		count int
 		text  string
 	}{
+		{summary.Anyway, fmt.Sprintf("%d refused anyway", summary.Anyway)},
 		{summary.Warn, fmt.Sprintf("%d with warnings", summary.Warn)},
 		{summary.Waived, report.Count(summary.Waived, "finding") + " waived"},
 		{summary.Error, fmt.Sprintf("%d undecided", summary.Error)},

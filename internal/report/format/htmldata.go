@@ -74,6 +74,8 @@ func (f flatRow) grade() string {
 	switch {
 	case f.Baseline == noveltyFixed:
 		return "fixed"
+	case f.isAside():
+		return string(f.Baseline)
 	case f.Severity == report.SeverityError:
 		return "unchecked"
 	case f.Waiver != nil:
@@ -98,7 +100,7 @@ func pageData(r *report.Report) *htmlData {
 		Strings: []string{}, Columns: map[string][]int32{}, Clusters: []htmlCluster{}, Usage: pageUsage(r),
 	}
 	data.Noun, data.Verb = headlineWords(r)
-	data.addRows(append(openRows(r), fixedRows(r)...))
+	data.addRows(append(openRows(r), asideRows(r)...))
 	for _, row := range remarkRows(r) {
 		remark := htmlRemark{}
 		for i, cell := range row.appendCells(nil) {

@@ -89,7 +89,7 @@ func WriteJUnit(w io.Writer, r *report.Report) error {
 	for i := range r.Results {
 		add(&r.Results[i], appendRows(nil, r, &r.Results[i]))
 	}
-	for _, row := range fixedRows(r) {
+	for _, row := range asideRows(r) {
 		out = append(out, row.sentence())
 	}
 	// A clean scan has no results, and CI systems take a report without tests for a broken one.

@@ -18,7 +18,7 @@ const (
 var markdownSections = [...]string{
 	weightUnchecked: "Not checked", weightUrgent: "Urgent: Pods couldn't be replaced now", weightRefused: "Refused",
 	weightWarning: "Warnings", weightUnchanged: "Unchanged since the baseline", weightWaived: "Waived",
-	weightNote: "For information", weightFixed: "Fixed",
+	weightNote: "For information", weightAnyway: "With or without the change", weightLifted: "Lifted by the change", weightFixed: "Fixed",
 }
 
 // WriteMarkdown writes a comment for a pull request. It leaves out the least grave findings if it must, and says so.
@@ -55,7 +55,7 @@ func WriteMarkdown(w io.Writer, r *report.Report) error {
 	section("Coverage", len(lines), out.Len()+markdownBudget/8, func(i int) string { return "- " + markdownCode(lines[i]) + "\n" })
 
 	var groups [len(markdownSections)][]flatRow
-	for _, row := range append(foldedRows(r), fixedRows(r)...) {
+	for _, row := range append(foldedRows(r), asideRows(r)...) {
 		if row.Lint != loosenedCheck {
 			groups[row.weight()] = append(groups[row.weight()], row)
 		}
@@ -101,7 +101,7 @@ func markdownItem(row flatRow) string {
 	if row.Waiver != nil {
 		text += "  - " + markdownCode(row.Waiver.String()) + "\n"
 	}
-	if row.Hint != "" && row.Baseline != noveltyFixed {
+	if row.Hint != "" && row.weight() < weightLifted {
 		text += "  - How to fix: " + markdownCode(row.Hint) + "\n"
 	}
 	return text

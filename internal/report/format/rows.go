@@ -14,8 +14,10 @@ import (
 const (
 	// gapCheck is the check that a Gap is filed under, in formats that know only findings.
 	gapCheck = "not-checked"
-	// noveltyFixed marks the rows that come from Report.Fixed.
-	noveltyFixed report.Novelty = "fixed"
+	// These mark the rows that come from Report.Fixed and Report.Aside.
+	noveltyFixed  report.Novelty = "fixed"
+	noveltyAnyway report.Novelty = "anyway"
+	noveltyLifted report.Novelty = "lifted"
 )
 
 // flatRow is one finding with its result, which is the unit of most formats. It points into the report,
@@ -51,7 +53,9 @@ func gapRows(r *report.Report) []flatRow {
 	var rows []flatRow
 	for _, gap := range r.Coverage().BeyondResults() {
 		result := &report.Result{Object: report.Object{Name: gap.What}, Cluster: gap.Cluster, Verdict: report.Error}
-		rows = append(rows, syntheticRow(r, result, report.Finding{Lint: gapCheck, Severity: report.SeverityError, Message: gap.Reason, Subject: gap.What}))
+		row := syntheticRow(r, result, report.Finding{Lint: gapCheck, Severity: report.SeverityError, Message: gap.Reason, Subject: gap.What})
+		result.Namespace, result.TargetNamespace, result.Owner = gap.Namespace, gap.TargetNamespace, gap.Owner // These are no part of the ID.
+		rows = append(rows, row)
 	}
 	return rows
 }
@@ -70,16 +74,23 @@ func byWeight(a, b flatRow) int {
 	return cmp.Compare(a.weight(), b.weight())
 }
 
-func fixedRows(r *report.Report) []flatRow {
-	var rows []flatRow
-	for i := range r.Fixed {
-		for _, finding := range r.Fixed[i].Findings {
-			finding.Baseline = noveltyFixed
-			rows = append(rows, flatRow{&finding, &r.Fixed[i], &r.Basis})
+// asideRows returns the findings that the run doesn't answer for: those that a what-if leaves or lifts, and the fixed ones.
+func asideRows(r *report.Report) (rows []flatRow) {
+	add := func(results []report.Result, novelty report.Novelty) {
+		for i := range results {
+			for _, finding := range results[i].Findings {
+				finding.Baseline = novelty
+				rows = append(rows, flatRow{&finding, &results[i], &r.Basis})
+			}
 		}
 	}
+	add(r.Anyway, noveltyAnyway)
+	add(r.Lifted, noveltyLifted)
+	add(r.Fixed, noveltyFixed)
 	return rows
 }
+
+func (f flatRow) isAside() bool { return f.weight() >= weightAnyway }
 
 // rowWeight is how much a finding matters to this run, the gravest first.
 type rowWeight int
@@ -92,6 +103,8 @@ const (
 	weightUnchanged
 	weightWaived
 	weightNote
+	weightAnyway
+	weightLifted
 	weightFixed
 )
 
@@ -99,6 +112,10 @@ func (f flatRow) weight() rowWeight {
 	switch {
 	case f.Baseline == noveltyFixed:
 		return weightFixed
+	case f.Baseline == noveltyLifted:
+		return weightLifted
+	case f.Baseline == noveltyAnyway:
+		return weightAnyway
 	case f.Severity == report.SeverityError: // No baseline excuses what wasn't checked.
 		return weightUnchecked
 	case f.Waiver != nil:
@@ -109,7 +126,7 @@ func (f flatRow) weight() rowWeight {
 		return weightUnchanged
 	case f.Severity == report.SeverityWarn:
 		return weightWarning
-	case f.result.Impact == report.ImpactPods:
+	case f.Impact == report.ImpactPods:
 		return weightUrgent
 	default:
 		return weightRefused
@@ -130,6 +147,14 @@ func (f flatRow) level(failure, warning, remark string) string {
 
 func (f flatRow) rule() string { return cmp.Or(f.Check(), "vapmirror") }
 func (f flatRow) file() string { return cmp.Or(f.File, f.result.File) }
+
+// key is the one that a lookup refused, if there is one.
+func (f flatRow) key() string {
+	if f.Policy == "" {
+		return ""
+	}
+	return f.Subject
+}
 
 // cluster is also set in the report of one cluster, whose results don't name it.
 func (f flatRow) cluster() string { return cmp.Or(f.result.Cluster, f.basis.Cluster) }
@@ -199,19 +224,15 @@ func (f flatRow) location() string {
 
 var pathPart = strings.NewReplacer("/", "_", "..", "__")
 
-// consequence describes the result's impact if this finding is a cause of it, and is otherwise empty.
+// consequence describes the finding's impact, if it has one.
 func (f flatRow) consequence() string {
 	switch {
-	case f.result.Impact == "" || f.Baseline == noveltyFixed:
+	case f.Impact == "" || f.Baseline == noveltyFixed || f.Baseline == noveltyLifted:
 		return ""
-	case f.Running && f.Waiver == nil, f.Stage == report.StageClaim:
-		return report.ImpactRunning.Describe()
-	case f.Severity == report.SeverityDeny:
-		return f.result.Impact.Describe()
-	case f.Severity == report.SeverityWarn && f.result.Verdict == report.Warn:
-		return "if enforced, " + f.result.Impact.Describe()
+	case f.Severity == report.SeverityWarn && f.Impact != report.ImpactRunning:
+		return "if enforced, " + f.Impact.Describe()
 	default:
-		return ""
+		return f.Impact.Describe()
 	}
 }
 
@@ -224,6 +245,12 @@ func (f flatRow) sentence() string {
 	switch {
 	case f.Baseline == noveltyFixed:
 		return report.Printable("Fixed: " + text)
+	case f.Baseline == noveltyLifted:
+		return report.Printable("Lifted by the change: " + text)
+	case f.Baseline == noveltyAnyway && f.Waiver != nil:
+		text = "Waived, with or without the change: " + text + " (" + f.Waiver.String() + ")"
+	case f.Baseline == noveltyAnyway:
+		text = "With or without the change: " + text
 	case f.Severity == report.SeverityError:
 		text = "Not checked: " + text
 	case f.Waiver != nil:

@@ -28,7 +28,7 @@ type sarifObject = map[string]any
 
 // WriteSARIF writes a SARIF 2.1.0 log with one run.
 func WriteSARIF(w io.Writer, r *report.Report) error {
-	rows := append(openRows(r), fixedRows(r)...)
+	rows := append(openRows(r), asideRows(r)...)
 	// GitHub refuses an unsuccessful run. Were it accepted, the alerts on what wasn't checked would close as fixed.
 	complete := !slices.ContainsFunc(rows, func(row flatRow) bool { return row.weight() == weightUnchecked })
 	run := sarifRun{rules: []sarifObject{}, results: []sarifObject{}, ruleIndex: map[string]int{}, ids: distinctIDs{}}
@@ -136,7 +136,7 @@ func sarifResult(row flatRow, basis report.Basis) sarifObject {
 	}
 	properties := map[string]string{}
 	for key, value := range map[string]string{
-		"verdict": string(row.result.Verdict), "severity": string(row.Severity), "impact": string(row.result.Impact),
+		"verdict": string(row.result.Verdict), "severity": string(row.Severity), "impact": string(row.Impact),
 		"owner": row.result.Owner, "unit": row.result.Unit, "binding": row.Binding, "path": row.Path,
 		"cluster": cmp.Or(row.result.Cluster, basis.Cluster),
 	} {
@@ -160,7 +160,9 @@ func sarifResult(row flatRow, basis report.Basis) sarifObject {
 		}
 	}
 	switch row.Baseline {
-	case noveltyFixed:
+	case noveltyAnyway:
+		result["baselineState"] = report.Unchanged
+	case noveltyFixed, noveltyLifted:
 		result["baselineState"], result["kind"], result["level"] = "absent", "pass", "none"
 	case report.New, report.Unchanged:
 		result["baselineState"] = row.Baseline

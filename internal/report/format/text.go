@@ -65,9 +65,9 @@ func (t Text) Write(w io.Writer, r *report.Report) error {
 		p.view(r, view)
 	}
 	p.usage(r.Usage)
-	for _, result := range r.Fixed {
-		for _, finding := range result.Findings {
-			p.line(plain, "FIXED  %s: %s%s", title(result), origin(finding, result), finding.Message)
+	for _, row := range asideRows(r) {
+		if row.Baseline == noveltyFixed || row.Severity != report.SeverityInfo {
+			p.line(plain, "%-6s %s: %s%s", strings.ToUpper(string(row.Baseline)), title(*row.result), origin(*row.Finding, *row.result), row.Message)
 		}
 	}
 	if !answerFirst {
@@ -91,6 +91,9 @@ func (p printer) resources(r *report.Report) {
 		heading := title(result)
 		if result.Impact == report.ImpactPods || result.Impact == report.ImpactRunning {
 			heading += ": " + result.Impact.Describe()
+		}
+		if result.RefusedAnyway {
+			heading += " (refused anyway, for another reason)"
 		}
 		verdict := strings.ToUpper(string(result.Verdict))
 		if result.Verdict == report.Admit && slices.ContainsFunc(findings, func(f report.Finding) bool { return f.Waiver != nil }) {

@@ -37,7 +37,7 @@ func tallyRank(f *report.Finding) int {
 	case f == nil:
 		return 0
 	case f.Severity == report.SeverityDeny:
-		return 3
+		return 3 + f.Impact.Rank()
 	case f.Severity == report.SeverityWarn:
 		return 2
 	case f.Waiver != nil:
@@ -56,7 +56,7 @@ func tallies(r *report.Report, view View) []tally {
 		for j := range result.Findings {
 			finding := &result.Findings[j]
 			name := groupOf(flatRow{finding, result, &r.Basis}, view)
-			if finding.Severity == report.SeverityDeny || tallyRank(finding) > tallyRank(worst[name]) {
+			if tallyRank(finding) > tallyRank(worst[name]) {
 				worst[name] = finding
 			}
 		}
@@ -73,9 +73,9 @@ func tallies(r *report.Report, view View) []tally {
 				group.waived++
 			case finding.Severity == report.SeverityWarn:
 				group.warned++
-			case result.Impact == report.ImpactPods:
+			case finding.Impact == report.ImpactPods:
 				group.refused, group.urgent = group.refused+1, group.urgent+1
-			case result.Impact == report.ImpactRunning:
+			case finding.Impact == report.ImpactRunning:
 				group.refused, group.running = group.refused+1, group.running+1
 			default:
 				group.refused++

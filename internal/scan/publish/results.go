@@ -70,7 +70,7 @@ func resultsByNamespace(r *report.Report) map[string][]openreports.ReportResult 
 
 func convert(result report.Result, finding report.Finding, basis report.Basis) openreports.ReportResult {
 	properties := map[string]string{
-		"id": cmp.Or(finding.ID, report.Fingerprint(result, finding)), "impact": string(result.Impact), "owner": clip(result.Owner), "fix": clip(finding.Hint),
+		"id": cmp.Or(finding.ID, report.Fingerprint(result, finding)), "impact": string(finding.Impact), "owner": clip(result.Owner), "fix": clip(finding.Hint),
 		"cause": finding.Cause,
 	}
 	if waiver := finding.Waiver; waiver != nil {

@@ -1,0 +1,136 @@
+package report
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/vapmirror/vapmirror/internal/list/packed"
+)
+
+// Aside holds the findings that a what-if doesn't cause. They count neither in its totals nor in its exit code.
+type Aside struct {
+	// Anyway are those that a scan has with the change and without it.
+	Anyway []Result `json:"anyway,omitempty"`
+	// Lifted are those that it has only without the change.
+	Lifted []Result `json:"lifted,omitempty"`
+}
+
+// fault is a finding without what may change while its cause remains. A key that isn't listed is refused by another
+// validation once the list is frozen, and is the same fault.
+type fault struct {
+	kind                           schema.GroupKind
+	namespace, name, unit, cluster string
+	// file tells apart objects that have no name.
+	file string
+	// what is a lookup with its key, or else a fingerprint.
+	what string
+}
+
+func objectOf(r Result) fault {
+	id := fault{kind: schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).GroupKind(), namespace: r.Namespace, name: r.Name, unit: r.Unit, cluster: r.Cluster}
+	if r.Name == "" {
+		id.file = r.File
+	}
+	return id
+}
+
+func faultOf(r Result, f Finding) fault {
+	id := objectOf(r)
+	if f.Stage == StagePolicy && f.Subject != "" {
+		id.what = packed.PlainPolicyName(f.Policy) + "\x00" + f.Subject
+	} else {
+		f.Severity, f.Running = "", false
+		id.what = Fingerprint(r, f)
+	}
+	return id
+}
+
+func faultsOf(results []Result) map[fault][]Finding {
+	faults := map[fault][]Finding{}
+	for _, result := range results {
+		for _, finding := range result.Findings {
+			faults[faultOf(result, finding)] = append(faults[faultOf(result, finding)], finding)
+		}
+	}
+	return faults
+}
+
+// contrast takes the results of one scan with a change and without it. It returns those that the change causes, which
+// include all that are undecided. hidesRunning says that the scan with the change couldn't tell what runs.
+func contrast(with, without []Result, hidesRunning bool) (caused []Result, aside Aside) {
+	before, after, undecided := faultsOf(without), faultsOf(with), map[fault]bool{}
+	for _, result := range with {
+		undecided[objectOf(result)] = result.Verdict == Error
+		result = result.only(func(f Finding) bool {
+			return f.Severity == SeverityError || !slices.ContainsFunc(before[faultOf(result, f)], func(old Finding) bool {
+				return old.Severity == f.Severity && old.Impact.Rank() >= f.Impact.Rank()
+			})
+		})
+		caused = appendIfFound(caused, result)
+	}
+	for _, result := range without {
+		result = result.only(func(f Finding) bool { return f.Severity != SeverityError })
+		mayRemain := func(f Finding) bool { return undecided[objectOf(result)] || f.Running && hidesRunning }
+		aside.Anyway = appendIfFound(aside.Anyway, result.only(func(f Finding) bool {
+			later := after[faultOf(result, f)]
+			return len(later) == 0 && mayRemain(f) || slices.ContainsFunc(later, func(other Finding) bool { return other.Severity == f.Severity })
+		}))
+		aside.Lifted = appendIfFound(aside.Lifted, result.only(func(f Finding) bool {
+			return len(after[faultOf(result, f)]) == 0 && !mayRemain(f) && f.Severity != SeverityInfo
+		}))
+	}
+	refused := refusalsIn(aside.Anyway)
+	for i, result := range caused {
+		caused[i].RefusedAnyway = refused.cover(result)
+	}
+	return caused, aside
+}
+
+// Contrast leaves in the report what its what-if causes, given the results of the same scan without it.
+func (r *Report) Contrast(without []Result, hidesRunning bool) {
+	// As with a baseline, setting a refusal aside must not hide that nothing is known of what its workload runs.
+	caused, _ := contrast(r.Results, without, hidesRunning)
+	fails := refusalsIn(caused)
+	for i, result := range r.Results {
+		if _, found := fails[objectOf(result)]; !found {
+			r.failIfRunningUnknown(i)
+		}
+	}
+	r.Results, r.Aside = contrast(r.Results, without, hidesRunning)
+}
+
+// only returns the result as it would be with some of its findings.
+func (r Result) only(keep func(Finding) bool) Result {
+	r.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !keep(f) })
+	return r.Concluded()
+}
+
+func appendIfFound(results []Result, result Result) []Result {
+	if len(result.Findings) == 0 {
+		return results
+	}
+	return append(results, result)
+}
+
+// refusals holds, for each refused object, the gravest impact of its refusals.
+type refusals map[fault]Impact
+
+func refusalsIn(results []Result) refusals {
+	found := refusals{}
+	for _, result := range results {
+		for _, finding := range result.Findings {
+			if id := objectOf(result); finding.Severity == SeverityDeny {
+				found[id] = graver(found[id], finding.Impact)
+			}
+		}
+	}
+	return found
+}
+
+// cover reports whether a rejected result's object is among the refused ones. One that only ran with a key which isn't
+// allowed wasn't refused any request.
+func (all refusals) cover(result Result) bool {
+	impact, found := all[objectOf(result)]
+	return found && result.Verdict == Reject && (impact != ImpactRunning || result.Impact == ImpactRunning)
+}
