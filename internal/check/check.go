@@ -74,6 +74,7 @@ type item struct {
 	// skipped is set if nothing judged the object. stopped is set if an error kept some of its checks from running.
 	// valid is set if it decoded and passed validation, whatever admission said.
 	skipped, stopped, valid bool
+	skipReason              string
 }
 
 // Run checks every document, and reports them in their order.
@@ -209,7 +210,7 @@ func (i *item) judge(ctx context.Context, evaluator *preflight.Evaluator, option
 }
 
 func (i *item) skip(reason string) {
-	i.skipped = true
+	i.skipped, i.skipReason = true, reason
 	i.Gaps = append(i.Gaps, report.Gap{Grade: report.LeftOut, About: report.AboutKind, What: i.document.GroupVersionKind().GroupKind().String(), Kind: i.document.Kind, Reason: reason})
 }
 
@@ -245,7 +246,7 @@ func (i *item) result(options Options) report.Result {
 	result.Verdict = report.VerdictOf(result.Findings)
 	switch {
 	case i.skipped:
-		result.Verdict = report.Skip
+		result.Verdict, result.SkipReason = report.Skip, i.skipReason
 	case i.Update:
 		result.Operation = "update"
 	case i.Resource.Kind != "":

@@ -31,6 +31,6 @@ func (i *item) excuseIfPartial() {
 		return
 	}
 	file, _ := placeOf(i.document, "")
-	i.Findings, i.skipped, i.stopped = nil, true, false
+	i.Findings, i.skipped, i.skipReason, i.stopped = nil, true, rendered.Partial.Reason, false
 	i.Gaps = []report.Gap{{Grade: report.LeftOut, About: report.AboutStep, What: i.document.Kind + " " + i.document.Name + " in " + file, Reason: rendered.Partial.Reason}}
 }

@@ -136,6 +136,7 @@ func (r *Report) add(scan *Report) {
 		r.Results = append(r.Results, result)
 	}
 	r.Anyway, r.Lifted = append(r.Anyway, moved(scan.Anyway, "", name)...), append(r.Lifted, moved(scan.Lifted, "", name)...)
+	r.Clean = append(r.Clean, movedClean(scan.Clean, "", name)...)
 	if scan.Comparison != nil {
 		r.Record(comparisonDropped)
 	}
@@ -186,6 +187,7 @@ func (r *Report) byCluster() (scans []*Report) {
 	for _, c := range r.Clusters {
 		scan := &Report{Command: r.Command, Basis: c.Basis, Objects: c.Objects, ObjectsByOwner: c.ObjectsByOwner, Notices: c.Notices, OwnersUnknown: r.OwnersUnknown}
 		scan.Aside = Aside{Anyway: moved(r.Anyway, c.Basis.Cluster, ""), Lifted: moved(r.Lifted, c.Basis.Cluster, "")}
+		scan.Clean = movedClean(r.Clean, c.Basis.Cluster, "")
 		named[c.Basis.Cluster], scans = scan, append(scans, scan)
 	}
 	for _, result := range r.Results {

@@ -30,7 +30,7 @@ func (r *Report) ShareOf(owner string) *Report {
 		OwnersUnknown: r.OwnersUnknown, Objects: r.ObjectsByOwner[owner], ObjectsByOwner: map[string]int{owner: r.ObjectsByOwner[owner]},
 		Results: own(r.Results, owner), Fixed: own(r.Fixed, owner), Aside: Aside{Anyway: own(r.Anyway, owner), Lifted: own(r.Lifted, owner)},
 	}
-	share.Basis.Owner = &owner
+	share.Basis.Owner, share.Clean = &owner, cleanOfOwner(r.Clean, owner)
 	for _, c := range r.Clusters {
 		c.Basis.Owner, c.Objects, c.ObjectsByOwner = &owner, c.ObjectsByOwner[owner], map[string]int{owner: c.ObjectsByOwner[owner]}
 		share.Clusters = append(share.Clusters, c)

@@ -65,6 +65,8 @@ type Result struct {
 	RefusedAnyway bool      `json:"refusedAnyway,omitempty"`
 	Verdict       Verdict   `json:"verdict"`
 	Findings      []Finding `json:"findings"`
+	// SkipReason says why the verdict is Skip.
+	SkipReason string `json:"skipReason,omitempty"`
 	// Traces say, under --trace, why each of the other policies has no finding.
 	Traces []Trace `json:"traces,omitempty"`
 }
@@ -151,6 +153,8 @@ type Report struct {
 	Aside
 	// Fixed holds the baseline's findings that are gone.
 	Fixed []Result `json:"fixed,omitempty"`
+	// Clean names a scan's workloads that have no finding. A stored report may lack it.
+	Clean []CleanGroup `json:"clean,omitempty"`
 	// Usage has a row for each entry that a rendered rule looks up, if it was asked for.
 	Usage []EntryUse `json:"usage,omitempty"`
 	// Comparison is set by scan --compare-engine.

@@ -158,6 +158,7 @@ func (m *sliceMerger) report() *report.Report {
 		merged.Notices = appendNew(merged.Notices, r.Notices[:r.Part.CommonNotices])
 		shares, sharesWithout = append(shares, r.Part.Shares...), append(sharesWithout, r.Part.SharesWithout...)
 		used.add(r.Usage)
+		merged.Clean = append(merged.Clean, r.Clean...)
 	}
 	wide := &report.Report{Results: resultsOf(shares)}
 	if merged.Basis.WhatIf != "" {
@@ -175,7 +176,7 @@ func (m *sliceMerger) report() *report.Report {
 	sortResults(merged.Results)
 	sortResults(merged.Anyway)
 	sortResults(merged.Lifted)
-	merged.Usage = used.rows()
+	merged.Usage, merged.Clean = used.rows(), stillClean(merged)
 	if apart := latest.Sub(merged.Basis.Time); apart > time.Hour {
 		merged.Notices = append(merged.Notices, fmt.Sprintf("the shards were scanned up to %s apart; one of the reports may be left from an earlier run", apart))
 	}

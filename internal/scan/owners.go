@@ -28,6 +28,8 @@ type owners struct {
 	// groups holds findings under the object or, for a Pod, under its owner, so that replicas cost no memory.
 	groups map[groupKey]*group
 	teams  teams
+	// stored holds the holders that were listed themselves, and partlyJudged those with a gap of their own.
+	stored, partlyJudged map[kinds.Identity]bool
 }
 
 // groupKey includes the namespace so that the Pods of a cluster-wide owner form a group in each namespace. A whole
@@ -47,6 +49,7 @@ func newOwners(state cluster.State, catalog *kinds.Catalog, teamLabel string) *o
 	return &owners{
 		state: state, catalog: catalog, parents: map[kinds.Identity]*report.Object{}, groups: map[groupKey]*group{},
 		listed: map[schema.GroupKind]bool{}, unreadable: map[schema.GroupKind]bool{},
+		stored: map[kinds.Identity]bool{}, partlyJudged: map[kinds.Identity]bool{},
 		teams: teams{
 			label: teamLabel, labels: map[kinds.Identity]string{}, ofPods: map[groupKey]consensus{},
 			objects: map[groupKey]int{}, clusterWide: map[kinds.Identity]report.Object{},
@@ -76,6 +79,12 @@ func (o *owners) add(outcome outcome) {
 	key := groupKey{identify(holder), outcome.object.Namespace}
 	if outcome.evaluated {
 		o.teams.objects[key]++
+	}
+	if holder == outcome.object && !outcome.retired {
+		o.stored[key.holder] = true
+	}
+	if slices.ContainsFunc(outcome.gaps, func(gap report.Gap) bool { return gap.Namespace != "" }) {
+		o.partlyJudged[key.holder] = true
 	}
 	if outcome.team != "" && holder == outcome.object {
 		o.teams.labels[key.holder] = outcome.team

@@ -98,6 +98,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 		s.without.finish(ctx)
 		s.report.Contrast(s.without.report.Results, s.options.WhatIf.Outage)
 	}
+	s.report.Clean = s.cleanWorkloads(ctx)
 	if options.Slice.Count > 0 {
 		err = s.describePart()
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,13 +17,7 @@ import (
 var htmlFiles embed.FS
 
 // htmlScripts are joined into one script, in this order, and so share their names.
-var htmlScripts = []string{"data.js", "filter.js", "totals.js", "chart.js", "lists.js", "csv.js", "page.js"}
-
-const (
-	filesNamed = 5
-	// caveatsShown is how many lines of coverage show above the totals. The rest are folded away.
-	caveatsShown = 6
-)
+var htmlScripts = []string{"data.js", "search.js", "filter.js", "headline.js", "totals.js", "chart.js", "lists.js", "usage.js", "csv.js", "page.js"}
 
 // embedded joins files, with Unix line ends. A browser normalizes line ends before it checks a hash of the content
 // security policy, and a checkout on Windows may have changed them.
@@ -58,21 +51,13 @@ func WriteHTML(w io.Writer, r *report.Report) error {
 		digest := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'"
 	}
-	lines, whatIf := Caveats(r), ""
-	if r.Basis.WhatIf != "" {
-		whatIf, lines = lines[0], lines[1:]
-	}
-	if files := inputFiles(r); len(files) > 0 {
-		lines = slices.Insert(lines, 1, report.Printable("Files: "+report.Some(files, filesNamed)))
-	}
-	shown := min(len(lines), caveatsShown)
 	return page.Execute(w, map[string]any{
 		"Policy": fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
 			hash(style), hash(script)),
 		"Style":   template.CSS(style), //nolint:gosec // Our own embedded file.
 		"Script":  template.JS(script), //nolint:gosec // Our own embedded file.
 		"Command": r.Command, "When": pageTime(r.Basis.Time), "Answer": headlineWithin(r, pageScope(r.Basis)), "Basis": pageBasis(r),
-		"WhatIf": whatIf, "Caveats": lines[:shown], "MoreCaveats": lines[shown:], "Data": pageData(r),
+		"WhatIf": report.Printable(r.Basis.WhatIf), "Coverage": pageCoverage(r), "Data": pageData(r),
 	})
 }
 
@@ -103,11 +88,11 @@ func pageScope(basis report.Basis) (words string) {
 
 // pageBasis says how much was read. Unlike summaryLine it counts no verdicts, since those follow the filter.
 func pageBasis(r *report.Report) string {
-	text := fmt.Sprintf("%s and %s (%s).", thousands(report.Count(r.Objects, "object")), report.Count(r.Basis.Policies, "policy"), versionAndAge(r.Basis))
-	if r.Command == "scan" {
-		text += " A workload counts once, with all the objects that it owns."
+	text := fmt.Sprintf("%s and %s (%s)", thousands(report.Count(r.Objects, "object")), report.Count(r.Basis.Policies, "policy"), versionAndAge(r.Basis))
+	if r.Basis.Cluster != "" {
+		text += ", cluster " + r.Basis.Cluster
 	}
-	return report.Printable(text)
+	return report.Printable(text + ".")
 }
 
 // thousands puts commas into the number that a text starts with, as the page's script does.
@@ -116,14 +101,4 @@ func thousands(text string) string {
 		text = text[:i] + "," + text[i:]
 	}
 	return text
-}
-
-func inputFiles(r *report.Report) (files []string) {
-	for i := range r.Results {
-		if file := r.Results[i].File; file != "" {
-			files = append(files, file)
-		}
-	}
-	slices.Sort(files)
-	return slices.Compact(files)
 }

@@ -2,7 +2,9 @@ package format
 
 import (
 	"cmp"
+	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/vapmirror/vapmirror/internal/report"
@@ -12,22 +14,37 @@ import (
 type htmlData struct {
 	Command string `json:"command"`
 	// Noun, Verb and Scope are the words of the headline.
-	Noun     string `json:"noun"`
-	Verb     string `json:"verb"`
-	Scope    string `json:"scope"`
-	Objects  int    `json:"objects"`
-	LeftOut  int    `json:"leftOut"`
-	Compared bool   `json:"compared"`
-	// Columns hold an index into Strings for each row, because a large report says the same few things many
-	// times. A column that is the same in every row holds one index.
-	Strings []string           `json:"strings"`
-	Columns map[string][]int32 `json:"columns"`
-	// Results has a number for each row. The rows of one result have the same.
-	Results    []int32       `json:"results"`
+	Noun  string `json:"noun"`
+	Verb  string `json:"verb"`
+	Scope string `json:"scope"`
+	// Cluster is the name of the report's only cluster.
+	Cluster     string `json:"cluster"`
+	Objects     int    `json:"objects"`
+	LeftOut     int    `json:"leftOut"`
+	Differences int    `json:"differences"`
+	WhatIf      bool   `json:"whatIf"`
+	// Baseline is what the run was compared with, in words, if anything.
+	Baseline string `json:"baseline"`
+	// Strings are the texts of all the tables, because a large report says the same few things many times.
+	Strings  []string  `json:"strings"`
+	Findings htmlTable `json:"findings"`
+	// Results has a number for each row of Findings. The rows of one result have the same.
+	Results []int32 `json:"results"`
+	// Clean has the objects that were judged and have no finding.
+	Clean htmlTable `json:"clean"`
+	// Usage has a row for each user of each entry, and one for an entry that has none.
+	Usage      htmlTable     `json:"usage"`
 	CSVColumns []string      `json:"csvColumns"`
 	Remarks    []htmlRemark  `json:"remarks"`
 	Clusters   []htmlCluster `json:"clusters"`
-	Usage      []htmlUsage   `json:"usage"`
+
+	texts numbering[string]
+}
+
+// htmlTable holds in each column an index into Strings for each row. A column that is the same in every row holds one.
+type htmlTable struct {
+	Rows    int                `json:"rows"`
+	Columns map[string][]int32 `json:"columns"`
 }
 
 // htmlRemark holds a remark's cells by CSV column. The page adds these rows to a view that is saved as CSV.
@@ -40,24 +57,34 @@ type htmlCluster struct {
 	Basis   string `json:"basis"`
 }
 
-type htmlUsage struct {
-	Cluster string   `json:"cluster"`
-	Mirror  string   `json:"mirror"`
-	Key     string   `json:"key"`
-	State   string   `json:"state"`
-	Users   []string `json:"users"`
-}
-
 // pageColumns are what the page shows of a row, beyond the csvColumns that it needs to save a view.
-var pageColumns = []string{"grade", "within", "field", "consequence", "objects", "waiver", "expression"}
+var pageColumns = []string{"grade", "already", "within", "field", "consequence", "objects", "waiver", "expression"}
 
 func (f flatRow) appendPageCells(cells []string) []string {
-	waiver := ""
-	if f.Waiver != nil {
-		waiver = f.Waiver.String()
+	var already, waiver string
+	if f.result.WasRefused() && !f.isAside() {
+		already = "yes"
 	}
-	within := inUnit(*f.result) + inCluster(f.result.Name, f.result.Cluster)
-	return append(cells, f.grade(), within, cmp.Or(f.Path, f.Field), f.consequence(), countKinds(f.Objects), waiver, oneLine(f.Expression))
+	if f.Waiver != nil {
+		waiver = waiverWords(*f.Waiver)
+	}
+	return append(cells, f.grade(), already, within(f.result), cmp.Or(f.Path, f.Field), f.consequence(), countKinds(f.Objects), waiver, oneLine(f.Expression))
+}
+
+func within(result *report.Result) string {
+	return inUnit(*result) + inCluster(result.Name, result.Cluster)
+}
+
+// waiverWords is Waiver.String with a date for people.
+func waiverWords(w report.Waiver) string {
+	what, whose := "waived", ", owner "
+	if w.Exception {
+		what, whose = "allowed by an exception", ", made by "
+	}
+	if w.Owner == "" {
+		whose = ""
+	}
+	return what + " until " + pageTime(w.Until) + whose + w.Owner
 }
 
 // oneLine joins an expression's lines with spaces, since Printable would show each line break as an escape.
@@ -72,14 +99,16 @@ func oneLine(expression string) string {
 // grade is a key of GRADES in data.js. It describes the finding, whatever the verdict on its object.
 func (f flatRow) grade() string {
 	switch {
-	case f.Baseline == noveltyFixed:
-		return "fixed"
 	case f.isAside():
 		return string(f.Baseline)
 	case f.Severity == report.SeverityError:
 		return "unchecked"
 	case f.Waiver != nil:
 		return "waived"
+	case f.Severity == report.SeverityDeny && f.Lint == loosenedCheck:
+		return "loosened"
+	case f.Severity == report.SeverityDeny && f.basis.WhatIf != "" && f.result.WasRefused():
+		return "further"
 	case f.Severity == report.SeverityDeny:
 		return "refused"
 	case f.Severity == report.SeverityWarn:
@@ -95,12 +124,19 @@ func (f flatRow) grade() string {
 
 func pageData(r *report.Report) *htmlData {
 	data := &htmlData{
-		Command: r.Command, Scope: pageScope(r.Basis), Objects: r.Objects, Compared: r.Compared || baselineCounts(r) != "",
+		Command: r.Command, Scope: pageScope(r.Basis), Cluster: report.Printable(r.Basis.Cluster), Objects: r.Objects, WhatIf: r.Basis.WhatIf != "",
 		LeftOut: len(acrossClusters(r.Coverage().LeftOut, 0)), CSVColumns: csvColumns,
-		Strings: []string{}, Columns: map[string][]int32{}, Clusters: []htmlCluster{}, Usage: pageUsage(r),
+		Strings: []string{}, Clusters: []htmlCluster{}, texts: numbering[string]{},
 	}
 	data.Noun, data.Verb = headlineWords(r)
-	data.addRows(append(openRows(r), asideRows(r)...))
+	if r.Compared || baselineCounts(r) != "" {
+		data.Baseline = againstBase(r, "baseline")
+	}
+	if r.Comparison != nil {
+		data.Differences = len(r.Comparison.Differences)
+	}
+	data.addFindings(append(openRows(r), asideRows(r)...))
+	data.Clean, data.Usage = data.table(cleanColumns, cleanCells(r)), data.table(usageColumns, usageCells(r))
 	for _, row := range remarkRows(r) {
 		remark := htmlRemark{}
 		for i, cell := range row.appendCells(nil) {
@@ -120,31 +156,46 @@ func pageData(r *report.Report) *htmlData {
 	return data
 }
 
-func (d *htmlData) addRows(rows []flatRow) {
-	names := slices.Concat(csvColumns, pageColumns)
-	columns := make([][]int32, len(names))
-	for i := range columns {
-		columns[i] = make([]int32, len(rows))
-	}
+func (d *htmlData) addFindings(rows []flatRow) {
 	d.Results = make([]int32, len(rows))
-	texts, results := numbering[string]{}, numbering[*report.Result]{}
-	var cells []string
-	for y, row := range rows {
-		d.Results[y] = results.of(row.result)
-		cells = row.appendPageCells(row.appendCells(cells[:0]))
-		for x, text := range cells {
-			columns[x][y] = texts.of(text)
-			if len(texts) > len(d.Strings) { // The text is new.
-				d.Strings = append(d.Strings, report.Printable(text))
+	results := numbering[*report.Result]{}
+	for i, row := range rows {
+		d.Results[i] = results.of(row.result)
+	}
+	d.Findings = d.table(slices.Concat(csvColumns, pageColumns), func(yield func([]string) bool) {
+		var cells []string
+		for _, row := range rows {
+			cells = row.appendPageCells(row.appendCells(cells[:0]))
+			if !yield(cells) {
+				return
 			}
 		}
-	}
-	for x, column := range columns {
-		if len(column) > 0 && slices.Min(column) == slices.Max(column) {
-			column = []int32{column[0]}
+	})
+}
+
+// table adds the rows' texts to Strings, and returns their indexes.
+func (d *htmlData) table(names []string, rows iter.Seq[[]string]) htmlTable {
+	table, columns := htmlTable{Columns: map[string][]int32{}}, make([][]int32, len(names))
+	for cells := range rows {
+		for x, text := range cells {
+			index := d.texts.of(text)
+			if len(d.texts) > len(d.Strings) { // The text is new.
+				d.Strings = append(d.Strings, report.Printable(text))
+			}
+			if len(columns[x]) == 1 {
+				if columns[x][0] == index {
+					continue
+				}
+				columns[x] = slices.Repeat(columns[x], table.Rows)
+			}
+			columns[x] = append(columns[x], index)
 		}
-		d.Columns[names[x]] = column
+		table.Rows++
 	}
+	for x, name := range names {
+		table.Columns[name] = append([]int32{}, columns[x]...)
+	}
+	return table
 }
 
 // numbering counts distinct values from 0, in the order in which they are first seen.
@@ -159,23 +210,54 @@ func (n numbering[T]) of(value T) int32 {
 	return number
 }
 
-func pageUsage(r *report.Report) []htmlUsage {
-	usage := []htmlUsage{}
-	for _, use := range r.Usage {
-		entry := htmlUsage{
-			Cluster: report.Printable(use.Cluster), Mirror: report.Printable(use.Mirror), Key: report.Printable(use.Key),
-			State: "Not listed", Users: []string{},
+var cleanColumns = []string{"apiVersion", "kind", "namespace", "name", "owner", "cluster", "within", "file", "line"}
+
+// cleanCells gives the clean workloads of a scan, and the objects that another command admits without a finding.
+func cleanCells(r *report.Report) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		for _, group := range r.Clean {
+			apiVersion, cluster, within := group.Group+"/", cmp.Or(group.Cluster, r.Basis.Cluster), inCluster("", group.Cluster)
+			for _, name := range group.Names {
+				if !yield([]string{apiVersion, group.Kind, group.Namespace, name, group.Owner, cluster, within, "", ""}) {
+					return
+				}
+			}
 		}
-		if use.Listed {
-			entry.State = "Listed"
+		for i := range r.Results {
+			result, line := &r.Results[i], ""
+			if result.Verdict != report.Admit || len(result.Findings) > 0 || result.Kind == "" {
+				continue
+			}
+			if result.Line > 0 {
+				line = strconv.Itoa(result.Line)
+			}
+			if !yield([]string{result.APIVersion, result.Kind, result.Namespace, objectName(result), result.Owner, r.Basis.Cluster, within(result), result.File, line}) {
+				return
+			}
 		}
-		if use.Kept {
-			entry.State += ", kept"
-		}
-		for _, user := range use.Users {
-			entry.Users = append(entry.Users, report.Printable(user.String()))
-		}
-		usage = append(usage, entry)
 	}
-	return usage
+}
+
+var usageColumns = []string{"cluster", "mirror", "key", "state", "apiVersion", "kind", "namespace", "name"}
+
+func usageCells(r *report.Report) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		for _, use := range r.Usage {
+			state, users := "Not listed", use.Users
+			if use.Listed {
+				state = "Listed"
+			}
+			if use.Kept {
+				state += ", kept"
+			}
+			if len(users) == 0 {
+				users = []report.Object{{}}
+			}
+			for _, user := range users {
+				if !yield([]string{cmp.Or(use.Cluster, r.Basis.Cluster), use.Mirror, use.Key, state, user.APIVersion, user.Kind, user.Namespace, user.Name}) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -40,8 +40,9 @@ func appendRows(rows []flatRow, r *report.Report, result *report.Result) []flatR
 		rows = append(rows, flatRow{&result.Findings[i], result, &r.Basis})
 	}
 	severity, explain := unexplained[result.Verdict]
-	if explain && !slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Severity == severity }) {
-		rows = append(rows, syntheticRow(r, result, report.Finding{Stage: report.StageInput, Severity: severity, Message: "the verdict is " + string(result.Verdict)}))
+	if explain && (result.SkipReason != "" || !slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Severity == severity })) {
+		message := cmp.Or(result.SkipReason, "the verdict is "+string(result.Verdict))
+		rows = append(rows, syntheticRow(r, result, report.Finding{Stage: report.StageInput, Severity: severity, Message: message}))
 	}
 	return rows
 }

@@ -9,8 +9,8 @@ let chartSize = CHART.small;
 
 /** @typedef {number[]} Counts One for each of CHARTED. */
 
-/** @param {Row} row */
-const charted = row => CHARTED.includes(row.grade);
+/** @param {Row} row @returns {number} Its place in Counts, or -1. */
+const countedAs = row => CHARTED.indexOf(row.grade === "further" ? "refused" : row.grade);
 
 /** @param {Row[]} some @param {string} column @returns {string[]} Its values, those with the most refusals first. */
 function ranked(some, column) {
@@ -18,7 +18,7 @@ function ranked(some, column) {
   const all = new Map();
   for (const row of some) {
     const value = row[column], counts = all.get(value) ?? [0, 0, 0];
-    counts[CHARTED.indexOf(row.grade)]++;
+    counts[countedAs(row)]++;
     all.set(value, counts);
   }
   return [...all].sort(([a, x], [b, y]) => y[0] - x[0] || y[1] - x[1] || y[2] - x[2] || (a < b ? -1 : 1)).map(([value]) => value);
@@ -57,11 +57,11 @@ function cellButton(namespace, check, counts, most) {
 
 /** @param {View} view */
 function drawChart(view) {
-  const some = view.listed.filter(charted);
+  const some = view.named ? [] : view.listed.filter(row => countedAs(row) >= 0);
   const down = axis(some, "namespace", chartSize[0]), across = axis(some, "check", chartSize[1]);
   const grid = down.labels.map(() => across.labels.map(() => [0, 0, 0]));
   for (const row of some) {
-    const y = down.of(row), x = across.of(row), grade = CHARTED.indexOf(row.grade);
+    const y = down.of(row), x = across.of(row), grade = countedAs(row);
     grid[y][x][grade]++;
     grid[y][across.total][grade]++;
     grid[down.total][x][grade]++;

@@ -1,21 +1,21 @@
 // @ts-check
 // The report's data, and the helpers that the other scripts share.
 
-/** @typedef {Record<string, string> & {index: number}} Row A finding, by the columns of htmlData. */
-/** @typedef {{cluster: string, mirror: string, key: string, state: string, users: string[]}} Use */
+/** @typedef {Record<string, string> & {index: number}} Row A row of a table, by the names of its columns. */
+/** @typedef {{rows: number, columns: Record<string, number[]>}} Table */
 /** @typedef {{name: string, scanned: boolean, objects: number, basis: string}} Cluster */
 
 /** The words on the badges. A grade is also the class that gives its colour. @type {Record<string, string>} */
 const GRADES = {
-  refused: "Refused", warning: "Warning", audit: "Audit", waived: "Waived",
-  unchecked: "Not checked", skipped: "Skipped", info: "Info", fixed: "Fixed",
+  loosened: "Loosened", refused: "Refused", further: "Further refusal", unchecked: "Not checked", warning: "Warning", audit: "Audit",
+  waived: "Waived", skipped: "Skipped", info: "Info", anyway: "Anyway", lifted: "Lifted", fixed: "Fixed",
 };
 
 /** @param {string} id */
 const byId = id => /** @type {HTMLElement} */ (document.getElementById(id));
 const number = new Intl.NumberFormat("en").format;
 /** @param {number} n @param {string} noun */
-const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+const counted = (n, noun) => `${number(n)} ${n === 1 ? noun : noun.replace(/ry$/, "rie") + "s"}`;
 /** @param {string} text */
 const capital = text => text.charAt(0).toUpperCase() + text.slice(1);
 
@@ -48,28 +48,46 @@ function grouped(items, keyOf) {
 
 /**
  * @type {{
- *   command: string, noun: string, verb: string, scope: string, objects: number, leftOut: number, compared: boolean,
- *   strings: string[], columns: Record<string, number[]>, results: number[],
- *   csvColumns: string[], remarks: Record<string, string>[], clusters: Cluster[], usage: Use[],
+ *   command: string, noun: string, verb: string, scope: string, cluster: string, objects: number, leftOut: number, differences: number,
+ *   whatIf: boolean, baseline: string, strings: string[], findings: Table, results: number[], clean: Table, usage: Table,
+ *   csvColumns: string[], remarks: Record<string, string>[], clusters: Cluster[],
  * }}
  */
 const data = JSON.parse(byId("data").textContent ?? "");
 
-// A row holds only its index, and reads its cells from the columns. That keeps 100,000 of them cheap.
-class RowView {
-  /** @param {number} index */
-  constructor(index) { this.index = index; }
+/** A row holds only its index, and reads its cells from the columns. That keeps 100,000 of them cheap. @param {Table} table */
+function rowsOf(table) {
+  class RowView {
+    /** @param {number} index */
+    constructor(index) { this.index = index; }
+  }
+  for (const [column, cells] of Object.entries(table.columns)) {
+    Object.defineProperty(RowView.prototype, column, {get() { return data.strings[cells[cells.length > 1 ? this.index : 0]]; }});
+  }
+  return Array.from({length: table.rows}, (_, index) => /** @type {Row} */ (new RowView(index)));
 }
-for (const [column, cells] of Object.entries(data.columns)) {
-  Object.defineProperty(RowView.prototype, column, {get() { return data.strings[cells[cells.length > 1 ? this.index : 0]]; }});
-}
-const rows = data.results.map((_, index) => /** @type {Row} */ (new RowView(index)));
 
+/** The distinct texts of a column, if the table has it. @param {Table} table @param {string} column */
+const valuesOf = (table, column) => [...new Set(table.columns[column])].map(cell => data.strings[cell]);
+
+/** Whether a finding makes this run fail, or would without a baseline. @param {Row} row */
+const isRefusal = row => row.verdict !== "" && row.severity === "deny";
 /** @param {Row} row */
-const isUrgent = row => row.grade === "refused" && row.impact === "pods";
+const isUrgent = row => row.impact === "pods" && isRefusal(row);
+/** @param {Row} row */
+const isUnchecked = row => row.grade === "unchecked";
+
+/** The findings, with the refusals first. The CSV format starts with what wasn't checked, and a row's index is its place there. */
+const rows = (all => all.filter(isRefusal).concat(all.filter(row => !isRefusal(row))))(rowsOf(data.findings));
+const cleanRows = rowsOf(data.clean);
 
 /** @param {Row} row */
 function subjectOf(row) {
-  const object = `${row.kind} ${row.namespace && row.namespace + "/"}${row.name}`.trim();
-  return (object || row.file || "input") + row.within;
+  // What has no kind is no object, and its name or its unit says it all.
+  const object = row.kind ? `${row.kind} ${row.namespace && row.namespace + "/"}${row.name}` : row.name;
+  if (!object && row.unit) return row.within.slice(" in ".length);
+  return (object || row.file || "input") + (row.within ?? "");
 }
+
+/** @param {Row} row */
+const placeOf = row => row.file && row.line ? `${row.file}:${row.line}` : row.file;

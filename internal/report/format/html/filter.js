@@ -7,35 +7,45 @@ const FACETS = {
   grade: GRADES,
   impact: {pods: "Urgent", rollout: "Next rollout", running: "Running"},
   baseline: {new: "New", unchanged: "Unchanged", fixed: "Fixed"},
+  use: {used: "In use", unused: "Used by nobody", unlisted: "Not listed"},
 };
 /** The facets that say where a workload is. */
 const PLACES = ["cluster", "namespace", "owner"];
 /** The facets that the totals divide by. The totals ignore them, or all but one would be 0. */
-const DIVISIONS = ["grade", "impact"];
-const SEARCHED = ["kind", "namespace", "name", "owner", "check", "file", "field", "message", "hint", "expression", "waiver", "within", "baseline"];
+const DIVISIONS = ["grade", "impact", "use"];
+/** The keys of the filter that the inventory's view has. */
+const OF_USAGE = ["cluster", "namespace", "use", "search"];
 
 /** The chosen value of each facet, and the text under "search". "" is a value: no namespace, or no owner. @type {Map<string, string>} */
 const filter = new Map();
+let showsUsage = false;
+
+/** @param {string} key */
+const applies = key => showsUsage ? OF_USAGE.includes(key) : key !== "use";
 
 function readAddress() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  showsUsage = address.get("view") === "inventory" && data.usage.rows > 0;
   filter.clear();
-  for (const [key, value] of new URLSearchParams(location.hash.slice(1))) {
-    if (key === "search" ? value.trim() : Object.hasOwn(FACETS, key)) filter.set(key, value);
+  for (const [key, value] of address) {
+    if (applies(key) && (key === "search" ? value.trim() : Object.hasOwn(FACETS, key))) filter.set(key, value);
   }
 }
 
-function writeAddress() {
+/** @param {boolean} amends Whether this continues the last step, which Back then undoes together with it. */
+function writeAddress(amends) {
   const address = new URL(location.href);
-  address.hash = new URLSearchParams([...filter]).toString();
+  address.hash = new URLSearchParams([...showsUsage ? [["view", "inventory"]] : [], ...filter]).toString();
+  if (address.href === location.href) return;
   try {
-    history.replaceState(null, "", address);
+    history[amends ? "replaceState" : "pushState"](null, "", address);
   } catch {
     // A sandboxed frame may not change its address. The filter works without.
   }
 }
 
-/** Only a refusal has an impact here, though its workload's other findings carry it too. @param {Row} row @param {string} facet */
-const facetOf = (row, facet) => facet === "impact" && row.grade !== "refused" ? "" : row[facet];
+/** A warning has an impact too, for the day that it is enforced. The facet is about refusals. @param {Row} row @param {string} facet */
+const facetOf = (row, facet) => facet === "impact" && !isRefusal(row) ? "" : row[facet];
 
 /** @param {string} facet @param {string} value */
 function facetWord(facet, value) {
@@ -56,58 +66,53 @@ function describeFilter() {
   return [...filter].map(([key, value]) => key === "search" ? `search “${value.trim()}”` : `${key} ${facetWord(key, value)}`).join(", ");
 }
 
-/** Built at the first search. @type {{lowered: string[], names: Set<string>} | undefined} */
-let searchIndex;
-
-function indexForSearch() {
-  const lowered = data.strings.map(text => text.toLowerCase()), names = new Set();
-  for (const column of ["name", ...PLACES]) for (const cell of data.columns[column]) names.add(lowered[cell]);
-  return {lowered, names};
+/** A gap, or a unit that doesn't build, is also where it deploys to. If it names no place, it may be in any. @param {Row} row @param {string} place @param {string} wanted */
+function mayBeIn(row, place, wanted) {
+  const own = row[place], target = place === "namespace" ? row.targetNamespace : "";
+  if (target) return target === wanted || own !== "" && own === wanted;
+  return own === wanted || own === "" && row.verdict !== "" && (!row.kind || isUnchecked(row));
 }
 
-/**
- * A term that is quoted, or is the name of something in the report, matches only as a whole: app-1 is not app-10.
- * Any other, and one that ends in a star, matches any part of a text.
- * @param {string} term @returns {(row: Row) => boolean}
- */
-function termMatcher(term) {
-  const {lowered, names} = searchIndex ??= indexForSearch();
-  const quoted = term.startsWith('"'), word = quoted ? term.replaceAll('"', "") : term.replace(/\*$/, "");
-  const path = word.split("/"), last = path.pop() ?? "";
-  const whole = quoted || word === term && last !== "" && names.has(last);
-  const bounded = new RegExp(`(?<![\\w-]|\\w\\.)${word.replace(/[^\w\s]/g, "\\$&")}(?![\\w-]|\\.\\w)`);
-  // The term is looked for once in each distinct string, not once in each finding.
-  const hits = lowered.map(text => text.includes(word) && (!whole || bounded.test(text)));
-  const columns = SEARCHED.map(column => data.columns[column]);
-  /** @param {number[]} cells @param {Row} row */
-  const at = (cells, row) => cells[cells.length > 1 ? row.index : 0];
-  /** @param {string} label */
-  const onBadge = label => ` ${label.toLowerCase()} `.includes(whole ? ` ${word} ` : ` ${word}`);
-  const grades = Object.keys(GRADES).filter(grade => onBadge(GRADES[grade])), urgent = onBadge("Urgent");
-  /** Deployment/app, shop/app and Deployment/shop/app all name an object. @param {Row} row */
-  const namesObject = row => {
-    const name = lowered[at(data.columns.name, row)];
-    return (whole ? name === last : name.startsWith(last)) &&
-      path.every(part => ["kind", "namespace", "cluster"].some(column => lowered[at(data.columns[column], row)] === part));
-  };
-  return row => columns.some(cells => hits[at(cells, row)]) || grades.includes(row.grade) || urgent && isUrgent(row) || path.length > 0 && namesObject(row);
+/** @param {Row[]} some */
+function inPlaces(some) {
+  for (const place of PLACES) {
+    const wanted = filter.get(place);
+    if (wanted !== undefined) some = some.filter(row => mayBeIn(row, place, wanted));
+  }
+  return some;
+}
+
+/** Keeps the gaps that may hide a finding on one of some objects. Another object's lack of a verdict doesn't. @param {Row[]} gaps @param {Row[]} objects */
+function concerning(gaps, objects) {
+  const places = [...grouped(objects.filter(row => row.kind), row => `${row.cluster}\n${row.namespace}`).values()].map(([row]) => row);
+  return gaps.filter(gap => !gap.kind && places.some(({cluster, namespace}) => mayBeIn(gap, "cluster", cluster) && mayBeIn(gap, "namespace", namespace)));
 }
 
 /**
  * @typedef {object} View
+ * @property {Term[]} terms The words of the search.
+ * @property {Row[]} found The findings in the chosen places that the search matches.
+ * @property {Row[]} totalled Those of them that the other facets match, of every grade and impact.
  * @property {Row[]} listed What the whole filter matches.
- * @property {Row[]} totalled The same, of every grade and impact.
+ * @property {Row[]} clean What has no finding, of all that the places and the search match.
+ * @property {boolean} named Whether the search is for objects or units by their name.
  * @property {Row[]} unchecked What wasn't checked, and so may hide findings that the filter would match.
+ * @property {Entry[]} entries The inventory's entries that the filter matches, whatever their use.
  */
 
-const allUnchecked = rows.filter(row => row.grade === "unchecked");
+const allUnchecked = rows.filter(isUnchecked);
 
 /** @returns {View} */
 function currentView() {
-  let totalled = withFacets(rows, Object.keys(FACETS).filter(facet => !DIVISIONS.includes(facet)));
-  for (const term of filter.get("search")?.toLowerCase().match(/"[^"]+"?|[^\s"]+/g) ?? []) totalled = totalled.filter(termMatcher(term));
-  // A gap that names no namespace, such as a kind that couldn't be listed, concerns them all.
-  const unchecked = allUnchecked.filter(row => PLACES.every(place => !filter.has(place) || !row[place] || row[place] === filter.get(place)));
-  const listed = filter.get("grade") === "unchecked" && !filter.has("search") ? unchecked : withFacets(totalled, DIVISIONS);
-  return {listed, totalled, unchecked};
+  const terms = wordsOf(filter.get("search") ?? "").map(termOf);
+  let unchecked = inPlaces(allUnchecked);
+  if (showsUsage) return {terms, found: [], totalled: [], listed: [], clean: [], named: false, unchecked, entries: entriesMatching(terms)};
+  const found = matching(inPlaces(rows), data.findings, terms), clean = matching(withFacets(cleanRows, PLACES), data.clean, terms);
+  const named = terms.some(term => term.sort === "name") && found.length + clean.length > 0;
+  if (named) unchecked = [...new Set([...found.filter(isUnchecked), ...concerning(unchecked, [...found, ...clean])])];
+  const totalled = withFacets(found, ["check", "baseline"]);
+  const listed = withFacets(filter.get("grade") === "unchecked" ? unchecked : totalled, DIVISIONS);
+  // A key finds its users too, unless the filter asks something of them that the usage doesn't say.
+  const asksForUsers = terms.some(term => term.sort === "key") && [...filter.keys()].every(key => OF_USAGE.includes(key));
+  return {terms, found, totalled, listed, clean, named, unchecked, entries: asksForUsers ? entriesMatching(terms) : []};
 }

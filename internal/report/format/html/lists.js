@@ -1,8 +1,9 @@
 // @ts-check
-// The lists of findings and of the inventory's entries.
+// The lists of findings, of what has none, and of what wasn't checked.
 
 const PAGE = 50;
 const PRINTED = 1000;
+const GAPS = 5;
 let printing = false;
 
 /**
@@ -34,6 +35,9 @@ function pager(listId, navId, draw, describe) {
     if (page + step < 0 || page + step >= pages()) return;
     page += step;
     render();
+    const first = /** @type {HTMLElement} */ (byId(listId).firstElementChild);
+    first.tabIndex = -1;
+    first.focus({preventScroll: true});
     nav.parentElement?.scrollIntoView();
   };
   previous.onclick = () => turn(-1);
@@ -49,40 +53,51 @@ function aside(label, content) {
   return line;
 }
 
-/** @param {Row} row */
-function drawFinding(row) {
-  const [label, tone] = isUrgent(row) ? ["Urgent", "urgent"] : [GRADES[row.grade], row.grade];
+/** @param {Row} row @returns {[label: string, tone: string]} */
+function badgeOf(row) {
+  if (isUrgent(row)) return ["Urgent", "urgent"];
+  if (row.grade !== "anyway") return [GRADES[row.grade], row.grade];
+  const what = row.waiver ? "Waived" : {deny: "Refused", warn: "Warning", audit: "Audit"}[row.severity] ?? "Info";
+  return [what + " anyway", "anyway"];
+}
+
+/** @param {Row} row @param {[label: string, tone: string]} badge @param {HTMLElement[]} lines @param {(string | false)[]} facts */
+function drawRow(row, [label, tone], lines, facts) {
   const item = element("li", "", tone), body = element("div"), title = element("h3", subjectOf(row));
   if (row.consequence || row.waiver) title.append(" ", element("span", capital(row.consequence || row.waiver), "consequence"));
-  body.append(title, element("p", row.message, "message"));
-  if (row.hint && row.grade !== "fixed") body.append(aside("How to fix: ", element("span", row.hint)));
-  if (row.expression && row.grade !== "fixed") body.append(aside("Must be true: ", element("code", row.expression)));
-  const facts = [
-    capital(row.baseline), row.check !== "not-checked" && `check ${row.check}`, row.file && row.line ? `${row.file}:${row.line}` : row.file,
-    row.field, row.owner && `owner ${row.owner}`, row.objects && `on ${row.objects}`,
-  ];
-  body.append(element("p", facts.filter(Boolean).join(" · "), "facts"));
+  body.append(title, ...lines, element("p", facts.filter(Boolean).join(" · "), "facts"));
   item.append(element("span", label, "badge"), body);
   return item;
 }
 
-/** @param {Use} use */
-function drawUse(use) {
-  const row = element("tr"), users = element("td", use.users.length > 1 ? "" : use.users[0] ?? "Nobody");
-  if (use.users.length > 1) {
-    const details = element("details"), list = element("ul");
-    details.append(element("summary", `${number(use.users.length)} workloads`), list);
-    details.addEventListener("toggle", () => use.users.forEach(user => list.append(element("li", user))), {once: true});
-    users.append(details);
-  }
-  row.append(element("td", use.cluster ? `${use.mirror} in cluster ${use.cluster}` : use.mirror), element("td", use.key), element("td", use.state), users);
-  return row;
+/** @param {Row} row */
+function drawFinding(row) {
+  const lines = [element("p", row.message, "message")], gone = row.grade === "fixed" || row.grade === "lifted";
+  if (row.already && isRefusal(row) && row.baseline !== "unchanged") lines.push(element("p", "It is refused already, and would get this further refusal.", "muted"));
+  if (row.waiverReason) lines.push(aside("Reason: ", element("span", row.waiverReason)));
+  if (row.hint && !gone) lines.push(aside("How to fix: ", element("span", row.hint)));
+  if (row.expression && !gone) lines.push(aside("Must be true: ", element("code", row.expression)));
+  return drawRow(row, badgeOf(row), lines, [
+    row.verdict && capital(row.baseline), row.check !== "not-checked" && row.grade !== "skipped" && `check ${row.check}`, placeOf(row), row.field,
+    row.targetNamespace && `deploys to ${row.targetNamespace}`, row.owner && `owner ${row.owner}`, row.objects && `on ${row.objects}`,
+  ]);
+}
+
+/** Shows what wasn't checked, where the list doesn't. @param {View} view */
+function drawGaps(view) {
+  const listed = new Set(view.listed.filter(isUnchecked)), gaps = view.unchecked.filter(row => !listed.has(row));
+  const shown = gaps.slice(0, printing ? PRINTED : GAPS);
+  byId("gaps").hidden = !gaps.length;
+  byId("gap-list").replaceChildren(...shown.map(row => element("li", `${subjectOf(row)}: ${row.message}`)));
+  if (gaps.length > shown.length) byId("gap-list").append(element("li", `And ${number(gaps.length - shown.length)} more.`));
+  byId("gaps-more").hidden = gaps.length === shown.length;
+  byId("gaps-more").textContent = "Show all";
 }
 
 const findings = pager("findings", "pages", drawFinding, (range, all) => {
   byId("status").textContent = `${range}${counted(all.length, "finding")}${filter.size ? ` with ${describeFilter()}` : ""}`;
   byId("check-note").hidden = !all.some(row => /\/\d+$/.test(row.check));
 });
-const usage = pager("usage-rows", "usage-pages", drawUse, (range, all) => {
-  byId("usage-status").textContent = `${range}${number(all.length)} ${all.length === 1 ? "entry" : "entries"}, ${number(all.filter(use => !use.users.length).length)} used by nobody`;
+const clean = pager("clean", "clean-pages", (/** @type {Row} */ row) => drawRow(row, ["No finding", "clean"], [], [placeOf(row), row.owner && `owner ${row.owner}`]), (range, all) => {
+  byId("clean-status").textContent = range + counted(all.length, data.noun);
 });

@@ -1,103 +1,39 @@
 // @ts-check
-// The headline, the tiles and the table of clusters.
+// The tiles, and the tables by cluster and by team.
 
-const GAPS = 5;
-const CLUSTERS = 8;
-const unscanned = new Set(data.clusters.filter(cluster => !cluster.scanned).map(cluster => cluster.name));
-let allClusters = false;
-
-/** @typedef {ReturnType<typeof totalsOf>} Totals */
-
-/** Counts each workload once under each grade. Waived and fixed are counts of findings. @param {Row[]} some @param {Row[]} unchecked */
-function totalsOf(some, unchecked) {
-  const grades = grouped(some, row => row.grade), of = (/** @type {string} */ grade) => grades.get(grade) ?? [];
-  /** @param {Row[]} findings */
-  const workloads = findings => new Set(findings.map(row => data.results[row.index])).size;
-  return {
-    refused: workloads(of("refused")), urgent: workloads(of("refused").filter(isUrgent)),
-    running: workloads(of("refused").filter(row => row.impact === "running")),
-    newlyRefused: workloads(of("refused").filter(row => row.baseline !== "unchanged")),
-    warning: workloads(of("warning")), skipped: workloads(of("skipped")), unchecked: workloads(unchecked),
-    unscanned: unchecked.filter(row => unscanned.has(row.cluster) && row.name === "cluster " + row.cluster).length,
-    undecided: workloads(unchecked.filter(row => row.check !== "not-checked")),
-    waived: of("waived").length, fixed: of("fixed").length,
-    new: some.filter(row => row.baseline === "new").length, unchanged: some.filter(row => row.baseline === "unchanged").length,
-  };
-}
-
-/** A whole cluster must not read as one workload. @param {Totals} totals */
-function notChecked({unchecked, unscanned}) {
-  const parts = [unscanned && counted(unscanned, "cluster"), unchecked > unscanned && number(unchecked - unscanned) + (unscanned ? " more" : "")];
-  return parts.filter(Boolean).join(" and ") + " not checked";
-}
-
-const wholeTotals = totalsOf(rows, allUnchecked);
-
-/** @param {Totals} totals @param {string} scope @param {number} objects How many were read, or Infinity if that isn't known. */
-function answerOf(totals, scope, objects) {
-  const {refused, newlyRefused, unchecked, skipped, waived} = totals;
-  const verb = data.compared ? data.verb.replace(/refused|failed/, "newly $&") : data.verb;
-  const leading = data.compared ? newlyRefused : refused;
-  let text;
-  if (!refused && !totals.warning && !waived && objects <= skipped + totals.undecided) return `${unchecked ? "Incomplete: nothing" : "Nothing"} was checked${scope}`;
-  if (!refused && unchecked) text = `Incomplete: ${notChecked(totals)}, nothing refused among the rest${scope}`;
-  else text = `${leading ? counted(leading, data.noun) : "No " + data.noun} ${verb}${scope}`;
-  if (refused > leading) text += leading ? `, ${number(refused)} in all` : `, but ${number(refused)} ${data.command === "lint" ? "did" : "would be"} as before`;
-  if (refused && unchecked) text += `, and ${notChecked(totals)}`;
-  if (!refused && skipped) text += `, with ${number(skipped)}${objects < Infinity ? " of " + number(objects) : ""} skipped`;
-  if (waived) text += `; ${counted(waived, "finding")} waived`;
-  return text;
-}
-
-/** @param {View} view @param {Totals} totals */
-function drawHeadline(view, totals) {
-  const whole = answerOf(wholeTotals, data.scope, data.objects);
-  const narrowed = [...filter.keys()].filter(key => !DIVISIONS.includes(key));
-  const cluster = data.clusters.find(({name}) => name === filter.get("cluster"));
-  let text = whole;
-  if (narrowed.length) {
-    const onlyCluster = narrowed.length === 1 && cluster;
-    if (view.totalled.length || onlyCluster) {
-      const places = PLACES.filter(place => filter.has(place)).map(place => ` ${place === "owner" ? "for" : "in"} ${place} ${facetWord(place, filter.get(place) ?? "")}`);
-      const rest = narrowed.length > places.length ? " in this view" : "";
-      const scope = data.scope + places.filter(words => !(data.scope + " ").includes(words + " ")).join("") + rest;
-      text = answerOf(totals, scope, onlyCluster ? cluster.objects : Infinity);
-    } else {
-      // A mistyped namespace must not read as a clean one.
-      text = totals.unchecked ? `Incomplete: ${notChecked(totals)}, and no finding matches the filter` : "No finding matches the filter";
-    }
-    if (!totals.unchecked && wholeTotals.unchecked) text += `; ${notChecked(wholeTotals)} elsewhere`;
-  }
-  byId("answer").textContent = text;
-  document.title = `${text} · vapmirror ${data.command}`;
-  byId("filtered").hidden = !filter.size;
-  byId("filtered").textContent = `Filtered by ${describeFilter()}.${narrowed.length ? ` The whole report: ${whole}.` : ""}`;
-  byId("baseline-counts").hidden = !data.compared;
-  byId("baseline-counts").textContent = `Findings against the baseline: ${number(totals.new)} new, ${number(totals.unchanged)} unchanged, ${number(totals.fixed)} fixed.`;
-}
+const LINES = 6;
 
 /** @typedef {{label: string, tone: string, count: (totals: Totals) => number, sets?: Record<string, string>, optional?: boolean}} Tile */
 
 /** An optional tile is shown only in a report that has something for it to count. @type {Tile[]} */
 const TILES = [
-  ...data.compared ? [{label: "New findings", tone: "new", count: (/** @type {Totals} */ t) => t.new, sets: {baseline: "new"}}] : [],
   ...data.command === "scan" ? /** @type {Tile[]} */ ([
     {label: "Urgent: Pods couldn't be replaced now", tone: "urgent", count: t => t.urgent, sets: {grade: "refused", impact: "pods"}},
-    {label: "Next rollout would be refused", tone: "refused", count: t => t.refused - t.urgent - t.running, sets: {grade: "refused", impact: "rollout"}},
+    {label: "Next rollout would be refused", tone: "refused", count: t => t.rollout, sets: {grade: "refused", impact: "rollout"}},
     {label: "Runs with a key that isn't allowed", tone: "running", count: t => t.running, sets: {grade: "refused", impact: "running"}, optional: true},
   ]) : [{label: "Refused", tone: "refused", count: (/** @type {Totals} */ t) => t.refused, sets: {grade: "refused"}}],
+  {label: "Further refusal", tone: "further", count: t => data.whatIf ? t.further : 0, sets: {grade: "further"}, optional: true},
+  {label: "Loosened", tone: "loosened", count: t => t.loosened, sets: {grade: "loosened"}, optional: true},
+  ...data.baseline ? [{label: "New findings", tone: "new", count: (/** @type {Totals} */ t) => t.new, sets: {baseline: "new"}}] : [],
   {label: "With warnings", tone: "warning", count: t => t.warning, sets: {grade: "warning"}},
   {label: "Waived findings", tone: "waived", count: t => t.waived, sets: {grade: "waived"}, optional: true},
-  {label: "Not checked", tone: "unchecked", count: t => t.unchecked, sets: {grade: "unchecked"}},
-  {label: "Skipped", tone: "skipped", count: t => t.skipped, sets: {grade: "skipped"}, optional: true},
-  {label: "Left out, as listed above", tone: "left-out", count: () => data.leftOut, optional: true},
+  // Beside skipped objects, "0 Not checked" would be untrue.
+  {label: "Not checked", tone: "unchecked", count: t => t.unchecked, sets: {grade: "unchecked"}, optional: wholeTotals.skipped > 0},
+  {label: "Skipped, so not checked", tone: "skipped", count: t => t.skipped, sets: {grade: "skipped"}, optional: true},
+  {label: "Refused anyway", tone: "anyway", count: t => t.anyway, sets: {grade: "anyway"}, optional: true},
+  {label: "Findings lifted", tone: "lifted", count: t => t.lifted, sets: {grade: "lifted"}, optional: true},
+  {label: "Left out of the run", tone: "left-out", count: () => data.leftOut, optional: true},
 ];
 
 const tileButtons = new Map(TILES.filter(tile => !tile.optional || tile.count(wholeTotals)).map(tile => {
   const button = element("button");
   button.id = "tile-" + tile.tone;
   button.onclick = () => {
-    if (!tile.sets) return byId("coverage").focus();
+    if (!tile.sets) {
+      byId("left-out").toggleAttribute("open", true);
+      byId("left-out").scrollIntoView();
+      return byId("left-out").querySelector("summary")?.focus();
+    }
     const values = {grade: undefined, impact: undefined, ...tile.sets};
     choose(button.ariaPressed === "true" ? Object.fromEntries(Object.keys(tile.sets).map(facet => [facet, undefined])) : values);
   };
@@ -105,50 +41,83 @@ const tileButtons = new Map(TILES.filter(tile => !tile.optional || tile.count(wh
   return [tile, button];
 }));
 
-/** @param {Totals} totals */
-function drawTiles(totals) {
+/** @param {View} view @param {Totals} totals */
+function drawTiles(view, totals) {
+  byId("tiles").hidden = showsUsage || isClean(view);
   for (const [tile, button] of tileButtons) {
     const count = tile.count(totals);
     const pressed = tile.sets && Object.entries(tile.sets).every(([facet, value]) => filter.get(facet) === value);
-    button.replaceChildren(element("b", number(count)), tile.label);
+    button.replaceChildren(element("b", number(count)), element("span", tile.label));
     button.className = count ? "tile " + tile.tone : "tile";
     button.disabled = !count && !pressed;
+    button.hidden = tile.tone === "unchecked" && button.disabled && totals.skipped > 0;
     button.ariaPressed = tile.sets ? String(pressed) : null;
   }
 }
 
-/** @param {View} view */
-function drawGaps({unchecked}) {
-  const shown = unchecked.slice(0, printing ? PRINTED : GAPS);
-  byId("gaps").hidden = !unchecked.length;
-  byId("gap-list").replaceChildren(...shown.map(row => element("li", `${subjectOf(row)}: ${row.message}`)));
-  if (unchecked.length > shown.length) byId("gap-list").append(element("li", `And ${number(unchecked.length - shown.length)} more, under the grade “Not checked”.`));
-}
+/** @typedef {[heading: string, total: keyof Totals, tone: string]} Column */
 
-/** Clusters that weren't scanned come first, so that no cut hides them. @param {View} view */
-function drawClusters(view) {
-  if (!data.clusters.length) return;
-  const found = grouped(view.totalled, row => row.cluster), unchecked = grouped(view.unchecked, row => row.cluster);
-  const lines = data.clusters.filter(({name}) => (filter.get("cluster") ?? name) === name)
-    .map(cluster => ({...cluster, totals: totalsOf(found.get(cluster.name) ?? [], unchecked.get(cluster.name) ?? [])}))
-    .sort((a, b) => Number(a.scanned) - Number(b.scanned) || b.totals.refused - a.totals.refused || b.totals.warning - a.totals.warning);
-  const shown = allClusters || printing ? lines : lines.slice(0, CLUSTERS);
-  byId("cluster-rows").replaceChildren(...shown.map(({name, scanned, basis, totals}) => {
-    const line = element("tr"), head = element("th"), button = element("button", name);
-    button.ariaPressed = String(filter.has("cluster"));
+/** The columns of both tables. One that is 0 in the whole report is left out, so that the rest fit a phone. */
+const COLUMNS = /** @type {Column[]} */ ([
+  [data.whatIf ? "Newly refused" : "Refused", "refused", "refused"], ["Of them urgent", "urgent", "urgent"],
+  ...data.baseline && !data.whatIf ? [["Of them new", "newlyRefused", "new"]] : [], ["Further refusal", "further", "further"],
+  ["With warnings", "warning", "warning"], ["Waived", "waived", "waived"], ["Not checked", "unchecked", "unchecked"],
+  ["Skipped", "skipped", "skipped"], ["Refused anyway", "anyway", "anyway"],
+]).filter(([, total]) => total === "refused" || wholeTotals[total]);
+
+/**
+ * Makes a table with a line for each value of a place.
+ * @param {string} place @param {string} noun @param {string[]} values
+ * @returns {(view: View) => void} A function that draws it.
+ */
+function totalsTable(place, noun, values) {
+  const table = byId(place + "-table"), more = byId(place + "-more");
+  let all = false;
+  /** @param {string} name @param {Totals} totals */
+  const drawLine = (name, totals) => {
+    const line = element("tr"), head = element("th"), button = element("button", name || "(none)", "link");
+    const cluster = place === "cluster" ? data.clusters.find(each => each.name === name) : undefined;
+    button.ariaPressed = String(filter.get(place) === name);
     button.onclick = () => {
-      choose({cluster: filter.has("cluster") ? undefined : name});
-      byId("cluster-rows").querySelector("button")?.focus();
+      choose({[place]: filter.get(place) === name ? undefined : name});
+      [...table.querySelectorAll("button")].find(other => other.textContent === button.textContent)?.focus();
     };
     head.scope = "row";
-    head.append(button);
-    const counts = [totals.refused, totals.urgent, totals.warning, totals.waived].map(n => element("td", scanned ? number(n) : "–"));
-    line.append(head, ...counts, element("td", scanned ? number(totals.unchecked) : "all", totals.unchecked ? "unchecked" : ""),
-      element("td", scanned ? basis : "It couldn't be scanned", scanned ? "muted" : "unchecked"));
+    head.append(button, ...cluster?.basis ? [element("small", cluster.basis)] : []);
+    line.append(head);
+    if (cluster && !cluster.scanned) line.append(Object.assign(element("td", "It couldn't be scanned", "unchecked"), {colSpan: COLUMNS.length}));
+    else line.append(...COLUMNS.map(([, total, tone]) => element("td", number(totals[total]), totals[total] ? tone : "")));
     return line;
-  }));
-  byId("clusters-section").hidden = !lines.length;
-  byId("clusters-size").textContent = shown.length < lines.length ? `${shown.length} of ${counted(lines.length, "cluster")}.` : "";
-  byId("clusters-more").hidden = lines.length <= CLUSTERS;
-  byId("clusters-more").textContent = allClusters ? "Show fewer" : "Show all";
+  };
+  /** @param {View} view */
+  const draw = view => {
+    byId(place + "-section").hidden = true;
+    if (!values.some(Boolean) || showsUsage || view.named) return;
+    const found = grouped(view.totalled, row => row[place]), unchecked = grouped(view.unchecked, row => row[place]);
+    const clean = new Set(view.clean.map(row => row[place]));
+    const isShown = (/** @type {string} */ name) => found.has(name) || unchecked.has(name) || clean.has(name) || place === "cluster" && (filter.get(place) ?? name) === name;
+    // A cluster that wasn't scanned comes first, so that no cut hides it.
+    const lines = values.filter(isShown).map(name => ({name, totals: totalsOf(found.get(name) ?? [], unchecked.get(name) ?? [])}))
+      .sort(({totals: a}, {totals: b}) => (place === "cluster" ? b.unscanned - a.unscanned : 0) || b.refused - a.refused || b.further - a.further || b.unchecked - a.unchecked || b.warning - a.warning);
+    const shown = all || printing ? lines : lines.slice(0, LINES), head = element("thead"), body = element("tbody");
+    head.insertRow().append(...[capital(noun), ...COLUMNS.map(([heading]) => heading)].map(text => element("th", text)));
+    body.append(...shown.map(({name, totals}) => drawLine(name, totals)));
+    table.replaceChildren(head, body);
+    byId(place + "-section").hidden = !lines.length;
+    showText(place + "-note", unchecked.has("") ? `What wasn't checked under (none) may be any ${noun}'s.` : "");
+    more.hidden = lines.length <= LINES;
+    more.textContent = all ? "Show fewer" : `Show all ${number(lines.length)}`;
+  };
+  more.onclick = () => { all = !all; draw(shownView); };
+  return draw;
 }
+
+/** Every value that a facet has in the report, in order. @param {string} facet */
+function valuesIn(facet) {
+  const values = new Set([data.findings, data.clean].flatMap(table => valuesOf(table, facet)));
+  if (facet === "cluster") for (const {name} of data.clusters) values.add(name);
+  if (facet === "namespace") for (const name of [...valuesOf(data.findings, "targetNamespace"), ...valuesOf(data.usage, facet)]) if (name) values.add(name);
+  return [...values].sort();
+}
+
+const totalsTables = [totalsTable("cluster", "cluster", data.clusters.length ? valuesIn("cluster") : []), totalsTable("owner", "team", valuesIn("owner"))];

@@ -1,0 +1,67 @@
+// @ts-check
+// Who uses each entry of the inventory.
+
+/** @typedef {{entry: Row, users: Row[]}} Entry An entry, with those of its users that the filter matches. */
+
+const USERS_SHOWN = 3;
+const usageRows = rowsOf(data.usage);
+
+/** @param {Term[]} terms @returns {Entry[]} */
+function entriesMatching(terms) {
+  const some = matching(withFacets(usageRows, ["cluster", "namespace"]), data.usage, terms);
+  return [...grouped(some, row => `${row.cluster}\n${row.mirror}\n${row.key}`).values()].map(all => ({entry: all[0], users: all.filter(row => row.kind)}));
+}
+
+/** @type {Record<string, (entry: Entry) => boolean>} */
+const USES = {used: ({users}) => users.length > 0, unused: ({users}) => !users.length, unlisted: ({entry}) => entry.state === "Not listed"};
+
+/** @param {View} view */
+function listedEntries({entries}) {
+  const use = filter.get("use");
+  return use === undefined ? entries : entries.filter(entry => Object.hasOwn(USES, use) && USES[use](entry));
+}
+
+/** @param {Entry[]} entries */
+function usersWords(entries) {
+  const users = new Set(entries.flatMap(entry => entry.users).map(user => `${user.cluster} ${subjectOf(user)}`)).size;
+  return users ? `${counted(users, "workload")} ${users === 1 ? "uses" : "use"} that key` : "no workload uses that key";
+}
+
+/** @param {View} view @param {Totals} totals @param {string} scope */
+function usageAnswer({entries, terms}, totals, scope) {
+  const unused = entries.filter(USES.unused).length, unlisted = entries.filter(USES.unlisted).length;
+  let text = `${counted(entries.length - unused, "key")} in use${scope}`;
+  if (unlisted) text += `, ${number(unlisted)} of them not listed`;
+  // In one namespace, an entry without a user may have one in another.
+  if (unused) text += `; ${counted(unused, "entry")} used by nobody`;
+  if (!entries.length) text = "No entry matches the filter";
+  else if (terms.some(term => term.sort === "key") && new Set(entries.map(({entry}) => entry.key)).size === 1) text = capital(usersWords(entries)) + scope.replace(/ in this view$/, "");
+  return totals.unchecked ? `${text}, but ${notChecked(totals)}` : text;
+}
+
+/** @param {Entry} entry */
+function drawEntry({entry, users}) {
+  const row = element("tr"), key = element("td"), cell = element("td", users.length ? "" : "Nobody"), list = element("ul");
+  key.append(element("b", entry.key), element("small", data.clusters.length ? `${entry.mirror} in cluster ${entry.cluster}` : entry.mirror));
+  const fill = () => {
+    const shown = printing ? users.slice(0, PRINTED) : users;
+    for (const user of shown) list.append(element("li", subjectOf(user)));
+    if (shown.length < users.length) list.append(element("li", `And ${number(users.length - shown.length)} more, which the saved CSV has.`));
+  };
+  if (users.length > USERS_SHOWN && !printing) {
+    const details = element("details");
+    details.append(element("summary", counted(users.length, "workload")), list);
+    details.addEventListener("toggle", fill, {once: true});
+    details.open = listedEntries(shownView).length === 1 && users.length <= PRINTED;
+    cell.append(details);
+  } else if (users.length) {
+    fill();
+    cell.append(list);
+  }
+  row.append(key, element("td", entry.state), cell);
+  return row;
+}
+
+const usage = pager("usage-rows", "usage-pages", drawEntry, (range, all) => {
+  byId("usage-status").textContent = range + counted(all.length, "entry");
+});
