@@ -84,6 +84,8 @@ type EntryUse struct {
 	Listed bool `json:"listed"`
 	// Kept says that the entry stays allowed during a freeze.
 	Kept bool `json:"kept,omitempty"`
+	// Covers are the keys in use that the entry decides, as their users write them, where that isn't Key itself.
+	Covers []string `json:"covers,omitempty"`
 	// Users are top-level owners. An entry with none can be withdrawn unnoticed.
 	Users []Object `json:"users"`
 }

@@ -61,8 +61,12 @@ func (u *usage) take(result report.Result) report.Result {
 		if !counts {
 			return true
 		}
-		if row := u.row(mirror, key); len(row.Users) == 0 || row.Users[len(row.Users)-1] != result.Object {
+		row := u.row(mirror, key)
+		if len(row.Users) == 0 || row.Users[len(row.Users)-1] != result.Object {
 			row.Users = append(row.Users, result.Object)
+		}
+		if finding.Subject != key {
+			row.Covers = append(row.Covers, finding.Subject)
 		}
 		return true
 	})
@@ -87,7 +91,7 @@ func (u *usage) add(rows []report.EntryUse) {
 	for _, other := range rows {
 		row := u.row(other.Mirror, other.Key)
 		row.Listed, row.Kept = row.Listed || other.Listed, row.Kept || other.Kept
-		row.Users = append(row.Users, other.Users...)
+		row.Users, row.Covers = append(row.Users, other.Users...), append(row.Covers, other.Covers...)
 		slices.SortFunc(row.Users, compareObjects)
 		row.Users = slices.CompactFunc(row.Users, func(a, b report.Object) bool { return identify(a) == identify(b) })
 	}
@@ -97,6 +101,8 @@ func (u *usage) rows() (rows []report.EntryUse) {
 	for _, row := range slices.SortedFunc(maps.Values(u.entries), func(a, b *report.EntryUse) int {
 		return cmp.Or(cmp.Compare(a.Mirror, b.Mirror), len(b.Users)-len(a.Users), cmp.Compare(a.Key, b.Key))
 	}) {
+		slices.Sort(row.Covers)
+		row.Covers = slices.Compact(row.Covers)
 		rows = append(rows, *row)
 	}
 	return rows

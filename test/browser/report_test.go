@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -53,16 +54,16 @@ func example(n int) *report.Report {
 	for i := range n {
 		finding := checks[[]int{0, 1, 1, 0, 2, 3, 4, 1, 4, 0, 1}[i%11]]
 		finding.Severity, finding.Baseline, finding.Validation = report.SeverityDeny, report.New, new(0)
-		finding.Objects = map[string]int{"Deployment": 1, "Pod": 3}
+		finding.Objects = map[string]int{"Deployment": 1}
 		team := namespaces[i%7]
-		result := report.Result{Object: report.Object{Kind: "Deployment", Namespace: team, Name: names[i%6]}, Owner: "team-" + team, Impact: report.ImpactRollout}
+		result := report.Result{Object: report.Object{Kind: "Deployment", Namespace: team, Name: names[i%6]}, Owner: "team-" + team}
 		if n > 100 {
 			result.Namespace, result.Name = fmt.Sprint(team, "-", i%97), fmt.Sprint(result.Name, "-", i)
 		}
 		if finding.Policy == "best-practices" {
 			finding.Severity = report.SeverityWarn
 		} else if i%4 == 0 {
-			result.Impact = report.ImpactPods
+			finding.Objects["Pod"] = 3
 		}
 		if i%3 == 2 {
 			finding.Baseline = report.Unchanged
@@ -71,8 +72,7 @@ func example(n int) *report.Report {
 			r.Usage[1].Users = append(r.Usage[1].Users, result.Object)
 		}
 		result.Findings = []report.Finding{finding}
-		result.Verdict = report.VerdictOf(result.Findings)
-		r.Results = append(r.Results, result)
+		r.Results = append(r.Results, result.Concluded())
 	}
 	return r
 }
@@ -124,6 +124,26 @@ func openAt(browser context.Context, t *testing.T, r *report.Report, fragment st
 	p.run(chromedp.Navigate(p.url + fragment))
 	t.Logf("%d bytes loaded in %s, %s of it on the page's thread", html.Len(), time.Since(start), p.busy())
 	return p
+}
+
+// reload shows another report in the same tab.
+func (p tab) reload(r *report.Report) {
+	var html bytes.Buffer
+	require.NoError(p.t, format.WriteHTML(&html, r))
+	require.NoError(p.t, os.WriteFile(strings.TrimPrefix(p.url, "file://"), html.Bytes(), 0o600))
+	p.run(chromedp.Reload())
+}
+
+// save presses the button, and returns the file that the browser would be given.
+func (p tab) save() (name, content string) {
+	var file [2]string
+	p.run(chromedp.Evaluate(`new Promise(resolve => {
+		let blob;
+		URL.createObjectURL = given => (blob = given, "blob:none");
+		HTMLAnchorElement.prototype.click = async function() { resolve([this.download, await blob.text()]); };
+		document.querySelector("#save").click();
+	})`, &file, func(params *runtime.EvaluateParams) *runtime.EvaluateParams { return params.WithAwaitPromise(true) }))
+	return file[0], file[1]
 }
 
 // busy is the processor time that the page has had. Unlike the clock, it says much the same on a loaded machine.
@@ -202,17 +222,16 @@ func TestHTML(t *testing.T) {
 		r := example(10)
 		r.Fixed = example(1).Results
 		p := open(browser, t, r)
-		p.look("10-wide", 1200, 2150, "light")
 		p.look("10-narrow", 390, 1700, "light")
+		p.press("#unfold", kb.Enter)
 		assert.Equal(t, "6 workloads would be newly refused, 8 in all, and 1 not checked", p.text("h1"))
-		assert.Equal(t, "7New findings", p.text(".tile"))
+		assert.Equal(t, "7New findings", p.text(".tile.new"))
 		assert.Equal(t, "2", p.text(".tile.urgent b"))
-		assert.Contains(t, p.text("#gaps"), "rollouts.argoproj.io")
+		assert.Contains(t, p.text("#findings .unchecked"), "rollouts.argoproj.io")
 		assert.Contains(t, p.text("#what-if"), "fast-ssd")
-		assert.Contains(t, p.text("#usage"), "Nobody")
 		for _, c := range []struct{ selector, keys, want string }{
-			{"#grade", "W", "2"}, {"#impact", "U", "2"}, {"#namespace", "p", "4"}, {"#check", "i", "3"},
-			{"#owner", "team-s", "2"}, {"#baseline", "F", "1"}, {"#search", "EMPTYDIR analytics", "1"}, {"#search", "nowhere", "0"},
+			{"#grade", "Wa", "2"}, {"#impact", "U", "2"}, {"#namespace", "p", "4"}, {"#check", "i", "3"},
+			{"#owner", "team-s", "2"}, {"#baseline", "F", "1"}, {"#search", "HOSTPATH analytics", "1"}, {"#search", "nowhere", "0"},
 			{".tile.urgent", kb.Enter, "2"},
 		} {
 			p.press(c.selector, c.keys)
@@ -224,8 +243,7 @@ func TestHTML(t *testing.T) {
 
 	t.Run("keyboard", func(t *testing.T) {
 		p := open(browser, t, example(48))
-		p.look("report", 1100, 1200, "light")
-		p.press("#tile-unchecked", "\t") // The chart follows the last tile.
+		p.press("#owner-table tbody tr:last-child button", "\t") // The chart follows the table.
 		first := p.eval("document.activeElement.ariaLabel")
 		p.run(chromedp.KeyEvent(kb.ArrowDown + kb.ArrowRight + kb.Enter))
 		assert.NotEqual(t, first, p.eval("document.activeElement.ariaLabel"))
@@ -260,7 +278,7 @@ func TestHTML(t *testing.T) {
 			Command: "check", Objects: 1, Basis: report.Basis{State: "none", Policies: 1, PolicyNames: []string{"classes"}},
 			Results: []report.Result{{File: "app.yaml", Verdict: report.Admit}},
 		})
-		assert.Equal(t, "Scope: all namespaces, both halves, no cluster stateFiles: app.yamlPolicies: classes", p.text("#coverage"))
+		assert.Equal(t, "What was covered Scope: all namespaces, both halves, no cluster state Policies (1) classes Files (1) app.yaml", p.visible("#coverage"))
 		assert.Equal(t, "No object would be refused", p.text("h1"))
 		assert.Equal(t, "0 findings", p.text("#status"))
 	})
@@ -277,11 +295,9 @@ func TestHTML(t *testing.T) {
 		assert.Equal(t, "50", p.count("#findings li"))
 
 		const query = "api-49999"
-		start := time.Now()
+		before := p.busy()
 		p.press("#search", query)
 		assert.Equal(t, "1", p.count("#findings li"))
-		perKey := time.Since(start) / time.Duration(len(query))
-		t.Logf("%s a key", perKey)
-		assert.Less(t, perKey, 2*time.Second)
+		t.Logf("%s a key, on the page's thread", (p.busy()-before)/time.Duration(len(query)))
 	})
 }

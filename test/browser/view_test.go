@@ -27,9 +27,8 @@ import (
 
 func workload(namespace, name string, findings ...report.Finding) report.Result {
 	return report.Result{
-		Object: report.Object{Kind: "Deployment", Namespace: namespace, Name: name}, Owner: "team-" + namespace,
-		Impact: report.ImpactRollout, Verdict: report.VerdictOf(findings), Findings: findings,
-	}
+		Object: report.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: namespace, Name: name}, Owner: "team-" + namespace, Findings: findings,
+	}.Concluded()
 }
 
 func failure(policy string, severity report.Severity) report.Finding {
@@ -37,7 +36,7 @@ func failure(policy string, severity report.Severity) report.Finding {
 }
 
 func waived(f report.Finding) report.Finding {
-	f.Waiver = &report.Waiver{Owner: "ana", Until: time.Date(2026, 4, 1, 0, 0, 0, 0, time.UTC), Severity: f.Severity}
+	f.Waiver = &report.Waiver{Owner: "ana", Reason: "it moves in March", Until: time.Date(2026, 4, 1, 0, 0, 0, 0, time.UTC), Severity: f.Severity}
 	f.Severity = report.SeverityInfo
 	return f
 }
@@ -95,7 +94,8 @@ func sharedAddress(browser context.Context, t *testing.T) {
 	assert.Equal(t, "1", p.text("#tile-warning b"))
 	assert.Equal(t, "object.spec.class in params.classes", p.text("#findings code"))
 	p.press("#tile-waived", kb.Enter)
-	assert.Equal(t, "Waived until 2026-04-01T00:00:00Z, owner ana", p.text("#findings .waived .consequence"))
+	assert.Equal(t, "Waived until 1 Apr 2026, 00:00 UTC, owner ana", p.text("#findings .waived .consequence"))
+	assert.Equal(t, "Reason: it moves in March", p.text("#findings .waived .hint"))
 	p.follow("namespace=shop")
 	p.look("team", 1100, 1300, "light")
 	p.press("#clear", kb.Enter)
@@ -116,7 +116,7 @@ func filteredPrint(browser context.Context, t *testing.T) {
 	p := openAt(browser, t, example(700), "#owner=team-search")
 	p.eval(`dispatchEvent(new Event("beforeprint"))`)
 	p.run(emulation.SetEmulatedMedia().WithMedia("print"))
-	assert.Equal(t, "100", p.count("#findings li"))
+	assert.Equal(t, "101", p.count("#findings li"))
 	paper := p.eval("document.body.innerText")
 	assert.Contains(t, paper, "Filtered by owner team-search.")
 	assert.Contains(t, paper, "rollouts.argoproj.io")
@@ -131,7 +131,7 @@ func nothingChecked(browser context.Context, t *testing.T) {
 		r.Results = append(r.Results, report.Result{Object: report.Object{Kind: "Widget", Name: fmt.Sprint("w", i)}, Verdict: report.Skip})
 	}
 	r.Record(report.Gap{Grade: report.LeftOut, About: report.AboutFile, What: "values.yaml", Reason: "it holds no object"})
-	assert.Equal(t, "Nothing was checked", open(browser, t, r).text("h1"))
+	assert.Equal(t, "Nothing was checked: 7 objects skipped", open(browser, t, r).text("h1"))
 	r.Objects++
 	p := open(browser, t, r)
 	assert.Equal(t, "No object would be refused, with 7 of 8 skipped", p.text("h1"))
@@ -156,7 +156,7 @@ func nothingChecked(browser context.Context, t *testing.T) {
 func search(browser context.Context, t *testing.T) {
 	p := open(browser, t, shop())
 	for query, want := range map[string]string{
-		"app-1": "2", "app-1*": "4", "app-": "4", `"app-12"`: "0", "Deployment/app-120": "1", "deployment/shop/app-1": "2", "shop/app-10": "1",
+		"app-1": "2", "app-1*": "4", "app-": "0", `"app-12"`: "0", "Deployment/app-120": "1", "deployment/shop/app-1": "2", "shop/app-10": "1",
 		"Job/app-120": "0", "refused": "3", "Waived": "1", "audit": "5", "warning shop": "1", `"fails limits"`: "6", "classes/0": "4",
 	} {
 		p.follow("search=" + url.QueryEscape(query))
@@ -189,14 +189,14 @@ func savedView(browser context.Context, t *testing.T) {
 	p.press("#save", kb.Enter)
 	var saved []byte
 	require.Eventually(t, func() bool {
-		saved, _ = os.ReadFile(filepath.Join(folder, "vapmirror-scan.csv"))
+		saved, _ = os.ReadFile(filepath.Join(folder, "vapmirror-scan-prod-namespace-shop.csv"))
 		return len(saved) > 0
 	}, time.Minute, 50*time.Millisecond)
 
 	var want bytes.Buffer
 	r.Results = r.Results[:4]
 	require.NoError(t, format.WriteCSV(&want, r))
-	want.WriteString(",info,,,,,,,,,,scope,,,Filter: namespace shop,,,,,,,\n")
+	want.WriteString(",info,,,,,,,,,,scope,,,Filter: namespace shop,,,,,,,,,,\n")
 	assert.Equal(t, want.String(), string(saved))
 	_, err := csv.NewReader(bytes.NewReader(saved)).ReadAll()
 	assert.NoError(t, err)
@@ -213,7 +213,8 @@ func fleetOf(t *testing.T, clusters, findings int) *report.Report {
 			result := &scan.Results[j]
 			result.Name += fmt.Sprint("-", i)
 			if j%(i+20) == 0 {
-				result.Findings[0], result.Verdict, result.Impact = waived(result.Findings[0]), report.Admit, ""
+				result.Findings[0] = waived(result.Findings[0])
+				*result = result.Concluded()
 			}
 		}
 		require.NoError(t, fleet.Add(scan))
@@ -235,24 +236,24 @@ func largeFleet(browser context.Context, t *testing.T) {
 	}
 	p := open(browser, t, r)
 	assert.Equal(t, "1–50 of 100,001 findings", p.text("#status"))
-	assert.Equal(t, "staging|–|–|–|–|all|It couldn't be scanned", p.cells("#cluster-rows tr"))
+	assert.Equal(t, "staging|It couldn't be scanned", p.cells("#cluster-table tbody tr"))
 	assert.Contains(t, p.text("#basis"), "2,300,000 objects")
 	p.look("fleet", 1200, 1700, "light")
 	p.look("fleet-narrow", 390, 1700, "dark")
-	p.press("#clusters-more", kb.Enter)
-	assert.Equal(t, "51", p.count("#cluster-rows tr"))
+	p.press("#cluster-more", kb.Enter)
+	assert.Equal(t, "51", p.count("#cluster-table tbody tr"))
 
 	for _, c := range []struct{ fragment, status, headline string }{
 		{"cluster=prod-1", "of 2,000 findings", "refused in cluster prod-1; 96 findings waived; 1 cluster not checked elsewhere"},
 		{"cluster=staging", "1 finding", "Incomplete: nothing was checked in cluster staging"},
 		{"search=prod-1", "of 2,000 findings", "in this view, and 1 cluster not checked"},
-		{"search=Deployment/api-1999-7", "1 finding", "1 cluster not checked"},
-		{"owner=team-payments", "of 28,600 findings", "for owner team-payments, and 1 cluster not checked"},
+		{"search=Deployment/api-1999-7", "1 finding", "1 cluster not checked elsewhere"},
+		{"owner=team-payments", "of 28,601 findings", "for owner team-payments, and 1 cluster not checked"},
 		{"grade=refused", "findings with grade Refused", "refused, and 1 cluster not checked"},
 	} {
-		start := time.Now()
+		before := p.busy()
 		p.eval(fmt.Sprintf(`(history.replaceState(null, "", %q), dispatchEvent(new Event("hashchange")), document.body.offsetHeight)`, "#"+c.fragment))
-		t.Logf("%s filtered in %s", c.fragment, time.Since(start))
+		t.Logf("%s filtered in %s on the page's thread", c.fragment, p.busy()-before)
 		assert.Contains(t, p.text("#status"), c.status)
 		assert.Contains(t, p.text("h1"), c.headline)
 	}

@@ -33,7 +33,9 @@ type htmlData struct {
 	// Clean has the objects that were judged and have no finding.
 	Clean htmlTable `json:"clean"`
 	// Usage has a row for each user of each entry, and one for an entry that has none.
-	Usage      htmlTable     `json:"usage"`
+	Usage htmlTable `json:"usage"`
+	// Covered has a row for each key that a wider entry decides.
+	Covered    htmlTable     `json:"covered"`
 	CSVColumns []string      `json:"csvColumns"`
 	Remarks    []htmlRemark  `json:"remarks"`
 	Clusters   []htmlCluster `json:"clusters"`
@@ -137,6 +139,7 @@ func pageData(r *report.Report) *htmlData {
 	}
 	data.addFindings(append(openRows(r), asideRows(r)...))
 	data.Clean, data.Usage = data.table(cleanColumns, cleanCells(r)), data.table(usageColumns, usageCells(r))
+	data.Covered = data.table([]string{"entry", "key"}, coveredCells(r))
 	for _, row := range remarkRows(r) {
 		remark := htmlRemark{}
 		for i, cell := range row.appendCells(nil) {
@@ -255,6 +258,18 @@ func usageCells(r *report.Report) iter.Seq[[]string] {
 			}
 			for _, user := range users {
 				if !yield([]string{cmp.Or(use.Cluster, r.Basis.Cluster), use.Mirror, use.Key, state, user.APIVersion, user.Kind, user.Namespace, user.Name}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func coveredCells(r *report.Report) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		for _, use := range r.Usage {
+			for _, key := range use.Covers {
+				if !yield([]string{use.Key, key}) {
 					return
 				}
 			}

@@ -99,7 +99,7 @@ function focusCell(button) {
   button.focus();
 }
 
-chart.onkeydown = event => {
+chart.onkeydown = (/** @type {KeyboardEvent} */ event) => {
   const step = {ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0]}[event.key];
   const cell = /** @type {HTMLElement} */ (event.target).closest("td");
   if (!step || !cell) return;

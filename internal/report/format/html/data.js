@@ -49,7 +49,7 @@ function grouped(items, keyOf) {
 /**
  * @type {{
  *   command: string, noun: string, verb: string, scope: string, cluster: string, objects: number, leftOut: number, differences: number,
- *   whatIf: boolean, baseline: string, strings: string[], findings: Table, results: number[], clean: Table, usage: Table,
+ *   whatIf: boolean, baseline: string, strings: string[], findings: Table, results: number[], clean: Table, usage: Table, covered: Table,
  *   csvColumns: string[], remarks: Record<string, string>[], clusters: Cluster[],
  * }}
  */

@@ -67,7 +67,6 @@ const isClean = view => view.named && view.clean.length > 0 && view.found.every(
 function cleanAnswer({clean}, totals) {
   const one = clean.length === 1, who = one ? subjectOf(clean[0]) : `${counted(clean.length, data.noun)} of that name`;
   if (totals.unchecked) return `${who} ${one ? "has" : "have"} no finding, but ${notChecked(totals)} may concern ${one ? "it" : "them"}`;
-  // With a what-if or one half, "clean" needs no more words: it was judged by all that ran.
   return `${who} ${one ? "is" : "are"} clean${data.scope.match(/ by the \S+ half$/)?.[0] ?? ""}`;
 }
 
@@ -84,7 +83,7 @@ function narrowedAnswer(view, totals, narrowed) {
   const onlyPlaces = narrowed.every(key => PLACES.includes(key));
   const exists = onlyPlaces && view.clean.length > 0 || view.totalled.some(row => !isUnchecked(row) || filter.has("search") || PLACES.every(place => !filter.has(place) || row[place] || place === "namespace" && row.targetNamespace));
   if (exists) return answerOf(totals, scopeOf(narrowed), Infinity);
-  const none = view.entries.length ? `${usersWords(view.entries)}, and no finding has it` : "no finding matches the filter";
+  const none = view.entries.length ? `${usersWords(view)}, and no finding names it` : "no finding matches the filter";
   return totals.unchecked ? `Incomplete: ${notChecked(totals)}, and ${none}` : capital(none);
 }
 
@@ -101,7 +100,7 @@ function drawHeadline(view, totals) {
   if (data.differences) whole += `; ${counted(data.differences, "difference")} from the engine`;
   let text = showsUsage ? usageAnswer(view, totals, scopeOf(narrowed)) : narrowed.length ? narrowedAnswer(view, totals, narrowed) : whole;
   const elsewhere = {unchecked: wholeTotals.unchecked - totals.unchecked, unscanned: wholeTotals.unscanned - totals.unscanned};
-  // In a fleet, a workload is known by its cluster, but a unit can deploy to any namespace.
+  // A unit can deploy to any namespace, so the others' gaps are still admitted to.
   if (elsewhere.unchecked) text += `; ${notChecked(elsewhere)} elsewhere`;
   // Someone who asks about one workload must not take "not newly refused" for "admitted".
   const anyway = totals.anyway ? `${counted(totals.anyway, data.noun)} would be refused anyway` : "";

@@ -28,13 +28,14 @@ const NAMES = ["name", "namespace", "targetNamespace", "owner", "cluster", "mirr
 const PROSE = ["message", "check", "field", "consequence", "waiver", "waiverReason", "state"], PATHS = ["file", "within", "key"];
 /** Advice names other keys than the finding's own, so a plain word doesn't look there. */
 const ADVICE = ["hint", "expression"];
-const TABLES = [data.findings, data.clean, data.usage];
+const TABLES = [data.findings, data.clean, data.usage, data.covered];
 
 /** @typedef {{kind: string, namespace: string, name: string}} Named */
 /** @typedef {(row: Row) => boolean} Test */
 /**
  * @typedef {object} Term
  * @property {"name" | "key" | "text" | "part"} sort "name" is that of an object or a unit, and "part" is a word with a star.
+ * @property {string} [word] The key.
  * @property {(table: Table) => Test} test
  */
 
@@ -89,6 +90,12 @@ function anyOf(...tests) {
   return row => some.some(test => test(row));
 }
 
+/** @param {Table} table @param {string} word @returns {Test} */
+function ofKind(table, word) {
+  const mayBe = inColumns(table, ["kind"], kind => isKind(word, kind));
+  return row => mayBe(row) && (!word.includes(".") || isKind(word, row.kind.toLowerCase(), row.apiVersion));
+}
+
 /** Finds an object or a unit by its name, after any of its kind, namespace and cluster. @param {Table} table @param {string[]} path @param {(name: string) => boolean} isName @returns {Test} */
 function naming(table, path, isName) {
   const {described} = searchIndex ??= indexForSearch();
@@ -108,7 +115,7 @@ function naming(table, path, isName) {
 
 /** @param {string} word @returns {(text: string) => boolean} Whether a text has the word as a whole: app-1 is not in app-10. */
 function hasWhole(word) {
-  const before = /^\w/.test(word) ? "(?<![\\w-]|\\w\\.)" : "", after = /\w$/.test(word) ? "(?![\\w-]|\\.\\w)" : "";
+  const before = /^\w/.test(word) ? "(?<![\\w-]|\\w\\.)" : "", after = /[\w-]$/.test(word) ? "(?![\\w-]|\\.\\w)" : "";
   const bounded = new RegExp(before + word.replace(/[^\w\s]/g, "\\$&") + after);
   return text => text.includes(word) && bounded.test(text);
 }
@@ -122,12 +129,15 @@ function termOf(written) {
   const literal = table => anyOf(
     table === data.findings && badge, inColumns(table, NAMES.slice(1), text => text === word), naming(table, path, name => name === last),
     inColumns(table, ["name", "file"], text => text === word),
-    inColumns(table, ["check"], text => text === word || text.startsWith(word + "/")), inColumns(table, ["kind"], kind => isKind(word, kind)));
+    inColumns(table, ["check"], text => text === word || text.startsWith(word + "/")), !path.length && ofKind(table, word));
 
   if (keys.has(word) && word) {
-    // An entry that ends in a star stands for the keys below it.
-    const isKey = (/** @type {string} */ key) => key === word || word.endsWith("*") && key !== "" && key.startsWith(word.slice(0, -1));
-    return {sort: "key", test: table => anyOf(inColumns(table, ["key"], table === data.usage ? key => key === word : isKey), literal(table))};
+    // An entry finds the findings on the keys that it covers, and such a key finds its entry.
+    const covered = rowsOf(data.covered);
+    /** @param {string} from @param {string} to */
+    const related = (from, to) => new Set([word, ...covered.filter(inColumns(data.covered, [from], text => text === word)).map(row => row[to].toLowerCase())]);
+    const below = related("entry", "key"), above = related("key", "entry");
+    return {sort: "key", word, test: table => anyOf(inColumns(table, ["key"], key => (table === data.usage ? above : below).has(key)), literal(table))};
   }
   if (word.endsWith("*") && !quoted) {
     const part = word.slice(0, -1), columns = ["kind", ...NAMES, ...PROSE, ...PATHS, ...ADVICE];

@@ -21,21 +21,22 @@ function listedEntries({entries}) {
   return use === undefined ? entries : entries.filter(entry => Object.hasOwn(USES, use) && USES[use](entry));
 }
 
-/** @param {Entry[]} entries */
-function usersWords(entries) {
+/** @param {View} view Its search has a key. */
+function usersWords({entries, terms}) {
   const users = new Set(entries.flatMap(entry => entry.users).map(user => `${user.cluster} ${subjectOf(user)}`)).size;
-  return users ? `${counted(users, "workload")} ${users === 1 ? "uses" : "use"} that key` : "no workload uses that key";
+  const isOwn = entries.every(({entry}) => terms.some(term => term.word === entry.key.toLowerCase()));
+  return `${users ? counted(users, "workload") : "no workload"} ${users > 1 ? "use" : "uses"} ${isOwn ? "that key" : "the entry that covers that key"}`;
 }
 
 /** @param {View} view @param {Totals} totals @param {string} scope */
-function usageAnswer({entries, terms}, totals, scope) {
+function usageAnswer(view, totals, scope) {
+  const {entries, terms} = view;
   const unused = entries.filter(USES.unused).length, unlisted = entries.filter(USES.unlisted).length;
   let text = `${counted(entries.length - unused, "key")} in use${scope}`;
   if (unlisted) text += `, ${number(unlisted)} of them not listed`;
-  // In one namespace, an entry without a user may have one in another.
   if (unused) text += `; ${counted(unused, "entry")} used by nobody`;
   if (!entries.length) text = "No entry matches the filter";
-  else if (terms.some(term => term.sort === "key") && new Set(entries.map(({entry}) => entry.key)).size === 1) text = capital(usersWords(entries)) + scope.replace(/ in this view$/, "");
+  else if (terms.some(term => term.sort === "key") && new Set(entries.map(({entry}) => entry.key)).size === 1) text = capital(usersWords(view)) + scope.replace(/ in this view$/, "");
   return totals.unchecked ? `${text}, but ${notChecked(totals)}` : text;
 }
 
