@@ -209,6 +209,13 @@ func inventory(browser context.Context, t *testing.T) {
 	p.eval(`dispatchEvent(new Event("beforeprint"))`)
 	p.run(emulation.SetEmulatedMedia().WithMedia("print"))
 	assert.Contains(t, p.visible("#usage"), "Job pay/run-4")
+
+	var fleet report.Fleet
+	eu, us := withUsage(), withUsage()
+	eu.Basis.Cluster, us.Basis.Cluster, us.Usage[2].Users = "eu", "us", nil
+	require.NoError(t, errors.Join(fleet.Add(eu), fleet.Add(us)))
+	p = openAt(browser, t, fleet.Report(), "#view=inventory&use=unused")
+	assert.Equal(t, "gen6", p.visible("#usage b"), "one cluster uses gen5")
 }
 
 func units(browser context.Context, t *testing.T) {
@@ -235,9 +242,9 @@ func units(browser context.Context, t *testing.T) {
 
 func firstScreen(browser context.Context, t *testing.T) {
 	var fleet report.Fleet
-	for _, name := range []string{"eu", "us"} {
-		scan := example(30)
-		scan.Basis.Cluster = name
+	for i, name := range []string{"eu", "us"} {
+		scan := example(30 - 12*i)
+		scan.Basis.Cluster, scan.Results, scan.Anyway = name, scan.Results[4:], scan.Results[:4]
 		for i := range 300 {
 			scan.Basis.PolicyNames = append(scan.Basis.PolicyNames, fmt.Sprint("policy-", i))
 		}
@@ -251,7 +258,8 @@ func firstScreen(browser context.Context, t *testing.T) {
 			assert.Equal(t, "true", p.eval(fmt.Sprintf("(box => box.height > 0 && box.bottom <= innerHeight && box.right <= innerWidth)(document.querySelector(%q).getBoundingClientRect())", part)), "%s at %v", part, size)
 		}
 	}
-	assert.Equal(t, "Team|Newly refused|Of them urgent|With warnings|Not checked", p.cells("#owner-table thead tr"))
+	p.look("report", 1100, 1200, "light")
+	assert.Equal(t, "Team|Newly refused|Of them urgent|With warnings|Not checked|Refused anyway", p.cells("#owner-table thead tr"))
 	p.press("#owner-table button", kb.Enter)
 	assert.Equal(t, "#owner="+p.text("#owner-table :focus"), p.eval("location.hash"))
 }

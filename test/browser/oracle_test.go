@@ -131,6 +131,9 @@ func (o oracle) view(filter url.Values, search query) (totalled, listed, uncheck
 	found, clean := where(o.lines, matches), where(o.clean, matches)
 	unchecked = where(graded(o.lines, "unchecked"), func(l line) bool { return l.isIn(filter) })
 	if named := slices.Concat(found, clean); search.isName && len(named) > 0 {
+		if len(found) > 0 && len(graded(found, "unchecked"))+len(graded(found, "skipped")) == len(found) {
+			named = nil // Nothing that was asked for has a verdict, which other gaps could put in doubt.
+		}
 		unchecked = where(unchecked, func(gap line) bool {
 			return matches(gap) || gap.of.Kind == "" && slices.ContainsFunc(named, func(l line) bool {
 				return l.of.Kind != "" && gap.isIn(url.Values{"cluster": {l.of.Cluster}, "namespace": {l.of.Namespace}})

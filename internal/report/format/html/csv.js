@@ -13,8 +13,7 @@ function csvCell(text) {
 function fileName() {
   const chosen = [...filter].map(([key, value]) => `${key} ${key === "search" ? value : facetWord(key, value)}`);
   const words = ["vapmirror", data.command, data.cluster, data.whatIf && "what-if", data.scope.replace(/ (in|for|by the|among those) /g, " "), showsUsage && "inventory", ...chosen];
-  // A file system may allow no more than 255 bytes.
-  return [...words.filter(Boolean).join(" ").toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-") ?? ""].slice(0, 200).reduce((name, letter) => new Blob([name + letter]).size > 200 ? name : name + letter) + ".csv";
+  return words.filter(Boolean).join(" ").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 120).replace(/-$/, "") + ".csv";
 }
 
 /** What wasn't checked, the scope and the filter go with the rows, so that the file can't pass for more than it is. @param {View} view */
@@ -26,7 +25,7 @@ function saveView(view) {
   const columns = showsUsage ? USAGE_COLUMNS : data.csvColumns;
   /** @type {Record<string, string>[]} */
   const records = showsUsage ? [
-    ...listedEntries(view).flatMap(({entry, users}) => users.length ? users : [entry]),
+    ...listedEntries(view).flatMap(entry => entry.all),
     ...view.unchecked.map(row => ({message: `Not checked: ${subjectOf(row)}: ${row.message}`})), ...remarks.map(remark => ({message: remark.message})),
   ] : [...[...new Set([...view.unchecked, ...view.listed])].sort((a, b) => a.index - b.index), ...remarks];
   const lines = records.map(record => columns.map(column => csvCell(record[column] ?? "")).join(","));

@@ -76,6 +76,8 @@ const isRefusal = row => row.verdict !== "" && row.severity === "deny";
 const isUrgent = row => row.impact === "pods" && isRefusal(row);
 /** @param {Row} row */
 const isUnchecked = row => row.grade === "unchecked";
+/** @param {Row} row */
+const isUnjudged = row => row.grade === "unchecked" || row.grade === "skipped";
 
 /** The findings, with the refusals first. The CSV format starts with what wasn't checked, and a row's index is its place there. */
 const rows = (all => all.filter(isRefusal).concat(all.filter(row => !isRefusal(row))))(rowsOf(data.findings));

@@ -109,7 +109,7 @@ function currentView() {
   if (showsUsage) return {terms, found: [], totalled: [], listed: [], clean: [], named: false, unchecked, entries: entriesMatching(terms)};
   const found = matching(inPlaces(rows), data.findings, terms), clean = matching(withFacets(cleanRows, PLACES), data.clean, terms);
   const named = terms.some(term => term.sort === "name") && found.length + clean.length > 0;
-  if (named) unchecked = [...new Set([...found.filter(isUnchecked), ...concerning(unchecked, [...found, ...clean])])];
+  if (named) unchecked = found.length && found.every(isUnjudged) ? found.filter(isUnchecked) : [...new Set([...found.filter(isUnchecked), ...concerning(unchecked, [...found, ...clean])])];
   const totalled = withFacets(found, ["check", "baseline"]);
   const listed = withFacets(filter.get("grade") === "unchecked" ? unchecked : totalled, DIVISIONS);
   // A key finds its users too, unless the filter asks something of them that the usage doesn't say.

@@ -65,7 +65,7 @@ const isClean = view => view.named && view.clean.length > 0 && view.found.every(
 
 /** @param {View} view @param {Totals} totals */
 function cleanAnswer({clean}, totals) {
-  const one = clean.length === 1, who = one ? subjectOf(clean[0]) : `${counted(clean.length, data.noun)} of that name`;
+  const one = clean.length === 1, who = one ? subjectOf(clean[0]) : `All ${number(clean.length)} matching ${data.noun}s`;
   if (totals.unchecked) return `${who} ${one ? "has" : "have"} no finding, but ${notChecked(totals)} may concern ${one ? "it" : "them"}`;
   return `${who} ${one ? "is" : "are"} clean${data.scope.match(/ by the \S+ half$/)?.[0] ?? ""}`;
 }
@@ -75,14 +75,14 @@ function narrowedAnswer(view, totals, narrowed) {
   if (isClean(view)) return cleanAnswer(view, totals);
   const cluster = narrowed.length === 1 ? data.clusters.find(({name}) => name === filter.get("cluster")) : undefined;
   if (cluster) return answerOf(totals, scopeOf(narrowed), cluster.objects);
-  if (view.named && view.found.every(row => isUnchecked(row) || row.grade === "skipped")) {
+  if (view.named && view.found.every(isUnjudged)) {
     const subjects = new Set(view.found.map(subjectOf));
-    return `Not checked: ${subjects.size === 1 ? [...subjects][0] : `${number(subjects.size)} of that name`}`;
+    return `Not checked: ${subjects.size === 1 ? [...subjects][0] : `all ${number(subjects.size)} that match`}`;
   }
   // A mistyped name must not read as a clean one. A gap that may be anywhere doesn't show that a place exists.
-  const onlyPlaces = narrowed.every(key => PLACES.includes(key));
-  const exists = onlyPlaces && view.clean.length > 0 || view.totalled.some(row => !isUnchecked(row) || filter.has("search") || PLACES.every(place => !filter.has(place) || row[place] || place === "namespace" && row.targetNamespace));
-  if (exists) return answerOf(totals, scopeOf(narrowed), Infinity);
+  const isPlaced = (/** @type {Row} */ row) => PLACES.every(place => !filter.has(place) || row[place] || place === "namespace" && row.targetNamespace);
+  const wasJudged = view.clean.length > 0 && !view.entries.length && !filter.has("check") && !filter.has("baseline");
+  if (wasJudged || view.totalled.some(row => !isUnchecked(row) || isPlaced(row))) return answerOf(totals, scopeOf(narrowed), Infinity);
   const none = view.entries.length ? `${usersWords(view)}, and no finding names it` : "no finding matches the filter";
   return totals.unchecked ? `Incomplete: ${notChecked(totals)}, and ${none}` : capital(none);
 }
@@ -106,7 +106,8 @@ function drawHeadline(view, totals) {
   const anyway = totals.anyway ? `${counted(totals.anyway, data.noun)} would be refused anyway` : "";
   const leadsWithAnyway = anyway && narrowed.length > 0 && !totals.refused;
   if (leadsWithAnyway) text += `; ${anyway}`;
-  showText("answer", text);
+  const [, lead, rest] = /^(.*?(?:; |$))(.*)$/s.exec(text) ?? [];
+  byId("answer").replaceChildren(lead, element("span", rest));
   document.title = `${text} · vapmirror ${data.command}`;
   showText("asides", [anyway && !leadsWithAnyway && `${anyway}, with or without the change.`, totals.lifted && `${counted(totals.lifted, "finding")} would be lifted.`].filter(Boolean).join(" "));
   showText("baseline-counts", data.baseline && !showsUsage ? `Findings against the ${data.baseline}: ${number(totals.new)} new, ${number(totals.unchanged)} unchanged, ${number(totals.fixed)} fixed.` : "");

@@ -60,10 +60,11 @@ function update() {
   for (const draw of totalsTables) draw(view);
   drawChart(view);
   findings.show(view.listed);
-  clean.show(view.named ? view.clean : []);
+  const cleanShown = view.named || view.terms.length && !view.found.length ? view.clean : [];
+  clean.show(cleanShown);
   usage.show(entries);
   drawGaps(view);
-  byId("clean-section").hidden = !view.named || !view.clean.length;
+  byId("clean-section").hidden = !cleanShown.length;
   byId("usage-section").hidden = !showsUsage && !entries.length;
   byId("findings-section").hidden = showsUsage || !view.listed.length && (isClean(view) || entries.length > 0);
 }
