@@ -229,9 +229,10 @@ func TestHTML(t *testing.T) {
 		assert.Equal(t, "2", p.text(".tile.urgent b"))
 		assert.Contains(t, p.text("#findings .unchecked"), "rollouts.argoproj.io")
 		assert.Contains(t, p.text("#what-if"), "fast-ssd")
+		// The gap names no namespace and no owner, and so shows under each.
 		for _, c := range []struct{ selector, keys, want string }{
-			{"#grade", "Wa", "2"}, {"#impact", "U", "2"}, {"#namespace", "p", "4"}, {"#check", "i", "3"},
-			{"#owner", "team-s", "2"}, {"#baseline", "F", "1"}, {"#search", "HOSTPATH analytics", "1"}, {"#search", "nowhere", "0"},
+			{"#grade", "Wa", "2"}, {"#impact", "U", "2"}, {"#namespace", "p", "5"}, {"#check", "i", "3"},
+			{"#owner", "team-s", "3"}, {"#baseline", "F", "1"}, {"#search", "HOSTPATH analytics", "1"}, {"#search", "nowhere", "0"},
 			{".tile.urgent", kb.Enter, "2"},
 		} {
 			p.press(c.selector, c.keys)

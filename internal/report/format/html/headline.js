@@ -67,7 +67,7 @@ const isClean = view => view.named && view.clean.length > 0 && view.found.every(
 function cleanAnswer({clean}, totals) {
   const one = clean.length === 1, who = one ? subjectOf(clean[0]) : `All ${number(clean.length)} matching ${data.noun}s`;
   if (totals.unchecked) return `${who} ${one ? "has" : "have"} no finding, but ${notChecked(totals)} may concern ${one ? "it" : "them"}`;
-  return `${who} ${one ? "is" : "are"} clean${data.scope.match(/ by the \S+ half$/)?.[0] ?? ""}`;
+  return `${who} ${one ? "is" : "are"} clean${data.scope}`;
 }
 
 /** @param {View} view @param {Totals} totals @param {string[]} narrowed */

@@ -150,7 +150,7 @@ function termOf(written) {
   return {
     sort: names.has(last) && !quoted ? "name" : "text",
     test: table => {
-      const inFile = inColumns(table, ["file"], text => text === file || text.endsWith("/" + file)), inName = inColumns(table, ["name"], whole);
+      const inFile = inColumns(table, ["file"], text => text === file || text.endsWith("/" + file)), inName = inColumns(table, ["name"], inProse);
       return anyOf(literal(table), inColumns(table, quoted ? [...PROSE, ...ADVICE] : PROSE, inProse), inColumns(table, PATHS, whole),
         row => inName(row) && !row.kind, Boolean(file) && (row => row.line === line && inFile(row)));
     },
