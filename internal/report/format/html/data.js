@@ -79,8 +79,9 @@ const isUnchecked = row => row.grade === "unchecked";
 /** @param {Row} row */
 const isUnjudged = row => row.grade === "unchecked" || row.grade === "skipped";
 
+const byRefusal = grouped(rowsOf(data.findings), row => isRefusal(row) ? "refusals" : "others");
 /** The findings, with the refusals first. The CSV format starts with what wasn't checked, and a row's index is its place there. */
-const rows = (all => all.filter(isRefusal).concat(all.filter(row => !isRefusal(row))))(rowsOf(data.findings));
+const rows = (byRefusal.get("refusals") ?? []).concat(byRefusal.get("others") ?? []);
 const cleanRows = rowsOf(data.clean);
 
 /** @param {Row} row */

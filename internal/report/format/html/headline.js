@@ -5,25 +5,49 @@ const unscanned = new Set(data.clusters.filter(cluster => !cluster.scanned).map(
 
 /** @typedef {ReturnType<typeof totalsOf>} Totals */
 
+/** For each result, a bit for each total that has counted it. That is quicker than a set for each. */
+const countedIn = new Uint16Array(data.results.length);
+
 /** Counts each workload once under each grade, and a refused one under the gravest impact among these findings. @param {Row[]} some @param {Row[]} unchecked */
 function totalsOf(some, unchecked) {
-  const grades = grouped(some, row => row.grade), of = (/** @type {string} */ grade) => grades.get(grade) ?? [];
-  /** @param {Row[]} findings */
-  const workloads = findings => new Set(findings.map(row => data.results[row.index])).size;
-  const refusals = of("refused"), refused = workloads(refusals), urgent = workloads(refusals.filter(isUrgent));
-  const added = refusals.filter(row => row.baseline !== "unchanged"), further = [...of("further"), ...added.filter(row => row.already)];
-  const running = refused - workloads(refusals.filter(row => row.impact !== "running"));
-  return {
-    refused, urgent, running, rollout: refused - urgent - running, newlyRefused: workloads(added.filter(row => !row.already)),
-    further: workloads(further), furtherUrgent: workloads(further.filter(isUrgent)),
-    anyway: workloads(of("anyway").filter(row => row.severity === "deny")),
-    warning: workloads(of("warning")), skipped: workloads(of("skipped")), unchecked: workloads(unchecked),
-    unscanned: unchecked.filter(row => unscanned.has(row.cluster) && row.name === "cluster " + row.cluster).length,
-    undecided: workloads(unchecked.filter(row => row.check !== "not-checked")),
+  const t = {
+    refused: 0, urgent: 0, rollout: 0, running: 0, newlyRefused: 0, further: 0, furtherUrgent: 0, anyway: 0, warning: 0, skipped: 0,
+    unchecked: 0, undecided: 0, unscanned: 0,
     // The rest count findings.
-    waived: of("waived").length, fixed: of("fixed").length, lifted: of("lifted").length, loosened: of("loosened").length,
-    new: some.filter(row => row.baseline === "new").length, unchanged: some.filter(row => row.baseline === "unchanged").length,
+    waived: 0, fixed: 0, lifted: 0, loosened: 0, new: 0, unchanged: 0,
   };
+  /** 1 for the first row of a result that a total meets, and then 0. @param {Row} row @param {number} total Its number. */
+  const once = (row, total) => {
+    const result = data.results[row.index], before = countedIn[result];
+    countedIn[result] |= 1 << total;
+    return Number(countedIn[result] !== before);
+  };
+  let requestsRefused = 0;
+  for (const row of some) {
+    const {grade, baseline} = row;
+    if (baseline === "new" || baseline === "unchanged") t[baseline]++;
+    if (grade === "refused" || grade === "further") {
+      const {impact} = row, added = baseline !== "unchanged";
+      if (grade === "further" || added && row.already) {
+        t.further += once(row, 0);
+        if (impact === "pods") t.furtherUrgent += once(row, 1);
+      } else if (added) t.newlyRefused += once(row, 2);
+      if (grade === "further") continue;
+      t.refused += once(row, 3);
+      if (impact === "pods") t.urgent += once(row, 4);
+      if (impact !== "running") requestsRefused += once(row, 5);
+    } else if (grade === "warning") t.warning += once(row, 6);
+    else if (grade === "skipped") t.skipped += once(row, 7);
+    else if (grade === "anyway" && row.severity === "deny") t.anyway += once(row, 8);
+    else if (grade === "waived" || grade === "fixed" || grade === "lifted" || grade === "loosened") t[grade]++;
+  }
+  for (const row of unchecked) {
+    t.unchecked += once(row, 9);
+    if (row.check !== "not-checked") t.undecided += once(row, 10);
+    if (unscanned.has(row.cluster) && row.name === "cluster " + row.cluster) t.unscanned++;
+  }
+  for (const list of [some, unchecked]) for (const row of list) countedIn[data.results[row.index]] = 0;
+  return {...t, rollout: requestsRefused - t.urgent, running: t.refused - requestsRefused};
 }
 
 const wholeTotals = totalsOf(rows, allUnchecked);
