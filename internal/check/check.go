@@ -50,6 +50,8 @@ type Options struct {
 	// Enforcing, if it has a cluster's name, holds the documents whose policies and params judge that cluster, in place
 	// of the cluster's own.
 	Enforcing map[string][]*manifest.Document
+	// OwnerLabel is the label, of an object or else of its deployer or its namespace, that names its team.
+	OwnerLabel string
 	// Keys adds a finding for each key that a lookup takes from an object. explain.ReportedKey tells them apart.
 	Keys bool
 
@@ -68,6 +70,7 @@ type item struct {
 	document *manifest.Document
 	apiserver.Outcome
 	links references.Links
+	owner string
 	// schemaErr is the failure to read the object's schema from a catalog. fromCatalog is set if one was read.
 	schemaErr   error
 	fromCatalog bool
@@ -112,6 +115,7 @@ func run(ctx context.Context, evaluator *preflight.Evaluator, input *manifest.In
 				i.note(report.SeverityError, "", err.Error())
 				i.skipped, i.valid = false, false
 			}
+			i.owner = i.ownLabel(options.OwnerLabel)
 			if last && !comparesKeys {
 				i.Object = nil // So that memory doesn't hold the whole input.
 			}
@@ -134,6 +138,7 @@ func run(ctx context.Context, evaluator *preflight.Evaluator, input *manifest.In
 	items = slices.DeleteFunc(items, (*item).isContext)
 	result.Results = parallel.Map(items, func(i *item) report.Result { return i.result(options) })
 	result.Objects = len(items)
+	completeOwners(ctx, evaluator, result, options.OwnerLabel)
 	recordCoverage(result, evaluator, input, items, options)
 	return result, ctx.Err()
 }
@@ -222,7 +227,11 @@ func (i *item) result(options Options) report.Result {
 	result := report.Result{
 		Object: report.Object{APIVersion: document.APIVersion, Kind: document.Kind, Namespace: i.identity().namespace, Name: document.Name},
 		Unit:   unitOf(document),
+		Owner:  i.owner,
 		Traces: i.Traces,
+	}
+	if document.Kind == "" && document.Name == "" && document.Rendered != nil { // It stands for a unit that doesn't build.
+		result.Namespace, result.TargetNamespace = document.Rendered.Whose.Namespace, document.Rendered.Whose.TargetNamespace
 	}
 	if document.Name == "" && document.Err == nil {
 		var generated metav1.PartialObjectMetadata

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -20,7 +21,13 @@ func recordCoverage(result *report.Report, evaluator *preflight.Evaluator, input
 		result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutFile, What: skipped.File, Reason: string(skipped.Reason)})
 	}
 	for n, i := range items {
-		result.Record(i.Gaps...)
+		i.owner = result.Results[n].Owner
+		for _, gap := range i.Gaps {
+			if i.document.Name != "" && strings.Contains(gap.What, i.document.Kind+" ") && strings.Contains(gap.What, i.document.Name) {
+				gap.Namespace, gap.Owner = result.Results[n].Namespace, i.owner // Only its owner's share may name the object.
+			}
+			result.Record(gap)
+		}
 		if i.stopped {
 			result.Record(report.Stopped(result.Results[n]))
 		}

@@ -131,7 +131,7 @@ func (i *item) imageGaps(unseen []expr.Path) []report.Gap {
 	object := report.Object{Kind: i.document.Kind, Namespace: i.identity().namespace, Name: i.document.Name}
 	return []report.Gap{{
 		Grade: report.LeftOut, About: report.AboutStep, What: object.String() + " (" + report.Some(fields, 2) + ")",
-		Reason: "no lookup saw these images; " + i.adviceOn(unseen),
+		Reason: "no lookup saw these images; " + i.adviceOn(unseen), Namespace: object.Namespace, Owner: i.owner,
 	}}
 }
 

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *re
 	notices := output.Notices
 	for _, part := range parts {
 		result.Results = append(result.Results, part.Results...)
-		result.Objects += part.Objects
+		result.Objects, result.OwnersUnknown = result.Objects+part.Objects, cmp.Or(result.OwnersUnknown, part.OwnersUnknown)
 		notices = append(notices, part.Notices...)
 		coverage := part.Coverage()
 		result.Record(slices.Concat(coverage.BeyondResults(), coverage.LeftOut)...)
@@ -61,7 +62,8 @@ func RunRendered(ctx context.Context, evaluator *preflight.Evaluator, output *re
 			result.Notices = append(result.Notices, notice)
 		}
 	}
-	result.Record(output.Gaps...)
+	result.Record(ownedGaps(ctx, evaluator, output, options.OwnerLabel)...)
+	result.ObjectsByOwner = countByOwner(result.Results)
 	return result, nil
 }
 

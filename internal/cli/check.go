@@ -88,6 +88,8 @@ With --mirror it asks an inventory now. ` + secretsHelp,
 	addClusterName(command, &f.clusterName)
 	f.basisFlags, f.output = addBasisFlags(command), addOutput(command)
 	f.output.kube = f.kube
+	f.output.addOwnerFlag(command)
+	flags.StringVar(&f.options.OwnerLabel, "owner-label", "team", "the label, of an object or else of its deployer or its namespace, that names its owner")
 	flags.String(config.Flag, "", "a file of flags and of paths to leave out; by default the nearest .vapmirror.yaml in the repository, and with --config= none")
 	return command, f
 }

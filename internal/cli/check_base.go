@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -25,6 +26,9 @@ func (f *checkFlags) runChange(command *cobra.Command, arguments []string) error
 	if err := f.output.prepare(); err != nil {
 		return err
 	}
+	if f.output.owner != "" {
+		return errors.New("--owner can't be used with --base, which answers for the whole change")
+	}
 	if paths := f.config.Paths(); len(paths) == 0 || slices.Contains(paths, manifest.Stdin) {
 		return errors.New("--base compares files, and can't read stdin; name a file or a folder, or run it with </dev/null to use the paths of .vapmirror.yaml")
 	}
@@ -44,6 +48,9 @@ func (f *checkFlags) runChange(command *cobra.Command, arguments []string) error
 	out := earlier.output
 	if err := out.prepareTargets(); err != nil {
 		return err
+	}
+	if slices.ContainsFunc(out.targets, func(target string) bool { return strings.Contains(target, ownerPlaceholder) }) {
+		return errors.New("--base answers for the whole change, and writes no file for each owner")
 	}
 	request.Basis = touchedBasis(base, f, earlier)
 	if _, err := f.repository.valueFiles(); err != nil {

@@ -96,7 +96,7 @@ func (f *checkFlags) renderOptions(loader *manifest.Loader, target preflight.Opt
 		}
 		patterns = append(patterns, pattern)
 	}
-	options = render.Options{Loader: loader, State: target.State, Namespace: target.Namespace}
+	options = render.Options{Loader: loader, State: target.State, Namespace: target.Namespace, OwnerLabel: f.options.OwnerLabel}
 	options.Ignore = func(path string) bool {
 		return f.config.LeavesOut(path) || slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(filepath.ToSlash(path)) })
 	}

@@ -19,6 +19,7 @@ func refusedFlags(connection []string) map[string]string {
 		"secrets-dir":             "it reads credentials" + useFlag,
 		"fetch":                   "it reaches other hosts, with Helm's and Git's credentials" + useFlag,
 		"report-only":             "a change could then switch off its own check" + useFlag,
+		"owner":                   "a change could then leave out its own findings" + useFlag,
 		"base":                    "a change could then choose what it is compared with" + useFlag,
 		"accept-loosening":        "a change could then accept itself" + useFlag,
 		"ignore-filename-pattern": "list the paths under " + leaveOutKey + ", with their reasons",

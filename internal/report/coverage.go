@@ -133,7 +133,10 @@ func (c Coverage) BeyondResults() []Gap {
 // Stopped returns the gap of an object that was refused before all of its checks could run. That does no harm
 // while the refusal fails the run. If a baseline excuses the refusal, Compare makes the gap NotChecked.
 func Stopped(result Result) Gap {
-	return Gap{Grade: LeftOut, About: AboutStep, What: result.name(), Reason: "an early error kept its other checks from running"}
+	return Gap{
+		Grade: LeftOut, About: AboutStep, What: result.name(), Reason: "an early error kept its other checks from running",
+		Namespace: result.Namespace, TargetNamespace: result.TargetNamespace, Owner: result.Owner,
+	}
 }
 
 // NoLookup says why nothing is known of what a workload runs.

@@ -11,11 +11,16 @@ func (r *Report) Owners() []string {
 	for _, result := range slices.Concat(r.Results, r.Anyway, r.Lifted, r.Fixed) {
 		owners = append(owners, result.Owner)
 	}
+	for gap := range r.gaps {
+		if gap.Owner != "" || gap.About == AboutUnit && gap.Grade == NotChecked {
+			owners = append(owners, gap.Owner)
+		}
+	}
 	slices.Sort(owners)
 	return slices.Compact(owners)
 }
 
-// ShareOf returns one owner's part of a scan. It names nothing of the others, and has that owner's own totals.
+// ShareOf returns one owner's part of a report. It names nothing of the others, and has that owner's own totals.
 func (r *Report) ShareOf(owner string) *Report {
 	own := func(results []Result, owner string) (kept []Result) {
 		for _, result := range results {
@@ -35,12 +40,7 @@ func (r *Report) ShareOf(owner string) *Report {
 		c.Basis.Owner, c.Objects, c.ObjectsByOwner = &owner, c.ObjectsByOwner[owner], map[string]int{owner: c.ObjectsByOwner[owner]}
 		share.Clusters = append(share.Clusters, c)
 	}
-	for gap := range r.gaps {
-		if gap.Namespace != "" {
-			gap.What, gap.Namespace = "some objects, perhaps of other owners", ""
-		}
-		share.Record(gap)
-	}
+	hasOwnGap := share.takeGaps(r, owner)
 	if r.OwnersUnknown != "" { // The findings without an owner may be this owner's.
 		share.Record(Gap{Grade: NotChecked, About: AboutOwner, What: "the owners of some findings", Reason: r.OwnersUnknown})
 	}
@@ -54,8 +54,45 @@ func (r *Report) ShareOf(owner string) *Report {
 	if len(r.Usage) > 0 {
 		share.Record(Gap{Grade: LeftOut, About: AboutStep, What: "the use of each entry", Reason: "it would name other owners' workloads"})
 	}
-	if share.Objects+len(share.Results)+len(share.Fixed) == 0 {
+	if share.Objects+len(share.Results)+len(share.Fixed) == 0 && !hasOwnGap {
 		share.Record(Gap{Grade: NotChecked, About: AboutOwner, What: "owner " + owner, Reason: "no object that was scanned has that owner; check the name and --owner-label"})
 	}
 	return share
+}
+
+// takeGaps records in a share the gaps that may be its owner's, and reports whether one is known to be.
+func (r *Report) takeGaps(whole *Report, owner string) (hasOwn bool) {
+	others := false
+	for gap := range whole.gaps {
+		switch {
+		case gap.Owner == owner && owner != "":
+			hasOwn = true
+		case gap.Owner != "":
+			others = others || gap.Grade == NotChecked
+			continue
+		case gap.Namespace != "" || gap.TargetNamespace != "":
+			if gap.About == AboutUnit && owner == "" { // Nobody else would learn its name.
+				hasOwn = true
+				break
+			}
+			if gap.About == AboutUnit { // The reason may quote the unit's files.
+				gap.Reason = "they are named in the share _unowned"
+			}
+			gap.What, gap.Namespace, gap.TargetNamespace = "some objects, perhaps of other owners", "", ""
+		}
+		r.Record(gap)
+	}
+	for _, result := range whole.Results {
+		switch {
+		case result.Unit == "" || result.Kind != "" || result.Owner == owner:
+		case result.Owner != "":
+			others = true
+		default:
+			r.Record(Gap{Grade: NotChecked, About: AboutUnit, What: "units that have no owner", Reason: "they don't build, and are named in the share _unowned"})
+		}
+	}
+	if others {
+		r.Record(Gap{Grade: LeftOut, About: AboutUnit, What: "other owners' units", Reason: "some weren't checked, and a unit may deploy to any namespace"})
+	}
+	return hasOwn
 }

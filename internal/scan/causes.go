@@ -29,3 +29,20 @@ func (s *scanner) nameCauses() {
 		}
 	}
 }
+
+// requireAnswersToday fails a what-if on a list that already refuses whatever it is asked. Every workload would then be
+// refused anyway, and the change would seem harmless.
+func (s *scanner) requireAnswersToday() {
+	for _, result := range s.report.Anyway {
+		for _, finding := range result.Findings {
+			cause := lookup.Cause(finding.Cause)
+			lacksParam := finding.Cause == causeFailed && finding.Validation == nil
+			if cause == lookup.Unconfirmed || cause == lookup.Mismatched || lacksParam {
+				s.report.Record(report.Gap{
+					Grade: report.NotChecked, About: report.AboutPolicy, What: "what the change does under " + finding.Policy,
+					Reason: "its list is frozen, missing or of another match even without the change; give a current one with --mirror",
+				})
+			}
+		}
+	}
+}

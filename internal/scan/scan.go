@@ -97,6 +97,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 	if s.without != nil {
 		s.without.finish(ctx)
 		s.report.Contrast(s.without.report.Results, s.options.WhatIf.Outage)
+		s.requireAnswersToday()
 	}
 	if options.Slice.Count > 0 {
 		err = s.describePart()

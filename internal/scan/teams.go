@@ -36,29 +36,11 @@ func (c *consensus) add(team string) {
 	}
 }
 
-// teamOfNamespace returns a namespace's owner label, or why that isn't known.
-func (s *scanner) teamOfNamespace(ctx context.Context, name string) (team, unknown string) {
-	if name == "" || s.options.OwnerLabel == "" {
-		return "", ""
-	}
-	namespace, err := s.evaluator.Cache().Get(ctx, kinds.Namespaces, "", name)
-	switch {
-	case err != nil:
-		return "", "they come from the labels of namespaces, which couldn't be read"
-	case s.evaluator.Cache().LacksNamespace(ctx, name):
-		return "", "they come from the labels of namespaces that the state lacks"
-	case namespace == nil:
-		return "", ""
-	default:
-		return namespace.GetLabels()[s.options.OwnerLabel], ""
-	}
-}
-
 // withTeam gives a result that has no owner label that of its namespace.
 func (s *scanner) withTeam(ctx context.Context, result report.Result) report.Result {
 	if result.Owner == "" {
 		var unknown string
-		result.Owner, unknown = s.teamOfNamespace(ctx, result.Namespace)
+		result.Owner, unknown = s.evaluator.OwnerOfNamespace(ctx, result.Namespace, s.options.OwnerLabel)
 		if unknown != "" {
 			s.report.OwnersUnknown = unknown
 		}
@@ -87,7 +69,7 @@ func (s *scanner) countByTeam(ctx context.Context) map[string]int {
 			team = s.owners.teamOf(key)
 		}
 		if _, asked := ofNamespace[top.Namespace]; team == "" && !asked {
-			ofNamespace[top.Namespace], _ = s.teamOfNamespace(ctx, top.Namespace)
+			ofNamespace[top.Namespace], _ = s.evaluator.OwnerOfNamespace(ctx, top.Namespace, s.options.OwnerLabel)
 		}
 		if team == "" {
 			team = ofNamespace[top.Namespace]

@@ -85,7 +85,8 @@ func TestPredictions(t *testing.T) {
 	reader := c.reader(t, "reader", "*")
 	predict := func(args ...string) (*report.Report, []string) {
 		result, _ := runReport(t, reader, "", append([]string{"scan"}, args...)...)
-		return result, slices.Sorted(slices.Values(withVerdict(result, report.Reject)))
+		refused := slices.Concat(withVerdict(result, report.Reject), withVerdict(&report.Report{Results: result.Anyway}, report.Reject))
+		return result, slices.Compact(slices.Sorted(slices.Values(refused)))
 	}
 	comesTrue := func(t *testing.T, prediction []string) {
 		eventually(t, func() error {

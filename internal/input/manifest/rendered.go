@@ -3,7 +3,8 @@ package manifest
 // Rendered is what is known of a document that Helm, Kustomize, Flux or Argo CD would produce.
 type Rendered struct {
 	// Unit names what the document is deployed with, such as an overlay or a release.
-	Unit string
+	Unit  string
+	Whose Whose
 	// Context is set if the document lies outside the paths that the user asked to check. Other documents can refer to
 	// it or depend on it, but it gets no result of its own.
 	Context bool
@@ -16,6 +17,12 @@ type Rendered struct {
 	// Unknown are the values that depend on an encrypted or missing variable. The document holds a placeholder for
 	// each.
 	Unknown []Unknown
+}
+
+// Whose says whom a unit concerns. Each field is empty if it isn't known.
+type Whose struct {
+	// Namespace and Owner are those of the unit's deployer, and TargetNamespace is where that puts the objects.
+	Namespace, TargetNamespace, Owner string
 }
 
 // Partial says what becomes of a document, in place of a refusal, if it lacks fields that the server requires.

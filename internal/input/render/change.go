@@ -71,8 +71,8 @@ func LoadChange(ctx context.Context, paths []string, change Change, before, afte
 	if err := cmp.Or(then.collect(oldRoots, was), now.collect(newRoots, is)); err != nil {
 		return nil, nil, err
 	}
-	was.noteUnfollowed(before.Ignore)
-	is.noteUnfollowed(after.Ignore)
+	was.noteUnfollowed(before)
+	is.noteUnfollowed(after)
 	is.Touched = touchedUnits(oldRoots, newRoots)
 	now.noteTouchedTools(was, is)
 	return was, is, ctx.Err()

@@ -99,14 +99,17 @@ func (r *repository) collectRoot(t *root, loose []*manifest.Document, output *Ou
 		}
 		asked, cluster := u.isAsked() && r.reach.covers(t, u.destination), clusters[u.destination]
 		output.addDefinitions(u.objects)
+		whose := u.whose()
 		if asked && (u.isReached || !r.reach.isLocal()) {
 			cluster.Incomplete = cluster.Incomplete || !u.complete
-			output.Gaps = append(output.Gaps, u.acceptedGaps()...)
+			for _, gap := range u.acceptedGaps() {
+				output.Gaps = append(output.Gaps, placed(gap, whose))
+			}
 			output.Notices = append(output.Notices, u.plan.Notices...)
 		}
 		for _, object := range u.objects {
 			judges, keeps := r.reach.judges(u, object)
-			object.Rendered.Context = !asked || !judges
+			object.Rendered.Context, object.Rendered.Whose = !asked || !judges, whose
 			if keeps {
 				cluster.Documents = append(cluster.Documents, object.Document)
 			}

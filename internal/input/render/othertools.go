@@ -82,16 +82,16 @@ func (o *Output) documents() []*manifest.Document {
 	return documents
 }
 
-func (o *Output) noteUnfollowed(isIgnored func(path string) bool) {
+func (o *Output) noteUnfollowed(options Options) {
 	for _, document := range o.documents() {
 		if !isOtherDeployer(document) || document.Rendered != nil && document.Rendered.Context {
 			continue
 		}
 		gap := report.Gap{Grade: report.NotChecked, About: report.AboutUnit, What: describe(document), Reason: "what this kind deploys isn't rendered; " + otherToolAdvice}
-		if isIgnored(document.File) {
+		if options.Ignore(document.File) {
 			gap.Grade = report.LeftOut
 			o.Gaps = append(o.Gaps, report.Gap{Grade: report.LeftOut, About: report.AboutFile, What: document.File, Reason: string(manifest.SkipIgnored)})
 		}
-		o.Gaps = append(o.Gaps, gap)
+		o.Gaps = append(o.Gaps, placed(gap, whoseIs(document, options.OwnerLabel)))
 	}
 }

@@ -18,6 +18,7 @@ var kustomizationFiles = []string{"kustomization.yaml", "kustomization.yml", "Ku
 type overlay struct {
 	file        string
 	isComponent bool
+	namespace   string
 	// resources hold objects, and inputs are the patches, values and other files that change or generate them.
 	resources, components, inputs []string
 	// readsMore says that it has charts or plugins, which may read files that it doesn't name.
@@ -74,6 +75,7 @@ func (r *repository) readOverlay(dir, file string) *overlay {
 		file: file, isComponent: fields["kind"] == "Component",
 		resources: paths("resources", "bases"), components: paths("components"), inputs: paths(inputFields...),
 	}
+	o.namespace, _ = fields["namespace"].(string)
 	o.readsMore = slices.ContainsFunc(pluginFields, func(key string) bool { return fields[strings.ToLower(key)] != nil })
 	o.isRemote = slices.ContainsFunc(slices.Concat(o.resources, o.components), func(path string) bool { return !exists(path) })
 	return o

@@ -32,6 +32,8 @@ type Options struct {
 	// Values and Namespace are for the charts that nothing deploys.
 	Values    []build.Values
 	Namespace string
+	// OwnerLabel is the label that names a deployer's owner.
+	OwnerLabel string
 	// Version and State describe the target cluster.
 	Version kinds.Minor
 	State   cluster.State
@@ -88,7 +90,7 @@ func Load(ctx context.Context, paths []string, options Options) (*Output, error)
 		}
 		usedValues = usedValues || slices.ContainsFunc(roots, func(root *root) bool { return root.entries[0].kind == chartEntry })
 	}
-	output.noteUnfollowed(options.Ignore)
+	output.noteUnfollowed(options)
 	if len(options.Values) > 0 && !usedValues {
 		output.Gaps = append(output.Gaps, report.Gap{
 			Grade: report.NotChecked, About: report.AboutStep, What: "--values and --set",
