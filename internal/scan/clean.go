@@ -47,7 +47,7 @@ func (s *scanner) cleanWorkloads(ctx context.Context) []report.CleanGroup {
 	names, ofNamespace := map[place][]string{}, map[string]string{}
 	for id, team := range teams {
 		if _, asked := ofNamespace[id.Namespace]; team.team == "" && !asked {
-			ofNamespace[id.Namespace], _ = s.teamOfNamespace(ctx, id.Namespace)
+			ofNamespace[id.Namespace], _ = s.evaluator.OwnerOfNamespace(ctx, id.Namespace, s.options.OwnerLabel)
 		}
 		at := place{id.Kind, id.Namespace, cmp.Or(team.team, ofNamespace[id.Namespace])}
 		names[at] = append(names[at], id.Name)
