@@ -19,7 +19,11 @@ import (
 func TestCleanWorkloads(t *testing.T) {
 	const pod, replicaSet, operator = "apiVersion: v1, kind: Pod", "apiVersion: apps/v1, kind: ReplicaSet", "apiVersion: example.com/v1, kind: Database"
 	const podSpec, runs, retired = "containers: [{name: c}]", "template: {metadata: {labels: {team: good}}, spec: {containers: [{name: c}]}}", "replicas: 0"
-	documents := []string{installed}
+	documents := []string{
+		installed, "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}",
+		// The policy reads the labels of its namespace, which the state lacks.
+		"{" + pod + ", metadata: {name: partly-judged, namespace: absent, labels: {team: good}}, spec: {" + podSpec + "}}",
+	}
 	add := func(kind, name, team, spec, owner string) {
 		if owner != "" {
 			owner = "{" + owner + ", controller: true}"

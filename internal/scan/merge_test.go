@@ -42,6 +42,9 @@ func drawState(t *rapid.T) string {
 	})
 	name := rapid.SampledFrom([]string{"one", "two"})
 	state := []string{installed}
+	for i := range 8 { // The state lacks the others.
+		state = append(state, fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: n%d}}", i))
+	}
 	for range rapid.IntRange(5, 30).Draw(t, "objects") {
 		own, namespace, owner := kind.Draw(t, "kind"), fmt.Sprint("n", rapid.IntRange(0, 12).Draw(t, "namespace")), ""
 		if strings.HasSuffix(own, "ClusterRole") {
