@@ -152,6 +152,9 @@ func (o *output) protect(command *cobra.Command, target string, r *report.Report
 	if isBaseline && r.Basis.Owner != nil && o.baseline.Basis.Owner == nil {
 		return true, fmt.Errorf("-o %s: one owner's share would replace the baseline of all, which was left as it is", target)
 	}
+	if isBaseline && (r.Basis.WhatIf == "") != (o.baseline.Basis.WhatIf == "") {
+		return true, fmt.Errorf("-o %s: a what-if and a scan of today can't replace each other as the baseline, which was left as it is", target)
+	}
 	if isBaseline && r.ExitCode() != report.ExitClean {
 		fmt.Fprintf(command.ErrOrStderr(), "The baseline %s was left as it is, since this run would add to it.\n", report.Printable(path))
 		return true, nil

@@ -24,6 +24,10 @@ func (r *Report) Identify() {
 // only with what the baseline holds of that cluster.
 func (r *Report) Compare(baseline *Report) {
 	r.Compared = true
+	if baseline.Basis.WhatIf != "" && r.Basis.WhatIf == "" {
+		r.Notices = append(r.Notices, "the baseline is a what-if, so it excuses nothing in a scan of today")
+		baseline = &Report{}
+	}
 	if r.Basis.State == StateFleet || baseline.Basis.State == StateFleet {
 		r.compareByCluster(baseline)
 	} else {
@@ -103,8 +107,11 @@ func (r *Report) ofSameCluster(own Basis, baseline *Report) *Report {
 }
 
 func (r *Report) compare(baseline *Report) {
-	held, earlier := map[string]bool{}, slices.Concat(baseline.Results, baseline.Anyway)
-	for _, result := range earlier {
+	held, excusing := map[string]bool{}, baseline.Results
+	if r.Basis.WhatIf != "" && baseline.Basis.WhatIf == "" { // What is refused today is set apart already. The rest is the change's doing.
+		excusing = nil
+	}
+	for _, result := range excusing {
 		for _, finding := range result.Findings {
 			held[Fingerprint(result, finding)] = true
 			if baseline.predatesCoverage {
@@ -113,7 +120,7 @@ func (r *Report) compare(baseline *Report) {
 		}
 	}
 	unfinished := map[Object]bool{}
-	refused := refusalsIn(earlier)
+	refused := refusalsIn(excusing)
 	for index, result := range r.Results {
 		r.Results[index].RefusedBefore = refused.cover(result)
 		for i, finding := range result.Findings {
@@ -138,7 +145,7 @@ func (r *Report) compare(baseline *Report) {
 			r.Record(stopped)
 		}
 	}
-	r.gatherFixed(earlier, unfinished)
+	r.gatherFixed(baseline.Results, unfinished)
 }
 
 // byWording identifies a policy's finding by its message, for comparing with a baseline from before reports had a

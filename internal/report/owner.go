@@ -45,7 +45,8 @@ func (r *Report) ShareOf(owner string) *Report {
 		share.Record(Gap{Grade: NotChecked, About: AboutOwner, What: "the owners of some findings", Reason: r.OwnersUnknown})
 	}
 	share.Record(Gap{Grade: LeftOut, About: AboutOwner, What: "other owners' workloads", Reason: "this is one owner's share"})
-	if unowned := len(own(r.Results, "")); owner != "" && unowned > 0 {
+	unowned := len(slices.DeleteFunc(own(r.Results, ""), func(result Result) bool { return len(result.Findings) == 0 }))
+	if owner != "" && unowned > 0 {
 		share.Record(Gap{Grade: LeftOut, About: AboutOwner, What: Count(unowned, "workload") + " with findings and no owner", Reason: "they are in the share _unowned"})
 	}
 	if r.Comparison != nil {
@@ -84,11 +85,11 @@ func (r *Report) takeGaps(whole *Report, owner string) (hasOwn bool) {
 	}
 	for _, result := range whole.Results {
 		switch {
-		case result.Unit == "" || result.Kind != "" || result.Owner == owner:
+		case result.Owner == owner:
 		case result.Owner != "":
-			others = true
-		default:
-			r.Record(Gap{Grade: NotChecked, About: AboutUnit, What: "units that have no owner", Reason: "they don't build, and are named in the share _unowned"})
+			others = others || result.Kind == ""
+		case result.Kind == "" || result.Verdict == Error:
+			r.Record(Gap{Grade: NotChecked, About: AboutOwner, What: "some units or objects without an owner", Reason: "they are broken or undecided, and are named in the share _unowned"})
 		}
 	}
 	if others {

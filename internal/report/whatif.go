@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -59,22 +60,19 @@ func faultsOf(results []Result) map[fault][]Finding {
 // contrast takes the results of one scan with a change and without it. It returns those that the change causes, which
 // include all that are undecided. hidesRunning says that the scan with the change couldn't tell what runs.
 func contrast(with, without []Result, hidesRunning bool) (caused []Result, aside Aside) {
-	before, after, undecided := faultsOf(without), faultsOf(with), map[fault]bool{}
+	before, after, later := faultsOf(without), faultsOf(with), map[fault]Result{}
 	for _, result := range with {
-		undecided[objectOf(result)] = result.Verdict == Error
-		result = result.only(func(f Finding) bool {
-			return f.Severity == SeverityError || !slices.ContainsFunc(before[faultOf(result, f)], func(old Finding) bool {
-				return old.Severity == f.Severity && old.Impact.Rank() >= f.Impact.Rank()
-			})
-		})
-		caused = appendIfFound(caused, result)
+		later[objectOf(result)] = result
+		caused = appendIfFound(caused, result.only(func(f Finding) bool {
+			return f.Severity == SeverityError || isWorse(f, after[faultOf(result, f)], before[faultOf(result, f)])
+		}))
 	}
 	for _, result := range without {
 		result = result.only(func(f Finding) bool { return f.Severity != SeverityError })
-		mayRemain := func(f Finding) bool { return undecided[objectOf(result)] || f.Running && hidesRunning }
+		mayRemain := func(f Finding) bool { return f.Running && hidesRunning || later[objectOf(result)].mayHide(f) }
 		aside.Anyway = appendIfFound(aside.Anyway, result.only(func(f Finding) bool {
-			later := after[faultOf(result, f)]
-			return len(later) == 0 && mayRemain(f) || slices.ContainsFunc(later, func(other Finding) bool { return other.Severity == f.Severity })
+			alike := after[faultOf(result, f)]
+			return len(alike) == 0 && mayRemain(f) || slices.ContainsFunc(alike, func(other Finding) bool { return other.Severity == f.Severity })
 		}))
 		aside.Lifted = appendIfFound(aside.Lifted, result.only(func(f Finding) bool {
 			return len(after[faultOf(result, f)]) == 0 && !mayRemain(f) && f.Severity != SeverityInfo
@@ -85,6 +83,38 @@ func contrast(with, without []Result, hidesRunning bool) (caused []Result, aside
 		caused[i].RefusedAnyway = refused.cover(result)
 	}
 	return caused, aside
+}
+
+// isWorse reports whether a change gives a finding, makes it more urgent, or spreads it to more of a workload's objects.
+// with and without are the findings of its fault.
+func isWorse(f Finding, with, without []Finding) bool {
+	otherSeverity := func(other Finding) bool { return other.Severity != f.Severity }
+	with, without = slices.DeleteFunc(slices.Clone(with), otherSeverity), slices.DeleteFunc(slices.Clone(without), otherSeverity)
+	if !slices.ContainsFunc(without, func(old Finding) bool { return old.Impact.Rank() >= f.Impact.Rank() }) {
+		return true
+	}
+	for kind := range f.Objects {
+		isToCome := strings.Contains(kind, " ") // Such as FuturePod, which is counted only if no other Pod is.
+		if !isToCome && countObjects(with, kind) > countObjects(without, kind) {
+			return true
+		}
+	}
+	return false
+}
+
+func countObjects(findings []Finding, kind string) (count int) {
+	for _, finding := range findings {
+		count += finding.Objects[kind]
+	}
+	return count
+}
+
+// mayHide reports whether a fault may be there although the result lacks it: it has no verdict, or the same policy
+// refuses it before it gets to that check or key.
+func (r Result) mayHide(f Finding) bool {
+	return r.Verdict == Error || slices.ContainsFunc(r.Findings, func(other Finding) bool {
+		return other.Policy == f.Policy && other.Severity == f.Severity && (other.Validation == nil || other.HidesKeys || other.Subject == "" && f.Subject != "")
+	})
 }
 
 // Contrast leaves in the report what its what-if causes, given the results of the same scan without it.
@@ -120,8 +150,8 @@ func refusalsIn(results []Result) refusals {
 	found := refusals{}
 	for _, result := range results {
 		for _, finding := range result.Findings {
-			if id := objectOf(result); finding.Severity == SeverityDeny {
-				found[id] = graver(found[id], finding.Impact)
+			if finding.Severity == SeverityDeny {
+				found[objectOf(result)] = graver(found[objectOf(result)], finding.Impact)
 			}
 		}
 	}

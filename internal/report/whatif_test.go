@@ -39,6 +39,21 @@ func TestAWhatIfAnswersForWhatItMakesUrgent(t *testing.T) {
 	assert.True(t, r.Results[0].RefusedAnyway)
 }
 
+func TestAWhatIfAnswersForARefusalThatSpreads(t *testing.T) {
+	both := refusedKey("a", 1, "Deployment")
+	both.Objects["Deployment"] = 2
+	r := scanOfWeb(both)
+	r.Contrast(scanOfWeb(refusedKey("a", 2, "Deployment")).Results, false)
+	assert.Equal(t, report.ExitRejected, r.ExitCode())
+}
+
+func TestAMissingListLiftsNothing(t *testing.T) {
+	r := scanOfWeb(report.Finding{Stage: report.StagePolicy, Severity: report.SeverityDeny, Policy: "p", Message: "no params found"})
+	r.Contrast(scanOfWeb(refusedKey("a", 1, "Deployment")).Results, true)
+	assert.Empty(t, r.Lifted)
+	assert.True(t, r.Results[0].RefusedAnyway)
+}
+
 func TestWhatIsSetApartHidesNoUnknown(t *testing.T) {
 	r := scanOfWeb(refusedKey("a", 1, "Deployment"))
 	r.Record(report.RunningUnknown(r.Results[0]))

@@ -30,18 +30,25 @@ func (s *scanner) nameCauses() {
 	}
 }
 
-// requireAnswersToday fails a what-if on a list that already refuses whatever it is asked. Every workload would then be
-// refused anyway, and the change would seem harmless.
-func (s *scanner) requireAnswersToday() {
+// recordMasked records where today's refusals may hide what a what-if does. A list that refuses whatever it is asked would
+// make any change seem harmless.
+func (s *scanner) recordMasked() {
+	readsList := map[string]bool{}
+	for _, p := range s.evaluator.Policies() {
+		readsList[p.Definition.Name] = mayReadLease(p)
+	}
 	for _, result := range s.report.Anyway {
 		for _, finding := range result.Findings {
-			cause := lookup.Cause(finding.Cause)
-			lacksParam := finding.Cause == causeFailed && finding.Validation == nil
-			if cause == lookup.Unconfirmed || cause == lookup.Mismatched || lacksParam {
-				s.report.Record(report.Gap{
-					Grade: report.NotChecked, About: report.AboutPolicy, What: "what the change does under " + finding.Policy,
-					Reason: "its list is frozen, missing or of another match even without the change; give a current one with --mirror",
-				})
+			gap := report.Gap{Grade: report.NotChecked, About: report.AboutPolicy, What: "what the change does under " + finding.Policy}
+			cause, lacksKey := lookup.Cause(finding.Cause), finding.Subject == "" || finding.HidesKeys
+			switch {
+			case !readsList[finding.Policy] || finding.Stage != report.StagePolicy:
+			case cause == lookup.Unconfirmed, cause == lookup.Mismatched, lacksKey && (s.hasFrozenList || finding.Validation == nil):
+				gap.Reason = "its list is frozen, missing or of another match even without the change; give a current one with --mirror"
+				s.report.Record(gap)
+			case lacksKey:
+				gap.Grade, gap.Reason = report.LeftOut, "it refuses some workloads anyway without naming a key, and may refuse them for one more"
+				s.report.Record(gap)
 			}
 		}
 	}

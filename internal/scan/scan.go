@@ -74,6 +74,8 @@ type scanner struct {
 	verdicts *verdicts
 	passes   []pass
 	usage    *usage
+	// hasFrozenList is known only in a what-if, and is about the lists as they are without it.
+	hasFrozenList bool
 	// without judges the same objects without the what-if, if there is one.
 	without *scanner
 }
@@ -97,7 +99,7 @@ func Run(ctx context.Context, evaluator *preflight.Evaluator, options Options) (
 	if s.without != nil {
 		s.without.finish(ctx)
 		s.report.Contrast(s.without.report.Results, s.options.WhatIf.Outage)
-		s.requireAnswersToday()
+		s.recordMasked()
 	}
 	if options.Slice.Count > 0 {
 		err = s.describePart()
@@ -190,6 +192,9 @@ func (s *scanner) assume(ctx context.Context) (*usage, error) {
 	if !whatIf.IsSet() {
 		return counted, nil
 	}
+	s.hasFrozenList = slices.ContainsFunc(lists, func(list published.List) bool {
+		return list.Spec.Narrowed || !list.Spec.ValidUntil.After(s.evaluator.Cache().Time)
+	})
 	changes, gaps, err := whatIf.Changes(ctx, s.evaluator.Cache(), lists)
 	if err != nil {
 		return nil, err
