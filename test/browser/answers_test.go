@@ -238,6 +238,13 @@ func units(browser context.Context, t *testing.T) {
 		assert.Equal(t, "1", p.count("#findings li"), query)
 	}
 	assert.Equal(t, "1 object would be refused in this view; 44 not checked elsewhere", p.ask("ks/apps"))
+
+	r.Results[0].Namespace, r.Results[0].TargetNamespace = "", ""
+	r.Results = append(r.Results, report.Result{Object: report.Object{Kind: "Service", Namespace: "shop", Name: "web"}, Unit: "Kustomization flux-system/sound from clusters/prod", Verdict: report.Admit})
+	p.reload(r)
+	p.follow("namespace=default")
+	assert.Equal(t, "1 object would be refused in namespace default; 1 of the refused may belong elsewhere; 44 not checked elsewhere", p.text("h1"))
+	assert.Equal(t, "Service shop/web in Kustomization flux-system/sound from clusters/prod is clean; 44 not checked elsewhere", p.ask("ks/sound"))
 }
 
 func firstScreen(browser context.Context, t *testing.T) {
@@ -258,7 +265,8 @@ func firstScreen(browser context.Context, t *testing.T) {
 			assert.Equal(t, "true", p.eval(fmt.Sprintf("(box => box.height > 0 && box.bottom <= innerHeight && box.right <= innerWidth)(document.querySelector(%q).getBoundingClientRect())", part)), "%s at %v", part, size)
 		}
 	}
-	p.look("report", 1100, 1200, "light")
+	p.look("report", 1100, 1400, "light")
+	assert.Equal(t, "true", p.eval("[...document.querySelectorAll('.pair .scroll')].every(table => table.scrollWidth <= table.clientWidth)"))
 	assert.Equal(t, "Team|Newly refused|Of them urgent|With warnings|Not checked|Refused anyway", p.cells("#owner-table thead tr"))
 	p.press("#owner-table button", kb.Enter)
 	assert.Equal(t, "#owner="+p.text("#owner-table :focus"), p.eval("location.hash"))

@@ -131,7 +131,7 @@ func (o oracle) view(filter url.Values, search query) (totalled, listed, uncheck
 	found, clean := where(o.lines, matches), where(o.clean, matches)
 	unchecked = where(graded(o.lines, "unchecked"), func(l line) bool { return l.isIn(filter) })
 	if named := slices.Concat(found, clean); search.isName && len(named) > 0 {
-		if len(found) > 0 && len(graded(found, "unchecked"))+len(graded(found, "skipped")) == len(found) {
+		if gaps := len(graded(found, "unchecked")); gaps+len(graded(found, "skipped")) == len(found) && (gaps > 0 || len(clean) == 0) {
 			named = nil // Nothing that was asked for has a verdict, which other gaps could put in doubt.
 		}
 		unchecked = where(unchecked, func(gap line) bool {

@@ -213,7 +213,7 @@ func (n numbering[T]) of(value T) int32 {
 	return number
 }
 
-var cleanColumns = []string{"apiVersion", "kind", "namespace", "name", "owner", "cluster", "within", "file", "line"}
+var cleanColumns = []string{"apiVersion", "kind", "namespace", "name", "owner", "cluster", "within", "file", "line", "unit"}
 
 // cleanCells gives the clean workloads of a scan, and the objects that another command admits without a finding.
 func cleanCells(r *report.Report) iter.Seq[[]string] {
@@ -221,7 +221,7 @@ func cleanCells(r *report.Report) iter.Seq[[]string] {
 		for _, group := range r.Clean {
 			apiVersion, cluster, within := group.Group+"/", cmp.Or(group.Cluster, r.Basis.Cluster), inCluster("", group.Cluster)
 			for _, name := range group.Names {
-				if !yield([]string{apiVersion, group.Kind, group.Namespace, name, group.Owner, cluster, within, "", ""}) {
+				if !yield([]string{apiVersion, group.Kind, group.Namespace, name, group.Owner, cluster, within, "", "", ""}) {
 					return
 				}
 			}
@@ -234,7 +234,7 @@ func cleanCells(r *report.Report) iter.Seq[[]string] {
 			if result.Line > 0 {
 				line = strconv.Itoa(result.Line)
 			}
-			if !yield([]string{result.APIVersion, result.Kind, result.Namespace, objectName(result), result.Owner, r.Basis.Cluster, within(result), result.File, line}) {
+			if !yield([]string{result.APIVersion, result.Kind, result.Namespace, objectName(result), result.Owner, r.Basis.Cluster, within(result), result.File, line, result.Unit}) {
 				return
 			}
 		}

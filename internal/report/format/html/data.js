@@ -76,8 +76,6 @@ const isRefusal = row => row.verdict !== "" && row.severity === "deny";
 const isUrgent = row => row.impact === "pods" && isRefusal(row);
 /** @param {Row} row */
 const isUnchecked = row => row.grade === "unchecked";
-/** @param {Row} row */
-const isUnjudged = row => row.grade === "unchecked" || row.grade === "skipped";
 
 const byRefusal = grouped(rowsOf(data.findings), row => isRefusal(row) ? "refusals" : "others");
 /** The findings, with the refusals first. The CSV format starts with what wasn't checked, and a row's index is its place there. */

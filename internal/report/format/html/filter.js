@@ -88,6 +88,9 @@ function concerning(gaps, objects) {
   return gaps.filter(gap => !gap.kind && places.some(({cluster, namespace}) => mayBeIn(gap, "cluster", cluster) && mayBeIn(gap, "namespace", namespace)));
 }
 
+/** Whether all that there is to say of some matches is that they weren't checked. A deployer is itself clean while its unit isn't checked. @param {{found: Row[], clean: Row[]}} matches */
+const isUnjudged = ({found, clean}) => found.every(row => isUnchecked(row) || row.grade === "skipped") && (!clean.length || found.some(isUnchecked));
+
 /**
  * @typedef {object} View
  * @property {Term[]} terms The words of the search.
@@ -109,7 +112,7 @@ function currentView() {
   if (showsUsage) return {terms, found: [], totalled: [], listed: [], clean: [], named: false, unchecked, entries: entriesMatching(terms)};
   const found = matching(inPlaces(rows), data.findings, terms), clean = matching(withFacets(cleanRows, PLACES), data.clean, terms);
   const named = terms.some(term => term.sort === "name") && found.length + clean.length > 0;
-  if (named) unchecked = found.length && found.every(isUnjudged) ? found.filter(isUnchecked) : [...new Set([...found.filter(isUnchecked), ...concerning(unchecked, [...found, ...clean])])];
+  if (named) unchecked = isUnjudged({found, clean}) ? found.filter(isUnchecked) : [...new Set([...found.filter(isUnchecked), ...concerning(unchecked, [...found, ...clean])])];
   const totalled = withFacets(found, ["check", "baseline"]);
   const listed = withFacets(filter.get("grade") === "unchecked" ? unchecked : totalled, DIVISIONS);
   // A key finds its users too, unless the filter asks something of them that the usage doesn't say.

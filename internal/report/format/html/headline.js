@@ -94,17 +94,19 @@ function cleanAnswer({clean}, totals) {
   return `${who} ${one ? "is" : "are"} clean${data.scope}`;
 }
 
+/** Whether a row names each place that the filter does, or shows only because it may be anywhere. @param {Row} row */
+const isPlaced = row => PLACES.every(place => !filter.get(place) || row[place] || place === "namespace" && row.targetNamespace);
+
 /** @param {View} view @param {Totals} totals @param {string[]} narrowed */
 function narrowedAnswer(view, totals, narrowed) {
   if (isClean(view)) return cleanAnswer(view, totals);
   const cluster = narrowed.length === 1 ? data.clusters.find(({name}) => name === filter.get("cluster")) : undefined;
   if (cluster) return answerOf(totals, scopeOf(narrowed), cluster.objects);
-  if (view.named && view.found.every(isUnjudged)) {
+  if (view.named && isUnjudged(view)) {
     const subjects = new Set(view.found.map(subjectOf));
-    return `Not checked: ${subjects.size === 1 ? [...subjects][0] : `all ${number(subjects.size)} that match`}`;
+    return `Not checked: ${subjects.size === 1 ? [...subjects][0] : `${number(subjects.size)} that match`}`;
   }
   // A mistyped name must not read as a clean one. A gap that may be anywhere doesn't show that a place exists.
-  const isPlaced = (/** @type {Row} */ row) => PLACES.every(place => !filter.has(place) || row[place] || place === "namespace" && row.targetNamespace);
   const wasJudged = view.clean.length > 0 && !view.entries.length && !filter.has("check") && !filter.has("baseline");
   if (wasJudged || view.totalled.some(row => !isUnchecked(row) || isPlaced(row))) return answerOf(totals, scopeOf(narrowed), Infinity);
   const none = view.entries.length ? `${usersWords(view)}, and no finding names it` : "no finding matches the filter";
@@ -123,6 +125,9 @@ function drawHeadline(view, totals) {
   let whole = answerOf(wholeTotals, data.scope, data.objects);
   if (data.differences) whole += `; ${counted(data.differences, "difference")} from the engine`;
   let text = showsUsage ? usageAnswer(view, totals, scopeOf(narrowed)) : narrowed.length ? narrowedAnswer(view, totals, narrowed) : whole;
+  const isPlaceless = (/** @type {Row} */ row) => row.grade === "refused" && !isPlaced(row);
+  const placeless = PLACES.some(place => filter.get(place)) ? totalsOf(view.totalled.filter(isPlaceless), []).refused : 0;
+  if (placeless) text += `; ${number(placeless)} of the refused may belong elsewhere`;
   const elsewhere = {unchecked: wholeTotals.unchecked - totals.unchecked, unscanned: wholeTotals.unscanned - totals.unscanned};
   // A unit can deploy to any namespace, so the others' gaps are still admitted to.
   if (elsewhere.unchecked) text += `; ${notChecked(elsewhere)} elsewhere`;

@@ -54,7 +54,7 @@ function indexForSearch() {
   // A unit and a gap name their object in a text, such as "HelmRelease shop/web from apps".
   /** @type {Map<number, Named>} */
   const described = new Map();
-  for (const cell of new Set([...data.findings.columns.name, ...data.findings.columns.unit])) {
+  for (const cell of new Set([...data.findings.columns.name, ...data.findings.columns.unit, ...data.clean.columns.unit])) {
     const [, kind, namespace = "", name] = /^([A-Z]\w+) (?:([^\s/]+)\/)?([^\s/,]+)/.exec(data.strings[cell]) ?? [];
     if (kind) described.set(cell, {kind: kind.toLowerCase(), namespace: namespace.toLowerCase(), name: name.toLowerCase()});
   }
