@@ -31,7 +31,9 @@ type Excuse struct {
 	Key   string
 	Until time.Time
 	// Owner is who is responsible for a waiver, or who made an exception.
-	Owner       string
+	Owner string
+	// Reason is why it was granted. A policy's rows don't hold it, so a waiver has one only if its file was read.
+	Reason      string
 	IsException bool
 }
 
@@ -44,7 +46,7 @@ func OfExceptions(exceptions []v1alpha1.Exception) []Excuse {
 	excuses := make([]Excuse, len(exceptions))
 	for i, e := range exceptions {
 		object := Object(kinds.Identity{Kind: e.GroupKind(), Namespace: e.Namespace, Name: e.Name})
-		excuses[i] = Excuse{Object: object, Key: e.Key, Until: e.Until.UTC(), Owner: e.By, IsException: true}
+		excuses[i] = Excuse{Object: object, Key: e.Key, Until: e.Until.UTC(), Owner: e.By, Reason: e.Reason, IsException: true}
 	}
 	return excuses
 }

@@ -11,7 +11,9 @@ import (
 
 	"github.com/google/cel-go/common/ast"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
 
@@ -78,6 +80,27 @@ func OfOwnRows(rows []string) (waivers []Excuse) {
 		}
 	}
 	return waivers
+}
+
+// OwnNames is the expression that gives, in a policy with waivers, the objects whose rows OwnRows gives. Each is its
+// group and the start of its rows.
+const OwnNames = "variables." + namesVariable
+
+// OfOwnNames returns the objects that OwnNames gave.
+func OfOwnNames(names [][]string) (objects []kinds.Identity) {
+	for _, name := range names {
+		if len(name) != 2 {
+			continue
+		}
+		if parts := strings.Split(strings.TrimPrefix(name[1], "\n"), "/"); len(parts) == 4 {
+			object := kinds.Identity{Kind: schema.GroupKind{Kind: parts[0]}, Namespace: parts[1], Name: parts[2]}
+			if name[0] != coreGroup {
+				object.Kind.Group = name[0]
+			}
+			objects = append(objects, object)
+		}
+	}
+	return objects
 }
 
 // WaiversIn returns the waivers that were written into a policy.

@@ -15,6 +15,7 @@ const (
 	// variablePrefix starts the name of every variable that waivers add to a policy.
 	variablePrefix = "_waiver"
 	tableVariable  = "_waiverTable"
+	namesVariable  = "_waiverNames"
 	rowsVariable   = "_waiverRows"
 	// inForceVariable holds the request's waivers that haven't ended. In a lookup, those that are limited to one
 	// cause are in ofCausesVariable instead.
@@ -73,7 +74,7 @@ func (t Table) IsIn(p *admissionv1.ValidatingAdmissionPolicy) bool {
 
 // search returns the variables that find the rows which apply to a request.
 func (t Table) search() []admissionv1.Variable {
-	variables := cel.Variables(t, "_waiverMetadata", "_waiverOwners", "_waiverNames")
+	variables := cel.Variables(t, "_waiverMetadata", "_waiverOwners", namesVariable)
 	for i, part := range t.parts {
 		variables = append(variables, admissionv1.Variable{Name: tableVariable + strconv.Itoa(i), Expression: cel.Fill(tableVariable, part)})
 	}

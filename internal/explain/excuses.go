@@ -2,6 +2,7 @@ package explain
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,15 +25,16 @@ type excuses struct {
 	// waivedIn holds the namespaces that have a waiver, so that find needn't search the waivers for a request in any
 	// other.
 	waivedIn map[string]bool
+	reasons  excuse.Reasons
 	lists    exceptionCache
 }
 
-func showExcuses(compilers *policy.Compilers, p *policy.Policy) {
+func showExcuses(compilers *policy.Compilers, p *policy.Policy, reasons excuse.Reasons) {
 	d := p.Definition
 	if !excuse.HasWaivers(d) && !lookup.Is(d) {
 		return
 	}
-	e := &excuses{definition: d, waivedIn: map[string]bool{}, strict: sync.OnceValue(func() *policy.Policy {
+	e := &excuses{definition: d, reasons: reasons, waivedIn: map[string]bool{}, strict: sync.OnceValue(func() *policy.Policy {
 		strict := policy.New(compilers, excuse.WithoutWaivers(d), nil)
 		strict.Explain = explainer(compilers, strict.Definition)
 		return strict
@@ -55,6 +57,13 @@ func (e *excuses) find(evaluation policy.Failure) (excused []report.Finding) {
 		rows, _ = evaluation.Strings(excuse.OwnRows) // If this fails, so did the policy's own search, and nothing was waived.
 	}
 	own, params := excuse.OfOwnRows(rows), evaluation.Params
+	if len(own) > 0 && len(e.reasons) > 0 {
+		names, _ := evaluation.Rows(excuse.OwnNames) // The rows were found by these names, so they can't fail.
+		objects := excuse.OfOwnNames(names)
+		for i := range own {
+			own[i].Reason = e.reasons.Of(own[i], objects...)
+		}
+	}
 	if params != nil && lookup.Is(e.definition) {
 		list := e.lists.of(params)
 		if exceptions := excuse.Naming(list.exceptions, object); len(exceptions) > 0 {
@@ -85,7 +94,9 @@ func failureOf(d *definition, finding report.Finding) excuse.Failure {
 
 // excusedBy makes a finding informational, and records the excuse and the severity that the finding would have without it.
 func excusedBy(deciding excuse.Excuse, finding report.Finding) report.Finding {
-	finding.Waiver = &report.Waiver{Severity: finding.Severity, Owner: deciding.Owner, Until: deciding.Until, Exception: deciding.IsException}
+	finding.Waiver = &report.Waiver{
+		Severity: finding.Severity, Owner: deciding.Owner, Reason: strings.TrimSpace(deciding.Reason), Until: deciding.Until, Exception: deciding.IsException,
+	}
 	finding.Severity = report.SeverityInfo
 	return finding
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/rule"
@@ -24,12 +25,12 @@ type (
 )
 
 // Attach makes a policy explain its findings. Call it before the policy's first request.
-func Attach(compilers *policy.Compilers, p *policy.Policy) {
+func Attach(compilers *policy.Compilers, p *policy.Policy, reasons excuse.Reasons) {
 	p.Explain = explainer(compilers, p.Definition)
 	if lookup.Is(p.Definition) && lint.TakesConfigMap(p.Definition) {
 		p.Merge = newMerger(p).merge
 	}
-	showExcuses(compilers, p)
+	showExcuses(compilers, p, reasons)
 }
 
 // explainer returns the function that completes a policy's findings: with the keys that a lookup refused, and with

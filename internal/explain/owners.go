@@ -29,9 +29,10 @@ type OwnerExcuses struct {
 }
 
 // NewOwnerExcuses returns the excuses of a rendered lookup, whose lists are read from the cache.
-func NewOwnerExcuses(c *cache.Cache, p *policy.Policy) *OwnerExcuses {
+func NewOwnerExcuses(c *cache.Cache, p *policy.Policy, reasons excuse.Reasons) *OwnerExcuses {
 	o := &OwnerExcuses{policy: p, cache: c, waivers: map[string][]excuse.Excuse{}}
 	for _, row := range excuse.WaiversIn(p.Definition) {
+		row.Reason = reasons.Of(row, row.Object)
 		o.waivers[row.Object.Name] = append(o.waivers[row.Object.Name], row)
 	}
 	return o

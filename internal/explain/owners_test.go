@@ -38,7 +38,7 @@ func TestAnOwnersExceptionMustBeInEveryParam(t *testing.T) {
 		require.NoError(t, err)
 		finding := report.Finding{Binding: "hosts-lookup", Subject: "new.example", Severity: report.SeverityDeny}
 		owner := kinds.Identity{Kind: kinds.ConfigMaps.GroupKind(), Namespace: "shop", Name: "site"}
-		explain.NewOwnerExcuses(e.Cache(), e.Policies()[0]).Excuse(t.Context(), &finding, []kinds.Identity{owner})
+		explain.NewOwnerExcuses(e.Cache(), e.Policies()[0], nil).Excuse(t.Context(), &finding, []kinds.Identity{owner})
 		require.Equal(t, wantExcused, finding.Waiver != nil, "without it in %q", string(lacking))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/apiserver"
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
 	"github.com/vapmirror/vapmirror/internal/apiserver/policy"
+	"github.com/vapmirror/vapmirror/internal/excuse"
 	"github.com/vapmirror/vapmirror/internal/explain"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/lookup"
@@ -52,6 +53,15 @@ func (e *Evaluator) NoBypass() []*policy.Policy { return e.noBypass }
 
 // Waivers returns the waivers among the candidates.
 func (e *Evaluator) Waivers() *waiver.Set { return e.waivers }
+
+// OwnerExcuses returns what applies a lookup's waivers and exceptions along an object's owners.
+func (e *Evaluator) OwnerExcuses(p *policy.Policy) *explain.OwnerExcuses {
+	return explain.NewOwnerExcuses(e.Cache(), p, e.reasonsOf(p.Definition))
+}
+
+func (e *Evaluator) reasonsOf(d *definition) excuse.Reasons {
+	return excuse.NewReasons(e.waivers.RowsOf(d))
+}
 
 // Places returns where the lists lie that the bindings name.
 func (e *Evaluator) Places() []published.Place { return e.places }

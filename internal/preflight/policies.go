@@ -103,7 +103,7 @@ func (b *builder) addPolicy(d *definition, bindings []*binding) {
 	p := policy.New(b.compilers, lookup.WithoutAudit(d), bindings)
 	p.NeedsNamespace = !b.Cache().Complete() && rule.ReadsNamespaceLabels(d)
 	b.noteScope(p)
-	explain.Attach(b.compilers, p)
+	explain.Attach(b.compilers, p, b.reasonsOf(d))
 	explain.AttachTraces(p, explain.Sources{Rules: b.Rules, Documents: b.Documents}, b.Tracing)
 	b.inForce = append(b.inForce, p)
 }

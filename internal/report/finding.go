@@ -127,6 +127,8 @@ type Waiver struct {
 	// Owner may be empty for an exception.
 	Owner string    `json:"owner,omitempty"`
 	Until time.Time `json:"until"`
+	// Reason is empty if it isn't known.
+	Reason string `json:"reason,omitempty"`
 	// Exception says that the excuse is a mirror's exception, and not a waiver.
 	Exception bool `json:"exception,omitempty"`
 	// Severity is the severity that the finding will have once the excuse ends.
@@ -142,7 +144,11 @@ func (w Waiver) String() string {
 	if w.Owner == "" {
 		whose = ""
 	}
-	return what + " until " + w.Until.UTC().Format(time.RFC3339) + whose + w.Owner
+	text := what + " until " + w.Until.UTC().Format(time.RFC3339) + whose + w.Owner
+	if w.Reason != "" {
+		text += ": " + strings.Join(strings.Fields(w.Reason), " ")
+	}
+	return text
 }
 
 // Check names what gave a finding, whatever its object: a lint check, a policy's validation, a plugin or a stage. A

@@ -74,7 +74,7 @@ func (s *scanner) findLookups() map[string]runningLookup {
 			record(report.LeftOut, p, "their keys were looked up but not approved, since the expression reads a workload's own metadata or its requester")
 		}
 		l := runningLookup{
-			Evaluator: s.evaluator.Only(p), OwnerExcuses: explain.NewOwnerExcuses(s.evaluator.Cache(), p), Policy: p,
+			Evaluator: s.evaluator.Only(p), OwnerExcuses: s.evaluator.OwnerExcuses(p), Policy: p,
 			rendered: rendered, targets: map[schema.GroupKind]apiserver.Target{}, approves: approval,
 		}
 		for _, target := range l.Targets() {

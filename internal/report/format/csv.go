@@ -18,7 +18,7 @@ var csvFormula = regexp.MustCompile(`(^|;)([\p{Zs}"]*[-=+@＝＋－＠])`)
 var csvColumns = []string{
 	"verdict", "severity", "impact", "baseline", "apiVersion", "kind", "namespace", "name", "owner",
 	"file", "line", "check", "binding", "path", "message", "hint", "id", "whatIf", "unit",
-	"cluster", "waivedUntil", "waiverOwner",
+	"cluster", "waivedUntil", "waiverOwner", "waiverReason",
 }
 
 // WriteCSV writes a row for each gap, each finding, each fixed finding and each remark.
@@ -49,16 +49,16 @@ func (f flatRow) appendCells(cells []string) []string {
 	if f.Baseline == noveltyFixed {
 		verdict, impact = "", ""
 	}
-	var line, waivedUntil, waiverOwner string
+	var line, waivedUntil, waiverOwner, waiverReason string
 	if f.line() > 0 {
 		line = strconv.Itoa(f.line())
 	}
 	if f.Waiver != nil {
-		waivedUntil, waiverOwner = f.Waiver.Until.UTC().Format(time.RFC3339), f.Waiver.Owner
+		waivedUntil, waiverOwner, waiverReason = f.Waiver.Until.UTC().Format(time.RFC3339), f.Waiver.Owner, f.Waiver.Reason
 	}
 	return append(cells,
 		string(verdict), string(f.Severity), string(impact), string(f.Baseline),
 		result.APIVersion, result.Kind, result.Namespace, objectName(result), result.Owner,
 		f.file(), line, f.rule(), f.Binding, f.Path, f.Message, f.Hint, f.ID, f.basis.WhatIf, result.Unit,
-		f.cluster(), waivedUntil, waiverOwner)
+		f.cluster(), waivedUntil, waiverOwner, waiverReason)
 }

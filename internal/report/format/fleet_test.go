@@ -66,7 +66,7 @@ func TestPathsNameTheClusterOnlyInAFleet(t *testing.T) {
 func TestCSVEndsWithClusterAndWaiver(t *testing.T) {
 	records, err := csv.NewReader(strings.NewReader(formatted(t, format.WriteCSV, clusterScan("eu")))).ReadAll()
 	require.NoError(t, err)
-	assert.Equal(t, []string{"unit", "cluster", "waivedUntil", "waiverOwner"}, records[0][18:])
+	assert.Equal(t, []string{"unit", "cluster", "waivedUntil", "waiverOwner", "waiverReason"}, records[0][18:])
 	assert.Equal(t, []string{"", "eu", "", ""}, records[1][18:])
 	assert.Equal(t, []string{"", "eu", "2099-01-02T00:00:00Z", "ana"}, records[2][18:])
 }

@@ -177,5 +177,5 @@ func IdentityOf(w v1alpha1.Waiver) kinds.Identity {
 // Excuse converts a well-formed waiver. It ignores the waiver's check, so the result applies to every validation.
 func Excuse(w v1alpha1.Waiver) excuse.Excuse {
 	until, _ := ParseTime(w.Until)
-	return excuse.Excuse{Object: IdentityOf(w), Key: w.Key, Until: until, Owner: w.Owner}
+	return excuse.Excuse{Object: IdentityOf(w), Key: w.Key, Until: until, Owner: w.Owner, Reason: w.Reason}
 }

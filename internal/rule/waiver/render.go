@@ -90,6 +90,19 @@ func (t *target) table(policyName string, match v1alpha1.Match) (excuse.Table, e
 	return table, t.inFile(policyName, err)
 }
 
+// RowsOf returns the waivers that the set's files give a policy, with their reasons.
+func (s *Set) RowsOf(p *policy) (all []excuse.Excuse) {
+	t := s.targetOf(p)
+	if t == nil {
+		return nil
+	}
+	checks, match := t.checksIn(p.Name), lookup.MatchOf(p)
+	for _, w := range t.entries() {
+		all = append(all, rows(w, checks, match)...)
+	}
+	return all
+}
+
 // inFile makes an error about a policy's waivers point at the target's first Waivers file.
 func (t *target) inFile(policyName string, err error) error {
 	if err == nil {

@@ -75,7 +75,7 @@ func convert(result report.Result, finding report.Finding, basis report.Basis) o
 	}
 	if waiver := finding.Waiver; waiver != nil {
 		properties["waiverOwner"], properties["waiverUntil"] = clip(waiver.Owner), waiver.Until.UTC().Format(time.RFC3339)
-		properties["waiverSeverity"] = string(waiver.Severity)
+		properties["waiverSeverity"], properties["waiverReason"] = string(waiver.Severity), clip(waiver.Reason)
 		if waiver.Exception {
 			properties["exception"] = "true"
 		}

@@ -90,13 +90,13 @@ func TestWaivedFindingsAreSkipped(t *testing.T) {
 	for _, result := range []*report.Result{&waived, &excepted, &remark} {
 		result.Verdict, result.Owner, result.Findings[0].Severity = report.Admit, "shop", report.SeverityInfo
 	}
-	waived.Findings[0].Waiver = &report.Waiver{Owner: "ann", Until: until, Severity: report.SeverityDeny}
+	waived.Findings[0].Waiver = &report.Waiver{Owner: "ann", Reason: "Moving", Until: until, Severity: report.SeverityDeny}
 	excepted.Findings[0].Waiver = &report.Waiver{Exception: true, Until: until, Severity: report.SeverityWarn}
 	got := reportsOf(t, waived, excepted, remark)[0]
 	assert.Equal(t, openreports.ReportSummary{Skip: 2}, got.Summary)
 	require.Len(t, got.Results, 2)
 	assert.Equal(t, resultSkip, got.Results[0].Result)
-	assert.Subset(t, got.Results[0].Properties, map[string]string{"owner": "shop", "waiverOwner": "ann", "waiverUntil": "2030-01-02T00:00:00Z", "waiverSeverity": "deny"})
+	assert.Subset(t, got.Results[0].Properties, map[string]string{"owner": "shop", "waiverOwner": "ann", "waiverReason": "Moving", "waiverUntil": "2030-01-02T00:00:00Z", "waiverSeverity": "deny"})
 	assert.Equal(t, "true", got.Results[1].Properties["exception"])
 	assert.NotContains(t, got.Results[1].Properties, "waiverOwner")
 }
