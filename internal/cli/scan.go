@@ -27,6 +27,7 @@ installed ones. It covers all namespaces unless -n names one.`,
   vapmirror scan --withdraw gen4
   vapmirror scan -p rule.yaml --contexts eu,us -o 'html=teams/{owner}.html'
   vapmirror scan -p rule.yaml --waive 30d > waivers.yaml
+  vapmirror scan -p rule.yaml -p waivers.yaml --waive 30d --in-place
   vapmirror scan -p rule.yaml --plan | kubectl apply -f -
   kubectl get ns,deploy,rs,pods -A -o yaml | vapmirror scan -p policy.yaml --state -`,
 	}
@@ -45,6 +46,8 @@ installed ones. It covers all namespaces unless -n names one.`,
 			return planning.run(s)
 		case !waiving.until.IsZero():
 			return waiving.run(s)
+		case waiving.inPlace:
+			return errors.New("--in-place needs --waive")
 		default:
 			return one.run(s)
 		}

@@ -24,6 +24,7 @@ var exclusive = map[string][]string{
 	"plan":           {"half", "withdraw", "assume-outage", "at", "usage", "output", "baseline", "shard", "owner"},
 	"waive":          {"half", "withdraw", "assume-outage", "at", "usage", "output", "baseline", "shard", "owner", "plan", "publish"},
 	"compare-engine": {"half", "withdraw", "assume-outage", "at", "shard", "owner", "plan", "publish", "waive", "contexts"},
+	"in-place":       {"shard", "publish", "plan", "compare-engine", "contexts"},
 	"contexts":       {"state", "context", "cluster", "server", "cluster-name", "shard", "plan", "publish", "waive"},
 }
 

@@ -19,23 +19,34 @@ import (
 
 var waiveMode = scanMode{
 	flag: "waive", does: "prints waivers, from a whole scan of one cluster as it is now",
-	takes: slices.Concat(clusterFlags, []string{"state", "namespace"}),
+	takes: slices.Concat(clusterFlags, []string{"state", "namespace", "in-place"}),
 }
 
 // waiveScan prints waivers for all that the candidates refuse.
 type waiveScan struct {
-	until dateFlag
+	until   dateFlag
+	inPlace bool
 }
 
 func addWaiveScan(command *cobra.Command) *waiveScan {
 	f := &waiveScan{}
 	command.Flags().Var(&f.until, waiveMode.flag, "print waivers for all that is found, which end after a span such as 30d or at a date; those among -p are kept, and not extended")
+	command.Flags().BoolVar(&f.inPlace, "in-place", false, "with --waive, update the Waivers files among -p instead of printing them")
 	return f
 }
 
 func (f *waiveScan) run(s *scanner) error {
 	if len(s.policies) == 0 {
 		return errors.New("--waive needs -p, the rules or policies to waive, with the waivers that they have")
+	}
+	given, err := s.files.Candidates()
+	if err != nil {
+		return err
+	}
+	if f.inPlace {
+		if err := waive.RequireFiles(given); err != nil {
+			return fmt.Errorf("--in-place: %w", err)
+		}
 	}
 	s.options.AllShares = true
 	evaluator, scanned, err := s.scanOne()
@@ -44,7 +55,7 @@ func (f *waiveScan) run(s *scanner) error {
 	}
 	ctx, state := s.command.Context(), evaluator.Cache().State
 	outcome, err := waive.Run(ctx, evaluator, scanned, waive.Options{
-		Until: f.until.Time, Creators: s.creators,
+		Until: f.until.Time, Creators: s.creators, Given: given, InPlace: f.inPlace,
 		Rescan: func(ctx context.Context, waivers []*manifest.Document) (*report.Report, error) {
 			s.files.ReplaceWaivers(waivers)
 			waived, err := s.build(ctx, state)
@@ -57,25 +68,49 @@ func (f *waiveScan) run(s *scanner) error {
 	if err != nil {
 		return err
 	}
-	if err := outfile.Write(ctx, s.command.OutOrStdout(), "", func(w io.Writer) error {
-		_, err := w.Write(outcome.YAML)
-		return err
-	}); err != nil {
+	recordInputs(outcome.Rescanned, s.files.Loader)
+	if f.inPlace {
+		err = saveWaivers(ctx, s.command.ErrOrStderr(), outcome)
+	} else {
+		err = outfile.Write(ctx, s.command.OutOrStdout(), "", func(w io.Writer) error {
+			_, err := w.Write(outcome.YAML)
+			return err
+		})
+	}
+	if err != nil {
 		return err
 	}
-	recordInputs(outcome.Rescanned, s.files.Loader)
-	describeWaivers(s.command.ErrOrStderr(), outcome)
+	f.describe(s.command.ErrOrStderr(), outcome)
 	return exitWith(outcome.ExitCode())
+}
+
+func saveWaivers(ctx context.Context, w io.Writer, outcome *waive.Outcome) error {
+	if gaps := outcome.Rescanned.Coverage().NotChecked; len(gaps) > 0 {
+		return fmt.Errorf("no waivers were written, since %s wasn't checked under them: %s", gaps[0].What, gaps[0].Reason)
+	}
+	saved, err := outcome.Save(ctx)
+	if err != nil {
+		return fmt.Errorf("no waivers were written: %w", err)
+	}
+	for _, file := range saved {
+		fmt.Fprintf(w, "Updated %s: %d added, %d dropped.\n", report.Printable(file.File), file.Added, file.Dropped)
+	}
+	if len(saved) == 0 {
+		fmt.Fprintln(w, "No file needed a change.")
+	}
+	return nil
 }
 
 // unwaivedNamed is how many of the workloads that would still fail are listed.
 const unwaivedNamed = 20
 
-func describeWaivers(w io.Writer, outcome *waive.Outcome) {
+func (f *waiveScan) describe(w io.Writer, outcome *waive.Outcome) {
 	for _, line := range format.Caveats(outcome.Rescanned) {
 		fmt.Fprintln(w, line)
 	}
-	fmt.Fprintf(w, "Wrote %s.\n", report.Count(outcome.Waivers, "waiver"))
+	if !f.inPlace {
+		fmt.Fprintf(w, "Wrote %s.\n", report.Count(outcome.Waivers, "waiver"))
+	}
 	if outcome.Ownerless > 0 {
 		fmt.Fprintf(w, "The owner of %d is %q, since neither the workload nor its namespace has the owner label.\n", outcome.Ownerless, waiver.NoOwner)
 	}

@@ -40,6 +40,8 @@ type Document struct {
 
 	json  span
 	chunk *chunk
+	// fileText is the text of the whole file.
+	fileText *span
 	// pathInChunk is the object's path inside its chunk, such as "items[3].", if the object is an item of a List.
 	pathInChunk string
 	// notManifest marks well-formed data that isn't meant as a manifest, such as a chart's values or a kustomization.

@@ -35,6 +35,7 @@ type parser struct {
 	// sawList is set if the file holds a List. An empty List is a valid export, while a file with no document may be a
 	// mistake.
 	sawList atomic.Bool
+	text    *span
 	// size is the length of the file's text. flattened counts the items of the Lists that were parsed whole.
 	size      int64
 	flattened atomic.Int64
@@ -53,7 +54,7 @@ func (p *parser) split(content io.Reader) (parts []part, err error) {
 	err = panics.Try(func() error {
 		text, err := p.copy(content)
 		if err == nil {
-			p.size = text.size
+			p.text, p.size = &text, text.size
 			parts, err = split(text)
 		}
 		return err
@@ -98,7 +99,11 @@ func (p *parser) parseAll(parts []part) ([]*Document, error) {
 	if fault := contentFault(err); fault != nil {
 		return []*Document{{File: p.file, Err: fault}}, nil //nolint:nilerr // The error is reported in the document.
 	}
-	return slices.Concat(documents...), err
+	all := slices.Concat(documents...)
+	for _, document := range all {
+		document.fileText = p.text
+	}
+	return all, err
 }
 
 func (p *parser) parsePart(part part) ([]*Document, error) {

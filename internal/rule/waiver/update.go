@@ -40,13 +40,26 @@ type Renewal struct {
 	Installed []*policy
 	// WasScanned says whether the scan would have found a violation of an object.
 	WasScanned func(kinds.Identity) bool
-	Creators   map[string]string
+	// Unscanned names the policies of which the scan says nothing. Their waivers stay.
+	Unscanned []string
+	Creators  map[string]string
+}
+
+// Updated is a Waivers document as it should be after a scan.
+type Updated struct {
+	v1alpha1.Waivers
+	// From is the document as it was. It is nil for a rule or a policy that had none.
+	From *File
+	// Dropped holds the indexes of its entries that are gone. Added and AddedCreators are new.
+	Dropped       []int
+	Added         []v1alpha1.Waiver
+	AddedCreators map[string]string
 }
 
 // Update returns the Waivers files as they should be after a scan: without the waivers that no violation needs, and with a
 // new one for each violation that has none. A new waiver ends no later than the earliest one that its workload already
 // has, so scanning again never extends a deadline.
-func (s *Set) Update(violations []Violation, renewal Renewal) (files []v1alpha1.Waivers) {
+func (s *Set) Update(violations []Violation, renewal Renewal) (files []Updated) {
 	byTarget := map[*target][]Violation{}
 	for _, v := range violations {
 		byTarget[s.targetOf(v.Policy)] = append(byTarget[s.targetOf(v.Policy)], v)
@@ -124,29 +137,45 @@ func (u *update) cover(v Violation) {
 	u.earlier[w.Name] = append(u.earlier[w.Name], w)
 }
 
+// stays reports whether a waiver is needed, or may be for all that the scan can tell.
+func (u *update) stays(w v1alpha1.Waiver) bool {
+	return u.needed[w] || !u.WasScanned(IdentityOf(w)) || slices.ContainsFunc(u.Unscanned, func(policyName string) bool {
+		return slices.ContainsFunc(u.checksIn(policyName), func(c check) bool { return c.isWaivedBy(w) })
+	})
+}
+
 // result keeps each earlier file and its order, and puts the new waivers at the end of the first.
-func (u *update) result() (files []v1alpha1.Waivers) {
+func (u *update) result() (files []Updated) {
 	for _, f := range u.files {
-		file := *f.DeepCopy()
-		file.Spec.Entries = slices.DeleteFunc(file.Spec.Entries, func(w v1alpha1.Waiver) bool { return !u.needed[w] && u.WasScanned(IdentityOf(w)) })
+		file := Updated{Waivers: *f.DeepCopy(), From: f}
+		file.Spec.Entries = nil
+		for i, w := range f.Spec.Entries {
+			if u.stays(w) {
+				file.Spec.Entries = append(file.Spec.Entries, w)
+			} else {
+				file.Dropped = append(file.Dropped, i)
+			}
+		}
 		files = append(files, file)
 	}
 	if len(files) == 0 {
-		files = []v1alpha1.Waivers{{
+		files = []Updated{{Waivers: v1alpha1.Waivers{
 			APIVersion: v1alpha1.GroupVersion.String(), Kind: Kind, Metadata: metav1.ObjectMeta{Name: cmp.Or(u.rule, u.policy)},
-			Spec: v1alpha1.WaiversSpec{Rule: u.rule, Policy: u.policy},
-		}}
+			Spec: v1alpha1.WaiversSpec{Rule: u.rule, Policy: u.policy, Entries: []v1alpha1.Waiver{}},
+		}}}
 	}
 	slices.SortStableFunc(u.added, func(a, b v1alpha1.Waiver) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Check, b.Check), cmp.Compare(a.Key, b.Key))
 	})
-	first := &files[0].Spec
-	first.Entries = append(append([]v1alpha1.Waiver{}, first.Entries...), u.added...)
+	first := &files[0]
+	first.Spec.Entries = append(first.Spec.Entries, u.added...)
+	first.Added, first.AddedCreators = u.added, map[string]string{}
 	for kind, user := range u.Creators {
-		if u.creators[kind] == "" && slices.ContainsFunc(first.Entries, func(w v1alpha1.Waiver) bool { return w.Kind+"."+w.Group == kind }) {
-			first.Creators = maps.Collect(maps.All(first.Creators))
-			first.Creators[kind] = user
+		if u.creators[kind] == "" && slices.ContainsFunc(first.Spec.Entries, func(w v1alpha1.Waiver) bool { return w.Kind+"."+w.Group == kind }) {
+			first.AddedCreators[kind] = user
 		}
 	}
+	first.Spec.Creators = maps.Collect(maps.All(first.Spec.Creators))
+	maps.Copy(first.Spec.Creators, first.AddedCreators)
 	return files
 }

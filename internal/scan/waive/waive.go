@@ -11,7 +11,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight"
@@ -22,7 +21,7 @@ import (
 type definition = admissionv1.ValidatingAdmissionPolicy
 
 // updatedFiles returns the evaluator's waivers, brought up to date with a scan that kept all of its shares.
-func updatedFiles(ctx context.Context, evaluator *preflight.Evaluator, scanned *report.Report, until time.Time, creators map[string]string) ([]v1alpha1.Waivers, error) {
+func updatedFiles(ctx context.Context, evaluator *preflight.Evaluator, scanned *report.Report, until time.Time, creators map[string]string) ([]waiver.Updated, error) {
 	coverage := scanned.Coverage()
 	if gaps := coverage.NotChecked; len(gaps) > 0 {
 		return nil, fmt.Errorf("no waivers were written, since %s wasn't checked: %s", gaps[0].What, gaps[0].Reason)
@@ -32,6 +31,11 @@ func updatedFiles(ctx context.Context, evaluator *preflight.Evaluator, scanned *
 			return gap.About == report.AboutKind && gap.Kind == object.Kind.Kind
 		})
 	}}
+	for _, gap := range coverage.LeftOut {
+		if gap.About == report.AboutPolicy {
+			renewal.Unscanned = append(renewal.Unscanned, gap.What)
+		}
+	}
 	policies := map[string]*definition{}
 	for _, p := range evaluator.Policies() {
 		policies[p.Definition.Name] = p.Definition
