@@ -58,7 +58,7 @@ type clusterScan struct {
 func addClusterScan(command *cobra.Command, question *questionFlags) *clusterScan {
 	f, flags := &clusterScan{question: question}, command.Flags()
 	flags.Var(sliceFlag{&f.slice}, sliceMode.flag, "scan only the Ith of N parts of the namespaces, counted from 0 or from 1; merge joins the reports")
-	flags.BoolVar(&f.publish, publishMode.flag, false, "also write the findings to the cluster, as openreports.io Reports")
+	flags.BoolVar(&f.publish, publishMode.flag, false, "also write the findings to the cluster, as openreports.io Reports; those of other policies stay")
 	flags.BoolVar(&f.compare, compareMode.flag, false, "list the objects on which imported policies differ from Kyverno's reports or Gatekeeper's audit")
 	return f
 }
@@ -72,19 +72,27 @@ func (f *clusterScan) run(s *scanner) error {
 	}
 	verdict := s.output.write(s.command, result, s.files.Loader)
 	if f.publish {
-		return cmp.Or(publishReports(s.command, s.kube, result), verdict)
+		return cmp.Or(publishReports(s, result), verdict)
 	}
 	return verdict
 }
 
-func publishReports(command *cobra.Command, kube *kubeFlags, result *report.Report) error {
-	config, err := kube.config()
+func publishReports(s *scanner, result *report.Report) error {
+	config, err := s.kube.config()
 	if err != nil {
 		return err
 	}
-	outcome, err := publish.Reports(command.Context(), config, result)
-	if err == nil {
-		fmt.Fprintf(command.ErrOrStderr(), "Reports: %d written, %d unchanged, %d removed.\n", outcome.Written, outcome.Unchanged, outcome.Removed)
+	origin := publish.Installed
+	if len(s.policies) > 0 {
+		origin = publish.Files
 	}
-	return err
+	outcome, err := publish.Reports(s.command.Context(), config, result, origin)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(s.command.ErrOrStderr(), "Reports: %d written, %d unchanged, %d removed.\n", outcome.Written, outcome.Unchanged, outcome.Removed)
+	if len(outcome.OtherPolicies) > 0 {
+		fmt.Fprintf(s.command.ErrOrStderr(), "They keep the findings of policies that didn't run: %s.\n", report.Printable(report.Some(outcome.OtherPolicies, 10)))
+	}
+	return nil
 }

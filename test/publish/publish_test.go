@@ -50,7 +50,7 @@ func installCRDs(t *testing.T, c *harness.Cluster) {
 	require.NoError(t, c.ApplyManifests(t.Context(), string(content)))
 	require.NoError(t, openreports.Install(c.Scheme()))
 	require.NoError(t, harness.Eventually(t.Context(), func() error {
-		_, err := publish.Reports(t.Context(), c.Config, scan())
+		_, err := publish.Reports(t.Context(), c.Config, scan(), publish.Installed)
 		return err
 	}))
 }
@@ -77,12 +77,12 @@ func TestReports(t *testing.T) {
 	for _, namespace := range []string{"a", "b", "leaving"} {
 		require.NoError(t, c.CreateNamespace(ctx, namespace))
 	}
-	_, err = publish.Reports(ctx, c.Config, scan())
+	_, err = publish.Reports(ctx, c.Config, scan(), publish.Installed)
 	require.ErrorContains(t, err, "install the OpenReports CRDs")
 	installCRDs(t, c)
 
 	run := func(t *testing.T, r *report.Report) publish.Outcome {
-		outcome, err := publish.Reports(ctx, c.Config, r)
+		outcome, err := publish.Reports(ctx, c.Config, r, publish.Installed)
 		require.NoError(t, err)
 		return outcome
 	}
@@ -107,7 +107,7 @@ func TestReports(t *testing.T) {
 		assert.Equal(t, openreports.ReportResult{
 			Source: "vapmirror", Policy: "p", Rule: "p/2", Result: "fail", Scored: true, Description: "no", Timestamp: metav1.Timestamp{Seconds: 1000},
 			Subjects:   []corev1.ObjectReference{{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "a", Name: "web0"}},
-			Properties: map[string]string{"id": "f00", "resultID": "f00-vapmirror-1", "impact": "pods", "owner": "shop", "fix": "mend it"},
+			Properties: map[string]string{"id": "f00", "resultID": "f00-vapmirror-1", "impact": "pods", "owner": "shop", "fix": "mend it", "origin": "installed"},
 		}, got.Results[0])
 	})
 
@@ -139,7 +139,7 @@ func TestReports(t *testing.T) {
 		incomplete.Record(report.Gap{Grade: report.NotChecked, What: "pods", Reason: "forbidden"})
 		whatIf.Basis.WhatIf = "an outage"
 		for _, r := range []*report.Report{incomplete, whatIf} {
-			_, err := publish.Reports(ctx, c.Config, r)
+			_, err := publish.Reports(ctx, c.Config, r, publish.Installed)
 			assert.ErrorContains(t, err, "the last reports are left alone")
 		}
 		assert.Equal(t, before, versions(t, c))
@@ -166,7 +166,7 @@ subjects: [{kind: User, name: team}]`))
 		r.Basis.Namespace = "a"
 		var outcome publish.Outcome
 		require.NoError(t, harness.Eventually(ctx, func() (err error) {
-			outcome, err = publish.Reports(ctx, config, r)
+			outcome, err = publish.Reports(ctx, config, r, publish.Installed)
 			return err
 		}))
 		assert.Equal(t, publish.Outcome{Written: 1, Removed: 1}, outcome)
@@ -206,7 +206,7 @@ subjects: [{kind: User, name: team}]`))
 			require.NoError(t, c.Create(ctx, &openreports.Report{ObjectMeta: other}))
 		}
 		before := versions(t, c)
-		outcome, err := publish.Reports(ctx, c.Config, scan(refused("a", 1, "no"), refused("b", 1, "no")))
+		outcome, err := publish.Reports(ctx, c.Config, scan(refused("a", 1, "no"), refused("b", 1, "no")), publish.Installed)
 		assert.ErrorContains(t, err, "writing Report a/vapmirror-1: it exists without the label")
 		assert.Equal(t, publish.Outcome{Written: 1}, outcome)
 		assert.Subset(t, versions(t, c), before)

@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
-	"reflect"
 	"slices"
 
-	openreports "github.com/openreports/reports-api/apis/openreports.io/v1alpha1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
 	"github.com/vapmirror/vapmirror/internal/report"
@@ -22,45 +19,73 @@ type Outcome struct {
 	Written, Unchanged, Removed int
 	// SkippedNamespaces were deleted after the scan saw them.
 	SkippedNamespaces []string
+	// OtherPolicies didn't run, and their findings were kept.
+	OtherPolicies []string
 }
 
-// Reports makes our reports in the cluster say what r says. It removes none unless every write succeeded.
-func Reports(ctx context.Context, config *rest.Config, r *report.Report) (Outcome, error) {
-	var outcome Outcome
+// Reports makes our reports in the cluster say what r says of the policies that it ran, and keeps what other scans
+// published. It removes no report unless every write succeeded.
+func Reports(ctx context.Context, config *rest.Config, r *report.Report, origin Origin) (Outcome, error) {
 	if err := publishable(r); err != nil {
-		return outcome, fmt.Errorf("nothing is published, and the last reports are left alone: %w", err)
+		return Outcome{}, fmt.Errorf("nothing is published, and the last reports are left alone: %w", err)
 	}
 	s, err := newStore(config, r.Basis.Slice)
 	if err != nil {
-		return outcome, err
+		return Outcome{}, err
 	}
-	outdated, err := s.ours(ctx, r.Basis.Namespace)
+	stored, err := s.ours(ctx, r.Basis.Namespace)
 	if err != nil {
-		return outcome, err
+		return Outcome{}, err
 	}
+	own, results := newScan(r.Basis, origin), resultsByNamespace(r)
+	var all []*namespace
+	for _, name := range sets.List(sets.KeySet(results).Union(sets.KeySet(stored))) {
+		all = append(all, &namespace{name: name, store: s, scan: own, results: own.sign(results[name]), stored: stored[name], written: sets.New[string]()})
+	}
+	err = publishAll(ctx, all)
+	return outcomeOf(all), err
+}
+
+func publishAll(ctx context.Context, all []*namespace) error {
 	var failures []error
-	results := resultsByNamespace(r)
-	for _, namespace := range slices.Sorted(maps.Keys(results)) {
+	for _, n := range all {
 		// One namespace's quota or webhook shouldn't keep the others' reports stale.
-		switch err := outcome.writeNamespace(ctx, s, namespace, results[namespace], outdated); {
+		switch err := n.retry(ctx, n.write); {
 		case errors.Is(err, errNamespaceGone):
-			outcome.SkippedNamespaces = append(outcome.SkippedNamespaces, namespace)
+			n.isGone = true
 		case err != nil && ctx.Err() != nil:
-			return outcome, err
+			return err
 		case err != nil:
 			failures = append(failures, err)
 		}
 	}
 	if len(failures) > 0 {
-		return outcome, fmt.Errorf("no outdated report is removed, since a write failed: %w", errors.Join(failures...))
+		return fmt.Errorf("no outdated report is removed, since a write failed: %w", errors.Join(failures...))
 	}
-	for _, old := range outdated {
-		if err := s.remove(ctx, old); err != nil {
-			return outcome, fmt.Errorf("removing %s: %w", describe(old), err)
+	for _, n := range all {
+		if n.isGone {
+			continue
 		}
-		outcome.Removed++
+		if err := n.retry(ctx, n.removeOutdated); err != nil {
+			return err
+		}
 	}
-	return outcome, nil
+	return nil
+}
+
+func outcomeOf(all []*namespace) (outcome Outcome) {
+	others := sets.New[string]()
+	for _, n := range all {
+		outcome.Written += len(n.written)
+		outcome.Unchanged += n.unchanged
+		outcome.Removed += n.removed
+		others.Insert(n.otherPolicies...)
+		if n.isGone {
+			outcome.SkippedNamespaces = append(outcome.SkippedNamespaces, n.name)
+		}
+	}
+	outcome.OtherPolicies = slices.Sorted(maps.Keys(others))
+	return outcome
 }
 
 // publishable refuses a scan that is partial, since the findings that it missed would be removed as if they were fixed,
@@ -81,35 +106,3 @@ func publishable(r *report.Report) error {
 	}
 	return nil
 }
-
-// writeNamespace takes each report that is still needed out of outdated.
-func (o *Outcome) writeNamespace(ctx context.Context, s store, namespace string, results []openreports.ReportResult, outdated map[types.NamespacedName]*openreports.Report) error {
-	reports, err := split(namespace, baseName(s.slice, namespace), results)
-	if err != nil {
-		return err
-	}
-	for _, r := range reports {
-		key := types.NamespacedName{Namespace: namespace, Name: r.Name}
-		old := outdated[key]
-		delete(outdated, key)
-		if old != nil && saysTheSame(r, old) {
-			o.Unchanged++
-			continue
-		}
-		if err := s.write(ctx, r, old); err != nil {
-			return fmt.Errorf("writing %s: %w", describe(r), err)
-		}
-		o.Written++
-	}
-	return nil
-}
-
-// saysTheSame ignores timestamps, which every scan changes.
-func saysTheSame(a, b *openreports.Report) bool {
-	return a.Source == b.Source && a.Summary == b.Summary && slices.EqualFunc(a.Results, b.Results, func(x, y openreports.ReportResult) bool {
-		x.Timestamp = y.Timestamp
-		return reflect.DeepEqual(x, y)
-	})
-}
-
-func describe(r *openreports.Report) string { return r.Kind + " " + path.Join(r.Namespace, r.Name) }

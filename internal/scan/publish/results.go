@@ -59,13 +59,18 @@ func resultsByNamespace(r *report.Report) map[string][]openreports.ReportResult 
 		}
 	}
 	for _, list := range results {
-		slices.SortFunc(list, func(a, b openreports.ReportResult) int {
-			return cmp.Or(cmp.Compare(a.Subjects[0].Kind, b.Subjects[0].Kind), cmp.Compare(a.Subjects[0].Name, b.Subjects[0].Name),
-				cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Properties["id"], b.Properties["id"]), cmp.Compare(a.Description, b.Description),
-				cmp.Compare(a.Properties["waiverSeverity"], b.Properties["waiverSeverity"]))
-		})
+		slices.SortFunc(list, compareResults)
 	}
 	return results
+}
+
+// compareResults gives an order that doesn't depend on which scan wrote last.
+func compareResults(a, b openreports.ReportResult) int {
+	bySubject := slices.CompareFunc(a.Subjects, b.Subjects, func(x, y corev1.ObjectReference) int {
+		return cmp.Or(cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Name, y.Name))
+	})
+	by := func(property string) int { return cmp.Compare(a.Properties[property], b.Properties[property]) }
+	return cmp.Or(bySubject, cmp.Compare(a.Rule, b.Rule), by("id"), cmp.Compare(a.Description, b.Description), by("waiverSeverity"), by(standsForProperty))
 }
 
 func convert(result report.Result, finding report.Finding, basis report.Basis) openreports.ReportResult {

@@ -42,7 +42,7 @@ func violator(kind, namespace, name string, bindings ...string) report.Result {
 func reportsOf(t *testing.T, results ...report.Result) (all []*openreports.Report) {
 	t.Helper()
 	for namespace, list := range resultsByNamespace(&report.Report{Results: results}) {
-		reports, err := split(namespace, source, list)
+		reports, err := split(namespace, source, list, nil)
 		require.NoError(t, err)
 		all = append(all, reports...)
 	}

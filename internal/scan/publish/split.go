@@ -3,7 +3,9 @@ package publish
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 
 	openreports "github.com/openreports/reports-api/apis/openreports.io/v1alpha1"
@@ -47,35 +49,44 @@ func owns(own slice.Slice, namespace, name string) bool {
 }
 
 // split fills numbered reports in order. A ClusterReport has the fields of a Report, so one type serves for both.
-func split(namespace, name string, results []openreports.ReportResult) ([]*openreports.Report, error) {
-	var reports []*openreports.Report
-	var last *openreports.Report
-	var size int
-	for _, result := range results {
-		encoded, err := json.Marshal(result)
+//
+// kept holds the results of other scans, by their report's name. They stay in that report, so that each write is right
+// by itself: moving one would take two writes, and a scan that publishes in between could lose or double it.
+func split(namespace, base string, results []openreports.ReportResult, kept map[string][]openreports.ReportResult) ([]*openreports.Report, error) {
+	contents := maps.Collect(maps.All(kept))
+	for number := 1; len(results) > 0; number++ {
+		name := fmt.Sprint(base, "-", number)
+		count, err := roomBeside(kept[name], results)
 		if err != nil {
 			return nil, err
 		}
-		if last == nil || len(last.Results) == maxResults || size+len(encoded)+resultIDBytes > maxBytes {
-			last, size = emptyReport(namespace, fmt.Sprint(name, "-", len(reports)+1)), 0
-			reports = append(reports, last)
-		}
-		last.Results, size = append(last.Results, result), size+len(encoded)+resultIDBytes
-		switch result.Result {
-		case resultFail:
-			last.Summary.Fail++
-		case resultWarn:
-			last.Summary.Warn++
-		case resultError:
-			last.Summary.Error++
-		case resultSkip:
-			last.Summary.Skip++
-		}
+		contents[name], results = slices.Concat(kept[name], results[:count]), results[count:]
 	}
-	for _, r := range reports {
-		identify(r)
+	var reports []*openreports.Report
+	for _, name := range slices.Sorted(maps.Keys(contents)) {
+		if len(contents[name]) > 0 {
+			reports = append(reports, newReport(namespace, name, contents[name]))
+		}
 	}
 	return reports, nil
+}
+
+// roomBeside returns how many of the results fit in a report that holds others. An empty one takes at least one.
+func roomBeside(others, results []openreports.ReportResult) (int, error) {
+	all, size := slices.Concat(others, results[:min(len(results), max(maxResults-len(others), 0))]), 0
+	for i, result := range all {
+		result.Properties = maps.Clone(result.Properties)
+		delete(result.Properties, "resultID") // Only some have it yet, and every scan must arrive at the same size.
+		encoded, err := json.Marshal(result)
+		if err != nil {
+			return 0, err
+		}
+		size += len(encoded) + resultIDBytes
+		if size > maxBytes && i > 0 {
+			return max(i-len(others), 0), nil
+		}
+	}
+	return len(all) - len(others), nil
 }
 
 // identify gives each result a resultID. Policy Reporter keeps one result for each ID in the whole cluster, and the ID
@@ -93,14 +104,29 @@ func identify(r *openreports.Report) {
 	}
 }
 
-func emptyReport(namespace, name string) *openreports.Report {
+func newReport(namespace, name string, results []openreports.ReportResult) *openreports.Report {
 	kind := "Report"
 	if namespace == "" {
 		kind = "ClusterReport"
 	}
-	return &openreports.Report{
+	r := &openreports.Report{
 		TypeMeta:   metav1.TypeMeta{APIVersion: openreports.SchemeGroupVersion.String(), Kind: kind},
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{managedByLabel: source}},
 		Source:     source,
+		Results:    slices.SortedStableFunc(slices.Values(results), compareResults),
 	}
+	for _, result := range results {
+		switch result.Result {
+		case resultFail:
+			r.Summary.Fail++
+		case resultWarn:
+			r.Summary.Warn++
+		case resultError:
+			r.Summary.Error++
+		case resultSkip:
+			r.Summary.Skip++
+		}
+	}
+	identify(r)
+	return r
 }

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
@@ -49,62 +48,74 @@ func (s store) in(namespace string) dynamic.ResourceInterface {
 	return s.client.Resource(reportsResource).Namespace(namespace)
 }
 
-// ours returns our reports in one namespace or, for "", in the whole cluster or slice.
-func (s store) ours(ctx context.Context, namespace string) (map[types.NamespacedName]*openreports.Report, error) {
-	found := map[types.NamespacedName]*openreports.Report{}
-	list := func(plural string, client dynamic.ResourceInterface) error {
-		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return client.List(ctx, options)
-		})
-		// List, unlike EachListItem, starts over if its continue token expires.
-		all, _, err := pages.List(ctx, metav1.ListOptions{LabelSelector: managedByLabel + "=" + source, Limit: 50})
-		if apierrors.IsNotFound(err) {
-			return fmt.Errorf("the cluster doesn't serve %s in %s; install the OpenReports CRDs, config/install.yaml of https://github.com/openreports/reports-api",
-				plural, openreports.SchemeGroupVersion)
-		} else if err != nil {
-			return fmt.Errorf("listing %s: %w", plural, err)
-		}
-		return meta.EachListItem(all, func(object runtime.Object) error {
-			item, ok := object.(*unstructured.Unstructured)
-			if !ok || !owns(s.slice, item.GetNamespace(), item.GetName()) {
-				return nil
-			}
-			r := &openreports.Report{}
-			found[types.NamespacedName{Namespace: item.GetNamespace(), Name: item.GetName()}] = r
-			return runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, r)
-		})
+// ours returns our reports by their namespace: those in one namespace or, for "", in the whole cluster or slice.
+func (s store) ours(ctx context.Context, namespace string) (map[string][]*openreports.Report, error) {
+	all, err := s.list(ctx, reportsResource.Resource, s.client.Resource(reportsResource).Namespace(namespace))
+	found := map[string][]*openreports.Report{}
+	for _, r := range all {
+		found[r.Namespace] = append(found[r.Namespace], r)
 	}
-	err := list(reportsResource.Resource, s.client.Resource(reportsResource).Namespace(namespace))
 	if err == nil && namespace == "" {
-		err = list(clusterReportsResource.Resource, s.in(""))
+		found[""], err = s.oursIn(ctx, "")
 	}
 	return found, err
 }
 
-// write replaces old, if there is one, at the version that was listed: it may since have become someone else's.
-func (s store) write(ctx context.Context, r, old *openreports.Report) error {
-	if old != nil {
-		updated := *r
-		updated.ObjectMeta = old.ObjectMeta
-		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&updated)
-		if err != nil {
-			return err
-		}
-		_, err = s.in(r.Namespace).Update(ctx, &unstructured.Unstructured{Object: content}, metav1.UpdateOptions{FieldManager: source})
-		if !apierrors.IsNotFound(err) {
-			return err
-		}
+// oursIn returns our Reports in a namespace or, for "", our ClusterReports.
+func (s store) oursIn(ctx context.Context, namespace string) ([]*openreports.Report, error) {
+	if namespace == "" {
+		return s.list(ctx, clusterReportsResource.Resource, s.in(""))
 	}
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(r)
+	return s.list(ctx, reportsResource.Resource, s.in(namespace))
+}
+
+func (s store) list(ctx context.Context, plural string, client dynamic.ResourceInterface) (found []*openreports.Report, err error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return client.List(ctx, options)
+	})
+	// List, unlike EachListItem, starts over if its continue token expires.
+	all, _, err := pages.List(ctx, metav1.ListOptions{LabelSelector: managedByLabel + "=" + source, Limit: 50})
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("the cluster doesn't serve %s in %s; install the OpenReports CRDs, config/install.yaml of https://github.com/openreports/reports-api",
+			plural, openreports.SchemeGroupVersion)
+	} else if err != nil {
+		return nil, fmt.Errorf("listing %s: %w", plural, err)
+	}
+	err = meta.EachListItem(all, func(object runtime.Object) error {
+		item, ok := object.(*unstructured.Unstructured)
+		if !ok || !owns(s.slice, item.GetNamespace(), item.GetName()) {
+			return nil
+		}
+		r := &openreports.Report{}
+		found = append(found, r)
+		return runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, r)
+	})
+	return found, err
+}
+
+// write replaces old, if there is one, at the version that was listed: another scan may since have added to it, or it
+// may have become someone else's.
+func (s store) write(ctx context.Context, r, old *openreports.Report) error {
+	next := *r
+	if old != nil {
+		next.ObjectMeta = old.ObjectMeta
+	}
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&next)
 	if err != nil {
 		return err
 	}
-	_, err = s.in(r.Namespace).Create(ctx, &unstructured.Unstructured{Object: content}, metav1.CreateOptions{FieldManager: source})
+	if old != nil {
+		_, err = s.in(r.Namespace).Update(ctx, &unstructured.Unstructured{Object: content}, metav1.UpdateOptions{FieldManager: source})
+	} else {
+		_, err = s.in(r.Namespace).Create(ctx, &unstructured.Unstructured{Object: content}, metav1.CreateOptions{FieldManager: source})
+	}
 	switch {
 	case namespaceGone(err):
 		return errNamespaceGone
+	case old != nil && apierrors.IsNotFound(err): // Creating it again would bring back the results that it held.
+		return apierrors.NewConflict(reportsResource.GroupResource(), r.Name, err)
 	case apierrors.IsAlreadyExists(err):
-		return fmt.Errorf("it exists without the label %s=%s, or another scan is publishing; it is left alone", managedByLabel, source)
+		return fmt.Errorf("it exists without the label %s=%s, and is left alone: %w", managedByLabel, source, err)
 	}
 	return err
 }
