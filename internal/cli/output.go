@@ -108,7 +108,7 @@ func (o *output) write(command *cobra.Command, r *report.Report, loader *manifes
 	if o.owner != "" {
 		r = r.ShareOf(o.owner)
 	}
-	destinations, err := o.destinations(r)
+	destinations, perOwner, err := o.destinations(command, r)
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,10 @@ func (o *output) write(command *cobra.Command, r *report.Report, loader *manifes
 			o.text.Colour = path == "" && isTerminal(command.OutOrStdout()) && os.Getenv("NO_COLOR") == ""
 			write = o.text.Write
 		}
-		faults = append(faults, outfile.Write(command.Context(), command.OutOrStdout(), path, func(w io.Writer) error { return write(w, r) }))
+		faults = append(faults, d.write(command, func(w io.Writer) error { return write(w, r) }))
+	}
+	for _, own := range perOwner {
+		faults = append(faults, o.tidy(command, own, r, destinations, loader))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return err
@@ -135,6 +138,10 @@ func (o *output) write(command *cobra.Command, r *report.Report, loader *manifes
 		return nil
 	}
 	return exitWith(code)
+}
+
+func (o *output) isInput(file os.FileInfo, loader *manifest.Loader) bool {
+	return loader.Used(file) || outfile.IsAmong(file, o.inputs) || o.kube != nil && outfile.IsAmong(file, o.kube.files())
 }
 
 // protect keeps an output from replacing an input. A baseline may be replaced by the JSON of a run that
@@ -146,7 +153,7 @@ func (o *output) protect(command *cobra.Command, target string, r *report.Report
 		return false, nil //nolint:nilerr // There is no file to lose.
 	}
 	isBaseline := outfile.IsAmong(info, []string{o.baselinePath})
-	if loader.Used(info) || outfile.IsAmong(info, o.inputs) || o.kube != nil && outfile.IsAmong(info, o.kube.files()) || isBaseline && name != "json" {
+	if o.isInput(info, loader) || isBaseline && name != "json" {
 		return true, fmt.Errorf("-o %s: that file is an input of this run, and was left as it is", target)
 	}
 	if isBaseline && r.Basis.Owner != nil && o.baseline.Basis.Owner == nil {
