@@ -36,7 +36,7 @@ func refused(namespace string, count int, message string) []report.Result {
 		results[i] = report.Result{
 			Object:  report.Object{APIVersion: "apps/v1", Kind: "Deployment", Namespace: namespace, Name: fmt.Sprint("web", i)},
 			Verdict: report.Reject, Impact: report.ImpactPods, Owner: "shop",
-			Findings: []report.Finding{{ID: "f00", Severity: report.SeverityDeny, Policy: "p", Validation: new(2), Message: message, Hint: "mend it"}},
+			Findings: []report.Finding{{ID: "f00", Severity: report.SeverityDeny, Impact: report.ImpactPods, Policy: "p", Validation: new(2), Message: message, Hint: "mend it"}},
 		}
 	}
 	return results

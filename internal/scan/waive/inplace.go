@@ -1,7 +1,6 @@
 package waive
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,10 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vapmirror/vapmirror/api/v1alpha1"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/rule/waiver"
 	"github.com/vapmirror/vapmirror/internal/util/outfile"
 	"github.com/vapmirror/vapmirror/internal/util/yamledit"
+	"github.com/vapmirror/vapmirror/internal/util/yamlout"
 )
 
 // RequireFiles says, before a scan, why the waivers among the documents couldn't be updated in place.
@@ -45,12 +46,12 @@ func addInPlace(files []*file, update waiver.Updated) error {
 	}
 	isOther := func(f *file) bool { return !outfile.IsAmong(first, []string{f.name}) }
 	if slices.ContainsFunc(files, isOther) || strings.EqualFold(filepath.Ext(files[0].name), ".json") {
-		target := "rule: " + update.Spec.Rule
-		if update.Spec.Rule == "" {
-			target = "policy: " + update.Spec.Policy
+		empty, text := update.Waivers, &strings.Builder{}
+		empty.Spec.Entries, empty.Spec.Creators = []v1alpha1.Waiver{}, nil
+		if err := yamlout.Write(text, []v1alpha1.Waivers{empty}); err != nil {
+			return err
 		}
-		return fmt.Errorf("no waivers were written, since %s needs some and has no Waivers document; put this one where they belong: "+
-			"{apiVersion: %s, kind: %s, metadata: {name: %[1]s}, spec: {%[4]s, entries: []}}", cmp.Or(update.Spec.Rule, update.Spec.Policy), update.APIVersion, update.Kind, target)
+		return fmt.Errorf("no waivers were written, since %s needs some and has no Waivers document; put this one where they belong:\n%s", empty.Metadata.Name, strings.TrimSpace(text.String()))
 	}
 	return files[0].add(update.Waivers)
 }
