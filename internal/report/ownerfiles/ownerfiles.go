@@ -14,7 +14,7 @@ import (
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
-// Placeholder, in the path of an output, asks for a file for each owner.
+// Placeholder asks, in the path of an output, for a file for each owner.
 const Placeholder = "{owner}"
 
 // File is the file of one owner.
