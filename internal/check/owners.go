@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -43,6 +44,7 @@ func completeOwners(ctx context.Context, evaluator *preflight.Evaluator, r *repo
 	asked := map[[2]string]answer{}
 	for i, result := range r.Results {
 		if result.Owner != "" {
+			r.Results[i].Owner = ifKnown(result.Owner)
 			continue
 		}
 		names := [2]string{result.TargetNamespace, result.Namespace}
@@ -51,7 +53,7 @@ func completeOwners(ctx context.Context, evaluator *preflight.Evaluator, r *repo
 			a.owner, a.unknown = ownerOfNamespaces(ctx, evaluator, label, names[:]...)
 			asked[names] = a
 		}
-		r.Results[i].Owner = a.owner
+		r.Results[i].Owner = ifKnown(a.owner)
 		if len(result.Findings) > 0 {
 			r.OwnersUnknown = cmp.Or(r.OwnersUnknown, a.unknown)
 		}
@@ -74,6 +76,7 @@ func ownedGaps(ctx context.Context, evaluator *preflight.Evaluator, output *rend
 				break
 			}
 		}
+		gaps[i].Owner = ifKnown(gaps[i].Owner)
 	}
 	return gaps
 }
@@ -94,6 +97,14 @@ func ownersInInput(output *render.Output, label string) map[string]string {
 		}
 	}
 	return owners
+}
+
+// ifKnown drops an owner that depends on a variable which isn't known.
+func ifKnown(owner string) string {
+	if strings.Contains(owner, manifest.StandIn) {
+		return ""
+	}
+	return owner
 }
 
 func countByOwner(results []report.Result) map[string]int {
