@@ -278,7 +278,7 @@ func (s *scanner) endPass(p pass, listed int, err error) {
 	case apierrors.IsNotFound(err) && listed == 0 && !s.clusterServes(p.Resource): // Only a candidate CRD defines the kind.
 	case apierrors.IsForbidden(err) && !p.judged && !kinds.IsBuiltinGroup(p.Resource.Group): // No policy asks for the kind, and its running Pods were judged.
 		gap := kindGap(report.LeftOut, p.Resource, "listing them isn't allowed, so the Pods that their templates would create were not judged")
-		gap.About, gap.Kind, gap.Stage = report.AboutState, "", report.StagePolicy
+		gap.About, gap.Stage = report.AboutState, report.StagePolicy
 		s.report.Record(gap)
 	case err != nil:
 		s.report.Record(kindGap(report.NotChecked, p.Resource, err.Error()))

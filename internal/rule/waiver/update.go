@@ -127,8 +127,13 @@ func (u *update) cover(v Violation) {
 	}
 	// A waiver's key is read as a list entry, and could then cover too much: an image without a tag would stand for every
 	// tag. So write the most specific entry that covers the key.
-	if covering := pattern.Covering(failure.Match, v.Key); len(covering) > 0 {
+	covering := pattern.Covering(failure.Match, v.Key)
+	if len(covering) > 0 {
 		w.Key = covering[0]
+	}
+	// The requester chooses the key, and a star in it would be read as a wildcard. Only a host really stands for all that it covers.
+	if match := failure.Match.OrDefault(); strings.Contains(v.Key, "*") && match != v1alpha1.MatchExact && (match != v1alpha1.MatchDomain || len(covering) == 0) {
+		return
 	}
 	if groupOf(w) != workload.Kind.Group {
 		w.Group = workload.Kind.Group

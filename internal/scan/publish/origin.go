@@ -42,11 +42,25 @@ type scan struct {
 	origin   Origin
 	policies sets.Set[string]
 	time     time.Time
+	// unlisted are the kinds that it left out.
+	unlisted sets.Set[string]
+	// found are the IDs of its findings.
+	found sets.Set[string]
 }
 
-func newScan(basis report.Basis, origin Origin) scan {
-	s := scan{origin: origin, policies: sets.New[string](), time: basis.Time}
-	for _, name := range basis.PolicyNames {
+func newScan(r *report.Report, origin Origin) scan {
+	s := scan{origin: origin, policies: sets.New[string](), time: r.Basis.Time, unlisted: sets.New[string](), found: sets.New[string]()}
+	for _, result := range r.Results {
+		for _, finding := range result.Findings {
+			s.found.Insert(report.Fingerprint(result, finding))
+		}
+	}
+	for _, gap := range r.Coverage().LeftOut {
+		if gap.Kind != "" {
+			s.unlisted.Insert(gap.Kind)
+		}
+	}
+	for _, name := range r.Basis.PolicyNames {
 		s.policies.Insert(packed.PlainPolicyName(name))
 	}
 	return s
@@ -83,7 +97,8 @@ func (s scan) leaves(published []openreports.ReportResult) (kept []openreports.R
 
 func (s scan) replaces(result openreports.ReportResult) bool {
 	if s.policies.Has(result.Policy) {
-		return true
+		// A finding on a kind that couldn't be listed may still be there. One that its running Pods show again is replaced.
+		return len(result.Subjects) == 0 || !s.unlisted.Has(result.Subjects[0].Kind) || s.found.Has(result.Properties["id"])
 	}
 	switch originOf(result) {
 	case Files:

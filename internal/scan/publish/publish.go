@@ -37,7 +37,7 @@ func Reports(ctx context.Context, config *rest.Config, r *report.Report, origin 
 	if err != nil {
 		return Outcome{}, err
 	}
-	own, results := newScan(r.Basis, origin), resultsByNamespace(r)
+	own, results := newScan(r, origin), resultsByNamespace(r)
 	var all []*namespace
 	for _, name := range sets.List(sets.KeySet(results).Union(sets.KeySet(stored))) {
 		all = append(all, &namespace{name: name, store: s, scan: own, results: own.sign(results[name]), stored: stored[name], written: sets.New[string]()})

@@ -4,13 +4,16 @@ package waive
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/vapmirror/vapmirror/internal/input/cluster"
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/lookup"
 	"github.com/vapmirror/vapmirror/internal/preflight"
@@ -26,10 +29,10 @@ func updatedFiles(ctx context.Context, evaluator *preflight.Evaluator, scanned *
 	if gaps := coverage.NotChecked; len(gaps) > 0 {
 		return nil, fmt.Errorf("no waivers were written, since %s wasn't checked: %s", gaps[0].What, gaps[0].Reason)
 	}
+	state := evaluator.Cache().State
 	renewal := waiver.Renewal{Until: until, Creators: creators, WasScanned: func(object kinds.Identity) bool {
-		return cmp.Or(scanned.Basis.Namespace, object.Namespace) == object.Namespace && !slices.ContainsFunc(coverage.LeftOut, func(gap report.Gap) bool {
-			return gap.About == report.AboutKind && gap.Kind == object.Kind.Kind
-		})
+		isLeftOut := slices.ContainsFunc(coverage.LeftOut, func(gap report.Gap) bool { return gap.Kind == object.Kind.Kind })
+		return cmp.Or(scanned.Basis.Namespace, object.Namespace) == object.Namespace && !isLeftOut && wouldHold(ctx, state, object)
 	}}
 	for _, gap := range coverage.LeftOut {
 		if gap.About == report.AboutPolicy {
@@ -53,6 +56,25 @@ func updatedFiles(ctx context.Context, evaluator *preflight.Evaluator, scanned *
 	}
 	return evaluator.Waivers().Update(violations, renewal), nil
 }
+
+// wouldHold reports whether an object that a state lacks is really gone. An export says so only by holding others of its kind
+// and its namespace. If its waiver were dropped in error, the next scan would write one with a later end.
+func wouldHold(ctx context.Context, state cluster.State, object kinds.Identity) bool {
+	about := state.About()
+	return about.Complete() || slices.ContainsFunc(about.Present, func(resource kinds.Resource) bool {
+		if resource.Kind != object.Kind.Kind {
+			return false
+		}
+		count := 0
+		err := state.List(ctx, resource, object.Namespace, func(page []runtime.Object) error {
+			count += len(page)
+			return errEnough
+		})
+		return errors.Is(err, errEnough) && count > 0
+	})
+}
+
+var errEnough = errors.New("one page is enough")
 
 func violationsOf(scanned *report.Report, policies map[string]*definition) (violations []waiver.Violation, err error) {
 	teams := map[report.Object]string{}
