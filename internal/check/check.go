@@ -77,7 +77,9 @@ type item struct {
 	// skipped is set if nothing judged the object. stopped is set if an error kept some of its checks from running.
 	// valid is set if it decoded and passed validation, whatever admission said.
 	skipped, stopped, valid bool
-	skipReason              string
+	// partlyJudged is set if a gap is about this object.
+	partlyJudged bool
+	skipReason   string
 }
 
 // Run checks every document, and reports them in their order.

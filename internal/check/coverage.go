@@ -25,7 +25,9 @@ func recordCoverage(result *report.Report, evaluator *preflight.Evaluator, input
 		for _, gap := range i.Gaps {
 			if i.document.Name != "" && strings.Contains(gap.What, i.document.Kind+" ") && strings.Contains(gap.What, i.document.Name) {
 				gap.Namespace, gap.Owner = result.Results[n].Namespace, i.owner // Only its owner's share may name the object.
+				i.partlyJudged = true
 			}
+			i.partlyJudged = i.partlyJudged || gap.Namespace != ""
 			result.Record(gap)
 		}
 		if i.stopped {
@@ -33,6 +35,9 @@ func recordCoverage(result *report.Report, evaluator *preflight.Evaluator, input
 		}
 	}
 	result.Record(unseenImages(evaluator, items, options)...)
+	for n, i := range items {
+		result.Results[n].PartlyJudged = i.partlyJudged
+	}
 	if options.ServerOnly {
 		result.Record(report.Gap{Grade: report.LeftOut, About: report.AboutStep, Stage: report.StageReference, What: "workloads' Pods, and references", Reason: "only the server's answer was asked for"})
 		if evaluator.HasUniqueKeys() {

@@ -128,6 +128,7 @@ func (i *item) imageGaps(unseen []expr.Path) []report.Gap {
 	for _, path := range unseen {
 		fields = append(fields, path.Field())
 	}
+	i.partlyJudged = true
 	object := report.Object{Kind: i.document.Kind, Namespace: i.identity().namespace, Name: i.document.Name}
 	return []report.Gap{{
 		Grade: report.LeftOut, About: report.AboutStep, What: object.String() + " (" + report.Some(fields, 2) + ")",

@@ -91,6 +91,8 @@ type Finding struct {
 	HidesKeys bool `json:"hidesKeys,omitempty"`
 	// Objects counts, by kind, the objects that have this finding: the result's own, and those it owns or would create.
 	Objects map[string]int `json:"objects,omitempty"`
+	// Namespaces are those of the objects, if their top-level owner has none.
+	Namespaces []string `json:"namespaces,omitempty"`
 	// Trace is set under --trace, on a finding of a policy's expression.
 	Trace *Trace `json:"trace,omitempty"`
 

@@ -67,6 +67,8 @@ type Result struct {
 	Findings      []Finding `json:"findings"`
 	// SkipReason says why the verdict is Skip.
 	SkipReason string `json:"skipReason,omitempty"`
+	// PartlyJudged is set by check on an object of which the coverage leaves something out.
+	PartlyJudged bool `json:"partlyJudged,omitempty"`
 	// Traces say, under --trace, why each of the other policies has no finding.
 	Traces []Trace `json:"traces,omitempty"`
 }

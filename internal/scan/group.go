@@ -31,6 +31,7 @@ func (g *group) merge(finding report.SharedFinding) {
 	for kind, count := range finding.Objects {
 		earlier.Objects[kind] += count
 	}
+	earlier.Namespaces = slices.Compact(slices.Sorted(slices.Values(slices.Concat(earlier.Namespaces, finding.Namespaces))))
 	if finding.OnHolder && !earlier.OnHolder {
 		earlier.Message, earlier.OnHolder = finding.Message, true
 	}
@@ -58,6 +59,9 @@ func rollUp(shares []report.Share) (results []report.Result) {
 		}
 		for _, finding := range share.Findings {
 			finding.OnHolder = finding.OnHolder && isTop
+			if share.Top.Namespace == "" && share.Namespace != "" {
+				finding.Namespaces = []string{share.Namespace}
+			}
 			tops[id].merge(finding)
 		}
 	}

@@ -82,7 +82,9 @@ func (s *scanner) settleUnanswered(shares []report.Share) {
 			switch {
 			case !finding.Running || s.lookups[finding.Policy].answers(finding.Finding):
 				kept = append(kept, finding)
-			case finding.Waiver != nil || s.options.WhatIf.Outage:
+			case s.options.WhatIf.Outage:
+			case finding.Waiver != nil:
+				s.owners.partlyJudged[identify(share.Holder)] = true
 			case refused[failure{identify(share.Top), finding.Policy}]:
 				s.report.Record(report.RunningUnknown(report.Result{Object: share.Top}))
 			default:

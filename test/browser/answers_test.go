@@ -23,7 +23,7 @@ func TestAnswers(t *testing.T) {
 	for name, test := range map[string]func(context.Context, *testing.T){
 		"a what-if": whatIf, "refused before": refusedBefore, "urgency": urgency, "a clean workload": cleanWorkload, "spellings": spellings,
 		"a key": keySearch, "units": units, "the first screen": firstScreen, "folded lists": foldedLists, "the inventory": inventory,
-		"skipped": skipped, "back": back, "paging": paging, "a change that loosens": loosens,
+		"skipped": skipped, "back": back, "paging": paging, "a change that loosens": loosens, "what a filter must not hide": unhidden,
 	} {
 		t.Run(name, func(t *testing.T) { test(browser, t) })
 	}
@@ -234,7 +234,7 @@ func units(browser context.Context, t *testing.T) {
 		assert.Equal(t, "Kustomization flux-system/apps from clusters/prod", p.visible("#findings h3, #gap-list li"))
 	}
 	for _, query := range []string{"chart-4", "infra/chart-4", "hr/chart-4", "HelmRelease infra/chart-4 from clusters/prod"} {
-		assert.Equal(t, "Not checked: HelmRelease infra/chart-4 from clusters/prod; 43 not checked elsewhere", p.ask(query))
+		assert.Equal(t, "Not checked: HelmRelease infra/chart-4 from clusters/prod; 43 not checked elsewhere; 1 unit elsewhere doesn't build", p.ask(query))
 		assert.Equal(t, "1", p.count("#findings li"), query)
 	}
 	assert.Equal(t, "1 object would be refused in this view; 44 not checked elsewhere", p.ask("ks/apps"))
@@ -244,7 +244,7 @@ func units(browser context.Context, t *testing.T) {
 	p.reload(r)
 	p.follow("namespace=default")
 	assert.Equal(t, "1 object would be refused in namespace default; 1 of the refused may belong elsewhere; 44 not checked elsewhere", p.text("h1"))
-	assert.Equal(t, "Service shop/web in Kustomization flux-system/sound from clusters/prod is clean; 44 not checked elsewhere", p.ask("ks/sound"))
+	assert.Equal(t, "Service shop/web in Kustomization flux-system/sound from clusters/prod is clean; 44 not checked elsewhere; 1 unit elsewhere doesn't build", p.ask("ks/sound"))
 }
 
 func firstScreen(browser context.Context, t *testing.T) {
@@ -320,4 +320,30 @@ func paging(browser context.Context, t *testing.T) {
 func loosens(browser context.Context, t *testing.T) {
 	r := &report.Report{Command: "check", Objects: 3, Change: &report.Change{Loosened: []report.Loosening{{What: "apps/web", Reason: "it is newly left out"}}}}
 	assert.Equal(t, "The change loosens the check. No object would be refused", open(browser, t, r).text("h1"))
+}
+
+func unhidden(browser context.Context, t *testing.T) {
+	below := onPods(refusal("images"))
+	below.Namespaces = []string{"lab", "shop"}
+	wide := workload("", "operator", below)
+	wide.Owner = ""
+	r := scanWith(wide)
+	r.OwnersUnknown = "they come from the labels of namespaces that the state lacks"
+	p := open(browser, t, r)
+	for _, address := range []string{"namespace=shop", "owner=red", "search=shop"} {
+		p.follow(address)
+		assert.Regexp(t, "^1 workload would be refused", p.text("h1"), address)
+	}
+
+	pod := func(name string) report.Object {
+		return report.Object{APIVersion: "v1", Kind: "Pod", Namespace: "shop", Name: name}
+	}
+	p = open(browser, t, &report.Report{Command: "check", Objects: 3, Results: []report.Result{
+		{Object: pod("whole"), Verdict: report.Admit}, {Object: pod("partly"), Verdict: report.Admit, PartlyJudged: true},
+		{Object: report.Object{Namespace: "flux"}, Unit: "Kustomization flux/apps", Verdict: report.Reject, Findings: []report.Finding{{Severity: report.SeverityDeny, Message: "it doesn't build"}}},
+	}})
+	p.follow("namespace=shop")
+	assert.Equal(t, "No object would be refused in namespace shop; 1 unit elsewhere doesn't build", p.text("h1"))
+	assert.Contains(t, p.ask("whole"), "is clean")
+	assert.NotContains(t, p.ask("partly"), "is clean")
 }

@@ -23,6 +23,8 @@ type htmlData struct {
 	LeftOut     int    `json:"leftOut"`
 	Differences int    `json:"differences"`
 	WhatIf      bool   `json:"whatIf"`
+	// OwnersUnknown says that a finding without an owner may be anyone's.
+	OwnersUnknown bool `json:"ownersUnknown"`
 	// Baseline is what the run was compared with, in words, if anything.
 	Baseline string `json:"baseline"`
 	// Strings are the texts of all the tables, because a large report says the same few things many times.
@@ -60,7 +62,7 @@ type htmlCluster struct {
 }
 
 // pageColumns are what the page shows of a row, beyond the csvColumns that it needs to save a view.
-var pageColumns = []string{"grade", "already", "within", "field", "consequence", "objects", "waiver", "expression"}
+var pageColumns = []string{"grade", "already", "within", "field", "consequence", "objects", "waiver", "expression", "namespaces"}
 
 func (f flatRow) appendPageCells(cells []string) []string {
 	var already, waiver string
@@ -70,7 +72,7 @@ func (f flatRow) appendPageCells(cells []string) []string {
 	if f.Waiver != nil {
 		waiver = waiverWords(*f.Waiver)
 	}
-	return append(cells, f.grade(), already, within(f.result), cmp.Or(f.Path, f.Field), f.consequence(), countKinds(f.Objects), waiver, oneLine(f.Expression))
+	return append(cells, f.grade(), already, within(f.result), cmp.Or(f.Path, f.Field), f.consequence(), countKinds(f.Objects), waiver, oneLine(f.Expression), strings.Join(f.Namespaces, " "))
 }
 
 func within(result *report.Result) string {
@@ -127,7 +129,7 @@ func (f flatRow) grade() string {
 func pageData(r *report.Report) *htmlData {
 	data := &htmlData{
 		Command: r.Command, Scope: pageScope(r.Basis), Cluster: report.Printable(r.Basis.Cluster), Objects: r.Objects, WhatIf: r.Basis.WhatIf != "",
-		LeftOut: len(acrossClusters(r.Coverage().LeftOut, 0)), CSVColumns: csvColumns,
+		LeftOut: len(acrossClusters(r.Coverage().LeftOut, 0)), CSVColumns: csvColumns, OwnersUnknown: r.OwnersUnknown != "",
 		Strings: []string{}, Clusters: []htmlCluster{}, texts: numbering[string]{},
 	}
 	data.Noun, data.Verb = headlineWords(r)
@@ -228,7 +230,7 @@ func cleanCells(r *report.Report) iter.Seq[[]string] {
 		}
 		for i := range r.Results {
 			result, line := &r.Results[i], ""
-			if result.Verdict != report.Admit || len(result.Findings) > 0 || result.Kind == "" {
+			if result.Verdict != report.Admit || len(result.Findings) > 0 || result.Kind == "" || result.PartlyJudged {
 				continue
 			}
 			if result.Line > 0 {

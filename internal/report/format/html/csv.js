@@ -20,7 +20,7 @@ function fileName() {
 function saveView(view) {
   const elsewhere = wholeTotals.unchecked - totalsOf([], view.unchecked).unchecked;
   // The filter may come from an address, and so hold control characters.
-  const message = `Filter: ${describeFilter()}${elsewhere ? `; ${elsewhere} not checked elsewhere` : ""}`.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "\ufffd");
+  const message = `Filter: ${describeFilter()}${elsewhere ? `; ${elsewhere} not checked elsewhere` : ""}${brokenElsewhere(view)}`.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "\ufffd");
   const remarks = [...data.remarks, ...filter.size ? [{severity: "info", check: "scope", message}] : []];
   const columns = showsUsage ? USAGE_COLUMNS : data.csvColumns;
   /** @type {Record<string, string>[]} */

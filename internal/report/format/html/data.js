@@ -48,7 +48,7 @@ function grouped(items, keyOf) {
 
 /**
  * @type {{
- *   command: string, noun: string, verb: string, scope: string, cluster: string, objects: number, leftOut: number, differences: number,
+ *   command: string, noun: string, verb: string, scope: string, cluster: string, objects: number, leftOut: number, differences: number, ownersUnknown: boolean,
  *   whatIf: boolean, baseline: string, strings: string[], findings: Table, results: number[], clean: Table, usage: Table, covered: Table,
  *   csvColumns: string[], remarks: Record<string, string>[], clusters: Cluster[],
  * }}

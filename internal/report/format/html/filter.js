@@ -69,6 +69,8 @@ function describeFilter() {
 /** A gap, or a unit that doesn't build, is also where it deploys to. If it names no place, it may be in any. @param {Row} row @param {string} place @param {string} wanted */
 function mayBeIn(row, place, wanted) {
   const own = row[place], target = place === "namespace" ? row.targetNamespace : "";
+  if (place === "namespace" && wanted && row.namespaces?.split(" ").includes(wanted)) return true;
+  if (place === "owner" && data.ownersUnknown && own === "") return true;
   if (target) return target === wanted || own !== "" && own === wanted;
   return own === wanted || own === "" && row.verdict !== "" && (!row.kind || isUnchecked(row));
 }
@@ -80,6 +82,14 @@ function inPlaces(some) {
     if (wanted !== undefined) some = some.filter(row => mayBeIn(row, place, wanted));
   }
   return some;
+}
+
+const brokenUnits = rows.filter(row => row.grade === "refused" && !row.kind && row.unit);
+
+/** A unit may deploy to any namespace, so one that doesn't build is admitted to wherever it is hidden. @param {View} view */
+function brokenElsewhere({found}) {
+  const shown = new Set(found.filter(row => !row.kind)), hidden = new Set(brokenUnits.filter(row => !shown.has(row)).map(row => row.unit)).size;
+  return hidden && !showsUsage ? `; ${counted(hidden, "unit")} elsewhere ${hidden === 1 ? "doesn't" : "don't"} build` : "";
 }
 
 /** Keeps the gaps that may hide a finding on one of some objects. Another object's lack of a verdict doesn't. @param {Row[]} gaps @param {Row[]} objects */

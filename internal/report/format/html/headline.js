@@ -95,7 +95,7 @@ function cleanAnswer({clean}, totals) {
 }
 
 /** Whether a row names each place that the filter does, or shows only because it may be anywhere. @param {Row} row */
-const isPlaced = row => PLACES.every(place => !filter.get(place) || row[place] || place === "namespace" && row.targetNamespace);
+const isPlaced = row => PLACES.every(place => !filter.get(place) || row[place] || place === "namespace" && (row.targetNamespace || row.namespaces));
 
 /** @param {View} view @param {Totals} totals @param {string[]} narrowed */
 function narrowedAnswer(view, totals, narrowed) {
@@ -131,6 +131,7 @@ function drawHeadline(view, totals) {
   const elsewhere = {unchecked: wholeTotals.unchecked - totals.unchecked, unscanned: wholeTotals.unscanned - totals.unscanned};
   // A unit can deploy to any namespace, so the others' gaps are still admitted to.
   if (elsewhere.unchecked) text += `; ${notChecked(elsewhere)} elsewhere`;
+  text += brokenElsewhere(view);
   // Someone who asks about one workload must not take "not newly refused" for "admitted".
   const anyway = totals.anyway ? `${counted(totals.anyway, data.noun)} would be refused anyway` : "";
   const leadsWithAnyway = anyway && narrowed.length > 0 && !totals.refused;
@@ -149,6 +150,7 @@ function drawHeadline(view, totals) {
 function drawSearchNote({terms, found, clean, entries}) {
   const sorts = terms.map(term => term.sort), nothing = !found.length && !clean.length && !entries.length;
   let words = sorts.includes("key") ? "A key is matched exactly." : sorts.includes("name") ? "A name is matched exactly." : "";
+  if (sorts.includes("place")) words ||= "That word is a name in this report. To look for it in the messages, put it in quotes.";
   if (nothing && !showsUsage) {
     words = cleanRows.length
       ? `If that is a name, it isn't known to be clean: it may be misspelt, left out, or reported under what owns it.`

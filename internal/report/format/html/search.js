@@ -34,7 +34,7 @@ const TABLES = [data.findings, data.clean, data.usage, data.covered];
 /** @typedef {(row: Row) => boolean} Test */
 /**
  * @typedef {object} Term
- * @property {"name" | "key" | "text" | "part"} sort "name" is that of an object or a unit, and "part" is a word with a star.
+ * @property {"name" | "place" | "key" | "text" | "part"} sort "name" is that of an object or a unit, "place" any other name, and "part" is a word with a star.
  * @property {string} [word] The key.
  * @property {(table: Table) => Test} test
  */
@@ -128,10 +128,10 @@ function termOf(written) {
   /** @param {Table} table What the word stands for, whatever else it names. */
   const literal = table => anyOf(
     table === data.findings && badge, inColumns(table, NAMES.slice(1), text => text === word), naming(table, path, name => name === last),
-    inColumns(table, ["name", "file"], text => text === word),
+    inColumns(table, ["name", "file"], text => text === word), inColumns(table, ["namespaces"], text => text.split(" ").includes(word)),
     inColumns(table, ["check"], text => text === word || text.startsWith(word + "/")), !path.length && ofKind(table, word));
 
-  if (keys.has(word) && word) {
+  if (keys.has(word) && word && !quoted) {
     // An entry finds the findings on the keys that it covers, and such a key finds its entry.
     const covered = rowsOf(data.covered);
     /** @param {string} from @param {string} to */
@@ -143,7 +143,7 @@ function termOf(written) {
     const part = word.slice(0, -1), columns = ["kind", ...NAMES, ...PROSE, ...PATHS, ...ADVICE];
     return {sort: "part", test: table => anyOf(inColumns(table, columns, text => text.includes(part)), path.length > 0 && naming(table, path, name => name.startsWith(last.slice(0, -1))))};
   }
-  if (!quoted && !path.length && (names.has(word) || places.has(word) || badge)) return {sort: names.has(word) ? "name" : "text", test: literal};
+  if (!quoted && !path.length && (names.has(word) || places.has(word) || badge)) return {sort: names.has(word) ? "name" : badge ? "text" : "place", test: literal};
   const [, file, line] = /^(.+):(\d+)$/.exec(word) ?? [];
   // Only a plain word may be a part of another, as "limit" is of "limits". One with a digit or a hyphen may be a name.
   const inProse = !quoted && /^\p{L}+$/u.test(word) ? (/** @type {string} */ text) => text.includes(word) : whole;
