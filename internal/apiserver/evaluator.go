@@ -36,6 +36,7 @@ type Evaluator struct {
 	registry *registry.Registry
 	plugins  *plugins.Pool
 	matching memo.Map[matchKey, []*policy.Policy]
+	routes   policy.Routes
 	hooks    *hooks
 }
 

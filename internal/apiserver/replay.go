@@ -3,6 +3,7 @@ package apiserver
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/admission"
@@ -24,6 +25,8 @@ type Target struct {
 type targetRequest struct {
 	resource kinds.Resource
 	policies []*policy.Policy
+	// replicas is set for Pods.
+	replicas func() *policy.Replicas
 }
 
 // Policies returns the policies that judge the kind.
@@ -61,6 +64,9 @@ func (e *Evaluator) target(versions []kinds.Resource) Target {
 				assigned[p] = true
 				request.policies = append(request.policies, p)
 			}
+		}
+		if version.GVK() == kinds.Pods.GVK() {
+			request.replicas = sync.OnceValue(func() *policy.Replicas { return policy.NewReplicas(request.policies) })
 		}
 		if len(request.policies) > 0 {
 			target.requests = append(target.requests, request)
@@ -102,6 +108,10 @@ func (r *request) replay(ctx context.Context, target Target, object runtime.Obje
 		r.codec = &codec.Custom{} // The CRD only matters for a conversion, which then fails by itself.
 	}
 	for _, request := range target.requests {
-		r.judge(request.resource, request.policies)
+		if request.replicas != nil {
+			r.judgeBy(request.resource, request.policies, request.replicas().Validate)
+		} else {
+			r.judge(request.resource, request.policies)
+		}
 	}
 }

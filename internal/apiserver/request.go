@@ -232,6 +232,15 @@ func (r *request) generateName() {
 
 // judge runs validating policies on the object as a request for the given resource.
 func (r *request) judge(resource kinds.Resource, policies []*policy.Policy) {
+	r.judgeBy(resource, policies, func(ctx context.Context, judged *policy.Request, found func([]report.Finding)) {
+		for _, p := range policies {
+			found(p.Validate(ctx, judged))
+		}
+	})
+}
+
+// judgeBy is judge with another way to run the policies.
+func (r *request) judgeBy(resource kinds.Resource, policies []*policy.Policy, validate func(context.Context, *policy.Request, func([]report.Finding))) {
 	r.traceLeftOut(resource, policies)
 	if len(policies) == 0 {
 		return
@@ -245,13 +254,16 @@ func (r *request) judge(resource kinds.Resource, policies []*policy.Policy) {
 	if !r.ok(err) {
 		return
 	}
-	judged := &policy.Request{View: r.view, Attributes: r.attributes(resource, object, old), Interfaces: r.interfaces(), Unknown: r.unknown, FindFields: r.findFields, Secrets: r.secrets}
-	for _, p := range policies {
-		for _, finding := range p.Validate(r.ctx, judged) {
+	judged := &policy.Request{
+		View: r.view, Attributes: r.attributes(resource, object, old), Interfaces: r.interfaces(), Routes: &r.routes,
+		Unknown: r.unknown, FindFields: r.findFields, Secrets: r.secrets,
+	}
+	validate(r.ctx, judged, func(findings []report.Finding) {
+		for _, finding := range findings {
 			finding.Generic = strings.NewReplacer(r.metadata().GetName(), "", resource.Kind, "").Replace(finding.ServersWords())
 			r.findings = append(r.findings, finding)
 		}
-	}
+	})
 	r.addTraces(judged.Traces...)
 	if slices.ContainsFunc(policies, (*policy.Policy).ReadsNamespace) && r.cache.LacksNamespace(r.ctx, r.namespace) {
 		r.gaps = append(r.gaps, report.Gap{

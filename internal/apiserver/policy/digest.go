@@ -73,6 +73,10 @@ func (d *digester) add(value ref.Val, reads *expr.ReadSet) bool {
 	default:
 		return false
 	}
+	return d.addScalar(mark, text, reads)
+}
+
+func (d *digester) addScalar(mark byte, text string, reads *expr.ReadSet) bool {
 	if !reads.Whole && !reads.Searched && reads.Each == nil {
 		text = "" // Only the value's presence and type are read.
 	}
@@ -90,9 +94,16 @@ func (d *digester) addObject(object *admission.LazyObject, reads *expr.ReadSet) 
 // addTyped writes what add would for the CEL value of a Go value. It steps through structs and slices itself,
 // since Kubernetes' CEL values copy each struct that they pass, and keep a map of its fields.
 func (d *digester) addTyped(typed reflect.Value, reads *expr.ReadSet) bool {
-	if inner := reflect.Indirect(typed); inner.IsValid() && !reads.Whole {
+	if inner := reflect.Indirect(typed); inner.IsValid() {
 		switch described := smd.TypeReflectEntryOf(inner.Type()); {
 		case described.CanConvertToUnstructured(): // It has a JSON form of its own, as a time or a quantity does.
+		case inner.Kind() == reflect.String:
+			return d.addScalar('s', inner.String(), reads)
+		case inner.Kind() == reflect.Bool:
+			return d.addScalar('b', strconv.FormatBool(inner.Bool()), reads)
+		case reads.Whole:
+		case inner.Type() == stringMap && inner.Len() > 0 && reads.Each == nil:
+			return d.addStringMap(inner.Interface().(map[string]string), reads) //nolint:forcetypeassert // The case says so.
 		case inner.Kind() == reflect.Struct && reads.Each == nil:
 			return d.addStruct(inner, described.Fields(), reads)
 		case inner.Kind() == reflect.Slice && inner.Len() > 0 && inner.Type().Elem().Kind() == reflect.Struct && reads.Each != nil && !reads.Searched:
@@ -111,6 +122,20 @@ func (d *digester) addStruct(typed reflect.Value, fields map[string]*smd.FieldCa
 	for i := 0; ok && i < len(reads.Fields); i++ {
 		if field := fields[reads.Fields[i].Name]; field != nil && !field.CanOmit(field.GetFrom(typed)) {
 			ok = d.addTyped(field.GetFrom(typed), reads.Fields[i].ReadSet)
+		} else {
+			ok = d.write('-', 0, "")
+		}
+	}
+	return ok
+}
+
+var stringMap = reflect.TypeFor[map[string]string]()
+
+func (d *digester) addStringMap(entries map[string]string, reads *expr.ReadSet) bool {
+	ok := d.write('m', 0, "")
+	for i := 0; ok && i < len(reads.Fields); i++ {
+		if value, found := entries[reads.Fields[i].Name]; found {
+			ok = d.addScalar('s', value, reads.Fields[i].ReadSet)
 		} else {
 			ok = d.write('-', 0, "")
 		}

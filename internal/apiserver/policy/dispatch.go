@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,32 +20,25 @@ import (
 )
 
 // Validate returns every failure of the policy on one request.
-func (p *Policy) Validate(ctx context.Context, request *Request) (findings []report.Finding) {
+func (p *Policy) Validate(ctx context.Context, request *Request) []report.Finding {
+	findings, _ := p.validate(ctx, request)
+	return findings
+}
+
+// validate also says whether the request passed without any error, even one that is ignored.
+func (p *Policy) validate(ctx context.Context, request *Request) (findings []report.Finding, clean bool) {
 	if p.lacksLabels(ctx, request) {
-		return nil
+		return nil, false
 	}
-	dispatcher := request.dispatcher(p.ReadsNamespace())
 	results := &recorder{policy: p, request: request}
-	hook := validating.PolicyHook{Policy: p.Definition, Evaluator: results}
-	hook.ParamInformer, hook.ParamScope, hook.ConfigurationError = paramSource(request.View, p.Definition.Spec.ParamKind)
-	for _, i := range p.bindingsFor(request) {
-		results.binding, hook.Bindings = p.Bindings[i], p.withoutActions[i:i+1]
-		results.findings, results.progress = nil, unmatched
-		if err := dispatcher.Dispatch(ctx, request.Attributes, request.Interfaces, []validating.PolicyHook{hook}); err != nil {
-			results.refuse(err)
-		}
-		if len(request.Unknown) > 0 {
-			results.findings = results.settle(results.findings)
-		}
-		findings = report.AppendNew(findings, results.findings...)
-	}
+	findings = results.run(ctx)
 	if p.TracePass != nil && len(findings) == 0 {
 		request.Traces = append(request.Traces, results.tracePass(ctx))
 	}
 	if p.Merge != nil && len(findings) > 0 {
-		return p.Merge(findings)
+		return p.Merge(findings), false
 	}
-	return findings
+	return findings, len(findings) == 0 && !results.failed
 }
 
 // recorder stands between the dispatcher and the compiled policy, and keeps each decision.
@@ -55,12 +47,56 @@ type recorder struct {
 	request *Request
 	binding *admissionv1.ValidatingAdmissionPolicyBinding
 	// passKey is worked out once, however many params the bindings select.
-	passKey func() (passKey, bool)
+	passKey          passKey
+	hasKey, reusable bool
 	// findings and progress are those of the binding.
 	findings []report.Finding
 	progress progress
+	// failed says that an evaluation had a failure or an error, and refused that the dispatcher refused the request itself.
+	failed, refused bool
+	// route holds the evaluations that the dispatcher has asked for.
+	route route
 	// furthest is the evaluation that came furthest under any binding. It is kept only for TracePass.
 	furthest *Failure
+}
+
+// run follows the route of an earlier request if there is one, and otherwise asks the dispatcher.
+func (r *recorder) run(ctx context.Context) []report.Finding {
+	request := r.request
+	if !r.policy.sharesRoute(request) {
+		return r.dispatch(ctx, request.Interfaces)
+	}
+	if known, found := request.Routes.get(request.origin(), r.policy); found {
+		if findings, ok := r.follow(ctx, known); ok {
+			return findings
+		}
+	}
+	watch := &conversionWatch{ObjectInterfaces: request.Interfaces}
+	findings := r.dispatch(ctx, watch)
+	// Whatever went wrong on the way must go wrong for the next request too, so such a route isn't kept.
+	if !r.refused && len(request.View.Faults()) == 0 && (!watch.converted || len(r.route) > 0) {
+		request.Routes.put(request.origin(), r.policy, r.route)
+	}
+	return findings
+}
+
+func (r *recorder) dispatch(ctx context.Context, interfaces admission.ObjectInterfaces) (findings []report.Finding) {
+	p, request := r.policy, r.request
+	dispatcher := request.dispatcher(p.ReadsNamespace())
+	hook := validating.PolicyHook{Policy: p.Definition, Evaluator: r}
+	hook.ParamInformer, hook.ParamScope, hook.ConfigurationError = paramSource(request.View, p.Definition.Spec.ParamKind)
+	for _, i := range p.bindingsFor(request) {
+		r.binding, hook.Bindings = p.Bindings[i], p.withoutActions[i:i+1]
+		r.findings, r.progress = nil, unmatched
+		if err := dispatcher.Dispatch(ctx, request.Attributes, interfaces, []validating.PolicyHook{hook}); err != nil {
+			r.refuse(err)
+		}
+		if len(request.Unknown) > 0 {
+			r.findings = r.settle(r.findings)
+		}
+		findings = report.AppendNew(findings, r.findings...)
+	}
+	return findings
 }
 
 // tracePass says why the policy has no finding.
@@ -90,49 +126,63 @@ func (r *recorder) CompileError() error { return r.policy.validator().CompileErr
 func (r *recorder) Validate(ctx context.Context, resource schema.GroupVersionResource, request *admission.VersionedAttributes,
 	params runtime.Object, namespace *corev1.Namespace, budget int64, authz authorizer.UnconditionalAuthorizer,
 ) validating.ValidateResult {
+	at := stop{binding: r.binding, resource: resource, kind: request.VersionedKind, params: params, namespace: namespace, budget: budget}
+	r.route = append(r.route, at)
+	return r.evaluate(ctx, at, r.request.shared(request), authz)
+}
+
+func (r *recorder) evaluate(ctx context.Context, at stop, request *admission.VersionedAttributes, authz authorizer.UnconditionalAuthorizer) validating.ValidateResult {
 	if err := r.CompileError(); err != nil {
 		r.request.View.Undecided(err)
 		return validating.ValidateResult{}
 	}
-	if view := r.request.View; r.policy.NeedsNamespace && namespace != nil && view.Cache.LacksNamespace(ctx, namespace.Name) {
-		view.Undecided(fmt.Errorf("the policy %s reads the namespace %s, which is neither in the input nor in the state; give its manifest, or a snapshot", r.policy.Definition.Name, namespace.Name))
+	if view := r.request.View; r.policy.NeedsNamespace && at.namespace != nil && view.Cache.LacksNamespace(ctx, at.namespace.Name) {
+		view.Undecided(fmt.Errorf("the policy %s reads the namespace %s, which is neither in the input nor in the state; give its manifest, or a snapshot", r.policy.Definition.Name, at.namespace.Name))
 		return validating.ValidateResult{}
 	}
-	request = r.request.shared(request)
+	r.binding = at.binding
 	passes := r.policy.passes()
-	if r.passKey == nil {
-		r.passKey = sync.OnceValues(func() (passKey, bool) { return passes.keyOf(resource, request, namespace) })
+	if !r.hasKey {
+		r.passKey, r.reusable = passes.keyOf(at.resource, request, at.namespace)
+		r.hasKey = true
 	}
-	key, reusable := r.passKey()
-	key.params = params
-	e := &evaluation{
-		ctx: ctx, policy: r.policy, binding: r.binding, resource: resource, request: request, namespace: namespace, budget: budget, authorizer: authz,
-		origin: r.request,
-	}
+	key := r.passKey
+	key.params = at.params
 	// The cache doesn't record whether the validations ran or a match condition skipped them. settle needs to know that
 	// if a value is unknown, and so does a trace.
-	if reusable && len(r.request.Unknown) == 0 && r.policy.TracePass == nil && passes.has(key) {
-		r.add(Failure{Params: params, View: r.request.View, evaluation: e})
+	passed := r.reusable && len(r.request.Unknown) == 0 && r.policy.TracePass == nil && passes.has(key)
+	if passed && r.policy.Annotate == nil {
 		return validating.ValidateResult{}
 	}
-	result, findings := e.run(r.policy, params)
+	e := &evaluation{
+		ctx: ctx, policy: r.policy, binding: at.binding, resource: at.resource, request: request, namespace: at.namespace, budget: at.budget, authorizer: authz,
+		origin: r.request,
+	}
+	if passed {
+		r.add(Failure{Params: at.params, View: r.request.View, evaluation: e})
+		return validating.ValidateResult{}
+	}
+	result, findings := e.run(r.policy, at.params)
 	r.progress = max(r.progress, skipped)
 	if len(result.Decisions) > 0 {
 		r.progress = validated
 	}
 	if r.policy.TracePass != nil {
-		r.keepFurthest(e, params, result)
+		r.keepFurthest(e, at.params, result)
 	}
-	if reusable {
-		passes.record(key, result)
+	if !isClean(result) {
+		r.failed = true
+	} else if r.reusable {
+		passes.record(key)
 	}
-	r.add(Failure{Findings: findings, OverBudget: isOverBudget(result), Params: params, View: r.request.View, evaluation: e})
+	r.add(Failure{Findings: findings, OverBudget: isOverBudget(result), Params: at.params, View: r.request.View, evaluation: e})
 	return result
 }
 
 // refuse records what the dispatcher refuses whatever the binding's validationActions are: a missing param, or a broken
 // audit annotation.
 func (r *recorder) refuse(err error) {
+	r.refused = true
 	finding := report.Finding{Stage: report.StagePolicy, Severity: report.SeverityDeny, Policy: r.policy.Definition.Name, Binding: r.binding.Name, Message: err.Error()}
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
 		for _, cause := range status.ErrStatus.Details.Causes {

@@ -2,9 +2,7 @@ package policy
 
 import (
 	"reflect"
-	"slices"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/admission/plugin/cel"
 
@@ -31,15 +29,8 @@ func (p *Policy) LikenessOf(resource kinds.Resource, object metav1.Object) (Like
 	if ofObject := reads.Field(cel.ObjectVarName); ok && ofObject != nil {
 		ok = read.addTyped(reflect.ValueOf(object), ofObject)
 	}
-	bindingSelects := func(b *admissionv1.ValidatingAdmissionPolicyBinding) bool {
-		return selectsObjects(b.Spec.MatchResources)
-	}
-	if ok && (selectsObjects(p.Definition.Spec.MatchConstraints) || slices.ContainsFunc(p.Bindings, bindingSelects)) {
+	if ok && p.selectsLabels {
 		ok = read.addTyped(reflect.ValueOf(object.GetLabels()), whole)
 	}
 	return Likeness{p, resource, object.GetNamespace(), object.GetName(), read.sum()}, ok
-}
-
-func selectsObjects(match *admissionv1.MatchResources) bool {
-	return match != nil && match.ObjectSelector != nil && len(match.ObjectSelector.MatchLabels)+len(match.ObjectSelector.MatchExpressions) > 0
 }

@@ -49,6 +49,8 @@ type Policy struct {
 	index        func() bindingIndex
 	everyBinding []int
 	scope        func() *expr.Scope
+	// selectsLabels and selectsNames say that the policy or a binding matches by an object's own labels, or by its name.
+	selectsLabels, selectsNames bool
 	// withoutActions are copies of the bindings with no validationActions. Given these, the dispatcher returns only
 	// what refuses a request whatever the actions are, and leaves the rest to the recorder.
 	withoutActions                     []*admissionv1.ValidatingAdmissionPolicyBinding
@@ -78,7 +80,10 @@ func New(compilers *Compilers, definition *admissionv1.ValidatingAdmissionPolicy
 	}
 	p.passes = sync.OnceValue(func() *passCache { return newPassCache(definition.Spec.Variables, p.expressions) })
 	p.index = sync.OnceValue(func() bindingIndex { return newBindingIndex(bindings) })
+	p.selectsLabels, p.selectsNames = selectsObjects(definition.Spec.MatchConstraints), namesObjects(definition.Spec.MatchConstraints)
 	for i, binding := range bindings {
+		p.selectsLabels = p.selectsLabels || selectsObjects(binding.Spec.MatchResources)
+		p.selectsNames = p.selectsNames || namesObjects(binding.Spec.MatchResources)
 		p.everyBinding = append(p.everyBinding, i)
 		bare := *binding
 		bare.Spec.ValidationActions = nil

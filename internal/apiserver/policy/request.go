@@ -2,10 +2,13 @@ package policy
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
+	admissionauthorizer "k8s.io/apiserver/pkg/admission/plugin/authorizer"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/generic"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/matching"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	corelisters "k8s.io/client-go/listers/core/v1"
 
 	"github.com/vapmirror/vapmirror/internal/apiserver/cache"
@@ -20,6 +23,8 @@ type Request struct {
 	View       *cache.View
 	Attributes admission.Attributes
 	Interfaces admission.ObjectInterfaces
+	// Routes, if set, lets the request go the way of an earlier one, past the dispatcher.
+	Routes *Routes
 	// Unknown are the values that the request holds stand-ins for.
 	Unknown []Unknown
 	// FindFields is set if each finding's Field should be worked out.
@@ -39,6 +44,8 @@ type Request struct {
 	// withNamespaces is the dispatcher for policies that read the request's Namespace, and withNames for those that
 	// need only its name. Each is made on first use.
 	withNamespaces, withNames generic.Dispatcher[validating.PolicyHook]
+	// authz is made on first use too.
+	authz authorizer.UnconditionalAuthorizer
 }
 
 func (r *Request) root() field {
@@ -61,6 +68,28 @@ func (r *Request) shared(own *admission.VersionedAttributes) *admission.Versione
 	}
 	r.versioned = append(r.versioned, own)
 	return own
+}
+
+// inVersion returns the request as a policy that matches it in that version sees it.
+func (r *Request) inVersion(kind schema.GroupVersionKind) (*admission.VersionedAttributes, error) {
+	for _, earlier := range r.versioned {
+		if earlier.VersionedKind == kind {
+			return earlier, nil
+		}
+	}
+	own, err := admission.NewVersionedAttributes(r.Attributes, kind, r.Interfaces)
+	if err != nil {
+		return nil, err
+	}
+	return r.shared(own), nil
+}
+
+// authorizer returns one that remembers its answers, as that of the dispatcher does.
+func (r *Request) authorizer() authorizer.UnconditionalAuthorizer {
+	if r.authz == nil {
+		r.authz = admissionauthorizer.NewCachingAuthorizer(r.View)
+	}
+	return r.authz
 }
 
 func (r *Request) dispatcher(readsNamespace bool) generic.Dispatcher[validating.PolicyHook] {

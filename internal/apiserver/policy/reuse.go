@@ -62,12 +62,22 @@ func newPassCache(variables []admissionv1.Variable, expressions []string) *passC
 // keyOf returns a key that as yet lacks its params. It returns false for a request that must be evaluated whatever came
 // before it.
 func (p *passCache) keyOf(resource schema.GroupVersionResource, request *admission.VersionedAttributes, namespace *corev1.Namespace) (passKey, bool) {
-	if p.reads == nil || request.GetOperation() != admission.Create {
+	if p.reads == nil {
 		return passKey{}, false
+	}
+	read, ok := digestOfCreate(p.reads, resource, request, namespace)
+	return passKey{requested: request.GetResource(), kind: request.VersionedKind, digest: read}, ok
+}
+
+// digestOfCreate returns the digest of what is read of a request. It returns false for any other request than a create,
+// and if too much is read.
+func digestOfCreate(reads *expr.ReadSet, resource schema.GroupVersionResource, request *admission.VersionedAttributes, namespace *corev1.Namespace) (digest, bool) {
+	if request.GetOperation() != admission.Create {
+		return digest{}, false
 	}
 	read := newDigester()
 	defer read.release()
-	for _, global := range p.reads.Fields {
+	for _, global := range reads.Fields {
 		ok := true
 		switch global.Name {
 		case cel.ObjectVarName:
@@ -79,10 +89,10 @@ func (p *passCache) keyOf(resource schema.GroupVersionResource, request *admissi
 			ok = read.addTyped(reflect.ValueOf(namespace), global.ReadSet)
 		}
 		if !ok {
-			return passKey{}, false
+			return digest{}, false
 		}
 	}
-	return passKey{requested: request.GetResource(), kind: request.VersionedKind, digest: read.sum()}, true
+	return read.sum(), true
 }
 
 func (p *passCache) has(key passKey) bool {
@@ -92,12 +102,13 @@ func (p *passCache) has(key passKey) bool {
 	return found
 }
 
-// record remembers a key if its result has no failure and no error, not even one that is ignored.
-func (p *passCache) record(key passKey, result validating.ValidateResult) {
-	if slices.ContainsFunc(result.Decisions, func(d validating.PolicyDecision) bool { return d.Evaluation != validating.EvalAdmit }) ||
-		slices.ContainsFunc(result.AuditAnnotations, func(a validating.PolicyAuditAnnotation) bool { return a.Error != "" }) {
-		return
-	}
+// isClean reports whether a result has no failure and no error, not even one that is ignored.
+func isClean(result validating.ValidateResult) bool {
+	return !slices.ContainsFunc(result.Decisions, func(d validating.PolicyDecision) bool { return d.Evaluation != validating.EvalAdmit }) &&
+		!slices.ContainsFunc(result.AuditAnnotations, func(a validating.PolicyAuditAnnotation) bool { return a.Error != "" })
+}
+
+func (p *passCache) record(key passKey) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.passed) >= maxPasses {

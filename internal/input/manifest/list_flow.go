@@ -150,7 +150,7 @@ func (s *flowScanner) read() byte {
 // ignores what follows a document's last bracket, so only that item proves that it read all of the text.
 func flowItemToJSON(text []byte) (data []byte, repeated []string, err error) {
 	end := `,"` + rand.Text() + `"]`
-	if data, repeated, err = toJSON(slices.Concat([]byte("["), text, []byte(end)), false); err != nil {
+	if data, repeated, err = toJSON(slices.Concat([]byte("["), text, []byte(end), newline), false); err != nil {
 		return nil, nil, err
 	}
 	data, whole := bytes.CutSuffix(data[1:], []byte(end))

@@ -14,6 +14,7 @@ import (
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/vapmirror/vapmirror/internal/input/manifest/quick"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 	"github.com/vapmirror/vapmirror/internal/util/spool"
@@ -152,7 +153,15 @@ func (p *parser) parse(d *Document, limit int) (text, data []byte, err error) {
 	return text, data, nil
 }
 
+// toJSON returns what kubectl would send for a text, and the paths of its repeated keys.
 func toJSON(text []byte, isJSON bool) (data []byte, repeated []string, err error) {
+	convert := quick.FromYAML
+	if isJSON {
+		convert = quick.FromJSON
+	}
+	if data, ok := convert(text); ok {
+		return data, nil, nil
+	}
 	if isJSON {
 		return normalizeJSON(text)
 	}

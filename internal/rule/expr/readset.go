@@ -36,6 +36,27 @@ func (s *ReadSet) Field(name string) *ReadSet {
 	return nil
 }
 
+// WholeAt returns the set that reads all of the value at a path.
+func WholeAt(path Path) *ReadSet {
+	if len(path) == 0 {
+		return &ReadSet{Whole: true}
+	}
+	return &ReadSet{Fields: []Field{{path[0], WholeAt(path[1:])}}}
+}
+
+// Add makes the set cover what another does too. The two share no memory afterwards.
+func (s *ReadSet) Add(other *ReadSet) {
+	s.Whole = s.Whole || other.Whole
+	s.Searched = s.Searched || other.Searched
+	s.Tested = s.Tested || other.Tested
+	if other.Each != nil {
+		origins{s}.each()[0].Add(other.Each)
+	}
+	for _, field := range other.Fields {
+		origins{s}.field(field.Name)[0].Add(field.ReadSet)
+	}
+}
+
 // Touches reports whether the value at a path, any part of it or its presence may be read.
 func (s *ReadSet) Touches(path Path) bool {
 	if len(path) == 0 || s.Whole || s.Each != nil {
