@@ -14,6 +14,8 @@ import (
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/vapmirror/vapmirror/internal/input/manifest/quick"
+
 	// Kubernetes registers its kinds, with their defaults and conversions, on import.
 	_ "k8s.io/kubernetes/pkg/apis/admissionregistration/install"
 	_ "k8s.io/kubernetes/pkg/apis/apiserverinternal/install"
@@ -61,7 +63,10 @@ func (b builtin) Decode(data []byte, gvk schema.GroupVersionKind) (runtime.Objec
 	if err != nil {
 		return nil, nil, err
 	}
-	faults, err := kjson.UnmarshalStrict(data, object, kjson.DisallowUnknownFields)
+	var faults []error
+	if !quick.Decode(data, object) {
+		faults, err = kjson.UnmarshalStrict(data, object, kjson.DisallowUnknownFields)
+	}
 	if err != nil {
 		return nil, nil, undecodable(gvk, err)
 	}

@@ -59,7 +59,8 @@ func (d *digester) add(value ref.Val, reads *expr.ReadSet) bool {
 	case traits.Mapper:
 		return d.addMap(value, reads)
 	case traits.Lister:
-		return d.addList(value, reads)
+		size, _ := value.Size().(types.Int)
+		return d.addItems(int(size), reads, func(i int, each *expr.ReadSet) bool { return d.add(value.Get(types.Int(i)), each) })
 	case types.String:
 		mark, text = 's', string(value)
 	case types.Int:
@@ -91,7 +92,7 @@ func (d *digester) addObject(object *admission.LazyObject, reads *expr.ReadSet) 
 	return d.add(value, reads)
 }
 
-// addTyped writes what add would for the CEL value of a Go value. It steps through structs and slices itself,
+// addTyped writes what add would for the CEL value of a Go value. It steps through structs, maps and slices itself,
 // since Kubernetes' CEL values copy each struct that they pass, and keep a map of its fields.
 func (d *digester) addTyped(typed reflect.Value, reads *expr.ReadSet) bool {
 	if inner := reflect.Indirect(typed); inner.IsValid() {
@@ -102,16 +103,12 @@ func (d *digester) addTyped(typed reflect.Value, reads *expr.ReadSet) bool {
 		case inner.Kind() == reflect.Bool:
 			return d.addScalar('b', strconv.FormatBool(inner.Bool()), reads)
 		case reads.Whole:
-		case inner.Type() == stringMap && inner.Len() > 0 && reads.Each == nil:
-			return d.addStringMap(inner.Interface().(map[string]string), reads) //nolint:forcetypeassert // The case says so.
+		case inner.Kind() == reflect.Map && inner.Len() > 0 && inner.Type().Key().Kind() == reflect.String && reads.Each == nil:
+			return d.addEntries(inner, reads)
 		case inner.Kind() == reflect.Struct && reads.Each == nil:
 			return d.addStruct(inner, described.Fields(), reads)
-		case inner.Kind() == reflect.Slice && inner.Len() > 0 && inner.Type().Elem().Kind() == reflect.Struct && reads.Each != nil && !reads.Searched:
-			ok := d.write('l', inner.Len(), "")
-			for i := 0; ok && i < inner.Len(); i++ {
-				ok = d.addTyped(inner.Index(i), reads.Each)
-			}
-			return ok
+		case inner.Kind() == reflect.Slice && inner.Len() > 0 && inner.Type().Elem().Kind() != reflect.Uint8:
+			return d.addItems(inner.Len(), reads, func(i int, each *expr.ReadSet) bool { return d.addTyped(inner.Index(i), each) })
 		}
 	}
 	return d.add(common.SchemalessTypedToVal(typed.Interface()), reads)
@@ -120,8 +117,13 @@ func (d *digester) addTyped(typed reflect.Value, reads *expr.ReadSet) bool {
 func (d *digester) addStruct(typed reflect.Value, fields map[string]*smd.FieldCacheEntry, reads *expr.ReadSet) bool {
 	ok := d.write('m', 0, "")
 	for i := 0; ok && i < len(reads.Fields); i++ {
-		if field := fields[reads.Fields[i].Name]; field != nil && !field.CanOmit(field.GetFrom(typed)) {
-			ok = d.addTyped(field.GetFrom(typed), reads.Fields[i].ReadSet)
+		var value reflect.Value
+		field := fields[reads.Fields[i].Name]
+		if field != nil {
+			value = field.GetFrom(typed)
+		}
+		if field != nil && !field.CanOmit(value) {
+			ok = d.addTyped(value, reads.Fields[i].ReadSet)
 		} else {
 			ok = d.write('-', 0, "")
 		}
@@ -129,13 +131,12 @@ func (d *digester) addStruct(typed reflect.Value, fields map[string]*smd.FieldCa
 	return ok
 }
 
-var stringMap = reflect.TypeFor[map[string]string]()
-
-func (d *digester) addStringMap(entries map[string]string, reads *expr.ReadSet) bool {
-	ok := d.write('m', 0, "")
+func (d *digester) addEntries(typed reflect.Value, reads *expr.ReadSet) bool {
+	ok, key := d.write('m', 0, ""), reflect.New(typed.Type().Key()).Elem()
 	for i := 0; ok && i < len(reads.Fields); i++ {
-		if value, found := entries[reads.Fields[i].Name]; found {
-			ok = d.addScalar('s', value, reads.Fields[i].ReadSet)
+		key.SetString(reads.Fields[i].Name)
+		if value := typed.MapIndex(key); value.IsValid() {
+			ok = d.addTyped(value, reads.Fields[i].ReadSet)
 		} else {
 			ok = d.write('-', 0, "")
 		}
@@ -143,7 +144,8 @@ func (d *digester) addStringMap(entries map[string]string, reads *expr.ReadSet) 
 	return ok
 }
 
-func (d *digester) addList(list traits.Lister, reads *expr.ReadSet) bool {
+// addItems writes a list, and calls add for each item unless none is read.
+func (d *digester) addItems(size int, reads *expr.ReadSet, add func(i int, each *expr.ReadSet) bool) bool {
 	each := reads.Each
 	if reads.Whole || reads.Searched {
 		each = whole
@@ -151,10 +153,9 @@ func (d *digester) addList(list traits.Lister, reads *expr.ReadSet) bool {
 	if each == nil {
 		return d.write('l', 0, "")
 	}
-	size, _ := list.Size().(types.Int)
-	ok := d.write('l', int(size), "")
-	for i := types.Int(0); ok && i < size; i++ {
-		ok = d.add(list.Get(i), each)
+	ok := d.write('l', size, "")
+	for i := 0; ok && i < size; i++ {
+		ok = add(i, each)
 	}
 	return ok
 }

@@ -88,8 +88,9 @@ func (l *Live) list(ctx context.Context, resource kinds.Resource, namespace, lab
 	if len(rest.IsValidPathSegmentName(namespace)) > 0 {
 		return nil // No namespace has such a name.
 	}
-	listKind := resource.GVK().GroupVersion().WithKind(resource.Kind + "List")
-	for token := ""; ; {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel() // It ends the request for a page that is no longer wanted.
+	ask := func(token string) <-chan page {
 		request := l.request(resource, namespace).Param("limit", strconv.Itoa(l.limits.PageSize))
 		if labelSelector != "" {
 			request.Param("labelSelector", labelSelector)
@@ -97,25 +98,29 @@ func (l *Live) list(ctx context.Context, resource kinds.Resource, namespace, lab
 		if token != "" {
 			request.Param("continue", token)
 		}
-		list, err := l.fetch(ctx, request, listKind, &unstructured.UnstructuredList{})
-		if next := continueAfterExpiry(err); next != "" && next != token {
-			token = next // The new token resumes after the last key that was read, so nothing is lost or seen twice.
+		return l.startPage(ctx, request, resource.GVK())
+	}
+	for token, answer := "", ask(""); ; {
+		p := <-answer
+		if next := continueAfterExpiry(p.err); next != "" && next != token {
+			token, answer = next, ask(next) // The new token resumes after the last key that was read, so nothing is lost or seen twice.
 			continue
 		}
-		if err != nil {
-			return l.checkNotFound(resource, err)
+		if p.err != nil {
+			return l.checkNotFound(resource, p.err)
 		}
-		page, err := meta.ExtractList(list)
+		token = p.next
+		if token != "" {
+			answer = ask(token) // The server works on the next page while this one is decoded.
+		}
+		objects, err := p.objects()
 		if err != nil {
 			return err
 		}
-		for _, object := range page {
+		for _, object := range objects {
 			object.GetObjectKind().SetGroupVersionKind(resource.GVK())
 		}
-		if err := visit(page); err != nil {
-			return err
-		}
-		if token, err = meta.NewAccessor().Continue(list); err != nil || token == "" {
+		if err := visit(objects); err != nil || token == "" {
 			return err
 		}
 	}
@@ -170,7 +175,7 @@ func (l *Live) Get(ctx context.Context, resource kinds.Resource, namespace, name
 	if name == "" || len(rest.IsValidPathSegmentName(name))+len(rest.IsValidPathSegmentName(namespace)) > 0 {
 		return nil, apierrors.NewNotFound(resource.GVR().GroupResource(), name)
 	}
-	object, err := l.fetch(ctx, l.request(resource, namespace).Name(name), resource.GVK(), &unstructured.Unstructured{})
+	object, err := decodeResult(l.send(ctx, l.request(resource, namespace).Name(name), resource.GVK()), resource.GVK(), &unstructured.Unstructured{})
 	if err != nil {
 		return nil, l.checkNotFound(resource, err)
 	}
@@ -200,15 +205,22 @@ func (l *Live) request(resource kinds.Resource, namespace string) *rest.Request 
 	return l.client.Get().AbsPath(prefix...).NamespaceIfScoped(namespace, resource.Namespaced && namespace != "").Resource(resource.Plural)
 }
 
-// fetch asks for protobuf where the kind has a Go type, which decodes several times faster than JSON.
-func (l *Live) fetch(ctx context.Context, request *rest.Request, gvk schema.GroupVersionKind, untyped runtime.Unstructured) (runtime.Object, error) {
+// send asks for protobuf where the kind has a Go type, which decodes several times faster than JSON.
+func (l *Live) send(ctx context.Context, request *rest.Request, gvk schema.GroupVersionKind) rest.Result {
 	l.slots <- struct{}{}
 	defer func() { <-l.slots }()
-	request.MaxRetries(l.limits.Retries)
-	if typed, err := scheme.Scheme.New(gvk); err == nil {
-		return typed, request.SetHeader("Accept", runtime.ContentTypeProtobuf+", "+runtime.ContentTypeJSON).Do(ctx).Into(typed)
+	accept := runtime.ContentTypeJSON
+	if scheme.Scheme.Recognizes(gvk) {
+		accept = runtime.ContentTypeProtobuf + ", " + accept
 	}
-	result := request.SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
+	return request.MaxRetries(l.limits.Retries).SetHeader("Accept", accept).Do(ctx)
+}
+
+// decodeResult returns an answer in its kind's Go type or, if there is none, in untyped.
+func decodeResult(result rest.Result, gvk schema.GroupVersionKind, untyped runtime.Unstructured) (runtime.Object, error) {
+	if typed, err := scheme.Scheme.New(gvk); err == nil {
+		return typed, result.Into(typed)
+	}
 	if err := result.Error(); err != nil {
 		return nil, err
 	}

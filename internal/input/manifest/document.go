@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/vapmirror/vapmirror/internal/input/manifest/quick"
 	"github.com/vapmirror/vapmirror/internal/util/jsonerr"
 )
 
@@ -55,6 +56,9 @@ func (d *Document) Decode(into any) error {
 	data, err := d.JSON()
 	if err = cmp.Or(d.Err, err); err != nil {
 		return err
+	}
+	if quick.Decode(data, into) {
+		return nil
 	}
 	return jsonerr.Explain(data, kjson.UnmarshalCaseSensitivePreserveInts(data, into))
 }

@@ -2,38 +2,39 @@ package manifest
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"unique"
 
-	kjson "sigs.k8s.io/json"
+	"github.com/vapmirror/vapmirror/internal/input/manifest/quick"
 )
 
 var errPulled = errors.New(`these are Helm's "Pulled:" and "Digest:" lines, not a manifest; drop them with sed '/^Pulled: /d; /^Digest: /d', or run helm pull first`)
 
-// head holds the fields that identify an object of any kind.
+// head holds the JSON of the fields that identify an object of any kind.
 type head struct {
-	APIVersion, Kind any
-	Metadata, Items  json.RawMessage
+	APIVersion, Kind, Metadata, Items json.RawMessage
 }
 
 // readHead stops once it has an object's type and metadata, and so skips most of it. It can't miss a
 // List's items: the JSON has sorted keys, so "items" comes before "kind" and "metadata".
 func readHead(data []byte) (h head, isMap bool) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	if first, err := decoder.Token(); first != json.Delim('{') {
-		return h, first == nil && err == nil
-	}
-	fields := map[json.Token]any{"apiVersion": &h.APIVersion, "items": &h.Items, "kind": &h.Kind, "metadata": &h.Metadata}
-	for decoder.More() && (h.APIVersion == nil || h.Kind == nil || h.Metadata == nil) {
-		if key, err := decoder.Token(); err != nil || decoder.Decode(cmp.Or[any](fields[key], &json.RawMessage{})) != nil {
-			return h, false
+	isMap = quick.Members(data, func(key, value []byte) bool {
+		switch string(key) {
+		case "apiVersion":
+			h.APIVersion = value
+		case "items":
+			h.Items = value
+		case "kind":
+			h.Kind = value
+		case "metadata":
+			h.Metadata = value
 		}
-	}
-	return h, true
+		return h.APIVersion == nil || h.Kind == nil || h.Metadata == nil
+	})
+	return h, isMap || string(data) == "null"
 }
 
 // identify sets the document's type and name from its JSON, or else its Err. It returns the items of a List.
@@ -44,18 +45,19 @@ func (d *Document) identify(data []byte) json.RawMessage {
 		return nil
 	}
 	// A name of the wrong type is left for the kind's decoder to refuse, in the server's words.
-	var names struct {
-		Name      string `json:"name"`
-		Namespace string `json:"namespace"`
-	}
-	_ = kjson.UnmarshalCaseSensitivePreserveInts(h.Metadata, &names)
-	apiVersion, _ := h.APIVersion.(string)
-	kind, _ := h.Kind.(string)
+	quick.Members(h.Metadata, func(key, value []byte) bool {
+		switch string(key) {
+		case "name":
+			d.Name = quick.String(value)
+		case "namespace":
+			d.Namespace = quick.String(value)
+		}
+		return true
+	})
 	// Most documents of a large file have the same apiVersion, kind and namespace, so those strings are shared.
-	d.APIVersion = unique.Make(apiVersion).Value()
-	d.Kind = unique.Make(kind).Value()
-	d.Namespace = unique.Make(names.Namespace).Value()
-	d.Name = names.Name
+	d.APIVersion = unique.Make(quick.String(h.APIVersion)).Value()
+	d.Kind = unique.Make(quick.String(h.Kind)).Value()
+	d.Namespace = unique.Make(d.Namespace).Value()
 
 	switch {
 	case d.APIVersion == "" && d.Kind == "" && bytes.Contains(data, []byte(`"Pulled":`)):

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -9,8 +10,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
@@ -67,14 +66,14 @@ func (p *parser) split(content io.Reader) (parts []part, err error) {
 
 func (p *parser) copy(content io.Reader) (span, error) {
 	limited := &io.LimitedReader{R: content, N: MaxFileBytes + 1}
-	text, err := appendAll(p.spool, transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	switch {
+	start := p.spool.Size()
+	switch err := copyText(p.spool, bufio.NewReaderSize(limited, readSize)); {
 	case err != nil:
 		return span{}, fmt.Errorf("reading %s: %w", p.file, err)
 	case limited.N == 0:
 		return span{}, errFileTooLarge
 	}
-	return text, nil
+	return span{p.spool, start, p.spool.Size() - start}, nil
 }
 
 // contentFault returns the cause of an error if the file's content is to blame: a limit, or a parser's panic. Such an

@@ -28,13 +28,6 @@ func appendBytes(to *spool.Spool, data []byte) (span, error) {
 	return span{to, offset, int64(len(data))}, err
 }
 
-// appendAll adds what a reader holds to a spool. Nothing else may add to it meanwhile.
-func appendAll(to *spool.Spool, reader io.Reader) (span, error) {
-	start := to.Size()
-	size, err := io.Copy(to, reader)
-	return span{to, start, size}, err
-}
-
 func (s span) reader() *io.SectionReader { return io.NewSectionReader(s.spool, s.offset, s.size) }
 
 func (s span) buffered() *bufio.Reader {

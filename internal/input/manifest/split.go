@@ -37,6 +37,9 @@ func split(text span) ([]part, error) {
 	if first != '{' {
 		return splitYAML(text, 1)
 	}
+	if parts, ok := splitQuickly(text, quickWindow); ok {
+		return parts, nil
+	}
 	parts, err := splitJSON(text)
 	if err != nil || len(parts) > 2 || parts[len(parts)-1].err == nil {
 		return parts, err

@@ -126,7 +126,8 @@ func (b *batch) read(f file, content io.Reader) (err error) {
 	before := b.spool.Size()
 	f.spool = b.spool
 	f.parts, err = f.split(content)
-	f.empty = b.spool.Size() == before
+	// A read that fails before it gives any text leaves the spool as it was, too.
+	f.empty = b.spool.Size() == before && !slices.ContainsFunc(f.parts, func(p part) bool { return p.err != nil })
 	b.files = append(b.files, f)
 	return err
 }

@@ -11,16 +11,37 @@ import (
 func FromJSON(text []byte) (data []byte, ok bool) {
 	return write(func(w *writer) bool {
 		s := scanner{text: text}
-		return s.copyValue(w) && s.peek() == 0 && s.at == len(text)
+		return s.copyValue(w) && s.ends()
 	})
 }
 
 // Length returns the length of the JSON value with which a text starts. It returns false if the value is wrong or cut
-// short, and also if it is nested very deeply.
+// short.
 func Length(text []byte) (length int, ok bool) {
 	s := scanner{text: text}
 	ok = s.skipValue(0)
 	return s.at, ok
+}
+
+// Members calls visit with each key of a JSON map and the text of its value, until that returns false. It returns false
+// if what it read is no map.
+func Members(text []byte, visit func(key, value []byte) bool) (isMap bool) {
+	s, stopped := scanner{text: text}, false
+	return s.peek() == '{' && s.each('}', func() bool {
+		key, ok := s.unquoted()
+		if !ok || !s.take(':') {
+			return false
+		}
+		value := s.value(0)
+		stopped = value != nil && !visit(key, value)
+		return value != nil && !stopped
+	}) || stopped
+}
+
+// String returns the value of a JSON string, and "" for any other text.
+func String(text []byte) string {
+	value, _ := (&scanner{text: text}).unquoted()
+	return string(value)
 }
 
 // scanner goes through JSON, and accepts nothing that encoding/json would refuse.
@@ -54,6 +75,8 @@ func (s *scanner) peekAfterBlanks() byte {
 	s.at = at
 	return 0
 }
+
+func (s *scanner) ends() bool { return s.peek() == 0 && s.at == len(s.text) }
 
 // take moves past the next byte if it is the one that is wanted.
 func (s *scanner) take(wanted byte) bool {
@@ -138,15 +161,27 @@ func isOfWord(char byte) bool {
 	return 'a' <= char && char <= 'z' || '0' <= char && char <= '9' || char == '-' || char == '+' || char == '.' || char == 'E'
 }
 
+// value returns the text of the next value, or nil. depth counts the lists and maps around it.
+func (s *scanner) value(depth int) []byte {
+	s.peek()
+	if start := s.at; s.skipValue(depth) {
+		return s.text[start:s.at]
+	}
+	return nil
+}
+
+// libraryDepth is how many lists and maps encoding/json lets enclose a value.
+const libraryDepth = 10_000
+
 func (s *scanner) skipValue(depth int) bool {
 	switch s.peek() {
 	case '{':
-		return depth < maxDepth && s.each('}', func() bool {
+		return depth < libraryDepth && s.each('}', func() bool {
 			key, _ := s.quoted()
 			return key != nil && s.take(':') && s.skipValue(depth+1)
 		})
 	case '[':
-		return depth < maxDepth && s.each(']', func() bool { return s.skipValue(depth + 1) })
+		return depth < libraryDepth && s.each(']', func() bool { return s.skipValue(depth + 1) })
 	default:
 		token, _ := s.scalar()
 		return token != nil
