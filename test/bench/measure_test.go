@@ -34,7 +34,7 @@ func race(b *testing.B, title, kubeconfig string, rounds, wantViolations int, to
 	tools = slices.DeleteFunc(tools, func(t tool) bool {
 		_, err := exec.LookPath(t.program)
 		if err != nil {
-			fmt.Printf("  %-24s is not on PATH\n", t.name)
+			fmt.Printf("  %-30s is not on PATH\n", t.name)
 		}
 		return err != nil
 	})
@@ -69,7 +69,7 @@ func race(b *testing.B, title, kubeconfig string, rounds, wantViolations int, to
 		seconds := sorted(runs[t.name], func(f figures) float64 { return f.seconds })
 		cpu, mib := sorted(runs[t.name], func(f figures) float64 { return f.cpu }), sorted(runs[t.name], func(f figures) float64 { return f.mib })
 		f := figures{seconds[len(seconds)/2], cpu[len(cpu)/2], slices.Max(mib)}
-		fmt.Printf("  %-24s %7.3f s  (%.2f to %.2f in %d runs)  %7.2f s CPU  %5.0f MiB\n", t.name, f.seconds, seconds[0], slices.Max(seconds), len(seconds), f.cpu, f.mib)
+		fmt.Printf("  %-30s %7.3f s  (%.2f to %.2f in %d runs)  %7.2f s CPU  %5.0f MiB\n", t.name, f.seconds, seconds[0], slices.Max(seconds), len(seconds), f.cpu, f.mib)
 		all[t.name] = f
 	}
 	return all

@@ -5,7 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vapmirror/vapmirror/test/harness"
 )
 
 var largest = flag.Bool("largest", false, "also scan 150,000 Pods")
@@ -64,7 +69,10 @@ func BenchmarkScan(b *testing.B) {
 	const replicas = 2
 	s, ours, least := startServer(b), vapmirror("vapmirror", "scan", "-p", save(b, "policies.yaml", policies(b))), floor(b, "floor")
 	s.load(b, generate(b, workloads, replicas))
-	got := race(b, fmt.Sprint("scan of ", workloads*(2+replicas), " objects"), s.Kubeconfig, rounds, faulty*(2+replicas), ours, least, kubeapt(b))
+	export, managed := s.export(b, ours, "an export"), s.export(b, ours, "with managed fields", "--show-managed-fields")
+	got := race(b, fmt.Sprint("scan of ", workloads*(2+replicas), " objects"), s.Kubeconfig, rounds, faulty*(2+replicas), ours, least, export, managed, kubeapt(b))
+	ratio(b, "x-export-over-live", got[export.name].seconds, got[ours.name].seconds)
+	ratio(b, "x-managed-export-over-live", got[managed.name].seconds, got[ours.name].seconds)
 	ratio(b, "x-faster-than-kubeapt", got["kubeapt"].seconds, got[ours.name].seconds)
 	ratio(b, "x-floor", got[ours.name].seconds, got[least.name].seconds)
 
@@ -72,6 +80,17 @@ func BenchmarkScan(b *testing.B) {
 	tenfold := race(b, fmt.Sprint("scan of ", 10*workloads*(2+replicas), " objects"), s.Kubeconfig, rounds, 10*faulty*(2+replicas), ours, least)
 	ratio(b, "x-time-at-10x", tenfold[ours.name].seconds, got[ours.name].seconds)
 	ratio(b, "x-memory-at-10x", tenfold[ours.name].mib, got[ours.name].mib)
+}
+
+// export returns a live scan that reads what kubectl prints of the server's objects, as JSON, in place of the server.
+func (s *server) export(b *testing.B, live tool, name string, flags ...string) tool {
+	args := append([]string{"get", "namespaces,deployments,replicasets,pods", "--all-namespaces", "-o", "json"}, flags...)
+	outcome, err := harness.Command(b.Context(), s.Kubeconfig, "", harness.Asset("kubectl"), args...)
+	require.NoError(b, err)
+	require.Zero(b, outcome.Code, outcome.Stderr)
+	live.name = fmt.Sprintf("%s, %d MiB", name, len(outcome.Stdout)>>20)
+	live.args = slices.Concat(live.args, []string{"--state", save(b, "export.json", []byte(outcome.Stdout))})
+	return live
 }
 
 // BenchmarkLargest scans as many Pods as Kubernetes supports in one cluster.
@@ -96,6 +115,7 @@ func BenchmarkLargest(b *testing.B) {
 		s.load(b, generate(b, pods/replicas, replicas))
 		got := race(b, fmt.Sprintf("scan of %d Pods of %d workloads, live", pods, pods/replicas), s.Kubeconfig, 3, pods/replicas/10*(2+replicas),
 			vapmirror("vapmirror", "scan", "-p", rules), floor(b, "floor"))
+		ratio(b, "x-floor", got["vapmirror"].seconds, got["floor"].seconds)
 		ratio(b, "peak-MiB", got["vapmirror"].mib, 1)
 	})
 }
