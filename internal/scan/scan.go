@@ -210,6 +210,9 @@ func (s *scanner) scanAll(ctx context.Context) error {
 	// still being evaluated.
 	passes, pages := s.passes, make(chan page, 1)
 	go s.listAll(ctx, passes, pages)
+	if len(passes) > 0 { // The cores would otherwise be idle until the first page comes.
+		parallel.Each(passes[0].Policies(), (*policy.Policy).Compile)
+	}
 	listed := make([]int, len(passes))
 	for page := range pages {
 		p := passes[page.pass]

@@ -70,7 +70,9 @@ func BenchmarkScan(b *testing.B) {
 	s, ours, least := startServer(b), vapmirror("vapmirror", "scan", "-p", save(b, "policies.yaml", policies(b))), floor(b, "floor")
 	s.load(b, generate(b, workloads, replicas))
 	export, managed := s.export(b, ours, "an export"), s.export(b, ours, "with managed fields", "--show-managed-fields")
-	got := race(b, fmt.Sprint("scan of ", workloads*(2+replicas), " objects"), s.Kubeconfig, rounds, faulty*(2+replicas), ours, least, export, managed, kubeapt(b))
+	peer := kubeapt(b)
+	peer.slow = true
+	got := race(b, fmt.Sprint("scan of ", workloads*(2+replicas), " objects"), s.Kubeconfig, rounds, faulty*(2+replicas), ours, least, export, managed, peer)
 	ratio(b, "x-export-over-live", got[export.name].seconds, got[ours.name].seconds)
 	ratio(b, "x-managed-export-over-live", got[managed.name].seconds, got[ours.name].seconds)
 	ratio(b, "x-faster-than-kubeapt", got["kubeapt"].seconds, got[ours.name].seconds)
