@@ -13,8 +13,6 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apiserver/pkg/admission"
-	"k8s.io/apiserver/pkg/cel/common"
-	smd "sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
@@ -29,6 +27,8 @@ type digest [sha256.Size]byte
 // and with its length, so two different values never have the same encoding.
 type digester struct {
 	text []byte
+	// adders are kept from one digest to the next.
+	adders map[adderKey]adder
 }
 
 var digesters = sync.Pool{New: func() any { return &digester{} }}
@@ -59,8 +59,7 @@ func (d *digester) add(value ref.Val, reads *expr.ReadSet) bool {
 	case traits.Mapper:
 		return d.addMap(value, reads)
 	case traits.Lister:
-		size, _ := value.Size().(types.Int)
-		return d.addItems(int(size), reads, func(i int, each *expr.ReadSet) bool { return d.add(value.Get(types.Int(i)), each) })
+		return d.addList(value, reads)
 	case types.String:
 		mark, text = 's', string(value)
 	case types.Int:
@@ -77,9 +76,12 @@ func (d *digester) add(value ref.Val, reads *expr.ReadSet) bool {
 	return d.addScalar(mark, text, reads)
 }
 
+// readsScalar is false if only the presence and the type of a string, a number or a boolean are read.
+func readsScalar(reads *expr.ReadSet) bool { return reads.Whole || reads.Searched || reads.Each != nil }
+
 func (d *digester) addScalar(mark byte, text string, reads *expr.ReadSet) bool {
-	if !reads.Whole && !reads.Searched && reads.Each == nil {
-		text = "" // Only the value's presence and type are read.
+	if !readsScalar(reads) {
+		text = ""
 	}
 	return d.writeText(mark, text)
 }
@@ -92,70 +94,23 @@ func (d *digester) addObject(object *admission.LazyObject, reads *expr.ReadSet) 
 	return d.add(value, reads)
 }
 
-// addTyped writes what add would for the CEL value of a Go value. It steps through structs, maps and slices itself,
-// since Kubernetes' CEL values copy each struct that they pass, and keep a map of its fields.
-func (d *digester) addTyped(typed reflect.Value, reads *expr.ReadSet) bool {
-	if inner := reflect.Indirect(typed); inner.IsValid() {
-		switch described := smd.TypeReflectEntryOf(inner.Type()); {
-		case described.CanConvertToUnstructured(): // It has a JSON form of its own, as a time or a quantity does.
-		case inner.Kind() == reflect.String:
-			return d.addScalar('s', inner.String(), reads)
-		case inner.Kind() == reflect.Bool:
-			return d.addScalar('b', strconv.FormatBool(inner.Bool()), reads)
-		case reads.Whole:
-		case inner.Kind() == reflect.Map && inner.Len() > 0 && inner.Type().Key().Kind() == reflect.String && reads.Each == nil:
-			return d.addEntries(inner, reads)
-		case inner.Kind() == reflect.Struct && reads.Each == nil:
-			return d.addStruct(inner, described.Fields(), reads)
-		case inner.Kind() == reflect.Slice && inner.Len() > 0 && inner.Type().Elem().Kind() != reflect.Uint8:
-			return d.addItems(inner.Len(), reads, func(i int, each *expr.ReadSet) bool { return d.addTyped(inner.Index(i), each) })
-		}
-	}
-	return d.add(common.SchemalessTypedToVal(typed.Interface()), reads)
-}
-
-func (d *digester) addStruct(typed reflect.Value, fields map[string]*smd.FieldCacheEntry, reads *expr.ReadSet) bool {
-	ok := d.write('m', 0, "")
-	for i := 0; ok && i < len(reads.Fields); i++ {
-		var value reflect.Value
-		field := fields[reads.Fields[i].Name]
-		if field != nil {
-			value = field.GetFrom(typed)
-		}
-		if field != nil && !field.CanOmit(value) {
-			ok = d.addTyped(value, reads.Fields[i].ReadSet)
-		} else {
-			ok = d.write('-', 0, "")
-		}
-	}
-	return ok
-}
-
-func (d *digester) addEntries(typed reflect.Value, reads *expr.ReadSet) bool {
-	ok, key := d.write('m', 0, ""), reflect.New(typed.Type().Key()).Elem()
-	for i := 0; ok && i < len(reads.Fields); i++ {
-		key.SetString(reads.Fields[i].Name)
-		if value := typed.MapIndex(key); value.IsValid() {
-			ok = d.addTyped(value, reads.Fields[i].ReadSet)
-		} else {
-			ok = d.write('-', 0, "")
-		}
-	}
-	return ok
-}
-
-// addItems writes a list, and calls add for each item unless none is read.
-func (d *digester) addItems(size int, reads *expr.ReadSet, add func(i int, each *expr.ReadSet) bool) bool {
-	each := reads.Each
+// readOfEach returns what is read of each item of a list, or nil if not even their number is.
+func readOfEach(reads *expr.ReadSet) *expr.ReadSet {
 	if reads.Whole || reads.Searched {
-		each = whole
+		return whole
 	}
+	return reads.Each
+}
+
+func (d *digester) addList(list traits.Lister, reads *expr.ReadSet) bool {
+	each := readOfEach(reads)
 	if each == nil {
 		return d.write('l', 0, "")
 	}
-	ok := d.write('l', size, "")
-	for i := 0; ok && i < size; i++ {
-		ok = add(i, each)
+	size, _ := list.Size().(types.Int)
+	ok := d.write('l', int(size), "")
+	for i := types.Int(0); ok && i < size; i++ {
+		ok = d.add(list.Get(i), each)
 	}
 	return ok
 }

@@ -44,7 +44,7 @@ func drawReads(t *rapid.T, content any) *expr.ReadSet {
 func TestAGoValueHasTheDigestOfItsCELValue(t *testing.T) {
 	var digested int
 	rapid.Check(t, func(t *rapid.T) {
-		object := rapid.SampledFrom([]runtime.Object{&corev1.Pod{}, &corev1.Secret{}, &corev1.Service{}, &appsv1.Deployment{}}).Draw(t, "kind")
+		object := rapid.SampledFrom([]runtime.Object{&corev1.Pod{}, &corev1.Secret{}, &corev1.Service{}, &appsv1.Deployment{}, &corev1.ResourceQuota{}}).Draw(t, "kind")
 		fuzzer.FuzzerFor(metafuzzer.Funcs, rand.NewSource(rapid.Int64().Draw(t, "seed")), scheme.Codecs).NilChance(0.2).NumElements(0, 2).Fill(object)
 		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 		require.NoError(t, err)

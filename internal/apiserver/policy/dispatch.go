@@ -66,7 +66,10 @@ func (r *recorder) run(ctx context.Context) []report.Finding {
 	if !r.policy.sharesRoute(request) {
 		return r.dispatch(ctx, request.Interfaces)
 	}
-	if known, found := request.Routes.get(request.origin(), r.policy); found {
+	if request.routes == nil {
+		request.routes = request.Routes.from(request.origin())
+	}
+	if known, found := request.routes.get(r.policy); found {
 		if findings, ok := r.follow(ctx, known); ok {
 			return findings
 		}
@@ -75,7 +78,7 @@ func (r *recorder) run(ctx context.Context) []report.Finding {
 	findings := r.dispatch(ctx, watch)
 	// Whatever went wrong on the way must go wrong for the next request too, so such a route isn't kept.
 	if !r.refused && len(request.View.Faults()) == 0 && (!watch.converted || len(r.route) > 0) {
-		request.Routes.put(request.origin(), r.policy, r.route)
+		request.routes.put(r.policy, r.route)
 	}
 	return findings
 }

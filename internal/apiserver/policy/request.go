@@ -44,8 +44,9 @@ type Request struct {
 	// withNamespaces is the dispatcher for policies that read the request's Namespace, and withNames for those that
 	// need only its name. Each is made on first use.
 	withNamespaces, withNames generic.Dispatcher[validating.PolicyHook]
-	// authz is made on first use too.
-	authz authorizer.UnconditionalAuthorizer
+	// authz and routes are set on first use too.
+	authz  authorizer.UnconditionalAuthorizer
+	routes *routesFrom
 }
 
 func (r *Request) root() field {

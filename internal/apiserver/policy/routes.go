@@ -21,13 +21,12 @@ import (
 // params and in which version. Unless the policy selects objects by their labels or names, that is the same for all
 // requests of one kind and operation in one namespace, so the others follow the first. The zero value is ready for use.
 type Routes struct {
-	mu       sync.RWMutex
-	byOrigin map[origin]map[*Policy]route
-	count    int
+	mu       sync.Mutex
+	byOrigin map[origin]*routesFrom
 }
 
-// maxRoutes keeps memory from growing with the number of namespaces. A namespace's objects mostly come together.
-const maxRoutes = 1 << 14
+// maxOrigins keeps memory from growing with the number of namespaces. A namespace's objects mostly come together.
+const maxOrigins = 256
 
 // origin is all that a route depends on, beside the policy.
 type origin struct {
@@ -56,25 +55,29 @@ type stop struct {
 	budget    int64
 }
 
-func (r *Routes) get(from origin, p *Policy) (route, bool) {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	found, known := r.byOrigin[from][p]
-	return found, known
-}
-
-func (r *Routes) put(from origin, p *Policy, taken route) {
+// from returns the routes from an origin, which later requests go on adding to.
+func (r *Routes) from(o origin) *routesFrom {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.byOrigin == nil || r.count >= maxRoutes {
-		r.byOrigin, r.count = map[origin]map[*Policy]route{}, 0
+	if r.byOrigin[o] == nil {
+		if r.byOrigin == nil || len(r.byOrigin) >= maxOrigins {
+			r.byOrigin = map[origin]*routesFrom{}
+		}
+		r.byOrigin[o] = &routesFrom{}
 	}
-	if r.byOrigin[from] == nil {
-		r.byOrigin[from] = map[*Policy]route{}
-	}
-	r.byOrigin[from][p] = taken
-	r.count++
+	return r.byOrigin[o]
 }
+
+// routesFrom holds a route for each policy.
+type routesFrom struct{ byPolicy sync.Map }
+
+func (r *routesFrom) get(p *Policy) (route, bool) {
+	found, _ := r.byPolicy.Load(p)
+	known, ok := found.(route)
+	return known, ok
+}
+
+func (r *routesFrom) put(p *Policy, taken route) { r.byPolicy.Store(p, taken) }
 
 // sharesRoute reports whether a request's route depends on nothing but its origin. A namespace selector is compared with
 // the labels that a Namespace itself brings, and an unknown value needs to know how far each binding came.

@@ -191,7 +191,9 @@ func TestARouteGivesTheDispatchersAnswer(t *testing.T) {
 			c, attributes := either(t, caches...), drawAttributes(t, either(t, kinds.Pods, autoscalers, kinds.Namespaces))
 			want := ask(t, c, attributes, nil, underEach(t, plain))
 			require.Equal(t, want, ask(t, c, attributes, routes, func(request *Request) []report.Finding {
-				followed += len(routes.byOrigin[request.origin()])
+				if _, known := routes.from(request.origin()).get(fast[0]); known {
+					followed++
+				}
 				return underEach(t, fast)(request)
 			}))
 			found, undecided = found+len(want.findings), undecided+len(want.faults)
