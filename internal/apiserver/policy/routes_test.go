@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -104,8 +105,31 @@ func drawPolicy(t *rapid.T, name string) (fast, plain *Policy) {
 	return fast, plain
 }
 
+// unreadable is a state that won't show its namespaces or its ConfigMaps.
+type unreadable struct{ cluster.State }
+
+func (unreadable) Get(context.Context, kinds.Resource, string, string) (runtime.Object, error) {
+	return nil, errors.New("forbidden")
+}
+
+func (u unreadable) List(ctx context.Context, resource kinds.Resource, namespace string, visit func([]runtime.Object) error) error {
+	if resource.GroupKind() == kinds.ConfigMaps.GroupKind() {
+		return errors.New("forbidden")
+	}
+	return u.State.List(ctx, resource, namespace, visit)
+}
+
+func emptyAndUnreadable(t *testing.T) (caches []*cache.Cache) {
+	for _, state := range []cluster.State{cluster.Empty(time.Time{}), unreadable{cluster.Empty(time.Time{})}} {
+		c, err := cache.New(t.Context(), state, kinds.Newest)
+		require.NoError(t, err)
+		caches = append(caches, c)
+	}
+	return caches
+}
+
 // drawCache has the namespaces a and b, and params in a. It lacks the namespace c.
-func drawCache(t *rapid.T, empty *cache.Cache) *cache.Cache {
+func drawCache(t *rapid.T, base *cache.Cache) *cache.Cache {
 	var objects []cache.Object
 	for _, name := range []string{"a", "b"} {
 		namespace := cache.BareNamespace(name)
@@ -114,7 +138,7 @@ func drawCache(t *rapid.T, empty *cache.Cache) *cache.Cache {
 		params.SetGroupVersionKind(kinds.ConfigMaps.GVK())
 		objects = append(objects, namespace, params)
 	}
-	return empty.With(cache.Changes{Add: objects})
+	return base.With(cache.Changes{Add: objects})
 }
 
 // pickyCodec can't convert an object with the name b.
@@ -181,12 +205,11 @@ func drawPolicies(t *rapid.T) (fast, plain []*Policy) {
 }
 
 func TestARouteGivesTheDispatchersAnswer(t *testing.T) {
-	empty, err := cache.New(t.Context(), cluster.Empty(time.Time{}), kinds.Newest)
-	require.NoError(t, err)
+	bases := emptyAndUnreadable(t)
 	var followed, found, undecided int
 	rapid.Check(t, func(t *rapid.T) {
 		fast, plain := drawPolicies(t)
-		caches, routes := []*cache.Cache{drawCache(t, empty), drawCache(t, empty)}, &Routes{}
+		caches, routes := []*cache.Cache{drawCache(t, either(t, bases...)), drawCache(t, either(t, bases...))}, &Routes{}
 		for range 60 {
 			c, attributes := either(t, caches...), drawAttributes(t, either(t, kinds.Pods, autoscalers, kinds.Namespaces))
 			want := ask(t, c, attributes, nil, underEach(t, plain))
@@ -203,12 +226,11 @@ func TestARouteGivesTheDispatchersAnswer(t *testing.T) {
 }
 
 func TestReplicasGetTheAnswerOfEachPolicy(t *testing.T) {
-	empty, err := cache.New(t.Context(), cluster.Empty(time.Time{}), kinds.Newest)
-	require.NoError(t, err)
+	bases := emptyAndUnreadable(t)
 	var skipped, found, undecided int
 	rapid.Check(t, func(t *rapid.T) {
 		fast, plain := drawPolicies(t)
-		caches, routes, replicas := []*cache.Cache{drawCache(t, empty), drawCache(t, empty)}, &Routes{}, NewReplicas(fast)
+		caches, routes, replicas := []*cache.Cache{drawCache(t, either(t, bases...)), drawCache(t, either(t, bases...))}, &Routes{}, NewReplicas(fast)
 		for range 60 {
 			c, attributes := either(t, caches...), drawAttributes(t, kinds.Pods)
 			want := ask(t, c, attributes, nil, underEach(t, plain))

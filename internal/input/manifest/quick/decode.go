@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -187,7 +188,7 @@ func structFiller(t reflect.Type) filler {
 func addFields(fields map[string]field, t reflect.Type, outer []int) bool {
 	for f := range t.Fields() {
 		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-		index := append(outer[:len(outer):len(outer)], f.Index...)
+		index := slices.Concat(outer, f.Index)
 		_, taken := fields[name]
 		switch {
 		case f.Anonymous && name == "" && f.IsExported() && f.Type.Kind() == reflect.Struct:

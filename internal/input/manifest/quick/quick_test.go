@@ -84,13 +84,16 @@ var slips = []string{
 	"|", "|\n", ">", "+", "2", "&a ", "*a", "!", "%", "@", "\t", "\r", "\n---\n", "\n...\n", "---", "\x00", "\x7f", "\xc3", "\u0085", "\u00a0", "\u2028", "\ufeff", "\ufffd", "\uffff",
 }
 
-func oneOf(t *rapid.T, choices ...string) string {
-	return choices[rapid.Uint32().Draw(t, "choice")*2654435761>>8%uint32(len(choices))] //nolint:gosec // The choices are few.
+// below draws a number evenly. rapid favours small ones, which would leave most of a long list untried.
+func below(t *rapid.T, limit int) int {
+	return int(rapid.Uint32().Draw(t, "number")*2654435761>>8) % limit
 }
+
+func oneOf(t *rapid.T, choices ...string) string { return choices[below(t, len(choices))] }
 
 func withSlips(t *rapid.T, text string) string {
 	for range rapid.IntRange(0, 2).Draw(t, "slips") {
-		at := int(rapid.Uint32().Draw(t, "at")*2654435761>>8) % (len(text) + 1)
+		at := below(t, len(text)+1)
 		text = text[:at] + oneOf(t, slips...) + text[min(len(text), at+rapid.IntRange(0, 1).Draw(t, "cut")):]
 	}
 	return text
