@@ -146,7 +146,11 @@ func (w Waiver) String() string {
 	if w.Owner == "" {
 		whose = ""
 	}
-	return what + " until " + w.Until.UTC().Format(time.RFC3339) + whose + w.Owner
+	text := what + " until " + w.Until.UTC().Format(time.RFC3339) + whose + w.Owner
+	if w.Reason != "" {
+		text += ": " + strings.Join(strings.Fields(w.Reason), " ")
+	}
+	return text
 }
 
 // Check names what gave a finding, whatever its object: a lint check, a policy's validation, a plugin or a stage. A
