@@ -147,7 +147,8 @@ func (s *scanner) scalar() (token []byte, isVerbatim bool) {
 	for s.at < len(s.text) && isOfWord(s.text[s.at]) {
 		s.at++
 	}
-	switch token = s.text[start:s.at]; {
+	token = s.text[start:s.at]
+	switch {
 	case string(token) == "true" || string(token) == "false" || string(token) == "null" || isInteger(token):
 		return token, true
 	case json.Valid(token):
@@ -164,10 +165,11 @@ func isOfWord(char byte) bool {
 // value returns the text of the next value, or nil. depth counts the lists and maps around it.
 func (s *scanner) value(depth int) []byte {
 	s.peek()
-	if start := s.at; s.skipValue(depth) {
-		return s.text[start:s.at]
+	start := s.at
+	if !s.skipValue(depth) {
+		return nil
 	}
-	return nil
+	return s.text[start:s.at]
 }
 
 // libraryDepth is how many lists and maps encoding/json lets enclose a value.
