@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"text/template"
@@ -115,6 +116,14 @@ func only(kind string, text []byte) (kept []byte) {
 		}
 	}
 	return kept
+}
+
+// withoutServices spares a large cluster what no scan here lists. The API server goes through all its addresses for each
+// new Service, which would be most of the time that it takes to fill.
+func withoutServices(text []byte) []byte {
+	return bytes.Join(slices.DeleteFunc(bytes.Split(text, separator), func(document []byte) bool {
+		return bytes.Contains(document, []byte("\nkind: Service\n"))
+	}), separator)
 }
 
 // asList returns documents as kubectl get -o yaml prints them.

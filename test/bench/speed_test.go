@@ -78,7 +78,7 @@ func BenchmarkScan(b *testing.B) {
 	ratio(b, "x-faster-than-kubeapt", got["kubeapt"].seconds, got[ours.name].seconds)
 	ratio(b, "x-floor", got[ours.name].seconds, got[least.name].seconds)
 
-	s.load(b, generate(b, 10*workloads, replicas))
+	s.load(b, withoutServices(generate(b, 10*workloads, replicas)))
 	tenfold := race(b, fmt.Sprint("scan of ", 10*workloads*(2+replicas), " objects"), s.Kubeconfig, rounds, 10*faulty*(2+replicas), ours, least)
 	ratio(b, "x-time-at-10x", tenfold[ours.name].seconds, got[ours.name].seconds)
 	ratio(b, "x-memory-at-10x", tenfold[ours.name].mib, got[ours.name].mib)
@@ -114,7 +114,7 @@ func BenchmarkLargest(b *testing.B) {
 	b.Run("live", func(b *testing.B) {
 		const replicas = 10
 		s := startServer(b)
-		s.load(b, generate(b, pods/replicas, replicas))
+		s.load(b, withoutServices(generate(b, pods/replicas, replicas)))
 		got := race(b, fmt.Sprintf("scan of %d Pods of %d workloads, live", pods, pods/replicas), s.Kubeconfig, 3, pods/replicas/10*(2+replicas),
 			vapmirror("vapmirror", "scan", "-p", rules), floor(b, "floor"))
 		ratio(b, "x-floor", got["vapmirror"].seconds, got["floor"].seconds)
