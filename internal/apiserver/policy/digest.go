@@ -13,8 +13,6 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apiserver/pkg/admission"
-	"k8s.io/apiserver/pkg/cel/common"
-	smd "sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/vapmirror/vapmirror/internal/rule/expr"
 )
@@ -29,6 +27,8 @@ type digest [sha256.Size]byte
 // and with its length, so two different values never have the same encoding.
 type digester struct {
 	text []byte
+	// adders are kept from one digest to the next.
+	adders map[adderKey]adder
 }
 
 var digesters = sync.Pool{New: func() any { return &digester{} }}
@@ -73,8 +73,15 @@ func (d *digester) add(value ref.Val, reads *expr.ReadSet) bool {
 	default:
 		return false
 	}
-	if !reads.Whole && !reads.Searched && reads.Each == nil {
-		text = "" // Only the value's presence and type are read.
+	return d.addScalar(mark, text, reads)
+}
+
+// readsScalar is false if only the presence and the type of a string, a number or a boolean are read.
+func readsScalar(reads *expr.ReadSet) bool { return reads.Whole || reads.Searched || reads.Each != nil }
+
+func (d *digester) addScalar(mark byte, text string, reads *expr.ReadSet) bool {
+	if !readsScalar(reads) {
+		text = ""
 	}
 	return d.writeText(mark, text)
 }
@@ -87,42 +94,16 @@ func (d *digester) addObject(object *admission.LazyObject, reads *expr.ReadSet) 
 	return d.add(value, reads)
 }
 
-// addTyped writes what add would for the CEL value of a Go value. It steps through structs and slices itself,
-// since Kubernetes' CEL values copy each struct that they pass, and keep a map of its fields.
-func (d *digester) addTyped(typed reflect.Value, reads *expr.ReadSet) bool {
-	if inner := reflect.Indirect(typed); inner.IsValid() && !reads.Whole {
-		switch described := smd.TypeReflectEntryOf(inner.Type()); {
-		case described.CanConvertToUnstructured(): // It has a JSON form of its own, as a time or a quantity does.
-		case inner.Kind() == reflect.Struct && reads.Each == nil:
-			return d.addStruct(inner, described.Fields(), reads)
-		case inner.Kind() == reflect.Slice && inner.Len() > 0 && inner.Type().Elem().Kind() == reflect.Struct && reads.Each != nil && !reads.Searched:
-			ok := d.write('l', inner.Len(), "")
-			for i := 0; ok && i < inner.Len(); i++ {
-				ok = d.addTyped(inner.Index(i), reads.Each)
-			}
-			return ok
-		}
+// readOfEach returns what is read of each item of a list, or nil if not even their number is.
+func readOfEach(reads *expr.ReadSet) *expr.ReadSet {
+	if reads.Whole || reads.Searched {
+		return whole
 	}
-	return d.add(common.SchemalessTypedToVal(typed.Interface()), reads)
-}
-
-func (d *digester) addStruct(typed reflect.Value, fields map[string]*smd.FieldCacheEntry, reads *expr.ReadSet) bool {
-	ok := d.write('m', 0, "")
-	for i := 0; ok && i < len(reads.Fields); i++ {
-		if field := fields[reads.Fields[i].Name]; field != nil && !field.CanOmit(field.GetFrom(typed)) {
-			ok = d.addTyped(field.GetFrom(typed), reads.Fields[i].ReadSet)
-		} else {
-			ok = d.write('-', 0, "")
-		}
-	}
-	return ok
+	return reads.Each
 }
 
 func (d *digester) addList(list traits.Lister, reads *expr.ReadSet) bool {
-	each := reads.Each
-	if reads.Whole || reads.Searched {
-		each = whole
-	}
+	each := readOfEach(reads)
 	if each == nil {
 		return d.write('l', 0, "")
 	}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -9,11 +10,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	kjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/vapmirror/vapmirror/internal/input/manifest/quick"
 	"github.com/vapmirror/vapmirror/internal/util/panics"
 	"github.com/vapmirror/vapmirror/internal/util/parallel"
 	"github.com/vapmirror/vapmirror/internal/util/spool"
@@ -67,14 +67,14 @@ func (p *parser) split(content io.Reader) (parts []part, err error) {
 
 func (p *parser) copy(content io.Reader) (span, error) {
 	limited := &io.LimitedReader{R: content, N: MaxFileBytes + 1}
-	text, err := appendAll(p.spool, transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	switch {
+	start := p.spool.Size()
+	switch err := copyText(p.spool, bufio.NewReaderSize(limited, readSize)); {
 	case err != nil:
 		return span{}, fmt.Errorf("reading %s: %w", p.file, err)
 	case limited.N == 0:
 		return span{}, errFileTooLarge
 	}
-	return text, nil
+	return span{p.spool, start, p.spool.Size() - start}, nil
 }
 
 // contentFault returns the cause of an error if the file's content is to blame: a limit, or a parser's panic. Such an
@@ -157,7 +157,15 @@ func (p *parser) parse(d *Document, limit int) (text, data []byte, err error) {
 	return text, data, nil
 }
 
+// toJSON returns what kubectl would send for a text, and the paths of its repeated keys.
 func toJSON(text []byte, isJSON bool) (data []byte, repeated []string, err error) {
+	convert := quick.FromYAML
+	if isJSON {
+		convert = quick.FromJSON
+	}
+	if data, ok := convert(text); ok {
+		return data, nil, nil
+	}
 	if isJSON {
 		return normalizeJSON(text)
 	}
