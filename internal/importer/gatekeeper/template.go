@@ -110,9 +110,9 @@ func readTemplate(document *manifest.Document) (*template, error) {
 func operationsOf(named []admissionv1.OperationType) ([]admissionv1.OperationType, error) {
 	if len(named) == 0 || slices.Contains(named, admissionv1.OperationAll) {
 		usual := []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
-		named = append(usual, slices.DeleteFunc(slices.Clone(named), func(o admissionv1.OperationType) bool {
+		named = slices.Concat(usual, slices.DeleteFunc(slices.Clone(named), func(o admissionv1.OperationType) bool {
 			return o == admissionv1.OperationAll || slices.Contains(usual, o)
-		})...)
+		}))
 	}
 	for _, operation := range named {
 		if operation != admissionv1.Create && operation != admissionv1.Update && operation != admissionv1.Delete {
