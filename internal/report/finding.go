@@ -139,8 +139,8 @@ type Waiver struct {
 	Severity Severity `json:"severity"`
 }
 
-// String returns the waiver in words.
-func (w Waiver) String() string {
+// Terms says what excuses the failure, until when and whose it is. until is the waiver's end as its reader should see it.
+func (w Waiver) Terms(until string) string {
 	what, whose := "waived", ", owner "
 	if w.Exception {
 		what, whose = "allowed by an exception", ", made by "
@@ -148,7 +148,12 @@ func (w Waiver) String() string {
 	if w.Owner == "" {
 		whose = ""
 	}
-	text := what + " until " + w.Until.UTC().Format(time.RFC3339) + whose + w.Owner
+	return what + " until " + until + whose + w.Owner
+}
+
+// String returns the waiver in words.
+func (w Waiver) String() string {
+	text := w.Terms(w.Until.UTC().Format(time.RFC3339))
 	if w.Reason != "" {
 		text += ": " + strings.Join(strings.Fields(w.Reason), " ")
 	}

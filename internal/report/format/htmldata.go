@@ -70,25 +70,13 @@ func (f flatRow) appendPageCells(cells []string) []string {
 		already = "yes"
 	}
 	if f.Waiver != nil {
-		waiver = waiverWords(*f.Waiver)
+		waiver = f.Waiver.Terms(pageTime(f.Waiver.Until))
 	}
 	return append(cells, f.grade(), already, within(f.result), cmp.Or(f.Path, f.Field), f.consequence(), countKinds(f.Objects), waiver, oneLine(f.Expression), strings.Join(f.Namespaces, " "))
 }
 
 func within(result *report.Result) string {
 	return inUnit(*result) + inCluster(result.Name, result.Cluster)
-}
-
-// waiverWords is Waiver.String with a date for people.
-func waiverWords(w report.Waiver) string {
-	what, whose := "waived", ", owner "
-	if w.Exception {
-		what, whose = "allowed by an exception", ", made by "
-	}
-	if w.Owner == "" {
-		whose = ""
-	}
-	return what + " until " + pageTime(w.Until) + whose + w.Owner
 }
 
 // oneLine joins an expression's lines with spaces, since Printable would show each line break as an escape.

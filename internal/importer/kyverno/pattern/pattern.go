@@ -38,9 +38,6 @@ type Target struct {
 	Element bool
 }
 
-// CEL is Target.Pattern for a value of unknown shape.
-func CEL(pattern any, root string) (string, error) { return Target{Root: root}.Pattern(pattern) }
-
 // Pattern returns CEL that is true where Kyverno passes or skips the decoded JSON of a pattern. An error is a *Fault.
 func (t Target) Pattern(pattern any) (string, error) {
 	root, err := (&parser{element: t.Element}).parseWhole(pattern)
