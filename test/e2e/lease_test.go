@@ -60,9 +60,12 @@ func TestLease(t *testing.T) {
 		require.Less(t, time.Since(withdrawn), interval+time.Second)
 	})
 
-	c.waitForTimer(t, "node-classes")
+	// A kill in the middle of a renewal leaves the timer at the end of the lease before, so renewals stop first.
+	inventory.SetFault(harness.Unavailable)
+	c.waitForState(t, "node-classes", v1alpha1.StateStale)
+	head := c.waitForTimer(t, "node-classes")
 	controller.Kill()
-	validUntil, err := time.Parse(time.RFC3339, c.params(t, "node-classes", param.RoleHead)[0].Annotations[v1alpha1.ValidUntilAnnotation])
+	validUntil, err := time.Parse(time.RFC3339, head.Annotations[v1alpha1.ValidUntilAnnotation])
 	require.NoError(t, err)
 	t.Run("after kill -9 the server refuses from the lease's end on, whatever the stamps", func(t *testing.T) {
 		var requests together
@@ -127,7 +130,6 @@ func TestLease(t *testing.T) {
 	})
 
 	t.Run("narrowing refuses without the timer", func(t *testing.T) {
-		inventory.SetFault(harness.Unavailable)
 		c.startController(t)
 		c.waitForState(t, "node-classes", v1alpha1.StateNarrowed)
 		require.Contains(t, c.waitForHead(t, "node-classes").Annotations, v1alpha1.NarrowedAnnotation)
