@@ -124,6 +124,10 @@ func TestBreakGlass(t *testing.T) {
 }
 
 func (o outage) testFrozen(t *testing.T) {
+	// A kill in the middle of a renewal leaves a timer that ends before the lease, for which status has other words.
+	checkpoint := named[v1alpha1.InventoryCheckpoint](o.name)
+	require.NoError(t, o.Get(t.Context(), client.ObjectKeyFromObject(checkpoint), checkpoint))
+	time.Sleep(time.Until(checkpoint.Spec.ValidUntil.Time))
 	o.waitForTimer(t)
 	o.admin.says(t, 1, "status "+o.name+asOnCall, o.name+": Narrowed", "Kubernetes has deleted the list's head", "vapmirror override "+o.name, "vapmirror-break-glass")
 	o.admin.says(t, 1, "explain "+writeFile(t, "site.json", fmt.Sprintf(

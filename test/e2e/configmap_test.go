@@ -120,6 +120,7 @@ func TestConfigMapWatch(t *testing.T) {
 				c.waitForCondition(t, "classes", v1alpha1.ConditionFailClosed, metav1.ConditionTrue, "ignores the lease")
 			}
 			c.waitForRefusal(t, on("gen0"), "unlisted")
+			c.waitForAdmission(t, on("gen5"))
 
 			c.mustKubectl(t, bound, "delete", "-f", "-")
 			c.waitForAdmission(t, on("gen0"))

@@ -22,6 +22,7 @@ func (c cluster) runWorkload(t *testing.T) *harness.Inventory {
 	c.createMirror(t, "node-classes", inventory.URL, time.Second, time.Hour)
 	c.installRule(t, nodeClassRule)
 	c.waitForRefusal(t, harness.Deployment("shop", "web", "gen0", 1), "is not in the inventory")
+	c.waitForAdmission(t, harness.Deployment("shop", "web", "gen4", 1))
 	require.NoError(t, c.Create(t.Context(), harness.Deployment("shop", "web", "gen4", 1)))
 	_, err := c.WaitForPods(t.Context(), "shop", "web", 1)
 	require.NoError(t, err)

@@ -101,6 +101,7 @@ func TestOnCall(t *testing.T) {
 	s.installRule(t, nodeClassRule)
 	s.waitForRefusal(t, uses("other"), "is not in the inventory")
 	s.waitForCondition(t, "node-classes", v1alpha1.ConditionFailClosed, "True", "node-class-lookup")
+	s.waitForAdmission(t, uses("gen5"))
 	require.NoError(t, s.Create(t.Context(), uses("gen5")))
 
 	for _, step := range []struct {

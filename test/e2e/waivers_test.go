@@ -63,7 +63,7 @@ func TestWaivers(t *testing.T) {
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 	require.NoError(t, c.Create(t.Context(), &batchv1.CronJob{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "nightly"},
-		Spec:       batchv1.CronJobSpec{Schedule: "0 0 1 1 *", JobTemplate: batchv1.JobTemplateSpec{Spec: batchv1.JobSpec{Template: pod}}},
+		Spec:       batchv1.CronJobSpec{Schedule: "0 0 30 2 *", JobTemplate: batchv1.JobTemplateSpec{Spec: batchv1.JobSpec{Template: pod}}},
 	}))
 
 	t.Log("scan, waive, render, apply")

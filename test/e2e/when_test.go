@@ -199,7 +199,9 @@ func TestWhen(t *testing.T) {
 				if row[column+1] == "admitted" {
 					require.NoError(t, err, cell)
 				} else {
-					require.ErrorContains(t, err, cause, cell)
+					require.Error(t, err, cell)
+					// Until admission's cache has lost the earlier list, the server may give that list's cause.
+					eventually(t, func() error { return wantRefusal(requests[row[0]](strings.ToLower(when)), cause) })
 				}
 			}
 		}

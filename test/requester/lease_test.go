@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxStaleness = 5 * time.Second
+	maxStaleness = 8 * time.Second
 	// liveMoves is how many of an episode's moves come before the controller is killed. They leave workloads with a history.
 	liveMoves = 15
 )
@@ -48,6 +48,7 @@ func playPastTheLease(t *testing.T, c *cluster, tenants []*tenant, steps int) {
 			}
 			return each.makeMoves(ctx, liveMoves)
 		})
+		together(t, tenants, func(each *tenant) error { return each.list.awaitTimer(ctx) })
 		controller.Kill()
 		together(t, tenants, func(each *tenant) error {
 			if err := each.list.awaitLeaseEnd(ctx); err != nil {
@@ -79,4 +80,18 @@ func (l *list) awaitLeaseEnd(ctx context.Context) error {
 	time.Sleep(500 * time.Millisecond) // Admission reads the head from a cache.
 	l.frozen = true
 	return err
+}
+
+// awaitTimer waits until a timer runs for the list. One that narrowed while the machine was busy has none.
+func (l *list) awaitTimer(ctx context.Context) error {
+	return harness.Eventually(ctx, func() error {
+		heads, err := l.Params(ctx, l.name, param.RoleHead)
+		if err != nil {
+			return err
+		}
+		if len(heads) != 1 {
+			return fmt.Errorf("%s has %d heads", l.name, len(heads))
+		}
+		return l.CheckTimer(ctx, heads[0])
+	})
 }
