@@ -32,6 +32,9 @@ func FuzzParse(f *testing.F) {
 		var got []any
 		for _, document := range Parse("file", content) {
 			require.Positive(t, document.Line())
+			if errors.Is(document.Err, errDropped) {
+				return // kubectl reads such a file in part, which we refuse to do.
+			}
 			var object any
 			if json.Unmarshal(body(t, document), &object) != nil {
 				object = document.Err

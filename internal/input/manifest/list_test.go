@@ -145,9 +145,11 @@ func TestKYAMLListPastTheLimitOfADocument(t *testing.T) {
 	requireParses(t, strings.Replace(text.String(), `"c0"`, `"c0" x`, 1), fmt.Sprint(refusal, "line ", documents[0].Locate("metadata.name").Line, ": not valid YAML"))
 }
 
-func TestItemsPastTheDocumentsEndDontCount(t *testing.T) {
+func TestItemsPastTheDocumentsEndAreRefused(t *testing.T) {
 	for _, head := range []string{"apiVersion: v1\nkind: List\nitems: []\n...\n", "# flow\n{apiVersion: v1, kind: List, items: []}\n", " apiVersion: v1\n kind: List\n items: []\n"} {
-		requireParses(t, head+"items:\n- "+jsonPod("ghost"))
+		documents := Parse("file", []byte(head+"items:\n- "+jsonPod("ghost")))
+		require.Len(t, documents, 1, head)
+		require.ErrorIs(t, documents[0].Err, errDropped, head)
 	}
 }
 

@@ -153,6 +153,7 @@ func (p *parser) parse(d *Document, limit int) (text, data []byte, err error) {
 	}
 	if d.Err != nil {
 		d.errLine, d.Err = d.chunk.explain(text, d.Err)
+		d.notManifest = errors.Is(d.Err, errDropped) && cannotBeManifest(text)
 	}
 	return text, data, nil
 }
@@ -168,6 +169,9 @@ func toJSON(text []byte, isJSON bool) (data []byte, repeated []string, err error
 	}
 	if isJSON {
 		return normalizeJSON(text)
+	}
+	if hasDroppedText(text) {
+		return nil, nil, errDropped
 	}
 	if data, err = yaml.YAMLToJSONStrict(text); err == nil {
 		return data, nil, nil

@@ -48,6 +48,14 @@ var parseTests = map[string]struct {
 	"a bad item":     {"apiVersion: v1\nkind: List\nitems:\n- 1\n- " + jsonPod("b"), []string{"4 not a Kubernetes object", "5 Pod/b"}},
 	"items not list": {"apiVersion: v1\nkind: List\nitems: 1", []string{"1 items is not a list"}},
 
+	"CR in one document":     {strings.ReplaceAll("# a\n---\n"+pod("a")+"---\n", "\n", "\r"), []string{"1 Pod/a"}},
+	"CR between documents":   {strings.ReplaceAll(twoPods, "\n", "\r"), []string{"1 kubectl would drop"}},
+	"NEL between documents":  {strings.ReplaceAll(twoPods, "\n", "\u0085"), []string{"1 kubectl would drop"}},
+	"CR after nothing":       {strings.ReplaceAll("null\n---\n---\n"+pod("b"), "\n", "\r"), []string{"1 kubectl would drop"}},
+	"CR in a List's item":    {"apiVersion: v1\nkind: List\nitems:\n- " + jsonPod("a") + "\r---\r" + pod("b"), []string{"1 kubectl would drop"}},
+	"an end marker":          {pod("a") + "...\n# done\n---\n" + pod("b"), []string{"1 Pod/a", "8 Pod/b"}},
+	"more after an end mark": {pod("a") + "...\n" + pod("b"), []string{"1 kubectl would drop"}},
+
 	"bad YAML between": {pod("a") + "---\na: 1\nb: c: d\n---\n" + pod("b"), []string{"1 Pod/a", "7 not valid YAML", "9 Pod/b"}},
 	"bad indentation":  {pod("a") + "---\na:\n  b: 1\n c: 2\n", []string{"1 Pod/a", "8 not valid YAML"}},
 	"an open bracket":  {"a: 1\nb: [\n---\n" + pod("b"), []string{"2 not valid YAML", "4 Pod/b"}},
