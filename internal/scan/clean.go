@@ -8,12 +8,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/vapmirror/vapmirror/internal/input/kinds"
+	"github.com/vapmirror/vapmirror/internal/input/workload"
 	"github.com/vapmirror/vapmirror/internal/report"
 )
 
 // cleanWorkloads names each workload that was judged in full, and has no finding with the what-if or without it. Where
 // the top-level owner is known only from references, it names the topmost object that was listed.
 func (s *scanner) cleanWorkloads(ctx context.Context) []report.CleanGroup {
+	if mayLackPods(s.report) {
+		return nil
+	}
 	found := withFindings(s.report)
 	if s.without != nil {
 		for key := range s.without.owners.groups { // Only that scanner may have asked for the owners above these.
@@ -61,8 +65,18 @@ func (s *scanner) cleanWorkloads(ctx context.Context) []report.CleanGroup {
 	return groups
 }
 
+// mayLackPods reports whether Pods, or a kind that makes them, couldn't be listed. Any workload may own such an object.
+func mayLackPods(r *report.Report) bool {
+	return slices.ContainsFunc(r.Coverage().NotChecked, func(gap report.Gap) bool {
+		return gap.Kind == kinds.Pods.Kind || slices.ContainsFunc(workload.Kinds, func(kind workload.Kind) bool { return kind.Kind == gap.Kind })
+	})
+}
+
 // stillClean returns the groups of merged slices without the workloads on which another slice has a finding.
 func stillClean(merged *report.Report) (groups []report.CleanGroup) {
+	if mayLackPods(merged) {
+		return nil
+	}
 	found := withFindings(merged)
 	for _, group := range merged.Clean {
 		group.Names = slices.DeleteFunc(slices.Clone(group.Names), func(name string) bool {

@@ -1,6 +1,8 @@
 package scan_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,13 +10,28 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/vapmirror/vapmirror/internal/input/cluster"
+	"github.com/vapmirror/vapmirror/internal/input/kinds"
 	"github.com/vapmirror/vapmirror/internal/input/manifest"
 	"github.com/vapmirror/vapmirror/internal/preflight"
 	"github.com/vapmirror/vapmirror/internal/report"
 	"github.com/vapmirror/vapmirror/internal/scan"
+	"github.com/vapmirror/vapmirror/internal/util/slice"
 )
+
+type failingList struct {
+	cluster.State
+	kind string
+}
+
+func (s failingList) ListSlice(ctx context.Context, resource kinds.Resource, own slice.Slice, visit func([]runtime.Object) error) error {
+	if resource.Kind == s.kind {
+		return errors.New("timeout")
+	}
+	return s.State.ListSlice(ctx, resource, own, visit)
+}
 
 func TestCleanWorkloads(t *testing.T) {
 	const pod, replicaSet, operator = "apiVersion: v1, kind: Pod", "apiVersion: apps/v1, kind: ReplicaSet", "apiVersion: example.com/v1, kind: Database"
@@ -54,6 +71,14 @@ func TestCleanWorkloads(t *testing.T) {
 	assert.Equal(t, want, r.Clean)
 	assert.Equal(t, want, r.ShareOf("good").Clean)
 	assert.Empty(t, r.ShareOf("red").Clean, "a share names nothing of other owners")
+
+	for _, kind := range []string{"Pod", "ReplicaSet"} {
+		evaluator, err := preflight.New(t.Context(), preflight.Options{State: failingList{state, kind}})
+		require.NoError(t, err)
+		partial, err := scan.Run(t.Context(), evaluator, scan.Options{})
+		require.NoError(t, err)
+		assert.Empty(t, partial.Clean, "no %s was listed", kind)
+	}
 
 	want[0].Cluster, want[1].Cluster = "eu", "eu"
 	for range 2 { // The second time, it is a fleet that is merged.

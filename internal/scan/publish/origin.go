@@ -28,6 +28,9 @@ const (
 
 const (
 	originProperty = "origin"
+	// stageProperty is on a result that no one policy gave. Such a result is named after its stage, lint check or plugin,
+	// and a policy may have the same name.
+	stageProperty = "stage"
 	// standsForProperty is on a result from Files that no one policy gave, such as that an object has no verdict. It names
 	// the policies of that scan which haven't run again since.
 	standsForProperty = "standsFor"
@@ -71,7 +74,7 @@ func (s scan) sign(results []openreports.ReportResult) []openreports.ReportResul
 	all := strings.Join(sets.List(s.policies), ",")
 	for _, result := range results {
 		result.Properties[originProperty] = string(s.origin)
-		if s.origin == Files && !s.policies.Has(result.Policy) {
+		if s.origin == Files && !s.ranPolicyOf(result) {
 			result.Properties[standsForProperty] = all
 		}
 	}
@@ -95,8 +98,12 @@ func (s scan) leaves(published []openreports.ReportResult) (kept []openreports.R
 	return kept
 }
 
+func (s scan) ranPolicyOf(result openreports.ReportResult) bool {
+	return s.policies.Has(result.Policy) && result.Properties[stageProperty] == ""
+}
+
 func (s scan) replaces(result openreports.ReportResult) bool {
-	if s.policies.Has(result.Policy) {
+	if s.ranPolicyOf(result) {
 		// A finding on a kind that couldn't be listed may still be there. One that its running Pods show again is replaced.
 		return len(result.Subjects) == 0 || !s.unlisted.Has(result.Subjects[0].Kind) || s.found.Has(result.Properties["id"])
 	}

@@ -18,3 +18,15 @@ func TestFindingsOnAKindThatWasLeftOutStay(t *testing.T) {
 		assert.Equal(t, replaced, s.replaces(openreports.ReportResult{Policy: "p", Subjects: []corev1.ObjectReference{{Kind: kind}}}), kind)
 	}
 }
+
+func TestAPolicyNamedLikeAStageLeavesThatStagesResults(t *testing.T) {
+	scanOf := func(policy string, origin Origin) scan {
+		return newScan(&report.Report{Basis: report.Basis{PolicyNames: []string{policy}}}, origin)
+	}
+	undecided := &report.Report{Results: []report.Result{{Object: report.Object{Kind: "Pod", Namespace: "shop", Name: "web"}, Verdict: report.Error}}}
+	for _, origin := range []Origin{Installed, Files} {
+		published := scanOf("other", origin).sign(resultsByNamespace(undecided)["shop"])
+		assert.Len(t, scanOf(published[0].Policy, Files).leaves(published), 1, origin)
+		assert.Empty(t, scanOf("other", origin).leaves(published), origin)
+	}
+}

@@ -78,6 +78,9 @@ func convert(result report.Result, finding report.Finding, basis report.Basis) o
 		"id": cmp.Or(finding.ID, report.Fingerprint(result, finding)), "impact": string(finding.Impact), "owner": clip(result.Owner), "fix": clip(finding.Hint),
 		"cause": finding.Cause,
 	}
+	if finding.Policy == "" {
+		properties[stageProperty] = string(finding.Stage)
+	}
 	if waiver := finding.Waiver; waiver != nil {
 		properties["waiverOwner"], properties["waiverUntil"] = clip(waiver.Owner), waiver.Until.UTC().Format(time.RFC3339)
 		properties["waiverSeverity"], properties["waiverReason"] = string(waiver.Severity), clip(waiver.Reason)
