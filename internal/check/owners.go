@@ -62,6 +62,9 @@ func completeOwners(ctx context.Context, evaluator *preflight.Evaluator, r *repo
 
 // ownedGaps returns the gaps of rendering, each with the owner of its namespace if it has none of its own.
 func ownedGaps(ctx context.Context, evaluator *preflight.Evaluator, output *render.Output, label string) []report.Gap {
+	if len(output.Gaps) == 0 {
+		return nil
+	}
 	gaps := slices.Clone(output.Gaps)
 	owners := ownersInInput(output, label)
 	for i, gap := range gaps {

@@ -57,15 +57,24 @@ func faultsOf(results []Result) map[fault][]Finding {
 	return faults
 }
 
-// contrast takes the results of one scan with a change and without it. It returns those that the change causes, which
-// include all that are undecided. hidesRunning says that the scan with the change couldn't tell what runs.
-func contrast(with, without []Result, hidesRunning bool) (caused []Result, aside Aside) {
-	before, after, later := faultsOf(without), faultsOf(with), map[fault]Result{}
+// causedBy takes the results of one scan with a change and without it. It returns those that the change causes, which
+// include all that are undecided.
+func causedBy(with, without []Result) (caused []Result) {
+	before, after := faultsOf(without), faultsOf(with)
 	for _, result := range with {
-		later[objectOf(result)] = result
 		caused = appendIfFound(caused, result.only(func(f Finding) bool {
 			return f.Severity == SeverityError || isWorse(f, after[faultOf(result, f)], before[faultOf(result, f)])
 		}))
+	}
+	return caused
+}
+
+// setAside returns the findings that the change doesn't cause. hidesRunning says that the scan with the change couldn't
+// tell what runs.
+func setAside(with, without []Result, hidesRunning bool) (aside Aside) {
+	after, later := faultsOf(with), map[fault]Result{}
+	for _, result := range with {
+		later[objectOf(result)] = result
 	}
 	for _, result := range without {
 		result = result.only(func(f Finding) bool { return f.Severity != SeverityError })
@@ -78,11 +87,7 @@ func contrast(with, without []Result, hidesRunning bool) (caused []Result, aside
 			return len(after[faultOf(result, f)]) == 0 && !mayRemain(f) && f.Severity != SeverityInfo
 		}))
 	}
-	refused := refusalsIn(aside.Anyway)
-	for i, result := range caused {
-		caused[i].RefusedAnyway = refused.cover(result)
-	}
-	return caused, aside
+	return aside
 }
 
 // isWorse reports whether a change gives a finding, makes it more urgent, or spreads it to more of a workload's objects.
@@ -120,14 +125,17 @@ func (r Result) mayHide(f Finding) bool {
 // Contrast leaves in the report what its what-if causes, given the results of the same scan without it.
 func (r *Report) Contrast(without []Result, hidesRunning bool) {
 	// As with a baseline, setting a refusal aside must not hide that nothing is known of what its workload runs.
-	caused, _ := contrast(r.Results, without, hidesRunning)
-	fails := refusalsIn(caused)
+	fails := refusalsIn(causedBy(r.Results, without))
 	for i, result := range r.Results {
 		if _, found := fails[objectOf(result)]; !found {
 			r.failIfRunningUnknown(i)
 		}
 	}
-	r.Results, r.Aside = contrast(r.Results, without, hidesRunning)
+	r.Results, r.Aside = causedBy(r.Results, without), setAside(r.Results, without, hidesRunning)
+	refused := refusalsIn(r.Anyway)
+	for i, result := range r.Results {
+		r.Results[i].RefusedAnyway = refused.cover(result)
+	}
 }
 
 // only returns the result as it would be with some of its findings.

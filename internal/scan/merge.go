@@ -160,10 +160,11 @@ func (m *sliceMerger) report() *report.Report {
 		used.add(r.Usage)
 		merged.Clean = append(merged.Clean, r.Clean...)
 	}
-	wide := &report.Report{Results: resultsOf(shares)}
+	uncounted := newUsage(nil, nil) // Each slice has counted its own.
+	wide := &report.Report{Results: resultsOf(shares, uncounted)}
 	if merged.Basis.WhatIf != "" {
 		wide.Record(merged.Coverage().LeftOut...)
-		wide.Contrast(resultsOf(sharesWithout), m.first.Part.Outage)
+		wide.Contrast(resultsOf(sharesWithout, uncounted), m.first.Part.Outage)
 	}
 	merged.Results, merged.Anyway, merged.Lifted = append(merged.Results, wide.Results...), append(merged.Anyway, wide.Anyway...), append(merged.Lifted, wide.Lifted...)
 	for i, result := range merged.Results {
@@ -190,10 +191,10 @@ func spansSlices(result report.Result) bool {
 
 func whole(results []report.Result) []report.Result { return slices.DeleteFunc(results, spansSlices) }
 
-// resultsOf rolls shares up, without the probes' findings, which each slice has counted.
-func resultsOf(shares []report.Share) (results []report.Result) {
+// resultsOf rolls shares up. The probes' findings go to used instead.
+func resultsOf(shares []report.Share, used *usage) (results []report.Result) {
 	for _, result := range rollUp(shares) {
-		result = newUsage(nil, nil).take(result)
+		result = used.take(result)
 		if len(result.Findings) > 0 {
 			results = append(results, result.Concluded())
 		}

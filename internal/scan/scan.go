@@ -143,11 +143,8 @@ func (s *scanner) finish(ctx context.Context) {
 	shares := s.owners.shares(ctx)
 	s.excuseByOwners(ctx, shares)
 	s.settleUnanswered(shares)
-	for _, result := range rollUp(shares) {
-		result = s.usage.take(result)
-		if len(result.Findings) > 0 {
-			s.report.Results = append(s.report.Results, s.withTeam(ctx, result.Concluded()))
-		}
+	for _, result := range resultsOf(shares, s.usage) {
+		s.report.Results = append(s.report.Results, s.withTeam(ctx, result))
 	}
 	s.nameCauses()
 	s.checkPlatform(ctx)
