@@ -33,7 +33,7 @@ func FuzzParse(f *testing.F) {
 		for _, document := range Parse("file", content) {
 			require.Positive(t, document.Line())
 			if errors.Is(document.Err, errDropped) {
-				return // kubectl reads such a file in part, which we refuse to do.
+				continue // kubectl says nothing of it.
 			}
 			var object any
 			if json.Unmarshal(body(t, document), &object) != nil {

@@ -123,13 +123,19 @@ func (p *parser) parsePart(part part) ([]*Document, error) {
 	if document.Err != nil {
 		return []*Document{document}, nil //nolint:nilerr // A syntax error is reported in the document.
 	}
-	switch _, data, err := p.parse(document, limit); {
+	text, data, err := p.parse(document, limit)
+	var dropped []*Document
+	if errors.Is(document.Err, errDropped) { // kubectl does send the first document, so that is still judged.
+		document.Err, dropped = nil, []*Document{{File: p.file, chunk: part.chunk, Err: errDropped, notManifest: cannotBeManifest(text)}}
+	}
+	switch {
 	case err != nil || document.Err != nil:
 		return []*Document{document}, err
 	case bytes.Equal(data, []byte("null")):
-		return nil, nil
+		return dropped, nil
 	default:
-		return p.flatten(document, data, 0)
+		documents, err := p.flatten(document, data, 0)
+		return append(documents, dropped...), err
 	}
 }
 
@@ -153,12 +159,12 @@ func (p *parser) parse(d *Document, limit int) (text, data []byte, err error) {
 	}
 	if d.Err != nil {
 		d.errLine, d.Err = d.chunk.explain(text, d.Err)
-		d.notManifest = errors.Is(d.Err, errDropped) && cannotBeManifest(text)
 	}
 	return text, data, nil
 }
 
-// toJSON returns what kubectl would send for a text, and the paths of its repeated keys.
+// toJSON returns what kubectl would send for a text, and the paths of its repeated keys. It returns both
+// with errDropped too.
 func toJSON(text []byte, isJSON bool) (data []byte, repeated []string, err error) {
 	convert := quick.FromYAML
 	if isJSON {
@@ -170,16 +176,16 @@ func toJSON(text []byte, isJSON bool) (data []byte, repeated []string, err error
 	if isJSON {
 		return normalizeJSON(text)
 	}
+	if data, err = yaml.YAMLToJSONStrict(text); err != nil {
+		if data, err = yaml.YAMLToJSON(text); err != nil {
+			return nil, nil, err
+		}
+		repeated = repeatedKeys(parseTree(text))
+	}
 	if hasDroppedText(text) {
-		return nil, nil, errDropped
+		err = errDropped
 	}
-	if data, err = yaml.YAMLToJSONStrict(text); err == nil {
-		return data, nil, nil
-	}
-	if data, err = yaml.YAMLToJSON(text); err != nil {
-		return nil, nil, err
-	}
-	return data, repeatedKeys(parseTree(text)), nil
+	return data, repeated, err
 }
 
 // normalizeJSON decodes and encodes as kubectl does, which turns 1.0 into 1 and drops repeated keys.
