@@ -28,11 +28,11 @@ func (i *item) ownLabel(label string) (owner string) {
 	return owner
 }
 
-// ownerOfNamespaces returns the owner of the first namespace that has one.
-func ownerOfNamespaces(ctx context.Context, evaluator *preflight.Evaluator, label string, names ...string) (owner, unknown string) {
+// firstOwner returns the owner of the first namespace that has one, or why that isn't known.
+func firstOwner(ownerOf func(namespace string) (owner, unknown string), names ...string) (owner, unknown string) {
 	for _, name := range names {
 		if owner == "" && unknown == "" {
-			owner, unknown = evaluator.OwnerOfNamespace(ctx, name, label)
+			owner, unknown = ownerOf(name)
 		}
 	}
 	return owner, unknown
@@ -42,6 +42,7 @@ func ownerOfNamespaces(ctx context.Context, evaluator *preflight.Evaluator, labe
 func completeOwners(ctx context.Context, evaluator *preflight.Evaluator, r *report.Report, label string) {
 	type answer struct{ owner, unknown string }
 	asked := map[[2]string]answer{}
+	ownerOf := func(name string) (string, string) { return evaluator.OwnerOfNamespace(ctx, name, label) }
 	for i, result := range r.Results {
 		if result.Owner != "" {
 			r.Results[i].Owner = ifKnown(result.Owner)
@@ -50,7 +51,7 @@ func completeOwners(ctx context.Context, evaluator *preflight.Evaluator, r *repo
 		names := [2]string{result.TargetNamespace, result.Namespace}
 		a, found := asked[names]
 		if !found {
-			a.owner, a.unknown = ownerOfNamespaces(ctx, evaluator, label, names[:]...)
+			a.owner, a.unknown = firstOwner(ownerOf, names[:]...)
 			asked[names] = a
 		}
 		r.Results[i].Owner = ifKnown(a.owner)
@@ -67,19 +68,15 @@ func ownedGaps(ctx context.Context, evaluator *preflight.Evaluator, output *rend
 	}
 	gaps := slices.Clone(output.Gaps)
 	owners := ownersInInput(output, label)
-	for i, gap := range gaps {
-		for _, name := range []string{gap.TargetNamespace, gap.Namespace} {
-			owner, found := owners[name]
-			unknown := ""
-			if !found {
-				owner, unknown = evaluator.OwnerOfNamespace(ctx, name, label)
-			}
-			gaps[i].Owner = cmp.Or(gaps[i].Owner, owner)
-			if unknown != "" {
-				break
-			}
+	ownerOf := func(name string) (string, string) {
+		if owner, found := owners[name]; found {
+			return owner, ""
 		}
-		gaps[i].Owner = ifKnown(gaps[i].Owner)
+		return evaluator.OwnerOfNamespace(ctx, name, label)
+	}
+	for i, gap := range gaps {
+		owner, _ := firstOwner(ownerOf, gap.TargetNamespace, gap.Namespace)
+		gaps[i].Owner = ifKnown(cmp.Or(gap.Owner, owner))
 	}
 	return gaps
 }
