@@ -89,12 +89,10 @@ func timerOf(head *corev1.ConfigMap) *batchv1.Job {
 }
 
 // waitForTimer waits until a list's head is owned by a timer that runs, and that ends when the head says. It returns the head.
-func (c cluster) waitForTimer(t *testing.T, mirror string) (head *corev1.ConfigMap) {
+func (c cluster) waitForTimer(t *testing.T, mirror string) *corev1.ConfigMap {
 	t.Helper()
-	eventually(t, func() error {
-		head = c.waitForHead(t, mirror)
-		return c.CheckTimer(t.Context(), head)
-	})
+	head, err := c.WaitForTimer(t.Context(), mirror)
+	require.NoError(t, err)
 	return head
 }
 

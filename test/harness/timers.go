@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/vapmirror/vapmirror/api/v1alpha1"
+	"github.com/vapmirror/vapmirror/internal/list/param"
 )
 
 // TimerEnd returns when Kubernetes' TTL controller deletes a Job. A timer runs only once the Job has finished.
@@ -37,4 +38,20 @@ func (c *Cluster) CheckTimer(ctx context.Context, head *corev1.ConfigMap) error 
 		return fmt.Errorf("the timer %s doesn't run until %s, but until %s", timer.Name, want, end)
 	}
 	return nil
+}
+
+// WaitForTimer waits until a list has one head, which isn't deleted and passes CheckTimer. It returns the head.
+func (c *Cluster) WaitForTimer(ctx context.Context, mirror string) (head *corev1.ConfigMap, err error) {
+	err = Eventually(ctx, func() error {
+		heads, err := c.Params(ctx, mirror, param.RoleHead)
+		if err != nil {
+			return err
+		}
+		if len(heads) != 1 || heads[0].DeletionTimestamp != nil {
+			return fmt.Errorf("%s has %d heads, or a deleted one", mirror, len(heads))
+		}
+		head = heads[0]
+		return c.CheckTimer(ctx, head)
+	})
+	return head, err
 }

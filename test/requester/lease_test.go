@@ -48,7 +48,10 @@ func playPastTheLease(t *testing.T, c *cluster, tenants []*tenant, steps int) {
 			}
 			return each.makeMoves(ctx, liveMoves)
 		})
-		together(t, tenants, func(each *tenant) error { return each.list.awaitTimer(ctx) })
+		for _, each := range tenants { // A list that narrowed while the machine was busy has no timer.
+			_, err := c.WaitForTimer(ctx, each.list.name)
+			require.NoError(t, err)
+		}
 		controller.Kill()
 		together(t, tenants, func(each *tenant) error {
 			if err := each.list.awaitLeaseEnd(ctx); err != nil {
@@ -80,18 +83,4 @@ func (l *list) awaitLeaseEnd(ctx context.Context) error {
 	time.Sleep(500 * time.Millisecond) // Admission reads the head from a cache.
 	l.frozen = true
 	return err
-}
-
-// awaitTimer waits until a timer runs for the list. One that narrowed while the machine was busy has none.
-func (l *list) awaitTimer(ctx context.Context) error {
-	return harness.Eventually(ctx, func() error {
-		heads, err := l.Params(ctx, l.name, param.RoleHead)
-		if err != nil {
-			return err
-		}
-		if len(heads) != 1 {
-			return fmt.Errorf("%s has %d heads", l.name, len(heads))
-		}
-		return l.CheckTimer(ctx, heads[0])
-	})
 }
